@@ -1,0 +1,110 @@
+"""Multibody dynamics, compiled from plain mathematics. The names here are the public interface."""
+
+from polhode.analysis.mobility import Mobility
+from polhode.api.linear import Modes, StateSpace, linearize, modes
+from polhode.api.model import Model
+from polhode.api.result import Result, load
+from polhode.api.simulate import simulate
+from polhode.api.simulation import Simulation
+from polhode.api.state import State
+from polhode.api.statics import StaticPath, assemble, solve_static, static_path
+from polhode.elements.bodies.planar_body import PlanarBody
+from polhode.elements.bodies.point_mass import PointMass
+from polhode.elements.bodies.rigid_body import RigidBody
+from polhode.elements.bodies.rotor import Rotor
+from polhode.elements.bodies.slider import Slider
+from polhode.elements.forces.actuator import Actuator
+from polhode.elements.forces.axis_springs import LinearSpringDamper, TorsionalSpringDamper
+from polhode.elements.forces.bushing import Bushing, CartesianSpringDamper
+from polhode.elements.forces.force_element import ForceElement
+from polhode.elements.forces.gravitation import Gravitation
+from polhode.elements.forces.hydraulic_actuator import HydraulicActuator
+from polhode.elements.forces.loads import Force, Torque
+from polhode.elements.forces.spring_damper import SpringDamper
+from polhode.elements.frame import Frame
+from polhode.elements.joints.axial import Cylindrical, Prismatic, Revolute
+from polhode.elements.joints.constraint import Constraint
+from polhode.elements.joints.coupling import Coupling, Gear
+from polhode.elements.joints.distance import Distance
+from polhode.elements.joints.generic import Fixed, GenericJoint, Spherical
+from polhode.elements.joints.motion import Motion
+from polhode.elements.joints.rolling_disc import RollingDisc
+from polhode.elements.joints.universal import Universal
+from polhode.elements.marker import Marker
+from polhode.elements.ode import ODE
+from polhode.errors import Interrupted, ModelError, ModelWarning, SlowFunctionWarning, SolverError
+from polhode.shapes.compound import Compound, Part
+from polhode.shapes.solids import Box, Capsule, Cylinder, Rod, Sphere
+from polhode.spatial.inertia import MassProperties
+from polhode.spatial.vectors import cross, dot, norm, unit
+from polhode.symbolic.parameter import Parameter
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ODE",
+    "Actuator",
+    "Box",
+    "Bushing",
+    "Capsule",
+    "CartesianSpringDamper",
+    "Compound",
+    "Constraint",
+    "Coupling",
+    "Cylinder",
+    "Cylindrical",
+    "Distance",
+    "Fixed",
+    "Force",
+    "ForceElement",
+    "Frame",
+    "Gear",
+    "GenericJoint",
+    "Gravitation",
+    "HydraulicActuator",
+    "Interrupted",
+    "LinearSpringDamper",
+    "Marker",
+    "MassProperties",
+    "Mobility",
+    "Model",
+    "ModelError",
+    "ModelWarning",
+    "Modes",
+    "Motion",
+    "Parameter",
+    "Part",
+    "PlanarBody",
+    "PointMass",
+    "Prismatic",
+    "Result",
+    "Revolute",
+    "RigidBody",
+    "Rod",
+    "RollingDisc",
+    "Rotor",
+    "Simulation",
+    "Slider",
+    "SlowFunctionWarning",
+    "SolverError",
+    "Sphere",
+    "Spherical",
+    "SpringDamper",
+    "State",
+    "StateSpace",
+    "StaticPath",
+    "Torque",
+    "TorsionalSpringDamper",
+    "Universal",
+    "assemble",
+    "cross",
+    "dot",
+    "linearize",
+    "load",
+    "modes",
+    "norm",
+    "simulate",
+    "solve_static",
+    "static_path",
+    "unit",
+]

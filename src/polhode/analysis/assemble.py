@@ -1,0 +1,177 @@
+"""Closing the gaps at joints with the least change, and posing a mechanism by its joints."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from polhode.analysis.coordinates import JointCoordinates
+from polhode.analysis.gaps import described, listed, refuse_reversed, rounding
+from polhode.analysis.newton import mass_and_gradients, solve_saddle
+from polhode.elements.node import Unit
+from polhode.errors import ModelError
+from polhode.symbolic.scalar import Array
+from polhode.system.system import System
+
+Targets = Mapping[tuple[Any, int], float | None]  # By joint and index; None keeps the present value.
+
+_LONGEST_MOVE = 0.3  # In rad or model sizes: short enough to stay on one branch of a loop.
+_CLOSED = 1e-10
+_JOINT_WEIGHT = 1e6  # Of a joint's change against a body's, when a mechanism is posed.
+
+
+def assemble(
+    system: System, x: Array, kept: Sequence[Any], coordinates: Targets, rates: Targets, *, posing: bool
+) -> Array:
+    """The nearest state, by the mass matrix, that satisfies the constraints and the targets.
+
+    The bodies in `kept` do not move. When `posing`, the other joints change as little as they can.
+    """
+    joints = None if posing else list({id(joint): joint for joint, _ in (*coordinates, *rates)}.values())
+    assembly = _Assembly(JointCoordinates(system, joints), kept)
+    x = assembly.joints.extended(x)
+    assembly.problem.count_turns(x)
+    x = assembly.state(x, coordinates, rates)
+    assembly.problem.record_callbacks(x)
+    return x[: system.layout.a]
+
+
+class _Assembly:
+    def __init__(self, joints: JointCoordinates, kept: Sequence[Any]) -> None:
+        self.joints, self.problem, self.layout = joints, joints.problem, joints.problem.layout
+        fixed = [row for body in kept for row in self.layout.rows_of(body)]
+        self.free = np.setdiff1d(np.arange(self.layout.moving_rows), fixed)
+        self.unit = self.problem.scaling.unit[self.free]
+        self.kept = kept
+
+    def _split(self, targets: Targets, present: Array, rows: Array) -> tuple[Array, Array, Array]:
+        """The rows that must hold, those that should, and each row's goal."""
+        goal, hard = np.zeros(len(present)), list(rows)
+        for row, key in zip(self.joints.measures, self.joints.keys, strict=True):
+            wanted = targets.get(key)
+            goal[row] = present[row] if wanted is None else wanted / self.joints.unit[row]
+            hard += [row] if key in targets else []
+        return np.array(hard, dtype=int), np.setdiff1d(self.joints.measures, hard), goal
+
+    def _step(
+        self, x: Array, hard: Array, soft: Array, miss: Array, moved: Array | None, shift: float
+    ) -> Array:
+        """The least step that takes out `miss`. With `moved`, the least in sum with that."""
+        from scipy.sparse import diags_array, eye_array
+
+        M, G = mass_and_gradients(self.problem, x)
+        H = (diags_array(1 / self.problem.scaling.inertia[: M.shape[0]]) @ M)[self.free][:, self.free]
+        H = H + 1e-8 * eye_array(len(self.free))
+        G = G[:, self.free]
+        force = -_JOINT_WEIGHT * (G[soft].T @ miss[soft]) - (0 if moved is None else H @ moved)
+        stiff = H + _JOINT_WEIGHT * (G[soft].T @ G[soft])
+        weight = _JOINT_WEIGHT if len(soft) else 1.0
+        return solve_saddle(
+            stiff / weight, G[hard], force / weight, -miss[hard], shift, 2 if shift <= 1e-10 else 0
+        )[0]
+
+    def _moved(self, x: Array, step: Array) -> Array:
+        whole = np.zeros(self.layout.moving_rows)
+        whole[self.free] = step * self.unit
+        return self.problem.moved(x, whole)
+
+    def _shortened(self, step: Array) -> Array:
+        turns = step[self.layout.units[self.free] == Unit.ANGLE]
+        return step * min(1.0, _LONGEST_MOVE / np.abs(turns).max(initial=1e-300))
+
+    def _close(self, x: Array, hard: Array, goal: Array) -> tuple[Array, Array, bool]:
+        """Levenberg–Marquardt on the gaps. Gives the state, the way that it moved, and whether it closed."""
+        floor, shift, moved = 4 * rounding(self.problem, x), 1e-10, np.zeros(len(self.free))
+        miss = self.joints.gaps(x)[0] - goal
+        for _ in range(200):
+            size = np.linalg.norm(miss[hard])
+            if np.abs(miss[hard]).max(initial=0.0) <= floor or shift > 1e8:
+                break
+            step = self._shortened(self._step(x, hard, hard[:0], miss, None, shift))
+            trial = self._moved(x, step)
+            new_miss = self.joints.gaps(trial)[0] - goal
+            if np.linalg.norm(new_miss[hard]) < size:
+                x, miss, moved, shift = trial, new_miss, moved + step, max(shift / 10, 1e-10)
+                if np.linalg.norm(miss[hard]) > (1 - 1e-5) * size:
+                    break
+            elif size < _CLOSED:
+                break
+            else:
+                shift = max(100 * shift, 1e-4)
+        return x, moved, bool(np.abs(miss[hard]).max(initial=0.0) <= _CLOSED + floor)
+
+    def _settle(self, x: Array, hard: Array, soft: Array, goal: Array) -> Array:
+        """Close the gaps, and then slide along the constraints to the nearest point."""
+        start = x
+        x, moved, closed = self._close(start, hard, goal)
+        for seed in range(0 if closed else 3):  # A pose with straight links can be a saddle of the gaps.
+            nudge = np.random.default_rng(seed).uniform(-0.1, 0.1, len(self.free))
+            other, moved, closed = self._close(self._moved(x, nudge), hard, goal)
+            if closed:
+                x, moved = other, 0 * moved
+                break
+        if not closed:
+            raise self._impossible(x, hard, self.joints.gaps(x)[0] - goal, "be assembled", "")
+        previous = np.inf
+        for _ in range(60 if moved.any() else 0):
+            step = self._step(
+                x, hard, soft, self.joints.gaps(x)[0] - goal, None if len(soft) else moved, 1e-10
+            )
+            size = np.abs(step).max(initial=0.0)
+            if not 1e-14 < size < previous:
+                break
+            step = self._shortened(step)
+            trial, further, closed = self._close(self._moved(x, step), hard, goal)
+            if not closed:
+                break
+            x, moved, previous = trial, moved + step + further, size
+        return x
+
+    def state(self, x: Array, coordinates: Targets, rates: Targets) -> Array:
+        joints, layout = self.joints, self.layout
+        present, speeds, _ = joints.gaps(x)
+        hard, soft, goal = self._split(
+            coordinates, present, joints.own[joints.own < layout.gap_rows - layout.state_rows]
+        )
+        way = np.zeros(len(goal))
+        way[joints.measures] = (goal - present)[joints.measures]
+        is_angle = layout.units[layout.state_rows :] == Unit.ANGLE
+        stages = (
+            max(np.abs(way[is_angle]).max(initial=0.0), min(np.abs(way).max(initial=0.0), 10.0))
+            // _LONGEST_MOVE
+            + 1
+        )
+        for left in np.arange(stages)[::-1] / stages:
+            x = self._settle(x, hard, soft, goal - left * way)
+        reversed_axes = np.zeros(layout.rows)
+        reversed_axes[layout.state_rows :] = joints.gaps(x)[2]
+        refuse_reversed(layout, reversed_axes)
+        return self._velocities(x, *self._split(rates, speeds, joints.own))
+
+    def _velocities(self, x: Array, hard: Array, soft: Array, goal: Array) -> Array:
+        rows = self.layout.v + self.free
+        first = np.abs(self.joints.gaps(x)[1] - goal).max(initial=0.0)
+        for _ in range(4 if first else 0):
+            x[rows] += self.unit * self._step(x, hard, soft, self.joints.gaps(x)[1] - goal, None, 1e-10)
+        miss = self.joints.gaps(x)[1] - goal
+        if (
+            not np.abs(miss[hard]).max(initial=0.0)
+            <= 1e-8 * max(first, np.abs(x[rows] / self.unit).max(initial=0.0)) + 1e-14
+        ):
+            raise self._impossible(x, hard, miss, "move with these velocities", "/s")
+        return x
+
+    def _impossible(self, x: Array, hard: Array, miss: Array, action: str, per: str) -> ModelError:
+        layout, joints = self.layout, self.joints
+        sizes = np.nan_to_num(np.abs(miss[hard]), nan=np.inf)
+        rows = hard[np.argsort(-sizes)][: max(1, np.count_nonzero(sizes > 1e-3 * sizes.max()))]
+        held = dict(zip(joints.measures.tolist(), joints.keys, strict=True))
+        involved = [held[row][0] if row in held else layout.owner_of(layout.state_rows + row) for row in rows]
+        gaps = np.zeros(layout.rows)
+        gaps[layout.state_rows + hard] = (miss * joints.unit)[hard]
+        largest = described(layout, layout.owner_of(layout.state_rows + rows[0]), gaps, per)
+        given = ", or ask for less to be kept" if self.kept or any(row in held for row in rows) else ""
+        return ModelError(
+            f"The mechanism cannot {action}. At best a gap of {largest} remains at {involved[0]!r}, and the "
+            f"conflict is shared by {listed(involved, 12)}. Check the lengths and axes of these{given}."
+        )

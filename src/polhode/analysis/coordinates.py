@@ -1,0 +1,47 @@
+"""A system's constraints together with its joints' coordinates, for analyses that need both gradients."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from polhode.elements.joints.joint import Joint
+from polhode.elements.joints.motion import Motion
+from polhode.formulations.absolute.problem import Problem
+from polhode.symbolic.scalar import Array
+from polhode.system.system import Freezer, System
+
+
+class JointCoordinates:
+    """The system with every joint coordinate held at zero: the gaps of those rows are the coordinates.
+
+    `own` and `measures` are the system's own constraints and the added ones, counted from the first
+    multiplier. The added rows change nothing in x but its length.
+    """
+
+    def __init__(self, system: System, joints: Sequence[Any] | None = None) -> None:
+        joints = (
+            [element for element in system.elements if isinstance(element, Joint)]
+            if joints is None
+            else joints
+        )
+        self.keys = [(joint, index) for joint in joints for index in range(joint._drivable())]
+        holds = [Motion(joint, 0.0, index=index) for joint, index in self.keys]
+        self.problem = Problem(
+            Freezer(system.book).freeze([*system.elements, *holds], system.gravity) if holds else system
+        )
+        layout = self.problem.layout
+        self.measures = np.array([layout.rows_of(hold)[0] for hold in holds], dtype=int) - layout.state_rows
+        self.own = np.setdiff1d(np.arange(layout.rows - layout.state_rows), self.measures)
+        self.unit = self.problem.scaling.unit[layout.state_rows :]
+
+    def extended(self, x: Array) -> Array:
+        layout = self.problem.layout
+        return np.r_[x[: layout.a], np.zeros(layout.rows)]
+
+    def gaps(self, x: Array) -> tuple[Array, Array, Array]:
+        """In position and in velocity, free of units; and which axes are reversed."""
+        positions, velocities, reversed_axes = (
+            self.problem.vector("gaps", x).reshape(-1, 3)[self.problem.layout.state_rows :].T
+        )
+        return positions / self.unit, velocities / self.unit, reversed_axes

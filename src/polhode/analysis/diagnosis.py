@@ -1,0 +1,105 @@
+"""Why a run could not go on, in words that name the element and a remedy."""
+
+import numpy as np
+
+from polhode.analysis.gaps import listed
+from polhode.elements.element import Element
+from polhode.errors import SolverError
+from polhode.formulations.absolute.problem import Problem
+from polhode.runtime import driver
+from polhode.runtime.run import Run
+from polhode.symbolic.scalar import Array
+from polhode.system.layout import HEADER, TIME
+
+
+def not_finite(problem: Problem, x: Array) -> SolverError | None:
+    """The error for the first element whose law gives NaN or infinity at x, if x itself is finite."""
+    system, layout = problem.system, problem.layout
+    state = np.zeros((1, layout.size))
+    state[0, : layout.ledger] = x[: layout.ledger]
+    if not np.abs(state[0, HEADER : layout.turns]).max(initial=0.0) < driver.DIVERGED:
+        return None
+    for callback in system.callbacks:
+        callback.error = None
+    for number, batch in enumerate(system.structure.batches):
+        terms = np.arange(len(batch.elements))
+        table = problem.table(
+            "outputs", batch, system.structure.node_slots[number], terms, system.data[number], lambda _: state
+        )
+        for values in table.values():
+            if (bad := ~np.isfinite(values[0]).reshape(len(terms), -1).all(axis=1)).any():
+                return _law_failed(problem, batch.elements[int(bad.argmax())], x[TIME])
+    rows = np.flatnonzero(~np.isfinite(problem.vector("acceleration", state[0])))
+    return _law_failed(problem, layout.owner_of(rows[-1]), x[TIME]) if rows.size else None
+
+
+def _law_failed(problem: Problem, element: Element, t: float) -> SolverError:
+    cause = next(
+        (callback.error for callback in problem.system.callbacks if callback.error is not None), None
+    )
+    if cause is None:
+        remedy = "Look for a division by zero, or a root or logarithm of a negative number, in its law."
+        return SolverError(f"At t = {t:.9g} s, {element!r} gives NaN or infinity. {remedy}")
+    error = SolverError(
+        f"At t = {t:.9g} s, the function of {element!r} raised {cause!r}. Mend it for that case."
+    )
+    error.__cause__ = cause
+    return error
+
+
+def diagnose(problem: Problem, run: Run, status: int) -> SolverError:
+    layout, t = problem.layout, run.x1[TIME]
+    when = f"At t = {t:.9g} s,"
+    if status == driver.TOO_FAST:
+        turning = max(
+            k for k, node in enumerate(layout.nodes) if node.q.size and layout.q[k] <= run.fastest_turn
+        )
+        return SolverError(
+            f"{when} {layout.owners[turning]!r} turns by more than half a turn in one step of {run.h:g} s. "
+            "Give a shorter step, or leave step out."
+        )
+    if status in (driver.CHATTERING, driver.JUMPED):
+        structure = problem.system.structure
+        called = [batch.elements[0] for batch in structure.batches if batch.laws[0].callback_results]
+        culprit = listed([structure.switch_owners[run.last_switch]] if run.events else called)
+        if status == driver.JUMPED:
+            return SolverError(
+                f"{when} {culprit} makes a velocity jump, which takes an infinite force. Give it a function "
+                "with a continuous slope, such as a SciPy CubicSpline."
+            )
+        return SolverError(
+            f"{when} {culprit} switches back and forth without end, as dry friction written with sign(v) does "
+            "once it sticks. Smooth the jump, for example with np.tanh(v / 1e-4)."
+        )
+    return not_finite(problem, run.stage) or stalled(problem, run)
+
+
+def stalled(problem: Problem, run: Run, fault: str = "") -> SolverError:
+    layout, unit, x = problem.layout, problem.scaling.unit, run.x1
+    when = f"At t = {x[TIME]:.9g} s,"
+    worst = repr(layout.owner_of(run.dynamics.worst)) if layout.rows else "the model"
+    fault = fault or (
+        f"the step of {run.h:g} s does not converge" if run.fixed_step else "the steps shrink to nothing"
+    )
+    message = f"{when} {fault}; the worst residual is at {worst}."
+    reactions = np.nan_to_num(np.abs(x[layout.a :] * unit)[layout.state_rows :])
+    if problem.may_be_redundant and reactions.any():
+        loaded = [
+            layout.owner_of(layout.state_rows + row)
+            for row in np.argsort(-reactions)
+            if reactions[row] > 0.02 * reactions.max()
+        ]
+        drivers = [batch.elements for batch in problem.system.structure.batches if batch.laws[0].reads_time]
+        if driving := [
+            element for group in drivers for element in group if any(element is other for other in loaded)
+        ]:
+            return SolverError(
+                f"{message} {listed(driving)} seems to push the mechanism past a dead point, where "
+                f"{listed(element for element in loaded if element not in driving)} cannot follow. "
+                "Keep the motion within the mechanism's reach, or drive another joint."
+            )
+    shorter = "Give a shorter step, or leave step out. " if run.fixed_step else ""
+    return SolverError(
+        f"{message} {shorter}If the motion grows without bound, check the signs of stiffness, damping and "
+        "feedback; if a force is singular there, soften it."
+    )

@@ -1,0 +1,50 @@
+"""The equations of motion as dy/dt = f(t, y), for other people's integrators."""
+
+import numpy as np
+
+from polhode.analysis.diagnosis import not_finite
+from polhode.errors import ModelError, SolverError
+from polhode.formulations.absolute.problem import Problem
+from polhode.runtime.dynamics import ACCELERATE, PROJECT
+from polhode.symbolic.scalar import Array
+from polhode.system.layout import HEADER, TIME
+
+
+class FirstOrder:
+    """y holds the coordinates, the quaternions, the velocities, the states, and the angles that count turns."""
+
+    def __init__(self, problem: Problem, x: Array) -> None:
+        layout = problem.layout
+        self.problem, self._template = problem, x
+        self._places = np.r_[HEADER : layout.turns, layout.turns : layout.modes : 2]
+        self._quaternions = slice(HEADER + layout.plain_rows, layout.v)
+        self.start = x[self._places]
+
+    def state(self, t: float, y: Array) -> Array:
+        """The whole state nearest to y on the constraints, so that drift in y does no harm."""
+        if np.shape(y) != self.start.shape:
+            raise ModelError(f"y has the shape {np.shape(y)}. Give one state of {len(self.start)} numbers.")
+        x = self._template.copy()
+        x[TIME], x[self._places] = t, y
+        quaternions = x[self._quaternions].reshape(-1, 4)
+        quaternions /= np.linalg.norm(quaternions, axis=1, keepdims=True)
+        self.problem.serve(PROJECT, x)
+        if not self.problem.serve(ACCELERATE, x):
+            raise not_finite(self.problem, x) or SolverError(
+                f"At t = {t:.9g} s the state is not finite. Tighten the tolerance."
+            )
+        self.problem.count_turns(x)
+        return x
+
+    def rates(self, t: float, y: Array) -> Array:
+        layout, x = self.problem.layout, self.state(t, y)
+        q = np.asarray(y)[layout.plain_rows : layout.v - HEADER].reshape(-1, 4)
+        spin = x[layout.v + layout.plain_rows : layout.v + layout.moving_rows].reshape(-1, 3)
+        turning = 0.5 * np.column_stack(
+            [-(q[:, 1:] * spin).sum(axis=1), q[:, :1] * spin + np.cross(q[:, 1:], spin)]
+        )
+        plain, accelerations = (
+            x[layout.v : layout.v + layout.plain_rows],
+            x[layout.a : layout.a + layout.state_rows],
+        )
+        return np.concatenate([plain, turning.ravel(), accelerations, x[layout.turns + 1 : layout.modes : 2]])

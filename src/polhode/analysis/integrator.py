@@ -1,0 +1,296 @@
+"""One run of a system through time: it sets up the runtime, feeds it output times, and keeps its memory."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from polhode.analysis.diagnosis import diagnose, stalled
+from polhode.analysis.options import METHODS, Options
+from polhode.compiler.cache import source_digest
+from polhode.elements.node import Unit
+from polhode.errors import Interrupted, ModelError
+from polhode.formulations.absolute.problem import Problem
+from polhode.runtime import driver, events
+from polhode.runtime.run import Run
+from polhode.symbolic.scalar import Array
+from polhode.system.layout import TIME
+from polhode.trajectory.restart import Memory
+
+MOST_STEPS = 10**9
+_PAUSE_EVERY = 0.05  # Seconds between returns to Python, for progress and Ctrl-C.
+_FIRST_PATIENCE = 12  # Steps that must look stiff, or no longer so, before the method changes.
+_COUNTERS = ("steps", "rejections", "events", "evaluations", "factorizations")
+_REMEMBERED = (
+    *("x0", "x1", "power0", "power1", "stages", "top_states", "position_weight", "velocity_weight"),
+    *(
+        "fixed_step",
+        "h",
+        "next_h",
+        "last_h",
+        "dense",
+        "origin",
+        "taken",
+        "top_speed",
+        "top_spin",
+        "factorized_h",
+    ),
+    *(
+        "reached",
+        "at_event",
+        "events_in_a_row",
+        "first_event",
+        "event_h",
+        "crawling",
+        "suspicion",
+        "patience",
+        "explicit_h",
+    ),
+)
+
+Report = Callable[[float], None]
+
+
+class Integrator:
+    def __init__(self, problem: Problem, options: Options, *, stops: bool = False) -> None:
+        """With `stops`, the system's last switch ends the run."""
+        self.problem, self.options = problem, options
+        self.switched: list[tuple[float, str]] = []
+        self.stopped = False
+        layout, system = problem.layout, problem.system
+        switches, ledger = layout.records - layout.modes, layout.a - layout.ledger
+        self.run = run = Run(
+            dynamics=problem.dynamics,
+            length=system.length,
+            lengthwise=(layout.units == Unit.LENGTH).astype(float),
+            fixed_step=options.step or 0.0,
+            max_step=options.max_step or np.inf,
+            spectral_radius=options.spectral_radius,
+            project_stages=problem.may_be_redundant,
+            top_states=problem.scaling.unit[layout.moving_rows : layout.state_rows].copy(),
+            position_weight=np.zeros(layout.moving_rows),
+            velocity_weight=np.zeros(layout.state_rows),
+            power0=np.zeros(ledger),
+            power1=np.zeros(ledger),
+            scratch=np.zeros(layout.ledger - layout.turns),
+            switches=np.zeros((3, 2 * switches)),
+            turn_plan=problem.plan("turns"),
+            switch_plan=problem.plan("switches"),
+            record_plan=problem.plan("records"),
+            stop_switch=switches - 1 if stops else -1,
+            patience=_FIRST_PATIENCE,
+        )
+        run.x0, run.x1, run.probe, run.stage = np.zeros((4, layout.size))
+        self._stops, self._attempts = (
+            stops,
+            max(1, 200_000 // (layout.rows + 20 + 5000 * len(system.callbacks))),
+        )
+        self._use(options.method or ("alpha" if options.step else "rk"))
+
+    def _use(self, name: str) -> None:
+        run, problem, layout, options = self.run, self.problem, self.problem.layout, self.options
+        self.method = method = METHODS[name]
+        run.method, run.order, run.holds_step = (
+            method.module.method.address,
+            method.estimate_order,
+            method.implicit,
+        )
+        run.tolerance = (
+            options.tolerance if options.step else method.margin * options.tolerance**method.exponent
+        )
+        width = max(3, layout.rows, layout.moving_rows + layout.state_rows + len(run.power0))
+        run.stages = np.zeros((method.module.ROWS, width))
+        run.may_switch = 0 if options.method or options.step else -1 if method.implicit else 1
+        if method.implicit:
+            run.residual_plan = problem.plan("residual")
+            run.tangent_plan, run.tangent = problem.matrix("tangent", problem.conditioning)
+        if name == "radau":
+            run.pair, run.pair_right = (
+                problem.matrix("tangent", problem.conditioning, complex)[1],
+                np.zeros(layout.rows, complex),
+            )
+        if name == "symplectic":
+            self._refuse_unless_hamiltonian()
+            run.residual_plan, run.momentum_plan = problem.plan("kick"), problem.plan("momentum")
+        adaptive = not options.step and name != "symplectic"
+        run.scan = events.scan.address if self._stops or (adaptive and run.switches.size) else 0
+
+    def _refuse_unless_hamiltonian(self) -> None:
+        layout = self.problem.layout
+        for row, end, fault in (
+            (layout.moving_rows, layout.state_rows, "first-order states"),
+            (layout.gap_rows, layout.rows, "constraints on velocities"),
+        ):
+            if row < end:
+                raise ModelError(
+                    f'{layout.owner_of(row)!r} has {fault}, which method="symplectic" cannot take. Leave method out.'
+                )
+
+    def start(self, x: Array) -> None:
+        """Begin afresh at x, which must be close to its constraints."""
+        run, layout = self.run, self.problem.layout
+        if self.method.name == "symplectic" and not run.fixed_step:
+            run.fixed_step = self._step_by_trial(x)
+        run.x1[: len(x)] = x
+        with self._deferred_interrupt():
+            status = driver.advance(run, driver.RESTART)
+        if status != driver.FINISHED:
+            raise diagnose(self.problem, run, status)
+        unit = self.problem.scaling.unit[: layout.moving_rows]
+        speed, acceleration = (
+            np.abs(run.x1[k : k + len(unit)] / unit).max(initial=0.0) for k in (layout.v, layout.a)
+        )
+        first = 0.1 * run.tolerance ** (1 / run.order) / max(speed, acceleration**0.5, 10.0)
+        run.next_h = max(first, 1e-13 * abs(x[TIME]))
+
+    def _step_by_trial(self, x: Array) -> float:
+        """A second-order step for the tolerance, from the time scale that a short adaptive run finds."""
+        trial = Integrator(
+            self.problem,
+            replace(self.options, method="rk", tolerance=1e-9, max_step=self.options.max_step or 1e3),
+        )
+        trial.start(x)
+        trial.run.times, trial.run.samples = np.array([np.inf]), np.zeros((1, self.problem.layout.a))
+        steps = [trial.run.next_h for _ in range(60) if driver.advance(trial.run, 1) == driver.PAUSED]
+        typical = float(np.quantile(steps[10:] or steps or [1.0], 0.25))
+        return min(typical * min(10 * self.options.tolerance**0.5, 0.5), self.run.max_step)
+
+    def sample(self, times: Array, samples: Array, report: Report | None = None) -> None:
+        """Fill `samples` at `times`. If the run ends early, the last of `run.sampled` is where it did."""
+        run = self.run
+        run.times, run.samples, run.sampled = times, samples, 0
+        checked_at = run.steps, run.reached
+        with self._deferred_interrupt() as interrupts:
+            try:
+                while not interrupts:
+                    began = time.perf_counter()
+                    status = driver.advance(run, self._attempts)
+                    if status in (driver.FINISHED, driver.STOPPED):
+                        self.stopped = status == driver.STOPPED
+                        return
+                    if status == driver.SWITCH_METHOD:
+                        self._switch()
+                    elif status != driver.PAUSED:
+                        raise diagnose(self.problem, run, status)
+                    elif run.steps >= checked_at[0] + 50_000:
+                        self._refuse_endless(checked_at, times[-1])
+                        checked_at = run.steps, run.reached
+                    if status == driver.PAUSED:
+                        pace = _PAUSE_EVERY / (time.perf_counter() - began + 1e-9)
+                        self._attempts = max(1, int(self._attempts * min(pace, 4.0)))
+                    if report is not None:
+                        report(run.reached)
+            except KeyboardInterrupt:
+                pass
+        self._sample_the_end()
+        raise Interrupted(f"Interrupted at t = {samples[run.sampled - 1, TIME]:.9g} s.")
+
+    def _sample_the_end(self) -> None:
+        run = self.run
+        if run.sampled < len(run.samples) and (
+            not run.sampled or run.samples[run.sampled - 1, TIME] < run.reached
+        ):
+            run.times = np.r_[run.times[: run.sampled], min(run.reached, run.times[run.sampled])]
+            driver.advance(run, 0)
+
+    def _refuse_endless(self, since: tuple[int, float], t_end: float) -> None:
+        run = self.run
+        mean_step = (run.reached - since[1]) / (run.steps - since[0])
+        if t_end - run.reached > MOST_STEPS * mean_step:
+            self._sample_the_end()
+            raise stalled(
+                self.problem,
+                run,
+                f"the steps are down to {mean_step:.2g} s, and the rest would take over {MOST_STEPS:.0e} of them",
+            )
+
+    def _switch(self) -> None:
+        run = self.run
+        if self.method.implicit:
+            run.patience *= 4  # So that a model on the border does not go to and fro.
+        self._use("rk" if self.method.implicit else "radau")
+        self.switched.append((run.reached, self.method.name))
+        next_h, run.suspicion = run.next_h, 0
+        self.start(run.x1)
+        run.next_h = next_h
+
+    @contextmanager
+    def _deferred_interrupt(self) -> Iterator[list[Any]]:
+        """Ctrl-C must not surface inside a callback, under machine code."""
+        interrupts: list[Any] = []
+        in_main = threading.current_thread() is threading.main_thread()
+        if not (
+            self.problem.system.callbacks
+            and in_main
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        ):
+            yield interrupts
+            return
+        signal.signal(signal.SIGINT, lambda *_: interrupts.append(True))
+        try:
+            yield interrupts
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def counts(self) -> dict[str, int]:
+        return {name: getattr(self.run, name) for name in _COUNTERS}
+
+    def facts(self) -> dict[str, Any]:
+        method, reason = self._choice()
+        return {
+            "method": method,
+            "reason": reason,
+            "stopped": self.stopped,
+            "redundant": self.problem.is_redundant,
+        }
+
+    def _choice(self) -> tuple[str, str]:
+        if self.switched:
+            (first, _), count = self.switched[0], len(self.switched)
+            again = f", and the method changed {count - 1} more time(s)" if count > 1 else ""
+            return self.method.name, f"the model proved stiff at t = {first:.3g} s{again}"
+        if self.options.method:
+            return self.method.name, "as asked"
+        return (
+            self.method.name,
+            "a fixed step was asked for"
+            if self.options.step
+            else f"the model is {'' if self.method.implicit else 'not '}stiff",
+        )
+
+    def _fingerprint(self) -> str:
+        return f"{self.problem.system.fingerprint} {self.options} {source_digest('runtime', 'formulations')}"
+
+    def _factors(self) -> dict[str, Array]:
+        names = {"alpha": ("tangent",), "radau": ("tangent", "pair")}.get(self.method.name, ())
+        return {
+            f"{name}_{part}": getattr(getattr(self.run, name), part)
+            for name in names
+            for part in ("entries", "factors")
+        }
+
+    def memory(self) -> Memory:
+        values = {name: getattr(self.run, name) for name in _REMEMBERED} | self._factors()
+        copies = {name: x.copy() if isinstance(x, np.ndarray) else x for name, x in values.items()}
+        return copies | {"fingerprint": self._fingerprint(), "method": self.method.name}
+
+    def resume(self, memory: Memory, t: float) -> bool:
+        """Go on exactly where a run with the same equations and options was. False if this is another."""
+        if memory["fingerprint"] != self._fingerprint():
+            return False
+        if self.problem.system.callbacks and abs(memory["x1"][TIME] - t) > 1e-9 * memory["fixed_step"]:
+            return False  # The last step ran ahead of t, with callbacks that may since have changed.
+        self._use(memory["method"])
+        for name, array in self._factors().items():
+            array[...] = memory[name]
+        for name in _REMEMBERED:
+            if isinstance(memory[name], np.ndarray):
+                getattr(self.run, name)[...] = memory[name]
+            else:
+                setattr(self.run, name, memory[name])
+        return True

@@ -1,0 +1,86 @@
+"""`model.check()`: freedoms, redundant constraints, and reactions that are not unique."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polhode.analysis.gaps import CLOSED_QUIETLY, described, listed
+from polhode.analysis.linearize import refuse_large
+from polhode.analysis.newton import mass_and_gradients, null_space
+from polhode.formulations.absolute.problem import Problem
+from polhode.symbolic.scalar import Array
+
+
+@dataclass(frozen=True)
+class Mobility:
+    """What `model.check()` finds. Equations that say nothing, as z does for planar bodies, are not counted.
+
+    `redundant_joints` repeat some of what the joints added before them demand. Rigid bodies do not
+    determine the reactions of the `undetermined_joints`: results give those of least norm, with
+    torques divided by the model's size. `gaps` describes the joints that are open as built.
+    """
+
+    coordinates: int
+    constraints: int
+    rank: int
+    redundant_joints: tuple[Any, ...]
+    undetermined_joints: tuple[Any, ...]
+    gaps: dict[Any, str]
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        return self.coordinates - self.rank
+
+    @property
+    def redundant_constraints(self) -> int:
+        return self.constraints - self.rank
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{self.degrees_of_freedom} degree(s) of freedom: {self.coordinates} coordinates, and "
+            f"{self.constraints} constraint equations of rank {self.rank}."
+        ]
+        if self.redundant_joints:
+            lines.append(
+                f"{self.redundant_constraints} equation(s) are redundant, in {listed(self.redundant_joints)}."
+            )
+            lines.append(
+                f"Reactions are not unique, and those of least norm are given, at {listed(self.undetermined_joints)}."
+            )
+        return "\n".join(
+            lines + [f"{joint!r} is open by {gap} as built." for joint, gap in self.gaps.items()]
+        )
+
+
+def mobility(problem: Problem, as_built: Array, closed: Array) -> Mobility:
+    layout = problem.layout
+    refuse_large(problem.system, "check")
+    G = mass_and_gradients(problem, closed)[1].toarray()
+    rows = np.flatnonzero(np.linalg.norm(G, axis=1) > 1e-9)
+    self_stress = null_space(G[rows].T)
+    order = {id(element): k for k, element in enumerate(problem.system.elements)}
+    owners = [layout.owner_of(layout.state_rows + row) for row in rows]
+
+    def each_once(picked: Any) -> tuple[Any, ...]:
+        return tuple(sorted({owners[k] for k in picked}, key=lambda element: order[id(element)]))
+
+    # From the last joint back: a row is redundant if it takes part in a self-stress that is still left.
+    left, redundant = self_stress.copy(), []
+    for k in sorted(range(len(rows)), key=lambda k: -order[id(owners[k])]):
+        if (size := np.linalg.norm(left[k])) > 1e-7:
+            redundant.append(k)
+            left -= np.outer(left @ left[k], left[k]) / size**2
+    gaps = problem.vector("gaps", as_built)[::3]
+    is_open = {
+        layout.owner_of(row): None
+        for row in np.flatnonzero(np.abs(gaps) > CLOSED_QUIETLY * problem.scaling.unit)
+    }
+    return Mobility(
+        layout.moving_rows,
+        len(rows),
+        len(rows) - self_stress.shape[1],
+        each_once(redundant),
+        each_once(np.flatnonzero(np.linalg.norm(self_stress, axis=1) > 1e-7)),
+        {joint: described(layout, joint, gaps) for joint in is_open},
+    )

@@ -1,0 +1,37 @@
+"""The eigenvalues and eigenvectors of a state matrix, with its zeros told apart from small values."""
+
+import numpy as np
+
+from polhode.symbolic.scalar import Array
+
+
+def eigenmodes(A: Array) -> tuple[Array, Array]:
+    """One of each conjugate pair, by rising size. A freedom with no stiffness gives one exact zero.
+
+    Such a freedom has a multiple zero eigenvalue, which rounding would split by a root of itself, and
+    which would blur its neighbours. So null spaces are taken out first, one after another.
+    """
+    from scipy.linalg import matrix_balance
+    from scipy.optimize import linear_sum_assignment
+
+    if not A.size:
+        return np.zeros(0, complex), np.zeros((0, 0), complex)
+    # Rounding's crumbs would mislead the balancing.
+    _, (scale, _) = matrix_balance(A + 1e-9 * np.sqrt(np.abs(A).max()), permute=False, separate=True)
+    balanced = rest = A * scale / scale[:, None]
+    floor, zeros = 1e-12 * np.linalg.norm(balanced, 2), []
+    while rest.size:
+        _, sizes, directions = np.linalg.svd(rest)
+        rank = np.count_nonzero(sizes > floor)
+        if rank == len(rest):
+            break
+        zeros.append(directions[rank:].T)
+        rest = directions[:rank] @ rest @ directions[:rank].T
+    values = np.linalg.eigvals(rest).astype(complex)
+    rough, vectors = np.linalg.eig(balanced)
+    vectors = vectors[:, linear_sum_assignment(np.abs(values[:, None] - rough))[1]]
+    still = zeros[0] if zeros else np.zeros((len(A), 0))
+    upper = values.imag >= 0
+    values, vectors = np.r_[np.zeros(still.shape[1]), values[upper]], np.hstack([still, vectors[:, upper]])
+    order = np.argsort(np.abs(values), kind="stable")
+    return values[order], scale[:, None] * vectors[:, order].astype(complex)

@@ -1,0 +1,72 @@
+"""Linear algebra for the analyses outside the time loop, on SciPy's pivoted sparse LU.
+
+Everything here is free of units: a displacement is divided by its row's unit, and a force multiplied.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from polhode.formulations.absolute.problem import Problem
+from polhode.symbolic.scalar import Array
+
+
+def scaled(problem: Problem, matrix: Any) -> Any:
+    """A matrix on the rows, with displacements, forces and gaps measured in their units."""
+    from scipy.sparse import diags_array
+
+    unit = problem.scaling.unit
+    factors = diags_array(np.where(np.arange(len(unit)) < problem.layout.moving_rows, unit, 1 / unit))
+    return (factors @ matrix @ factors).tocsr()
+
+
+def mass_and_gradients(problem: Problem, x: Array) -> tuple[Any, Any]:
+    """M, and the gradients of all constraints, in the order of their rows."""
+    layout, matrix = problem.layout, scaled(problem, problem.sparse("mass", x))
+    return matrix[: layout.moving_rows, : layout.moving_rows], matrix[
+        layout.state_rows :, : layout.moving_rows
+    ]
+
+
+def solve_saddle(
+    H: Any, G: Any, force: Array, gap: Array, shift: float, refinements: int = 0
+) -> tuple[Array, Array]:
+    """The step and multipliers with H step + Gᵀ λ = force and G step - shift λ = gap; NaN if singular."""
+    from scipy.sparse import block_array, eye_array
+    from scipy.sparse.linalg import splu
+
+    n, right = len(force), np.r_[force, gap]
+    if not n:
+        return force, 0 * gap
+    matrix = (
+        block_array([[H, G.T], [G, -shift * eye_array(len(gap))]], format="csc") if len(gap) else H.tocsc()
+    )
+    try:
+        factors = splu(matrix)
+    except RuntimeError:
+        return force * np.nan, gap * np.nan
+    solution = factors.solve(right)
+    for _ in range(refinements):
+        solution += factors.solve(right - matrix @ solution - np.r_[np.zeros(n), shift * solution[n:]])
+    return solution[:n], solution[n:]
+
+
+def least_reactions(G: Any, force: Array) -> Array:
+    """The multipliers of least norm with Gᵀ λ = force. Built as G y, they hold no self-stress."""
+    from scipy.sparse import eye_array
+    from scipy.sparse.linalg import splu
+
+    multipliers = np.zeros(G.shape[0])
+    if G.shape[0] and G.shape[1]:
+        factors = splu((G.T @ G + 1e-10 * eye_array(G.shape[1])).tocsc())
+        for _ in range(6):
+            multipliers += G @ factors.solve(force - G.T @ multipliers)
+    return multipliers
+
+
+def null_space(matrix: Array) -> Array:
+    """An orthonormal basis, for a matrix that is free of units."""
+    if not matrix.size:
+        return np.eye(matrix.shape[1])
+    _, values, directions = np.linalg.svd(matrix)
+    return directions[np.count_nonzero(values > 1e-9 * max(values[0], 1.0)) :].T

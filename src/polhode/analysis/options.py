@@ -1,0 +1,69 @@
+"""The settings of a run, and the integration methods to choose from."""
+
+import importlib
+from dataclasses import dataclass
+from typing import Any
+
+from polhode.arguments import Arguments, shown
+from polhode.symbolic.parameter import value_of
+
+DEFAULT_TOLERANCE = 1e-9
+TIGHTEST_TOLERANCE = 1e-14
+
+
+@dataclass(frozen=True)
+class Method:
+    """A step's own error is held below `margin` × tolerance ** `exponent`."""
+
+    name: str
+    estimate_order: int
+    margin: float
+    exponent: float = 1.0
+    implicit: bool = True
+
+    @property
+    def module(self) -> Any:
+        return importlib.import_module(f"polhode.runtime.{self.name}")
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("rk", 8, 0.02, implicit=False),
+        # Its estimate is of order 3, and so far larger than its error.
+        Method("radau", 4, 0.03, 0.8),
+        Method("alpha", 3, 0.1),
+        Method("symplectic", 3, 1.0, implicit=False),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    tolerance: float
+    step: float | None
+    method: str | None
+    max_step: float | None
+    spectral_radius: float
+
+
+def checked_options(
+    given: Arguments, tolerance: Any, step: Any, method: Any, max_step: Any, spectral_radius: Any
+) -> Options:
+    def positive(name: str, value: Any) -> Any:
+        return None if value is None else value_of(given.positive(name, value))
+
+    if method is not None and (not isinstance(method, str) or method not in METHODS):
+        given.refuse(
+            f"method is {shown(method)}. Give one of {', '.join(map(repr, METHODS))}, or leave it out."
+        )
+    tolerance = positive("tolerance", tolerance) or DEFAULT_TOLERANCE
+    if not TIGHTEST_TOLERANCE <= tolerance <= 0.1:
+        given.refuse(
+            f"tolerance is {tolerance:g}. Give one from {TIGHTEST_TOLERANCE:g}, where rounding ends all gain, to 0.1."
+        )
+    radius = value_of(given.number("spectral_radius", spectral_radius))
+    if not 0 <= radius <= 1:
+        given.refuse(f"spectral_radius is {radius:g}. Give one from 0 (most damping) to 1 (none).")
+    given.at_most_one(step=step, max_step=max_step)
+    return Options(tolerance, positive("step", step), method, positive("max_step", max_step), radius)

@@ -1,0 +1,1 @@
+"""The public objects and functions: thin fronts for the layers beneath."""

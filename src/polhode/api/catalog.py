@@ -1,0 +1,65 @@
+"""A model's elements of one kind."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from polhode.errors import ModelError
+
+
+class UnknownNameError(ModelError, KeyError):
+    def __init__(self, what: str, name: Any, known: Iterable[str]) -> None:
+        names = list(known)
+        near = difflib.get_close_matches(str(name), names, 1)
+        hint = (
+            f"Did you mean {near[0]!r}?"
+            if near
+            else f"The names are: {', '.join(map(repr, names[:20])) or 'none'}."
+        )
+        super().__init__(f"The model has no {what} named {name!r}. {hint}")
+
+    def __str__(self) -> str:
+        return self.args[0]
+
+
+class Catalog:
+    """Index it by name or by position. Iterating gives the elements, unnamed ones included."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._all: list[Any] = []
+        self._named: dict[str, Any] = {}
+
+    def _refuse_taken(self, item: Any) -> None:
+        if self._named.get(item.name, item) is not item:
+            raise ModelError(
+                f"{item!r}: the model already has a {self._kind} named {item.name!r}. Give it another name."
+            )
+
+    def _add(self, item: Any) -> None:
+        self._all.append(item)
+        if item.name is not None:
+            self._named[item.name] = item
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return self._all[key]
+        if key not in self._named:
+            raise UnknownNameError(self._kind, key, self._named)
+        return self._named[key]
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self._named if isinstance(key, str) else any(key is item for item in self._all)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def keys(self) -> list[str]:
+        """The names."""
+        return list(self._named)
+
+    def __repr__(self) -> str:
+        return repr(self._all)

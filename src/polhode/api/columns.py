@@ -1,0 +1,102 @@
+"""Choosing quantities for a plot or a table, and naming them with their units."""
+
+from typing import Any
+
+import numpy as np
+
+from polhode.api.reader import Reader
+from polhode.arguments import shown
+from polhode.elements.marker import Marker
+from polhode.errors import ModelError
+from polhode.symbolic.parameter import value_of
+from polhode.symbolic.scalar import Array
+from polhode.trajectory.ledger import LINES
+
+_UNITS = {
+    "m": ("position", "center_of_mass", "contact_point", "distance", "travel"),
+    "m/s": ("velocity",),
+    "m/s²": ("acceleration",),
+    "rad": ("angle",),
+    "rad/s": ("angular_velocity", "local_angular_velocity", "spin"),
+    "rad/s²": ("angular_acceleration",),
+    "N": ("force", "local_force", "tension"),
+    "N m": ("torque", "local_torque"),
+    "kg m/s": ("momentum",),
+    "kg m²/s": ("angular_momentum",),
+    "W": ("power",),
+    "J": ("energy", "work", "dissipated"),
+    "Pa": ("pressures",),
+    "Pa/s": ("pressure_rates",),
+    "m³/s": ("flows",),
+    "m or rad": ("coordinate", "deflection"),
+    "N or N m": ("effort", "restoring_force"),
+    "m/s or rad/s": ("deflection_rate",),
+}
+_UNIT_OF = {name: unit for unit, names in _UNITS.items() for name in names}
+
+
+def axis_label(item: Any, quantity: str) -> str:
+    unit = "m/s or rad/s" if (quantity, item.kind) == ("rate", "joint") else _UNIT_OF.get(quantity)
+    return quantity.replace("_", " ") + (f" ({unit})" if unit else "")
+
+
+def checked_choice(reader: Reader, choice: Any) -> tuple[Any, str]:
+    if not (isinstance(choice, tuple) and len(choice) == 2 and isinstance(choice[1], str)):
+        raise ModelError(
+            f"{shown(choice)} names no quantity. Give a pair such as (arm, 'position'), or 'energy'."
+        )
+    return reader.model._own(choice[0]), choice[1]
+
+
+def title(reader: Reader, item: Any) -> str:
+    if item.name is not None:
+        return item.name
+    if isinstance(item, Marker):
+        return f"{title(reader, item.body)} at {shown(value_of(item.local_position))}"
+    siblings = reader.model._catalogs[item.kind]
+    return f"{item.kind} {next(k for k, other in enumerate(siblings) if other is item)}"
+
+
+def components(reader: Reader, item: Any, quantity: str) -> dict[str, Array]:
+    """One curve for each component, keyed by a suffix such as '.x'."""
+    values = getattr(reader[item], quantity)
+    spatial = values.shape[1:] == (3,) and item.kind != "ode"
+    letters = "wxyz" if quantity == "quaternion_wxyz" else "xyz" if spatial else None
+    return {
+        "".join(f".{letters[i] if letters else i}" for i in index): values[(slice(None), *index)]
+        for index in np.ndindex(values.shape[1:])
+    }
+
+
+def energy_lines(reader: Reader) -> dict[str, Array]:
+    return {name: getattr(reader.energy, name) for name in LINES}
+
+
+def table(reader: Reader, choices: tuple[Any, ...]) -> dict[str, Array]:
+    model = reader.model
+    if not choices:
+        usual = [
+            (model.bodies, ("position", "quaternion_wxyz", "velocity", "angular_velocity")),
+            (model.markers, ("position", "velocity")),
+            (model.joints, ("coordinate", "rate", "force", "torque")),
+            (model.drivers, ("effort",)),
+            (model.forces, ("force", "torque")),
+            (model.odes, ("value",)),
+        ]
+        pairs = [(item, name) for items, names in usual for item in items for name in names]
+        choices = (
+            *((item, name) for item, name in pairs if item.kind != "joint" or hasattr(reader[item], name)),
+            "energy",
+        )
+    columns = {"t": reader._history.t.copy()}
+    for choice in choices:
+        if choice == "energy":
+            columns |= {f"energy.{name}": values for name, values in energy_lines(reader).items()}
+            continue
+        item, quantity = checked_choice(reader, choice)
+        for suffix, values in components(reader, item, quantity).items():
+            heading = f"{title(reader, item)}.{quantity}{suffix}"
+            while heading in columns:  # Names need only differ within a kind.
+                heading = f"{item.kind} {heading}"
+            columns[heading] = values
+    return columns

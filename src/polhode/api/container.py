@@ -1,0 +1,107 @@
+"""The part of a model that holds elements and finds them. A result keeps one as its `model`."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from polhode.api.catalog import Catalog, UnknownNameError
+from polhode.arguments import shown
+from polhode.elements.element import Element
+from polhode.elements.marker import Marker
+from polhode.errors import ModelError
+from polhode.symbolic.parameter import value_of
+from polhode.symbolic.scalar import Array
+
+_PLURALS = {
+    "body": "bodies",
+    "joint": "joints",
+    "driver": "drivers",
+    "force": "forces",
+    "ode": "odes",
+    "marker": "markers",
+}
+
+
+class Container:
+    """Elements by kind: `bodies`, `joints`, `drivers`, `forces`, `odes`, and the named `markers`."""
+
+    bodies: Catalog
+    joints: Catalog
+    drivers: Catalog
+    forces: Catalog
+    odes: Catalog
+    markers: Catalog
+
+    def __init__(self, ground: Any, gravity: Array, elements: Iterable[Element] = ()) -> None:
+        self.ground, self._gravity = ground, gravity
+        self._elements: list[Element] = []
+        self._members = {id(ground)}
+        self._catalogs = {kind: Catalog(kind) for kind in _PLURALS}
+        vars(self).update({_PLURALS[kind]: catalog for kind, catalog in self._catalogs.items()})
+        for marker in ground._record.named_markers:
+            self._register(marker)
+        for element in elements:
+            if element.kind in self._catalogs:
+                self._insert(element)
+
+    @property
+    def gravity(self) -> Array:
+        """The acceleration of free fall, in m/s²."""
+        return value_of(self._gravity)
+
+    def _register(self, marker: Marker) -> None:
+        self.markers._refuse_taken(marker)
+        self.markers._add(marker)
+
+    def _insert(self, element: Element) -> None:
+        items: list[Any] = [element, *element._record.named_markers]
+        for item in items:
+            self._catalogs[item.kind]._refuse_taken(item)
+        for item in items:
+            self._catalogs[item.kind]._add(item)
+        self._elements.append(element)
+        self._members.add(id(element))
+
+    def __getitem__(self, name: str) -> Any:
+        """The element or marker of this name, if only one kind has it."""
+        if not isinstance(name, str):
+            raise ModelError(f"model[{shown(name)}]: give the name of an element, or use model.bodies[...].")
+        found = {kind: catalog[name] for kind, catalog in self._catalogs.items() if name in catalog}
+        if len(found) > 1:
+            ways = " or ".join(f"model.{_PLURALS[kind]}[{name!r}]" for kind in found)
+            raise ModelError(f"The name {name!r} is ambiguous. Use {ways}.")
+        if not found and name != "ground":
+            raise UnknownNameError(
+                "element", name, (key for catalog in self._catalogs.values() for key in catalog._named)
+            )
+        return next(iter(found.values()), self.ground)
+
+    def _own(self, key: Any) -> Any:
+        """The element or marker that a key means, which must be of this model."""
+        if isinstance(key, str):
+            return self[key]
+        if not isinstance(key, (Element, Marker)):
+            raise ModelError(f"{shown(key)} is not part of a model. Give an element, a marker or a name.")
+        if id(key.body if isinstance(key, Marker) else key) not in self._members:
+            raise ModelError(
+                f"{key!r} belongs to another model, or was not added before this run. For a result that "
+                "was loaded, ask by name: result['arm'], or result[result.model['arm'].at(p)]."
+            )
+        return key
+
+    def __repr__(self) -> str:
+        lines = [f"Model with gravity {shown(self.gravity)} m/s²"]
+        for kind, catalog in self._catalogs.items():
+            if len(catalog) > 8:
+                counts = Counter(repr(item).split()[0] for item in catalog)
+                lines.append(
+                    f"  {_PLURALS[kind]}: " + ", ".join(f"{count} × {name}" for name, count in counts.items())
+                )
+            elif len(catalog):
+                lines += [f"  {_PLURALS[kind]}:", *(f"    {item!r}{_mass(item)}" for item in catalog)]
+        return "\n".join(lines)
+
+
+def _mass(item: Any) -> str:
+    mass = value_of(getattr(item, "mass", None)) if item.kind == "body" else None
+    return f", {mass:.6g} kg" if mass else ""

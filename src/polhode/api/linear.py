@@ -1,0 +1,210 @@
+"""`linearize` and `modes`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polhode.analysis import linearize as analysis
+from polhode.analysis.gaps import refuse_gaps
+from polhode.analysis.modes import eigenmodes
+from polhode.analysis.statics import solve_static
+from polhode.api import columns
+from polhode.api.model import Model, checked_model
+from polhode.api.reader import Reader, Snapshot
+from polhode.api.state import State, state_of, whole_state
+from polhode.arguments import Arguments, shown
+from polhode.elements.element import Element
+from polhode.elements.forces.actuator import Actuator
+from polhode.elements.forces.loads import Force, Torque
+from polhode.elements.marker import checked_marker
+from polhode.formulations.absolute.problem import Problem
+from polhode.runtime.dynamics import PROJECT
+from polhode.symbolic.parameter import Parameter, overriding
+from polhode.symbolic.scalar import Array
+from polhode.system.system import System
+from polhode.trajectory.computed import Computed
+from polhode.view.progress import announcing, on_terminal
+
+_LOADS = {"force": Force, "torque": Torque}
+
+
+@dataclass(frozen=True, eq=False)
+class StateSpace:
+    """ds/dt = A s + B u and y = C s + D u, for small departures from `state`.
+
+    The states s are joint coordinates where those will do, then the rates, then first-order states.
+    """
+
+    A: Array
+    B: Array
+    C: Array
+    D: Array
+    state_names: list[str]
+    input_names: list[str]
+    output_names: list[str]
+    state: State
+
+    @property
+    def eigenvalues(self) -> Array:
+        """All of A's, in 1/s, by rising size."""
+        values = eigenmodes(self.A)[0]
+        values = np.r_[values, values[values.imag > 0].conj()]
+        return np.array(sorted(np.r_[np.zeros(len(self.A) - len(values)), values], key=abs))
+
+    def __repr__(self) -> str:
+        parts = {"states": self.state_names, "inputs": self.input_names, "outputs": self.output_names}
+        return "\n".join(
+            ["StateSpace", *(f"  {part}: {', '.join(names) or 'none'}" for part, names in parts.items())]
+        )
+
+
+def linearize(
+    model: Model,
+    state: State | None = None,
+    *,
+    inputs: Sequence[Any] = (),
+    outputs: Sequence[Any] | None = None,
+    frame: Any = None,
+) -> StateSpace:
+    """The state-space matrices about rest or a steady motion.
+
+    state: by default as built if anything moves there, and otherwise the static equilibrium.
+    inputs: parameters, joints (for a force or torque along them), and pairs `(marker, "force")` or
+        `(marker, "torque")`, which give three inputs each, in world axes.
+    outputs: pairs such as `(hinge, "coordinate")`. By default the outputs are the states.
+    frame: a body or marker that turns with the motion, if that is steady only as seen from there.
+    """
+    given = Arguments("linearize")
+    checked_model(given, model)
+    parameters, extra = [], []
+    for item in inputs:
+        own, added = _input(given, model, item)
+        parameters += own
+        extra += added
+    with announcing(on_terminal()):
+        linear = _linearized(given, model, model._system(*extra), state, frame)
+        system = linear.problem.system
+        snapshot = Snapshot.of(model.ground, system)
+
+        def curves(history: Computed) -> dict[str, Array]:
+            table = columns.table(Reader(snapshot, history), tuple(outputs)) if outputs else {}
+            return {name: values for name, values in table.items() if name != "t"}
+
+        def read(history: Computed) -> Array:
+            return np.column_stack([np.zeros((len(history.t), 0)), *curves(history).values()])
+
+        C = analysis.output_matrix(linear, read)
+        B, D = np.zeros((len(linear.A), len(parameters))), np.zeros((len(C), len(parameters)))
+        for k, parameter in enumerate(parameters):
+            if parameter not in system.parameters:
+                given.refuse(f"the input {parameter!r} is not used in the model. Give one that is.")
+            step, systems = 1e-3 * (abs(parameter.value) or 1.0), []
+            for offset in analysis.OFFSETS:
+                with overriding({parameter: parameter.value + offset * step}):
+                    systems.append(model._system(*extra))
+            B[:, k], D[:, k] = analysis.input_columns(linear, systems, step, read, repr(parameter))
+        about = state_of(model.ground, system, linear.x)
+        names = list(curves(Computed(system, linear.x[None])))
+    if outputs is None:
+        C, D, names = np.eye(len(B)), 0 * B, linear.names
+    return StateSpace(
+        linear.A, B, C, D, linear.names, [parameter.name for parameter in parameters], names, about
+    )
+
+
+def _input(given: Arguments, model: Model, item: Any) -> tuple[list[Parameter], list[Element]]:
+    if isinstance(item, Parameter):
+        return [item], []
+    if not isinstance(item, tuple):
+        joint = model._own(item)
+        effort = Parameter(f"{joint.name or repr(joint)}.effort", 0.0)
+        return [effort], [Actuator(joint, effort)]
+    if len(item) != 2 or item[1] not in _LOADS:
+        given.refuse(
+            f"an input is {shown(item)}. Give a Parameter, a joint, (marker, 'force') or (marker, 'torque')."
+        )
+    marker = model._own(item[0])
+    load = [Parameter(f"{marker.name or repr(marker)}.{item[1]}.{axis}", 0.0) for axis in "xyz"]
+    return load, [_LOADS[item[1]](marker, load)]
+
+
+def _linearized(
+    given: Arguments, model: Model, system: System, state: State | None, frame: Any
+) -> analysis.Linear:
+    problem, layout, x = Problem(system), system.layout, whole_state(given, "state", state, system)
+    problem.count_turns(x)
+    refuse_gaps(problem, x, after_a_run=state is not None)
+    problem.serve(PROJECT, x)
+    if state is None and not x[layout.v : layout.v + layout.moving_rows].any():
+        x = solve_static(problem, x, 1)
+    marker = checked_marker(given, "frame", model._own(model.ground if frame is None else frame))
+    return analysis.linearize(
+        problem, x, Computed(system, x[None]).block("motion", marker)["angular_velocity"][0]
+    )
+
+
+class ModeShape(NamedTuple):
+    """A marker's `displacement` (m) and small `turn` (rad) in world axes, each of shape (modes, 3)."""
+
+    displacement: Array
+    turn: Array
+
+
+class Modes:
+    """Free vibrations about `state`, by rising frequency. `modes[marker]` gives a marker's part in each.
+
+    eigenvalues: λ in 1/s, one of each conjugate pair. An overdamped or diverging freedom has two real ones.
+    frequencies: |λ| / 2π in Hz. `damped_frequencies` is Im λ / 2π, and `damping_ratios` is -Re λ / |λ|.
+    shapes: a row for each mode, with the bodies' velocity coordinates side by side and the largest
+        entry 1. They are complex if the parts do not all move in phase.
+    """
+
+    def __init__(self, linear: analysis.Linear, state: State, count: int | None) -> None:
+        values, vectors = eigenmodes(linear.A)
+        self.state, self.eigenvalues = state, values[:count]
+        size = np.abs(self.eigenvalues)
+        self.frequencies, self.damped_frequencies = size / (2 * np.pi), self.eigenvalues.imag / (2 * np.pi)
+        self.damping_ratios = -self.eigenvalues.real / np.where(size > 0, size, 1.0) + 0.0
+        layout, self._history = linear.problem.layout, Computed(linear.problem.system, linear.x[None])
+        steps = (linear.basis @ vectors[:, :count])[: layout.moving_rows]
+        parts = [
+            self._history.to_velocity_coordinates(body)[0] @ steps[layout.rows_of(body)]
+            for body in state.model.bodies
+        ]
+        shapes = np.vstack([np.zeros((0, len(size))), *parts]).T
+        largest = np.array([row[np.abs(row).argmax()] if row.any() else 1.0 for row in shapes])
+        self._steps, self.shapes = steps / largest, shapes / largest[:, None]
+        if np.abs(self.shapes.imag).max(initial=0.0) < 1e-9:
+            self._steps, self.shapes = self._steps.real, self.shapes.real
+
+    def __getitem__(self, key: Any) -> ModeShape:
+        jacobian, rows = self._history.row_jacobian(
+            checked_marker(Arguments("modes"), "the key", self.state.model._own(key))
+        )
+        twists = (jacobian[0] @ self._steps[rows]).T
+        return ModeShape(twists[:, :3], twists[:, 3:])
+
+    def __repr__(self) -> str:
+        rows = zip(self.frequencies, np.round(self.damping_ratios, 12) + 0.0, strict=True)
+        return "\n".join(
+            [
+                "mode  frequency (Hz)  damping ratio",
+                *(f"{k:>4}{f:>16.6g}{zeta:>15.4g}" for k, (f, zeta) in enumerate(rows)),
+            ]
+        )
+
+
+def modes(model: Model, count: int | None = None, *, state: State | None = None, frame: Any = None) -> Modes:
+    """The lowest `count` modes (by default all), damping and gyroscopic terms included.
+
+    `state` and `frame` are as for `linearize`.
+    """
+    given = Arguments("modes")
+    system = checked_model(given, model)._system()
+    if count is not None and (not isinstance(count, (int, np.integer)) or count < 1):
+        given.refuse(f"count is {shown(count)}. Give a whole number, 1 or more.")
+    with announcing(on_terminal()):
+        linear = _linearized(given, model, system, state, frame)
+        return Modes(linear, state_of(model.ground, system, linear.x), count)

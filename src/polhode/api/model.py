@@ -1,0 +1,135 @@
+"""The model: what users build."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from polhode.analysis.mobility import Mobility, mobility
+from polhode.api.container import Container
+from polhode.api.ode import RightHandSide, right_hand_side
+from polhode.api.state import State, assembled, state_of
+from polhode.arguments import Arguments, shown
+from polhode.elements.bodies.ground import Ground
+from polhode.elements.element import Element
+from polhode.elements.joints.coordinate import checked_index
+from polhode.errors import ModelError
+from polhode.formulations.absolute.problem import Problem
+from polhode.symbolic.parameter import value_of
+from polhode.symbolic.scalar import Array
+from polhode.system.system import Freezer, System
+
+E = TypeVar("E", bound=Element)
+
+
+class Model(Container):
+    """Bodies, and the joints and forces between them, under a uniform `gravity` in m/s².
+
+    `model.ground` is the world. `model[name]` finds an element, and so do `model.bodies[name]`,
+    `.joints`, `.drivers`, `.forces`, `.odes` and `.markers`.
+    """
+
+    def __init__(self, gravity: Any = (0.0, 0.0, 0.0)) -> None:
+        super().__init__(Ground("ground"), np.zeros(3))
+        self.gravity = gravity
+        self.ground._record.model = self
+        self._freezer = Freezer()
+        self._checked = 0  # How many elements are known to have all that they need.
+
+    @property
+    def gravity(self) -> Array:
+        """The acceleration of free fall, in m/s²."""
+        return super().gravity
+
+    @gravity.setter
+    def gravity(self, value: Any) -> None:
+        self._gravity = Arguments("Model").vector("gravity", value, planar=True)
+
+    def add(self, element: E) -> E:
+        """Add a body, a joint, a force or any other element, and return it."""
+        if getattr(element, "kind", None) == "marker":
+            raise ModelError(f"{element!r} needs no add: a marker is part of its body.")
+        if not isinstance(element, Element):
+            raise ModelError(
+                f"model.add was given {shown(element)}. Give one body, joint or force; parameters and shapes need no add."
+            )
+        element._finish()
+        if element._record.model is not None:
+            whose = "this" if element._record.model is self else "another"
+            raise ModelError(f"{element!r} is already in {whose} model. Make a new one to add.")
+        self._refuse_missing(element, not_yet=True)
+        self._insert(element)
+        element._record.model = self
+        return element
+
+    def _refuse_missing(self, element: Element, *, not_yet: bool = False) -> None:
+        for needed in element._needs():
+            if id(needed) not in self._members and not (not_yet and needed._record.model is None):
+                if needed._record.model is None:
+                    raise ModelError(
+                        f"{element!r} uses {needed!r}, which is not in the model. Add it with model.add."
+                    )
+                raise ModelError(
+                    f"{element!r} uses {needed!r} of another model. Use this model's own bodies, markers and ground."
+                )
+
+    def _system(self, *extra: Element) -> System:
+        for element in (*self._elements[self._checked :], *extra):
+            self._refuse_missing(element)
+        self._checked = len(self._elements)
+        return self._freezer.freeze([*self._elements, *extra], self._gravity)
+
+    def state(
+        self, *, coordinates: Mapping[Any, Any] | None = None, rates: Mapping[Any, Any] | None = None
+    ) -> State:
+        """The state as built; or, assembled, with these joints at these `coordinates` and `rates`.
+
+        Both are `{joint: value}`. The other joints stay as built where they can, and loops keep their branch.
+        """
+        system = self._system()
+        if coordinates is None and rates is None:
+            return state_of(self.ground, system, system.as_built)
+        targets = self._targets("coordinates", coordinates), self._targets("rates", rates)
+        return assembled(self.ground, system, system.as_built, (), *targets, posing=True)
+
+    def _targets(self, name: str, values: Mapping[Any, Any] | None) -> dict[tuple[Any, int], float | None]:
+        given = Arguments("model.state")
+        if not isinstance(values or {}, Mapping):
+            given.refuse(f"{name} is {shown(values)}. Give a dictionary {{joint: value}}.")
+        targets: dict[tuple[Any, int], float | None] = {}
+        for key, value in (values or {}).items():
+            joint = self.joints[key] if isinstance(key, str) else self._own(key)
+            checked_index(given, joint, 0)
+            count = joint._drivable()
+            shapes = [(count,), ()][: 1 + (count == 1)]
+            numbers = given.array(f"{name}[{joint!r}]", value, f"{count} number(s)", *shapes)
+            targets |= {
+                (joint, i): number for i, number in enumerate(np.atleast_1d(value_of(numbers)).tolist())
+            }
+        return targets
+
+    def check(self) -> Mobility:
+        """The degrees of freedom, the redundant joints and the reactions that are not unique."""
+        system = self._system()
+        try:
+            closed = assembled(self.ground, system, system.as_built, (), {}, {}, posing=False)._restart.onto(
+                system
+            )
+        except ModelError:  # The report names the gaps.
+            closed = system.as_built
+        return mobility(Problem(system), system.as_built, closed)
+
+    def ode(self, start: State | None = None) -> tuple[RightHandSide, Array]:
+        """`(f, y0)` for `scipy.integrate.solve_ivp(f, span, y0)`. `f.state(t, y)` gives a `State`."""
+        return right_hand_side(self.ground, self._system(), start)
+
+
+def checked_model(given: Arguments, model: Any) -> Model:
+    if not isinstance(model, Model):
+        record = (
+            " A result's model is a record of it: use the one that you built."
+            if isinstance(model, Container)
+            else ""
+        )
+        given.refuse(f"the model is a {type(model).__name__}. Give a polhode.Model.{record}")
+    return model

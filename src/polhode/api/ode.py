@@ -1,0 +1,35 @@
+"""`model.ode()`."""
+
+from typing import Any
+
+from polhode.analysis.first_order import FirstOrder
+from polhode.analysis.gaps import refuse_gaps
+from polhode.api.state import State, state_of, whole_state
+from polhode.arguments import Arguments
+from polhode.formulations.absolute.problem import Problem
+from polhode.runtime.dynamics import PROJECT
+from polhode.symbolic.scalar import Array
+from polhode.system.system import System
+
+
+class RightHandSide:
+    """dy/dt = f(t, y) for a model, on its compiled kernels."""
+
+    def __init__(self, ground: Any, equations: FirstOrder) -> None:
+        self._ground, self._equations = ground, equations
+
+    def __call__(self, t: float, y: Array) -> Array:
+        return self._equations.rates(t, y)
+
+    def state(self, t: float, y: Array) -> State:
+        """The state that y stands for."""
+        return state_of(self._ground, self._equations.problem.system, self._equations.state(t, y))
+
+
+def right_hand_side(ground: Any, system: System, start: State | None) -> tuple[RightHandSide, Array]:
+    problem, x = Problem(system), whole_state(Arguments("model.ode"), "start", start, system)
+    problem.count_turns(x)
+    refuse_gaps(problem, x, after_a_run=start is not None)
+    problem.serve(PROJECT, x)
+    equations = FirstOrder(problem, x)
+    return RightHandSide(ground, equations), equations.start.copy()

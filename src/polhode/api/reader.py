@@ -1,0 +1,89 @@
+"""What states, results and paths share: they give the quantities of a model's elements."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from polhode.api.container import Container
+from polhode.arguments import Arguments
+from polhode.io import hdf5
+from polhode.symbolic.parameter import Parameter, overriding, value_of
+from polhode.symbolic.scalar import Array
+from polhode.system.system import System
+from polhode.trajectory.history import History
+from polhode.trajectory.ledger import Energy
+from polhode.trajectory.quantities import Quantities
+from polhode.trajectory.restart import Restart
+
+
+@dataclass
+class Snapshot:
+    """The model as it was: its elements cannot change, so only the parameters' values need keeping."""
+
+    make_model: Callable[[], Container]
+    parameters: dict[Parameter, float]
+
+    @classmethod
+    def of(cls, ground: Any, system: System) -> "Snapshot":
+        return cls(lambda: Container(ground, system.as_built_gravity, system.elements), system.parameters)
+
+    @cached_property
+    def model(self) -> Container:
+        return self.make_model()
+
+
+class Reader:
+    _timed = True
+
+    def __init__(self, snapshot: Snapshot, history: History) -> None:
+        self._snapshot, self._history = snapshot, history
+
+    @property
+    def model(self) -> Container:
+        """The model's elements and markers, as they were."""
+        return self._snapshot.model
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The values that the model's parameters had."""
+        return {parameter.name: value for parameter, value in self._snapshot.parameters.items()}
+
+    def __getitem__(self, key: Any) -> Any:
+        """The quantities of a marker, a body or another element, or of the one with this name."""
+        return Quantities(self._history, self.model._own(key), timed=self._timed)
+
+    @cached_property
+    def energy(self) -> Energy:
+        """The energy ledger."""
+        return Energy(self._history, self.model._elements, timed=self._timed)
+
+    def _summed(self, part: Callable[[dict[str, Array]], Array]) -> Array:
+        blocks = (self._history.block("outputs", body) for body in self.model.bodies)
+        total = sum(map(part, blocks), np.zeros((len(self._history.t), 3)))
+        return total if self._timed else total[0]
+
+    @property
+    def momentum(self) -> Array:
+        """The total momentum in kg m/s, in world axes."""
+        return self._summed(lambda body: body["momentum"])
+
+    def angular_momentum(self, about: Any = (0.0, 0.0, 0.0)) -> Array:
+        """The total angular momentum in kg m²/s, in world axes, about a world point or a marker."""
+        if isinstance(about, str) or hasattr(about, "kind"):
+            point = self[about].position
+        else:
+            point = value_of(Arguments("angular_momentum").vector("about", about, planar=True))
+        return self._summed(
+            lambda body: body["angular_momentum"] + np.cross(body["center_of_mass"] - point, body["momentum"])
+        )
+
+    def _save(
+        self, path: Any, history: History | None, final: History, restart: Restart, **facts: Any
+    ) -> None:
+        model = self.model
+        facts |= {"gravity": model.gravity.tolist(), "parameters": self.parameters}
+        with overriding(self._snapshot.parameters):
+            hdf5.write(path, hdf5.Contents([model.ground, *model._elements], facts, history, final, restart))

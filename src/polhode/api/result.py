@@ -1,0 +1,154 @@
+"""The result of a run."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from polhode.api import columns
+from polhode.api.container import Container
+from polhode.api.reader import Reader, Snapshot
+from polhode.api.state import State
+from polhode.io import hdf5
+from polhode.io.csv import write_csv
+from polhode.io.files import replacing
+from polhode.symbolic.parameter import Parameter
+from polhode.symbolic.scalar import Array
+from polhode.trajectory.history import History
+from polhode.view.plot import Panel, draw
+
+_MOST_PLOTTED = 6
+
+
+@dataclass(frozen=True)
+class Stats:
+    """How a run went. `reason` says why its `method` was used, and `stopped` whether `stop_when` ended it.
+
+    `wall_time` is in s. `constraint_error` is the largest gap at any output time, in m or rad.
+    If `redundant`, some reactions may not be unique: `model.check()` says which.
+    """
+
+    method: str
+    reason: str
+    steps: int
+    rejections: int
+    events: int
+    evaluations: int
+    factorizations: int
+    wall_time: float
+    constraint_error: float
+    stopped: bool
+    redundant: bool
+
+
+class Result(Reader):
+    """A run: `result[x]` gives the quantities of a marker or an element, each with time first.
+
+    It is a snapshot, which later changes to the model, its parameters or its functions do not touch.
+    `final` is the `State` at its end.
+    """
+
+    def __init__(self, snapshot: Snapshot, history: History, final: State, facts: dict[str, Any]) -> None:
+        super().__init__(snapshot, history)
+        self.final, self._facts = final, facts
+
+    @property
+    def t(self) -> Array:
+        """The output times in s."""
+        return self._history.t.copy()
+
+    @cached_property
+    def stats(self) -> Stats:
+        """The method, the steps, the wall time and the worst constraint error."""
+        return Stats(
+            **self._facts | {"constraint_error": float(self._history.block("gaps", None)["largest"].max())}
+        )
+
+    def save(self, path: Any) -> None:
+        """Write it to an HDF5 file, which `polhode.load` reads without the model's script."""
+        self._save(path, self._history, self.final._history, self.final._restart, stats=asdict(self.stats))
+
+    def to_csv(self, path: Any, *quantities: Any) -> None:
+        """Write a table with a row for each time: of pairs such as `(arm, "position")` and of `"energy"`.
+
+        By default it has the bodies' motions, the joints' coordinates, all forces and the energy.
+        """
+        write_csv(path, columns.table(self, quantities))
+
+    def to_dataframe(self, *quantities: Any) -> Any:
+        """The table of `to_csv` as a pandas DataFrame, with the time in the column `t`."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise ImportError(
+                "to_dataframe needs pandas. Install it: python -m pip install pandas"
+            ) from error
+        return pandas.DataFrame(columns.table(self, quantities))
+
+    def plot(self, *quantities: Any, path: Any = None) -> Any:
+        """Plot pairs such as `(arm, "position")`, and `"energy"`, over time, and return the figure.
+
+        By default it shows the motion and the ledger. With a `path` it is saved in place of being shown.
+        """
+        panels: dict[str, Panel] = {}
+        for choice in quantities or (*self._usual_curves(), "energy"):
+            if choice == "energy":
+                lines = columns.energy_lines(self)
+                curves = {
+                    name: lines[name] for name in ("kinetic", "potential", "total", "work", "dissipated")
+                }
+                panels["ledger"] = Panel(
+                    "energy (J)", {name: x for name, x in curves.items() if x.any() or name == "total"}
+                )
+                panels["residual"] = Panel("ledger residual (J)", {"residual": lines["residual"]})
+                continue
+            item, quantity = columns.checked_choice(self, choice)
+            label, name = columns.axis_label(item, quantity), columns.title(self, item)
+            curves = {name + suffix: x for suffix, x in columns.components(self, item, quantity).items()}
+            panels.setdefault(label, Panel(label, {})).curves.update(curves)
+        if path is None:
+            return draw(self.t, list(panels.values()), None)
+        with replacing(path) as scratch:
+            return draw(self.t, list(panels.values()), scratch)
+
+    def _usual_curves(self) -> list[tuple[Any, str]]:
+        joints = self.model.joints[:_MOST_PLOTTED]
+        single = [
+            (joint, "coordinate")
+            for joint in joints
+            if np.ndim(getattr(self[joint], "coordinate", None)) == 1
+        ]
+        bodies = self.model.bodies[-2:]
+        moving = [
+            (body, name)
+            for name in ("position", "angular_velocity")
+            for body in bodies
+            if np.ptp(getattr(self[body], name), axis=0).any()
+        ]
+        return single or moving or [(ode, "value") for ode in self.model.odes[:_MOST_PLOTTED]]
+
+    def __repr__(self) -> str:
+        stats, t, model = self.stats, self._history.t, self.model
+        lines = [
+            f"Result: {len(model.bodies)} {'body' if len(model.bodies) == 1 else 'bodies'}, "
+            f"t = {t[0]:g} to {t[-1]:g} s{' (stop_when was met)' if stats.stopped else ''}, {len(t)} samples",
+            f"  method {stats.method} ({stats.reason}): {stats.steps:,} steps in {stats.wall_time:.3g} s",
+        ]
+        if len(model.joints):
+            lines.append(f"  largest gap at a joint {stats.constraint_error:.1e}")
+        if stats.redundant:
+            lines.append(
+                "  some constraints are redundant, so some reactions are not unique: see model.check()"
+            )
+        return "\n".join([*lines, repr(self.energy)])
+
+
+def load(path: Any) -> Any:
+    """The `Result` or the `State` that `save` wrote to this file."""
+    contents = hdf5.read(path)
+    (ground, *elements), facts = contents.elements, contents.facts
+    parameters = {Parameter(name, value): value for name, value in facts["parameters"].items()}
+    snapshot = Snapshot(lambda: Container(ground, np.array(facts["gravity"]), elements), parameters)
+    final = State(snapshot, contents.final, contents.restart)
+    return final if contents.history is None else Result(snapshot, contents.history, final, facts["stats"])

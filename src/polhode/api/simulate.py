@@ -1,0 +1,82 @@
+"""`simulate`."""
+
+from typing import Any
+
+from polhode.analysis import simulate as analysis
+from polhode.analysis.options import checked_options
+from polhode.api.model import Model, checked_model
+from polhode.api.reader import Snapshot
+from polhode.api.result import Result
+from polhode.api.state import State, restart_of
+from polhode.arguments import Arguments
+from polhode.elements.stop_condition import StopCondition, Unlisted
+from polhode.symbolic.parameter import overriding, value_of
+from polhode.system.system import System
+from polhode.trajectory.computed import Computed
+from polhode.view.progress import reporting
+
+_MOST_READS = 200
+
+
+def simulate(
+    model: Model,
+    t_end: float,
+    *,
+    tolerance: float | None = None,
+    step: float | None = None,
+    method: str | None = None,
+    times: Any = None,
+    start: State | None = None,
+    stop_when: Any = None,
+    max_step: float | None = None,
+    spectral_radius: float = 0.9,
+    progress: Any = None,
+) -> Result:
+    """Run the model from `start` (by default as built, at t = 0) to the absolute time `t_end`, in s.
+
+    tolerance: the error to aim for, relative to the model's own size and speeds; 1e-9 by default.
+    step: a fixed step in s, in place of error control.
+    method: "rk", "radau", "alpha" or "symplectic". By default it is chosen, and `result.stats` says why.
+    times: the output times, as an array or as a count that includes both ends; 1,001 by default.
+    stop_when: a condition `f(t, s)`, such as `s[ball].position[2] < 0`. The run ends where it is first true.
+    max_step: a bound in s on adaptive steps.
+    spectral_radius: the numerical damping of "alpha", from 0 (most) to 1 (none).
+    progress: True or False for a bar, or a function of the time reached. By default a terminal gets a bar.
+
+    A `SolverError`, and the `KeyboardInterrupt` of Ctrl-C, carry the run so far as `.result`.
+    """
+    given = Arguments("simulate")
+    model, restart = checked_model(given, model), restart_of(given, "start", start)
+    options = checked_options(given, tolerance, step, method, max_step, spectral_radius)
+    t_start, t_end = 0.0 if start is None else start.t, value_of(given.number("t_end", t_end))
+    with reporting(progress, t_start, t_end) as report:
+        system = model._system() if stop_when is None else _system_with_stop(given, model, stop_when)
+        times = analysis.output_times(given, times, t_start, t_end, system.layout.a)
+        with overriding(system.parameters):
+            outcome = analysis.simulate(
+                system, options, times, t_end, restart, stops=stop_when is not None, report=report
+            )
+    snapshot = Snapshot.of(model.ground, system)
+    final = State(snapshot, Computed(system, outcome.final.x[None]), outcome.final)
+    result = Result(snapshot, outcome.history, final, outcome.facts)
+    if outcome.failure is not None:
+        outcome.failure.result = result
+        raise outcome.failure
+    return result
+
+
+def _system_with_stop(given: Arguments, model: Model, condition: Any) -> System:
+    """Tracing the condition shows, one by one, what it reads."""
+    keys: list[Any] = []
+    while len(keys) < _MOST_READS:
+        try:
+            system = model._system(StopCondition(condition, keys, [model._own(key) for key in keys]))
+        except Unlisted as unlisted:
+            keys.append(unlisted.args[0])
+            continue
+        if not system.structure.batches[-1].laws[0].switches:
+            given.refuse(
+                "stop_when does not depend on the time or the state. Write it as f(t, s), reading s[body]."
+            )
+        return system
+    given.refuse(f"stop_when reads more than {_MOST_READS} things. Let it read fewer.")

@@ -1,0 +1,182 @@
+"""Live stepping."""
+
+import time
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from polhode.analysis.assemble import assemble
+from polhode.analysis.gaps import refuse_gaps
+from polhode.analysis.integrator import Integrator
+from polhode.analysis.options import checked_options
+from polhode.analysis.simulate import begin
+from polhode.api.model import Model, checked_model
+from polhode.api.reader import Snapshot
+from polhode.api.result import Result
+from polhode.api.state import State, restart_of
+from polhode.arguments import Arguments, shown
+from polhode.elements.marker import checked_marker
+from polhode.errors import Interrupted, ModelError, SolverError
+from polhode.formulations.absolute.problem import Problem
+from polhode.runtime.dynamics import SOLVE
+from polhode.symbolic.parameter import Parameter, overriding, value_of
+from polhode.symbolic.scalar import Array
+from polhode.system.layout import TIME
+from polhode.system.system import Freezer, System
+from polhode.trajectory.computed import Computed
+from polhode.trajectory.history import Joined
+from polhode.trajectory.ledger import Energy
+from polhode.trajectory.restart import Restart
+from polhode.view.progress import announcing, on_terminal
+
+
+class Simulation:
+    """A run that you advance yourself, and may push or change on the way. It takes `simulate`'s options.
+
+    It keeps the model's elements and parameter values as they were when it was made. A change to a
+    variable that one of the model's functions reads takes effect at the next `advance`.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        tolerance: float | None = None,
+        step: float | None = None,
+        method: str | None = None,
+        start: State | None = None,
+        max_step: float | None = None,
+        spectral_radius: float = 0.9,
+    ) -> None:
+        given = Arguments("Simulation")
+        self._ground = checked_model(given, model).ground
+        self._options = checked_options(given, tolerance, step, method, max_step, spectral_radius)
+        self._system = model._system()
+        self._freezer = Freezer(self._system.book)
+        self._surroundings = self._system.surroundings
+        self._begin(restart_of(given, "start", start))
+
+    def _begin(self, start: Restart | None) -> None:
+        began = time.perf_counter()
+        integrator = self._integrator_for(self._system, start)
+        self._parts: list[tuple[System, list[Array], float]] = []  # With the energy put in before each.
+        self._counts: Counter[str] = Counter()
+        self._adopt(self._system, integrator, 0.0 if start is None else start.x[TIME], None)
+        self._wall_time = time.perf_counter() - began
+
+    def _integrator_for(self, system: System, start: Restart | None) -> Integrator:
+        with overriding(system.parameters), announcing(on_terminal()):
+            integrator = Integrator(Problem(system), self._options)
+            begin(integrator, start)
+        return integrator
+
+    def _adopt(self, system: System, integrator: Integrator, t: float, energy_before: float | None) -> None:
+        self._system, self._integrator, self._clock_error = system, integrator, 0.0
+        self._parts.append((system, [], 0.0))
+        self._sample(t)
+        if energy_before is not None:
+            self._parts[-1] = system, self._parts[-1][1], self._total_energy() - energy_before
+
+    def _sample(self, t: float) -> None:
+        sample = np.empty((1, self._system.layout.a))
+        try:
+            with overriding(self._system.parameters):
+                self._integrator.sample(np.array([t]), sample)
+        finally:
+            if self._integrator.run.sampled:
+                self._parts[-1][1].append(sample[0])
+
+    @property
+    def _x(self) -> Array:
+        return self._parts[-1][1][-1]
+
+    def _total_energy(self) -> float:
+        return float(Energy(Computed(self._system, self._x[None]), (), timed=False).total)
+
+    def _jump(self, system: System, x: Array) -> None:
+        """Go on from x under this system, and book the change in energy as work."""
+        integrator = self._integrator_for(system, Restart(x, system.structure, dict))
+        self._counts.update(self._integrator.counts())
+        self._adopt(system, integrator, self.t, self._total_energy())
+
+    def _retrace(self, values: dict[Parameter, float]) -> None:
+        with overriding(values):
+            system = self._freezer.freeze(self._system.elements, self._system.gravity)
+            surroundings = system.surroundings
+            if system.callbacks or system.fingerprint != self._system.fingerprint:
+                x = Restart(self._x, self._system.structure).onto(system)
+                try:
+                    refuse_gaps(Problem(system), x, after_a_run=True)
+                except ModelError:  # The geometry has changed.
+                    x = assemble(system, x, (), {}, {}, posing=False)
+                self._jump(system, x)
+        self._surroundings = surroundings
+
+    @property
+    def t(self) -> float:
+        """The time reached, in s."""
+        return float(self._x[TIME])
+
+    def advance(self, dt: float) -> None:
+        """Go on by `dt` seconds, and add one sample to the result. How time is cut up changes no step."""
+        began = time.perf_counter()
+        dt = value_of(Arguments("advance").not_negative("dt", dt))
+        try:
+            if any(surroundings.changed() for surroundings in self._surroundings):
+                self._retrace(self._system.parameters)
+            # Kahan's sum, so that ten advances of 0.1 end at 1.
+            t, dt = self.t, dt - self._clock_error
+            self._clock_error = ((t + dt) - t) - dt
+            self._sample(max(t + dt, t))
+        except (SolverError, Interrupted) as error:
+            error.result = self.result
+            raise
+        finally:
+            self._wall_time += time.perf_counter() - began
+        if self._system.callbacks:  # What they changed themselves is no change from outside.
+            self._surroundings = [surroundings.again() for surroundings in self._surroundings]
+
+    def apply_impulse(self, marker: Any, impulse: Any) -> None:
+        """Strike a marker with an impulse in N s, in world axes. It passes through the joints."""
+        given, layout = Arguments("apply_impulse"), self._system.layout
+        marker = checked_marker(given, "marker", Snapshot.of(self._ground, self._system).model._own(marker))
+        impulse = value_of(given.vector("impulse", impulse, planar=marker.body._planar))
+        jacobian, rows = Computed(self._system, self._x[None]).row_jacobian(marker)
+        x, change = np.r_[self._x, np.zeros(layout.rows)], np.zeros(layout.rows)
+        change[rows] = impulse @ jacobian[0, :3]
+        self._integrator.problem.serve(SOLVE, x, change)
+        x[layout.v : layout.v + layout.moving_rows] += change[: layout.moving_rows]
+        self._jump(self._system, x)
+
+    def set(self, parameter: Parameter | str, value: float) -> None:
+        """Change a parameter from now on, in this simulation alone. Joints that it opens are closed again."""
+        known = self._system.parameters
+        if isinstance(parameter, str) and len(named := [p for p in known if p.name == parameter]) == 1:
+            parameter = named[0]
+        # A function may read `parameter.value`, which leaves no trace in its graph.
+        if not isinstance(parameter, Parameter) or not (parameter in known or self._surroundings):
+            names = ", ".join(repr(p.name) for p in known) or "none"
+            raise ModelError(f"set: {shown(parameter)} is not a parameter of this model, which has: {names}.")
+        self._retrace({**known, parameter: parameter._checked(value)})
+
+    @property
+    def state(self) -> State:
+        """The present state. Assigning one goes on from there, with a new `result`."""
+        restart = Restart(self._x, self._system.structure, self._integrator.memory().copy)
+        return State(Snapshot.of(self._ground, self._system), Computed(self._system, self._x[None]), restart)
+
+    @state.setter
+    def state(self, state: State) -> None:
+        self._begin(restart_of(Arguments("Simulation"), "state", state))
+
+    @property
+    def result(self) -> Result:
+        """The run so far: a sample for the start, for each `advance`, and after each impulse or change."""
+        histories = [Computed(system, np.array(samples)) for system, samples, _ in self._parts]
+        counts = {name: count + self._counts[name] for name, count in self._integrator.counts().items()}
+        facts = self._integrator.facts() | counts | {"wall_time": self._wall_time}
+        final = self.state
+        return Result(
+            final._snapshot, Joined(histories, [given for _, _, given in self._parts]), final, facts
+        )

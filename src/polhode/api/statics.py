@@ -1,0 +1,106 @@
+"""`assemble`, `solve_static` and `static_path`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from polhode.analysis import path, statics
+from polhode.api.model import Model, checked_model
+from polhode.api.reader import Reader
+from polhode.api.state import State, assembled, state_of, whole_state
+from polhode.arguments import Arguments, shown
+from polhode.elements.joints.coordinate import checked_index
+from polhode.formulations.absolute.problem import Problem
+from polhode.symbolic.parameter import Parameter, overriding, value_of
+from polhode.symbolic.scalar import Array
+from polhode.system.system import System
+from polhode.trajectory.history import Joined
+from polhode.view.progress import announcing, on_terminal
+
+
+def assemble(model: Model, *, keep: Sequence[Any] = (), start: State | None = None) -> State:
+    """The state nearest to `start` (by default as built) with no gaps in position or in velocity.
+
+    Nearest is by the mass matrix, so light bodies give way. The bodies in `keep` keep their pose and
+    velocity, and the joints in it their coordinate and rate.
+    """
+    given = Arguments("assemble")
+    system = checked_model(given, model)._system()
+    kept = [model._own(item) for item in (keep if isinstance(keep, (list, tuple, set)) else [keep])]
+    joints = [item for item in kept if item.kind != "body"]
+    held = {
+        (joint, i): None for joint in joints for i in range(checked_index(given, joint, 0), joint._drivable())
+    }
+    bodies = [item for item in kept if item.kind == "body"]
+    with announcing(on_terminal()):
+        return assembled(
+            model.ground, system, whole_state(given, "start", start, system), bodies, held, held, posing=False
+        )
+
+
+def solve_static(model: Model, *, start: State | None = None, load_steps: int = 1) -> State:
+    """The equilibrium that the model sinks into from `start` (by default as built), at that time.
+
+    Gravity, loads and actuators come on in `load_steps` equal steps. First-order states keep their values.
+    """
+    given = Arguments("solve_static")
+    system = checked_model(given, model)._system()
+    if not isinstance(load_steps, (int, np.integer)) or load_steps < 1:
+        given.refuse(f"load_steps is {shown(load_steps)}. Give a whole number, 1 or more.")
+    with announcing(on_terminal()):
+        x = statics.solve_static(Problem(system), whole_state(given, "start", start, system), load_steps)
+        return state_of(model.ground, system, x, whole=True)
+
+
+class StaticPath(Reader):
+    """Equilibria along a path: `path[x]` gives quantities as a result does, with the point first.
+
+    `values` holds the parameter at each point, `states` the `State`s, and `limit_points` the indices
+    at which the parameter turns back.
+    """
+
+    def __init__(self, states: list[State], values: Array, limit_points: Array) -> None:
+        super().__init__(states[-1]._snapshot, Joined([state._history for state in states]))
+        self.states, self.values, self.limit_points = states, values, limit_points
+
+    def __repr__(self) -> str:
+        limits = (
+            f", with limit points at {shown(self.values[self.limit_points])}"
+            if len(self.limit_points)
+            else ""
+        )
+        return f"StaticPath of {len(self.values)} equilibria from {self.values[0]:g} to {self.values[-1]:g}{limits}"
+
+
+def static_path(
+    model: Model, parameter: Parameter, end: float, *, start: State | None = None, spacing: float = 0.05
+) -> StaticPath:
+    """Follow the equilibria as `parameter` goes from its value to `end`, through limit points.
+
+    The path may turn back and pass unstable states, as in a snap-through. `spacing` is the longest
+    step between two points, as a fraction of the parameter's range.
+    """
+    given = Arguments("static_path")
+    system = checked_model(given, model)._system()
+    if not isinstance(parameter, Parameter) or parameter not in system.parameters:
+        given.refuse(
+            f"{shown(parameter)} is not a parameter of this model. Give the Parameter that scales the load."
+        )
+    first, end = parameter.value, value_of(given.number("end", end))
+    if end == first:
+        given.refuse(f"end is {end:g}, the parameter's present value. Give another.")
+
+    def system_at(progress: float) -> System:
+        with overriding({parameter: first + progress * (end - first)}):
+            return model._system()
+
+    with announcing(on_terminal()):
+        points = path.follow(
+            system_at,
+            whole_state(given, "start", start, system),
+            value_of(given.positive("spacing", spacing)),
+        )
+    states = [state_of(model.ground, point.problem.system, point.x, whole=True) for point in points]
+    values = first + np.array([point.progress for point in points]) * (end - first)
+    return StaticPath(states, values, np.flatnonzero([point.is_limit for point in points]))

@@ -1,0 +1,148 @@
+"""The command line."""
+
+import runpy
+import sys
+import traceback
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import polhode as ph
+from polhode.demos import DEMOS
+from polhode.io.files import checked_target
+from polhode.view.progress import announcing
+
+app = typer.Typer(
+    help="Multibody dynamics, with an energy ledger for every run.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", help="Save the result: as a table if this ends in .csv, else as HDF5."),
+]
+Plot = Annotated[Path | None, typer.Option(help="Save a plot of the motion and the energy, such as run.png.")]
+Script = Annotated[Path, typer.Argument(help="A Python script that defines `model`.")]
+
+
+@app.command()
+def demo(
+    name: Annotated[str, typer.Argument(help=f"One of {', '.join(DEMOS)}.")] = next(iter(DEMOS)),
+    list_: Annotated[bool, typer.Option("--list", help="Name the demos, and exit.")] = False,
+    time: Annotated[float | None, typer.Option("--time", "-t", help="The end time in s.")] = None,
+    output: Output = None,
+    plot: Plot = None,
+) -> None:
+    """Simulate a built-in model, and print its summary with the energy ledger."""
+    if list_:
+        print("\n".join(f"{key:<17}{module.__doc__}" for key, module in DEMOS.items()))
+        return
+    if name not in DEMOS:
+        raise ph.ModelError(f"There is no demo {name!r}. Choose one of {', '.join(DEMOS)}.")
+    print(DEMOS[name].__doc__, end="\n\n", flush=True)
+    _simulate(DEMOS[name].build(), DEMOS[name].T_END if time is None else time, output, plot)
+
+
+@app.command()
+def run(
+    script: Script,
+    time: Annotated[float, typer.Option("--time", "-t", help="The end time in s.")],
+    output: Output = None,
+    plot: Plot = None,
+    tolerance: Annotated[
+        float | None, typer.Option(help="The relative error to aim for; 1e-9 by default.")
+    ] = None,
+    step: Annotated[float | None, typer.Option(help="A fixed step in s.")] = None,
+    method: Annotated[
+        str | None, typer.Option(help="rk, radau, alpha or symplectic; chosen by default.")
+    ] = None,
+    samples: Annotated[int | None, typer.Option(help="The number of output times; 1001 by default.")] = None,
+) -> None:
+    """Simulate the `model` of a script."""
+    if any(path is not None and path.resolve() == script.resolve() for path in (output, plot)):
+        raise ph.ModelError(f"The output would replace the script {script}. Give it another name.")
+    _simulate(
+        _model_of(script), time, output, plot, tolerance=tolerance, step=step, method=method, times=samples
+    )
+
+
+@app.command()
+def check(script: Script) -> None:
+    """Report the freedoms, redundant joints and gaps of a script's `model`."""
+    model = _model_of(script)
+    print(model, model.check(), sep="\n")
+
+
+def _model_of(script: Path) -> ph.Model:
+    if not script.is_file():
+        raise ph.ModelError(f"There is no file {script}. Give a Python script that defines `model`.")
+    start = script.read_bytes()[:4096]
+    if b"\0" in start:
+        fault = (
+            "is saved as UTF-16. Save it as UTF-8"
+            if start[:2] in (b"\xff\xfe", b"\xfe\xff")
+            else "is not text. Give a Python script"
+        )
+        raise ph.ModelError(f"{script} {fault}.")
+    sys.path.insert(0, str(script.resolve().parent))
+    sys.argv = [str(script)]
+    try:
+        model = runpy.run_path(str(script), run_name="model_script").get("model")
+    except Exception as error:
+        own = [frame for frame in traceback.extract_tb(error.__traceback__) if not _is_ours(frame.filename)]
+        print("".join(traceback.format_list(own)), end="", file=sys.stderr)
+        if isinstance(error, (ph.ModelError, ph.SolverError)):
+            raise
+        raise ph.ModelError(
+            f"{script} failed:\n" + "".join(traceback.format_exception_only(error)).rstrip()
+        ) from error
+    if not isinstance(model, ph.Model):
+        raise ph.ModelError(
+            f"{script} defines no model. Give it a line such as `model = ph.Model()` at its top level."
+        )
+    return model
+
+
+def _is_ours(file: str) -> bool:
+    return file.startswith(("<frozen", "<string", str(Path(__file__).parent), runpy.__file__))
+
+
+def _simulate(model: ph.Model, t_end: float, output: Path | None, plot: Path | None, **options: Any) -> None:
+    for path in filter(None, (output, plot)):
+        checked_target(path)  # Before the run, so that a mistyped folder costs nothing.
+    print(model, end="\n\n", flush=True)
+    try:
+        result = ph.simulate(model, t_end, **options)
+    except (ph.SolverError, ph.Interrupted) as error:
+        if error.result is not None:
+            _report(error.result, output, plot)
+        if isinstance(error, ph.Interrupted):
+            print(error, file=sys.stderr)
+        raise
+    _report(result, output, plot)
+
+
+def _report(result: ph.Result, output: Path | None, plot: Path | None) -> None:
+    print(result, flush=True)
+    if output is not None:
+        (result.to_csv if output.suffix.lower() == ".csv" else result.save)(output)
+        print(f"Saved {output}")
+    if plot is not None:
+        result.plot(path=plot)
+        print(f"Saved {plot}")
+
+
+def main() -> None:
+    """Errors that are the user's to mend appear as a message, with no traceback."""
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        with announcing(True):
+            app()
+    except (ph.ModelError, ph.SolverError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""From plain mathematics to machine code: trace, differentiate, emit, cache. It knows no physics."""

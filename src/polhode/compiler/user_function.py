@@ -1,0 +1,202 @@
+"""Users' functions inside a law: compiled if they can be traced, and called back if they cannot."""
+
+import inspect
+import random
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from polhode.compiler.branches import Tracer, UntraceableError
+from polhode.compiler.callback import Callback
+from polhode.compiler.stand_ins import standing_in, traceable
+from polhode.compiler.surroundings import Surroundings
+from polhode.errors import ModelError, SlowFunctionWarning
+from polhode.symbolic.dispatch import as_symbols
+from polhode.symbolic.graph import Tape, evaluate, substitute
+from polhode.symbolic.parameter import PlainNumbers, leaf_value, value_of
+from polhode.symbolic.scalar import Array, Scalar, interpreted, symbols
+from polhode.symbolic.tree import numbers_in, with_numbers
+
+_TRIAL_SIZES = (1.0, 1.0, 0.01, 10.0)
+
+
+@dataclass(frozen=True)
+class Returns:
+    """What a function must return: `size` numbers, or another shape that `widen` turns into them."""
+
+    size: int
+    description: str
+    widen: Callable[[Array], Array] = lambda values: values
+
+    def flat(self, returned: Any) -> list[Any]:
+        values = np.array(returned, dtype=object)
+        numeric = all(isinstance(x, (Scalar, float, int, np.number, np.bool_)) for x in values.flat)
+        if not numeric or (wide := self.widen(values)).size != self.size:
+            found = f"{values.size} number(s)" if numeric else repr(returned)
+            raise ModelError(f"its function returns {found}. Make it return {self.description}.")
+        return wide.ravel().tolist()
+
+
+ONE_NUMBER = Returns(1, "one number")
+THREE_NUMBERS = Returns(3, "three numbers")
+
+
+@dataclass
+class Use:
+    """One function's part in one law."""
+
+    function: Any
+    surroundings: Surroundings
+    callback: Callback | None = None
+
+
+@dataclass
+class TraceLog:
+    """What tracing a law has to tell, and what it remembers from the last time."""
+
+    label: str
+    uses: list[Use] = field(default_factory=list)
+    writers: list[Surroundings] = field(default_factory=list)  # Of the model's callbacks.
+    settled: dict[int, Any] = field(default_factory=dict)  # By use: the trace checked, or the warning given.
+
+
+_log: ContextVar[TraceLog] = ContextVar("log")
+
+
+@contextmanager
+def logging_to(log: TraceLog) -> Iterator[None]:
+    token = _log.set(log)
+    try:
+        yield
+    finally:
+        _log.reset(token)
+
+
+def call_user(
+    function: Any, arguments: tuple[Any, ...], returns: Returns, *, smooth: str = "", reaching: Any = ()
+) -> Array:
+    """The function's values at symbolic arguments.
+
+    `smooth` names a role that needs exact derivatives, and so cannot be filled by a callback.
+    `reaching` lists other objects that the function gets at through its arguments.
+    """
+    log = _log.get()
+    use = Use(function, Surroundings((function, reaching)))
+    actual = numbers_in(arguments)
+    inputs = list(symbols(len(actual)))
+
+    def direct(numbers: list[float]) -> list[float]:
+        with interpreted(PlainNumbers()):
+            values = returns.flat(function(*with_numbers(arguments, numbers, np.array)))
+            return [float(value_of(x)) for x in values]
+
+    try:
+        values = _checked_trace(use, log, arguments, inputs, returns, direct)
+    except Exception as error:
+        _refuse_if_broken(use, log, error, direct, len(inputs))
+        _explain(use, log, error, smooth)
+        use.callback = Callback(direct, len(actual), returns.size)
+        return np.array(use.callback.results(actual), dtype=object)
+    finally:
+        use.surroundings.restore()
+        log.uses.append(use)
+    return np.array(substitute(values, inputs, actual), dtype=object)
+
+
+def _checked_trace(
+    use: Use, log: TraceLog, arguments: Any, inputs: list[Scalar], returns: Returns, direct: Any
+) -> list[Any]:
+    def run() -> list[Any]:
+        fresh = with_numbers(arguments, inputs, lambda items: as_symbols(np.array(items, dtype=object)))
+        return returns.flat(traceable(use.function)(*fresh))
+
+    def trace() -> tuple[list[Any], Any]:
+        with standing_in(use.surroundings):
+            values = Tracer().trace(run)
+        if use.surroundings.changed():
+            raise UntraceableError("it changes a variable outside itself")
+        tape = Tape(inputs, values)
+        return values, (tape.instructions, tape.outputs, [_comparable(x) for x in tape.constants])
+
+    if any(use.surroundings.may_be_changed_by(writer) for writer in log.writers):
+        raise UntraceableError("it reads a variable that another function may change during the run")
+    values, outcome = trace()
+    if log.settled.get(len(log.uses)) != outcome:
+        if trace()[1] != outcome:
+            raise UntraceableError("it gives another result each time")
+        for numbers, expected in _trials(direct, len(inputs)):
+            known = dict(zip(map(id, inputs), numbers, strict=True))
+            found = evaluate(values, lambda leaf, known=known: known.get(id(leaf), leaf_value(leaf)))  # type: ignore[misc]
+            if not isinstance(expected, Exception) and not _agree(found, expected):
+                raise UntraceableError("it gives other results on symbols than on numbers")
+        log.settled[len(log.uses)] = outcome
+    return values
+
+
+def _comparable(constant: Scalar) -> Any:
+    return id(constant) if constant.operation == "parameter" else np.asarray(constant.payload).tobytes()
+
+
+def _agree(found: list[float], expected: list[float]) -> bool:
+    size = max((abs(x) for x in expected if np.isfinite(x)), default=0.0)
+    pairs = zip(found, expected, strict=True)
+    return all(not np.isfinite(b) or abs(a - b) <= 1e-7 * size + 1e-13 for a, b in pairs)
+
+
+def _trials(direct: Any, count: int) -> Iterator[tuple[list[float], Any]]:
+    """Direct calls at made-up arguments, which may well lie outside the function's domain."""
+    generator = random.Random(0)
+    for trial, size in enumerate(_TRIAL_SIZES):
+        numbers = [size * generator.uniform(-(trial % 2), 1) for _ in range(count)]
+        try:
+            with np.errstate(all="ignore"):
+                yield numbers, direct(numbers)
+        except Exception as error:
+            yield numbers, error
+
+
+def _refuse_if_broken(use: Use, log: TraceLog, error: Exception, direct: Any, count: int) -> None:
+    """A function that fails on numbers just as it does on symbols has a fault of its own."""
+    if isinstance(error, UntraceableError):
+        return
+    outcomes = [outcome for _, outcome in _trials(direct, count)]
+    if all(type(x) is type(error) and _place(use, x) == _place(use, error) for x in outcomes):
+        file, line = _place(use, error)
+        own = outcomes[0]
+        fault = own if isinstance(own, ModelError) else f"its function raises {type(own).__name__}: {own}."
+        raise ModelError(f"{log.label}: {fault} ({file}, line {line})") from own
+
+
+def _explain(use: Use, log: TraceLog, error: Exception, smooth: str) -> None:
+    file, line = _place(use, error)
+    reason = error if isinstance(error, UntraceableError) else f"{type(error).__name__}: {error}"
+    fault = f"{log.label}: its function cannot be compiled ({file}, line {line}): {reason}."
+    remedy = "Write it with arithmetic, `if`, and NumPy's or math's functions, and let it change nothing."
+    if smooth:
+        raise ModelError(f"{fault} {smooth} needs exact derivatives. {remedy}") from error
+    if log.settled.get(len(log.uses)) != fault:
+        log.settled[len(log.uses)] = fault
+        message = f"{fault} It is called as Python, which is right but slow. {remedy}"
+        warnings.warn_explicit(message, SlowFunctionWarning, file, line)
+
+
+def _place(use: Use, error: BaseException) -> tuple[str, int]:
+    """The innermost line of the user's own code on the way to the error, or else the function's first."""
+    frames = [(frame, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    for frame, line in reversed(frames):
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in (
+            "polhode",
+            "numpy",
+            "scipy",
+            "contextlib",
+        ):
+            return frame.f_code.co_filename, line
+    function = inspect.unwrap(getattr(use.function, "func", use.function))
+    code = getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
+    return (code.co_filename, code.co_firstlineno) if code else (repr(function), 0)

@@ -1,0 +1,1 @@
+"""Bodies, joints and forces: one element, one file, mathematics only."""

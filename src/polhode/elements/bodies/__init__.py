@@ -1,0 +1,1 @@
+"""Bodies: they own coordinates, state their kinetic energy, and say where a marker is."""

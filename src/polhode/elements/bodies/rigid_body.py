@@ -1,0 +1,69 @@
+"""The rigid body in space."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from polhode.arguments import Arguments
+from polhode.elements.bodies.solid import Solid, rigid_inertia
+from polhode.elements.equations import Equations, Term, World
+from polhode.elements.frame import Frame
+from polhode.elements.marker import Anchor
+from polhode.elements.node import Node
+from polhode.spatial.rotations import checked_rotation
+from polhode.spatial.vectors import ZERO
+from polhode.symbolic.scalar import Array
+
+
+@dataclass
+class RigidBody(Solid):
+    """A rigid body with six freedoms.
+
+    `position` (m) and `velocity` (m/s) are its origin's, which need not be its centre of mass.
+    `center_of_mass` (m) is in body axes. `inertia` (kg m²) is three principal values or a 3×3 tensor,
+    in body axes, about the centre of mass. A `shape` with `density` (kg/m³) or `mass` (kg) gives both.
+    The spin (rad/s) is `angular_velocity` in world axes or `local_angular_velocity` in body axes.
+    """
+
+    _: KW_ONLY
+    rotation: Any = None
+    quaternion_wxyz: Any = None
+    velocity: Any = (0.0, 0.0, 0.0)
+    angular_velocity: Any = None
+    local_angular_velocity: Any = None
+
+    _origin_velocities = 3
+
+    def _check(self, given: Arguments) -> None:
+        self._check_mass(given)
+        self.rotation = R_WB = checked_rotation(given, self.rotation, self.quaternion_wxyz)
+        self.velocity = given.vector("velocity", self.velocity)
+        given.at_most_one(
+            angular_velocity=self.angular_velocity, local_angular_velocity=self.local_angular_velocity
+        )
+        if self.local_angular_velocity is not None:
+            w_WB_B = given.vector("local_angular_velocity", self.local_angular_velocity)
+        elif self.angular_velocity is not None:
+            w_WB_B = R_WB.T @ given.vector("angular_velocity", self.angular_velocity)
+        else:
+            w_WB_B = ZERO
+        self.angular_velocity, self.local_angular_velocity = R_WB @ w_WB_B, w_WB_B
+        center = Frame(self.position, R_WB, self.velocity, self.angular_velocity)._moved(
+            self.center_of_mass, R_WB.T
+        )
+        nodes = Node.point(center.position, center.velocity), Node.rotation(R_WB, w_WB_B)
+        self._anchor = Anchor(_center, tuple(map(self._owned, nodes)))
+
+    def _pose_as_built(self) -> tuple[Array, Array]:
+        return self.position, self.rotation
+
+    def _terms(self) -> Sequence[Term]:
+        return [Term(_law, (self.mass, self.inertia, *self._anchor.arguments))]
+
+
+def _center(point: Node, turn: Node) -> Frame:
+    return Frame(point.q, turn.q, point.v, turn.q @ turn.v)
+
+
+def _law(world: World, mass: Any, inertia: Array, point: Node, turn: Node) -> Equations:
+    return Equations(inertia=rigid_inertia(mass, inertia, _center(point, turn), turn.v))

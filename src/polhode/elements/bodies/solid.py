@@ -1,0 +1,72 @@
+"""What rigid bodies of every kind share: mass properties, and the energy of rigid motion."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from polhode.arguments import Arguments, shown
+from polhode.elements.bodies.body import Body
+from polhode.elements.equations import Inertia
+from polhode.elements.frame import Frame
+from polhode.elements.marker import Anchor
+from polhode.shapes.shape import Shape
+from polhode.spatial.inertia import MassProperties, checked_inertia
+from polhode.spatial.vectors import ZERO
+from polhode.symbolic.functions import is_zero, sqrt
+from polhode.symbolic.scalar import Array, Scalar
+
+
+@dataclass
+class Solid(Body):
+    """A body that does not deform. Its anchor is the frame at its centre of mass.
+
+    A shape with `density` or `mass` gives `center_of_mass` and `inertia`, unless they are given too.
+    """
+
+    _: KW_ONLY
+    shape: Any = None
+    density: Any = None
+    mass: Any = None
+    inertia: Any = None
+    center_of_mass: Any = None
+    check_inertia: bool = True
+    position: Any = (0.0, 0.0, 0.0)
+
+    def _check_mass(self, given: Arguments, local_axis: Array | None = None) -> None:
+        """If the body turns about one axis alone, `inertia` may be the one number about it."""
+        properties = self._from_shape(given)
+        self.mass = properties.mass
+        if self.center_of_mass is None:
+            self.center_of_mass = properties.center_of_mass
+        else:
+            self.center_of_mass = given.vector("center_of_mass", self.center_of_mass, planar=self._planar)
+        if self.inertia is None:
+            self.inertia = properties.inertia
+        elif local_axis is not None and (isinstance(self.inertia, Scalar) or np.isscalar(self.inertia)):
+            self.inertia = np.outer(local_axis, local_axis) * given.not_negative("inertia", self.inertia)
+        else:
+            self.inertia = checked_inertia(given, self.inertia, strict=self.check_inertia)
+        self.position = given.vector("position", self.position, planar=self._planar)
+        weighs = is_zero(is_zero(self.mass))
+        self._record.sizes.append(weighs * sqrt(np.trace(self.inertia) / (self.mass + 1 - weighs)))
+
+    def _from_shape(self, given: Arguments) -> MassProperties:
+        if self.shape is not None:
+            if not isinstance(self.shape, Shape):
+                given.refuse(f"shape is {shown(self.shape)}. Give a shape, such as Box(1, 1, 1).")
+            return self.shape._weighed(given, self.density, self.mass)
+        if self.density is not None:
+            given.refuse("density is given without a shape. Add shape=, or give mass= and inertia=.")
+        mass = given.not_negative("mass", 0.0 if self.mass is None else self.mass)
+        return MassProperties(mass, ZERO, np.zeros((3, 3)))
+
+    def _anchor_for(self, position: Array) -> tuple[Anchor, Array]:
+        return self._anchor, position - self.center_of_mass  # type: ignore[attr-defined]
+
+
+def rigid_inertia(mass: Any, J_C_B: Array, center: Frame, w_WB_B: Array) -> Inertia:
+    """T = m v² / 2 + ω · J ω / 2, from which the Newton–Euler equations follow."""
+    v_WC, L_C_B = center.velocity, J_C_B @ w_WB_B
+    translation, rotation = 0.5 * mass * (v_WC @ v_WC), 0.5 * (w_WB_B @ L_C_B)
+    return Inertia(mass, center.position, v_WC * mass, center.rotation @ L_C_B, translation, rotation)

@@ -1,0 +1,62 @@
+"""What a law is given, and what it states. Everything else is derived."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from polhode.elements.frame import Frame
+from polhode.elements.node import Node
+from polhode.symbolic.scalar import Array
+from polhode.symbolic.tree import Bundle
+
+
+@dataclass
+class World(Bundle):
+    """`load` is 1, except while a static solve brings loads on in steps. `gravity` includes it."""
+
+    t: Any
+    load: Any
+    gravity: Array
+
+
+@dataclass
+class Inertia(Bundle):
+    """A lump of mass in motion, in world axes; `spin_momentum` is about its `center`."""
+
+    mass: Any
+    center: Array
+    momentum: Array
+    spin_momentum: Array
+    translation_energy: Any
+    rotation_energy: Any
+
+
+# A rate that is linear in the velocities, and the force along it: their product is a power.
+Effort = tuple[Any, Any]
+
+
+@dataclass
+class Equations:
+    """One term's physics. Forces follow from the energies, and from efforts by virtual power."""
+
+    inertia: Inertia | None = None
+    elastic: Any = 0.0
+    potential: Any = 0.0  # Any that is neither elastic nor of uniform gravity.
+    applied: Sequence[Effort] = ()  # Their power is booked as work.
+    damping: Sequence[Effort] = ()  # Their power is booked as dissipated.
+    # By the node's kind: constraints that must be zero, the rates of states, or turns to remember.
+    rows: Sequence[tuple[Node, Any]] = ()
+    aligned: Any = 1.0  # Negative where the constraints hold only because an axis is reversed.
+    acts_on: Frame | None = None  # Where the outputs `force` and `torque` are taken.
+    outputs: dict[str, Any] = field(default_factory=dict)
+
+
+class Term(NamedTuple):
+    """A law and its arguments: `law(world, *arguments)` gives `Equations`.
+
+    The law is traced once for all terms of one shape. It receives symbols in place of floats, frames
+    in place of markers, and symbolic copies of nodes and elements.
+    """
+
+    law: Callable[..., Equations]
+    arguments: tuple[Any, ...]

@@ -1,0 +1,59 @@
+"""What all springs share: the step from a deflection to its energy and its forces."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from polhode.arguments import Arguments
+from polhode.compiler.user_function import Returns, call_user
+from polhode.elements.connector import Connector
+from polhode.elements.equations import Equations, World
+from polhode.symbolic.functions import rate
+
+
+@dataclass
+class Spring(Connector):
+    """For a deflection u, the restoring force is K u + C du/dt + law(t, u, du/dt).
+
+    It acts through u's own derivative with respect to the frames, so couples are never left out.
+    """
+
+    _: KW_ONLY
+    stiffness: Any = 0.0
+    damping: Any = 0.0
+    law: Any = None
+
+    kind = "force"
+
+    def _check(self, given: Arguments) -> None:
+        super()._check(given)
+        self.stiffness = self._checked_coefficient(given, "stiffness", self.stiffness)
+        self.damping = self._checked_coefficient(given, "damping", self.damping)
+        if self.law is not None:
+            given.function("law", self.law)
+
+    def _checked_coefficient(self, given: Arguments, name: str, value: Any) -> Any:
+        return given.not_negative(name, given.number(name, value))
+
+    def _restoring(self, world: World, u: Any, preload: Any = 0.0) -> Equations:
+        def times(coefficient: Any, x: Any) -> Any:
+            return coefficient @ x if np.ndim(coefficient) == 2 else coefficient * x
+
+        u_rate = rate(u)
+        spring, damper, own = times(self.stiffness, u), times(self.damping, u_rate), 0.0
+        if self.law is not None:
+            size = int(np.size(u))
+            returns = Returns(size, f"the restoring force, {size} number(s)")
+            own = call_user(self.law, (world.t, u, u_rate), returns).reshape(np.shape(u))[()]
+        return Equations(
+            elastic=0.5 * sum(np.atleast_1d(u * spring)),
+            damping=[(u_rate, -damper)],
+            applied=[] if self.law is None else [(u_rate, -own)],
+            acts_on=self.b,
+            outputs={
+                "deflection": u,
+                "deflection_rate": u_rate,
+                "restoring_force": spring + damper + own + preload,
+            },
+        )

@@ -1,0 +1,54 @@
+"""Elements that act on one coordinate of a joint."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from polhode.arguments import Arguments, shown
+from polhode.elements.element import Element
+from polhode.elements.joints.joint import Joint
+
+
+def checked_index(given: Arguments, joint: Any, index: Any) -> int:
+    """Which of the joint's coordinates is meant; it need not be said if there is only one."""
+    count = joint._drivable() if isinstance(joint, Joint) else 0
+    if not count:
+        given.refuse(
+            f"{shown(joint)} has no coordinate to act on. Give a joint such as a Revolute or Prismatic."
+        )
+    if index is None and count == 1:
+        return 0
+    if not isinstance(index, int) or not 0 <= index < count:
+        given.refuse(
+            f"{joint!r} has {count} coordinate(s), and index is {index}. Give index= from 0 to {count - 1}."
+        )
+    return index
+
+
+def coordinate_and_rate(joint: Joint, index: int) -> tuple[Any, Any]:
+    coordinates, rates = joint._coordinates(*joint._ends)
+    return coordinates[index], rates[index]
+
+
+@dataclass
+class Driver(Element):
+    joint: Any
+    value: Any
+    _: KW_ONLY
+    index: Any = None
+    name: Any = None  # type: ignore[misc]
+
+    kind = "driver"
+
+    def _check(self, given: Arguments) -> None:
+        self.index = checked_index(given, self.joint, self.index)
+        if self.name is None:
+            given.label += f" of {self.joint!r}"
+        if not callable(self.value):
+            self.value = given.number("value", self.value)
+
+    def _needs(self) -> Sequence[Element]:
+        return [self.joint]
+
+    def _markers(self) -> dict[str, Any]:
+        return self.joint._markers()

@@ -1,0 +1,34 @@
+"""Prescribed motion of a joint."""
+
+from dataclasses import dataclass
+
+from polhode.arguments import Arguments
+from polhode.compiler.user_function import ONE_NUMBER, call_user
+from polhode.elements.equations import Equations, World
+from polhode.elements.joints.coordinate import Driver, coordinate_and_rate
+from polhode.elements.node import Kind, Node, Unit
+
+
+@dataclass
+class Motion(Driver):
+    """Prescribes a joint's coordinate (m or rad) as a number or as `f(t)`, whose rate must not jump.
+
+    Its `effort` is the force (N) or torque (N m) along the coordinate that this takes: inverse
+    dynamics. `index` picks the coordinate of a joint that has several.
+    """
+
+    def _check(self, given: Arguments) -> None:
+        super()._check(given)
+        unit = Unit.LENGTH if self.index < len(self.joint._free(0)) else Unit.ANGLE
+        self._multiplier = self._owned(Node(Kind.GAP, [unit]))
+
+    def _equations(self, world: World) -> Equations:
+        coordinate, _ = coordinate_and_rate(self.joint, self.index)
+        target = self.value
+        if callable(target):
+            target = call_user(target, (world.t,), ONE_NUMBER, smooth="A prescribed motion")[0]
+        return Equations(
+            rows=[(self._multiplier, [coordinate - target])],
+            acts_on=self.joint._ends[1],
+            outputs={"effort": -self._multiplier.a[0]},
+        )

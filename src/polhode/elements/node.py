@@ -1,0 +1,76 @@
+"""Nodes: the small blocks of unknowns that elements own."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, Self
+
+import numpy as np
+
+from polhode.symbolic.scalar import Array
+from polhode.symbolic.tree import Bundle
+
+_NONE = np.zeros(0)
+
+
+class Kind(IntEnum):
+    """In the order in which the unknowns are laid out."""
+
+    VECTOR = 0  # Coordinates `q`, with their rates `v` and accelerations `a`.
+    ROTATION = 1  # A matrix `q`, the spin `v` in its own axes, and that spin's rate `a`.
+    STATE = 2  # First-order states `v`, with their rates `a`.
+    GAP = 3  # The multipliers `a` of constraints on positions.
+    SLIP = 4  # The multipliers `a` of constraints on velocities.
+    TURNS = 5  # Pairs in `q`: an angle with its whole turns, and its rate, after the last step.
+
+
+class Unit(IntEnum):
+    """What an unknown is measured against, so that no tolerance depends on the choice of units."""
+
+    LENGTH = 0
+    ANGLE = 1
+    OWN = 2  # A state's `least` size; for a constraint, the size of its gradient.
+
+
+class Node(Bundle):
+    """In an element, `q` and `v` are the values as built. In its law they are symbols, as is `a`."""
+
+    def __init__(self, kind: Kind, units: Sequence[Unit], q: Array = _NONE, v: Array = _NONE) -> None:
+        self.kind = kind
+        self.units = tuple(units)
+        self.q, self.v, self.a = q, v, np.zeros(len(units))
+        self.names: tuple[str, ...] = ()
+        self.in_world_axes = False
+        self.least = 0.0
+
+    @classmethod
+    def coordinates(cls, q: Any, v: Any, units: Sequence[Unit], names: Sequence[str] = ()) -> Self:
+        node = cls(Kind.VECTOR, units, np.array(q), np.array(v))
+        node.names = tuple(names)
+        return node
+
+    @classmethod
+    def point(cls, position: Array, velocity: Array) -> Self:
+        """The first two or three world coordinates of a point."""
+        size = len(position)
+        node = cls.coordinates(position, velocity, [Unit.LENGTH] * size, "xyz"[:size])
+        node.in_world_axes = True
+        return node
+
+    @classmethod
+    def rotation(cls, matrix: Array, local_angular_velocity: Array) -> Self:
+        node = cls(Kind.ROTATION, [Unit.ANGLE] * 3, matrix, local_angular_velocity)
+        node.names = ("turn_x", "turn_y", "turn_z")
+        return node
+
+    @classmethod
+    def states(cls, values: Array, least: float) -> Self:
+        node = cls(Kind.STATE, [Unit.OWN] * len(values), v=values)
+        node.least = least
+        return node
+
+    @classmethod
+    def turns(cls, count: int) -> Self:
+        return cls(Kind.TURNS, (), q=np.zeros(2 * count))
+
+    def _parts(self) -> dict[str, Any]:
+        return {"kind": self.kind, "q": self.q, "v": self.v, "a": self.a}

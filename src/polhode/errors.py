@@ -1,0 +1,31 @@
+"""The exceptions and warnings that polhode raises."""
+
+from typing import Any
+
+
+class ModelError(ValueError):
+    """The model or an argument is wrong. The message names the element, the value and the remedy."""
+
+
+class SolverError(RuntimeError):
+    """A run or a solve could not go on. `result` holds the run so far, where there is one."""
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. `result` holds the run so far."""
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class ModelWarning(UserWarning):
+    """The model runs, but something in it deserves a look."""
+
+
+class SlowFunctionWarning(ModelWarning):
+    """A function could not be compiled, and is called from the solver as Python."""

@@ -1,0 +1,1 @@
+"""Ways to turn a system into kernels and index arrays for the runtime."""

@@ -1,0 +1,72 @@
+"""A batch's kernel for a pass, and the index that tells it where each term's numbers lie."""
+
+from typing import Any
+
+import numpy as np
+
+from polhode.compiler.kernel import Kernel, kernel
+from polhode.formulations.absolute.fusion import Fusion
+from polhode.formulations.absolute.passes import PASSES, Target
+from polhode.symbolic.graph import depends
+from polhode.symbolic.scalar import Array
+from polhode.symbolic.tree import numbers_in
+from polhode.system.layout import Layout
+from polhode.system.structure import Batch
+
+
+def batch_kernel(batch: Batch, name: str, *, recorded: bool = False) -> Kernel:
+    """Its notes are a matrix's `entries`, or a table's `shapes` and whether it `reads_a`."""
+    recorded = recorded and bool(batch.laws[0].callback_results)
+
+    def recipe() -> Any:
+        fusion, wanted = Fusion(batch.laws, recorded=recorded), PASSES[name]
+        results = wanted.compute(fusion)
+        notes: dict[str, Any] = {}
+        if wanted.target in (Target.ROWS, Target.TURNS):
+            outputs = [
+                (slot, i, x) for slot, values in results.items() for i, x in enumerate(numbers_in(values))
+            ]
+            return *fusion.wired(outputs, len(fusion.nodes)), notes
+        if wanted.target is Target.MATRIX:
+            outputs = [(k, 0, x) for k, x in enumerate(results.values())]
+            return *fusion.wired(outputs, len(outputs)), {"entries": list(results)}
+        if wanted.target is Target.TABLE:
+            notes["shapes"] = {key: values.shape for key, values in results.items()}
+            notes["reads_a"] = depends(numbers_in(results), numbers_in([node.a for node in fusion.nodes]))
+        return *fusion.wired([(0, i, x) for i, x in enumerate(numbers_in(results))], 1), notes
+
+    return kernel(f"absolute {name} {recorded} {batch.identity}", recipe)
+
+
+def input_columns(layout: Layout, batch: Batch, slots: Array, terms: Array) -> Array:
+    """The index's first columns for these terms of the batch, whose nodes are in `slots`."""
+    law = batch.laws[0]
+    modes = layout.modes + batch.first_mode + terms * len(law.switches)
+    records = layout.records + batch.first_record + terms * len(law.callback_results)
+    nodes = np.stack([layout.q[slots], layout.v + layout.row[slots], layout.a + layout.row[slots]], axis=-1)
+    return np.column_stack([0 * terms, modes, records, nodes.reshape(len(terms), -1)])
+
+
+def target_columns(layout: Layout, batch: Batch, slots: Array, name: str) -> Array:
+    """The index's last columns, for any pass but a matrix or a table."""
+    wanted, law, terms = PASSES[name], batch.laws[0], np.arange(len(slots))[:, None]
+    if wanted.target is Target.ROWS:
+        return wanted.width * layout.row[slots]
+    if wanted.target is Target.TURNS:
+        return layout.q[slots] - layout.turns
+    first, each = {
+        Target.MODES: (batch.first_mode, len(law.switches)),
+        Target.RECORDS: (batch.first_record, len(law.callback_results)),
+        Target.ACCOUNTS: (batch.first_account, 1),
+    }[wanted.target]
+    return wanted.width * (first + terms * each)
+
+
+def matrix_entries(layout: Layout, slots: Array, compiled: Kernel) -> tuple[Array, Array]:
+    """The row and the column of each term's entries."""
+    row_slot, row, column_slot, column = np.array(compiled.notes["entries"], dtype=int).reshape(-1, 4).T
+    return layout.row[slots[:, row_slot]] + row, layout.row[slots[:, column_slot]] + column
+
+
+def as_index(*columns: Array) -> Array:
+    return np.ascontiguousarray(np.column_stack(columns), dtype=np.uint32)

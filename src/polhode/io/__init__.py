@@ -1,0 +1,1 @@
+"""Files: HDF5 for results and states, and CSV."""

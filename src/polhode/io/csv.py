@@ -1,0 +1,21 @@
+"""Columns of numbers as a CSV file."""
+
+import csv
+from typing import Any
+
+import numpy as np
+
+from polhode.io.files import replacing
+from polhode.symbolic.scalar import Array
+
+
+def write_csv(path: Any, columns: dict[str, Array]) -> None:
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_as_text, columns))
+        writer.writerows(row.tolist() for row in np.column_stack(list(columns.values())))
+
+
+def _as_text(heading: str) -> str:
+    """A spreadsheet would run a heading that looks like a formula."""
+    return "'" + heading if heading.lstrip().startswith(("=", "+", "-", "@")) else heading

@@ -1,0 +1,217 @@
+"""The time loop that all methods share: step control, events and output.
+
+Output times never enter the choice of steps. A step that passes one is interpolated.
+"""
+
+import math
+
+from polhode.runtime.dynamics import EPSILON, accelerate, largest_gap, project, rounding
+from polhode.runtime.events import hold_modes, interpolate
+from polhode.runtime.jit import Entry, compiled, copy, enter, evaluate
+from polhode.runtime.record import Floats
+from polhode.runtime.run import DONE, START, STEP, Run
+from polhode.system.layout import LOCKED, TIME
+
+RESTART = -1  # A request: begin afresh from x1. Any other is the number of attempts to make before pausing.
+FINISHED, PAUSED, STOPPED, SWITCH_METHOD, STUCK, TOO_FAST, CHATTERING, JUMPED = range(8)
+_GOING = -1
+
+_LARGEST_TURN = 2.0  # In rad a step: whole turns can then be counted, and the exponential map is tame.
+_STIFF = 2.5  # h |λ| at which an explicit step is held by stability, no longer by accuracy.
+_EVENT_RUN = 50
+DIVERGED = 1e60  # A speed that no model means, and whose energy is still finite.
+
+
+@compiled
+def _count_turns(run: Run, x: Floats) -> float:
+    """Bring the angles' whole turns up to date, and give the fastest rate among them."""
+    d, fastest = run.dynamics, 0.0
+    evaluate(run.turn_plan, x, run.scratch[: d.modes - d.turns])
+    for i in range(d.turns, d.modes, 2):
+        rate = run.scratch[i + 1 - d.turns]
+        if max(abs(x[i + 1]), abs(rate)) > fastest:
+            fastest = max(abs(x[i + 1]), abs(rate))
+            run.fastest_turn = i
+        x[i], x[i + 1] = run.scratch[i - d.turns], rate
+    return fastest
+
+
+@compiled
+def _note_speeds(run: Run) -> float:
+    """Remember the highest speeds so far, and give the fastest spin of a rotation now."""
+    d = run.dynamics
+    v, spin2 = run.x1[d.v :], 0.0
+    speed, spin = run.top_speed, run.top_spin
+    for i in range(d.moving):
+        speed, spin = (
+            max(speed, abs(v[i]) * run.lengthwise[i]),
+            max(spin, abs(v[i]) * (1 - run.lengthwise[i])),
+        )
+    run.top_speed, run.top_spin = speed, spin
+    for i in range(d.moving, d.states):
+        run.top_states[i - d.moving] = max(run.top_states[i - d.moving], abs(v[i]))
+    for i in range(d.plain, d.moving, 3):
+        spin2 = max(spin2, v[i] * v[i] + v[i + 1] * v[i + 1] + v[i + 2] * v[i + 2])
+    return math.sqrt(spin2)
+
+
+@compiled
+def _restart(run: Run, after_event: bool) -> int:
+    d, x = run.dynamics, run.x1
+    _count_turns(run, x)
+    hold_modes(run, x)
+    copy(x, run.stage)
+    closed = project(d, x)
+    if after_event:
+        for i in range(d.moving):
+            if (
+                abs(x[d.v + i] - run.stage[d.v + i]) * run.velocity_weight[i] * run.tolerance
+                > 1e-4 + 1e3 * run.tolerance
+            ):
+                return JUMPED
+    if not (closed and accelerate(d, x)):
+        return STUCK
+    evaluate(d.power_plan, x, run.power1)
+    _note_speeds(run)
+    copy(x, run.x0)
+    run.reached = run.origin = x[TIME]
+    run.taken, run.at_event, run.last_h, run.factorized_h = 0, 0, 0.0, 0.0
+    enter(run.method, run, START)
+    return _GOING
+
+
+@compiled
+def _step(run: Run) -> int:
+    """One accepted step from x1, after as many rejections as it takes."""
+    x0, x1 = run.x0, run.x1
+    copy(x1, x0)
+    copy(run.power1, run.power0)
+    t, run.retry = x0[TIME], 0
+    while True:
+        x1[TIME] = (
+            run.origin + (run.taken + 1) * run.fixed_step
+            if run.fixed_step
+            else t + min(run.next_h, run.max_step)
+        )
+        run.h = h = run.fixed_step if run.fixed_step else x1[TIME] - t
+        run.dense = 0
+        if not x1[TIME] > t or (run.retry and h < 4 * EPSILON * max(abs(t), 1e-20)):
+            break
+        solved = enter(run.method, run, STEP) == DONE
+        turn = h * _count_turns(run, x1) if solved else 0.0
+        if max(run.top_speed, run.top_spin) > DIVERGED:
+            break
+        if run.fixed_step:
+            if not solved:
+                break
+            if turn > math.pi:
+                copy(x0, x1)
+                return TOO_FAST
+            _note_speeds(run)
+            return _GOING
+        factor = min(max(0.85 * run.error ** (-1 / run.order), 0.2), 5.0) if solved else 0.3
+        if solved and run.error <= 1 and turn < 1.25 * _LARGEST_TURN:
+            factor = min(
+                factor, 1.0 if run.retry else factor, _LARGEST_TURN / max(turn, h * _note_speeds(run))
+            )
+            run.next_h = h if run.holds_step and 0.95 < factor < 1.25 else h * factor
+            return _GOING
+        run.next_h = h * min(factor, 0.85, _LARGEST_TURN / turn)
+        run.rejections += 1
+        if not solved and run.retry:  # A held branch may have left its domain.
+            x0[LOCKED] = 0.0
+        run.retry = 1
+        copy(x0, x1)
+    copy(x0, x1)
+    return STUCK
+
+
+@compiled
+def _after_step(run: Run) -> int:
+    t, h = run.x1[TIME], run.h
+    run.steps, run.taken, run.reached, run.last_h = run.steps + 1, run.taken + 1, t, h
+    if run.scan:
+        enter(run.scan, run, 0)
+        if run.at_event:
+            run.next_h = min(run.next_h, h)
+        elif not run.x1[LOCKED]:
+            hold_modes(run, run.x1)
+    if len(run.record_plan) and not run.fixed_step:
+        # A callback's jumps are unseen, so sliding along one shows only as steps that stay tiny.
+        run.crawling = run.crawling + 1 if h < 1e-7 * (t - run.origin) else 0
+        if run.crawling > 5000:
+            return CHATTERING
+    if run.events_in_a_row >= _EVENT_RUN and h < 1e-3 * run.event_h:
+        return CHATTERING
+    if not run.at_event:
+        run.events_in_a_row = 0
+    if run.may_switch > 0:
+        run.suspicion = run.suspicion + 1 if run.stiffness > _STIFF else max(run.suspicion - 1, 0)
+        run.explicit_h = h if run.stiffness > _STIFF else run.explicit_h
+    elif run.may_switch < 0:
+        run.suspicion = run.suspicion + 1 if h < 0.5 * run.explicit_h else 0
+    return _GOING
+
+
+@compiled
+def _pass_event(run: Run) -> int:
+    run.last_switch = run.at_event - 1
+    interpolate(run, run.reached)
+    copy(run.probe, run.x1)
+    status = _restart(run, True)
+    run.events += 1
+    if run.events_in_a_row == 0:
+        run.first_event, run.event_h = run.reached, run.h
+    run.events_in_a_row += 1
+    if run.events_in_a_row >= _EVENT_RUN:
+        if run.reached - run.first_event < 1e-3 * run.event_h:
+            run.x1[LOCKED] = 0.0  # If it is only noise around a kink, a free step passes it at full length.
+        else:
+            run.events_in_a_row = 0
+    return status
+
+
+@compiled
+def _sample(run: Run, t: float) -> None:
+    d, x = run.dynamics, run.probe
+    on_step = abs(t - run.x1[TIME]) <= 1e-9 * run.fixed_step
+    interpolate(run, run.x1[TIME] if on_step else t)
+    if not on_step and d.rows > d.states and largest_gap(d, x) > 1e3 * rounding(d, x):
+        project(d, x)
+    x[TIME], x[LOCKED] = t, 0.0
+    evaluate(run.record_plan, x, run.scratch[: d.ledger - d.records])
+    copy(run.scratch, x[d.records : d.ledger])
+    copy(x, run.samples[run.sampled])
+    run.sampled += 1
+
+
+@Entry
+def advance(run: Run, request: int) -> int:
+    """Step until all of `times` are sampled. After a stop or a failure, sample where the run ended."""
+    status = _restart(run, False) if request == RESTART else _GOING
+    if request == RESTART:
+        return FINISHED if status == _GOING else status
+    last = len(run.times) - 1
+    while status == _GOING:
+        while run.sampled <= last and run.times[run.sampled] <= run.reached + 1e-9 * run.fixed_step:
+            _sample(run, run.times[run.sampled])
+        if run.sampled > last:
+            return FINISHED
+        if run.at_event:
+            status = _pass_event(run)
+        elif run.stop_switch >= 0 and run.x1[run.dynamics.modes + run.stop_switch]:
+            status = STOPPED
+        elif run.suspicion >= run.patience:
+            return SWITCH_METHOD
+        elif request <= 0:
+            return PAUSED
+        else:
+            request -= 1
+            status = _step(run)
+            if status == _GOING:
+                status = _after_step(run)
+    if status == STUCK and run.times[last] - run.reached <= 1e-12 * abs(run.reached) and run.sampled == last:
+        status = FINISHED  # A function that is defined only up to the end time is no fault.
+    if status == FINISHED or run.sampled == 0 or run.samples[run.sampled - 1, TIME] < run.x1[TIME]:
+        _sample(run, run.x1[TIME])
+    return status

@@ -1,0 +1,118 @@
+"""How the runtime is compiled, cached and entered."""
+
+import contextlib
+import ctypes
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba.core.caching import FunctionCache
+from numba.core.ccallback import CFunc
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic
+
+from polhode.compiler.cache import cache_folder, report_miss, source_digest
+from polhode.runtime.record import Floats, IntRows, Record
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No allocation and no reference counts: all memory comes from Python, in records.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
+_WORD, _POINTER = ir.IntType(64), ir.IntType(8).as_pointer()
+
+
+def compiled(function: F) -> F:
+    """A function for other compiled functions to call."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            found = super().load_overload(signature, context)
+        except Exception:  # A damaged entry can fail in any way.
+            found = None
+            with contextlib.suppress(OSError):
+                self.flush()
+        if found is None:
+            report_miss()
+        return found
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, result)
+
+
+class Entry:
+    """A function `(record, request) -> int` with an address. It is compiled when first needed.
+
+    Python calls it without the GIL. Compiled code calls it with `enter`, so that each entry is
+    compiled on its own, and a run compiles only the method that it uses.
+    """
+
+    def __init__(self, function: Callable[[Any, int], int]) -> None:
+        self._function = function
+
+    @cached_property
+    def _compiled(self) -> Any:
+        record_type = next(iter(self._function.__annotations__.values())).numba_type
+        with global_compiler_lock:
+            function = CFunc(self._function, ((record_type, numba.int64), numba.int64), {}, dict(_OPTIONS))
+            # Numba does not notice an edit to a called function, so the folder is named by all the source.
+            own_folder = numba.config.CACHE_DIR
+            numba.config.CACHE_DIR = str(cache_folder() / "runtime" / source_digest("runtime", "system"))
+            try:
+                with contextlib.suppress(RuntimeError):  # No folder can be written.
+                    function._cache = _Cache(self._function)
+            finally:
+                numba.config.CACHE_DIR = own_folder
+            function.compile()
+        return function
+
+    @property
+    def address(self) -> int:
+        return self._compiled.address
+
+    @cached_property
+    def _call(self) -> Any:
+        return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)(self.address)
+
+    def __call__(self, record: Record, request: int = 0) -> int:
+        return self._call(record.address, request)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def enter(_: Any, address: Any, record: Any, request: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_WORD, [_POINTER, _WORD])
+        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
+
+    return numba.int64(numba.int64, record, numba.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _call_kernel(_: Any, address: Any, count: Any, index: Any, data: Any, x: Any, out: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pairs = zip(signature.args[4:], arguments[4:], strict=True)
+        arrays = [context.make_array(kind)(context, builder, value).data for kind, value in pairs]
+        kind = ir.FunctionType(ir.VoidType(), [_WORD] * 3 + [array.type for array in arrays])
+        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [*arguments[1:4], *arrays])
+
+    return numba.void(address, count, index, data, x, out), generate
+
+
+@compiled
+def evaluate(plan: IntRows, x: Floats, out: Floats) -> None:
+    """Sum a plan's kernels into `out`. Each row has a kernel's address, count, index and data."""
+    for i in range(len(out)):
+        out[i] = 0.0
+    for i in range(len(plan)):
+        _call_kernel(plan[i, 0], plan[i, 1], plan[i, 2], plan[i, 3], x, out)
+
+
+@compiled
+def copy(source: Any, target: Any) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]

@@ -1,0 +1,128 @@
+"""Records: C-like structures of numbers and arrays, shared by Python and compiled code.
+
+Compiled code gets a record as one pointer. With tuples of arrays in their place, Numba would copy
+hundreds of words in every call, and count references, and take several times as long to compile.
+"""
+
+from typing import Annotated, Any, ClassVar, get_args, get_type_hints
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import models, register_model
+from numba.np.arrayobj import populate_array
+from numpy.typing import NDArray
+
+Floats = Annotated[NDArray[Any], "float64", 1]
+FloatRows = Annotated[NDArray[Any], "float64", 2]
+Complexes = Annotated[NDArray[Any], "complex128", 1]
+Indices = Annotated[NDArray[Any], "uint32", 1]  # Unsigned, so that Numba does not test for negative ones.
+IntRows = Annotated[NDArray[Any], "int64", 2]
+
+_WORD = ir.IntType(64)
+
+
+class _RecordType(types.Type):  # type: ignore[misc]
+    def __init__(self, name: str, fields: dict[str, tuple[int, Any]]) -> None:
+        self.fields = fields
+        super().__init__(name)
+
+
+class Record:
+    """Subclasses annotate their fields: int, float, one of the array types above, or another record."""
+
+    numba_type: ClassVar[Any]
+    _fields: ClassVar[dict[str, tuple[int, Any]]]
+    _size: ClassVar[int]
+
+    def __init_subclass__(cls) -> None:
+        cls._fields, cls._size = {}, 0
+        for name, hint in get_type_hints(cls, include_extras=True).items():
+            if name in Record.__annotations__:
+                continue
+            if hint in (int, float):
+                kind = numba.int64 if hint is int else numba.float64
+            elif get_args(hint):
+                _, dtype, dimensions = get_args(hint)
+                kind = types.Array(getattr(numba, dtype), dimensions, "C")
+            else:
+                kind = hint.numba_type
+            cls._fields[name] = cls._size, kind
+            cls._size += 1 + getattr(kind, "ndim", 0)
+            if hint in (int, float):
+                setattr(cls, name, _Number(cls._size - 1, "_words" if hint is int else "_reals"))
+        cls.numba_type = _RecordType(cls.__name__, cls._fields)
+
+    def __init__(self, **fields: Any) -> None:
+        words = np.zeros(self._size, dtype=np.int64)
+        vars(self).update(_words=words, _reals=words.view(float), address=words.ctypes.data)
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        offset, kind = self._fields[name]
+        words = vars(self)["_words"]
+        if isinstance(value, Record):
+            words[offset] = vars(value)["address"]
+        elif isinstance(kind, types.Array):
+            if value.dtype.name != kind.dtype.name or value.ndim != kind.ndim or not value.flags.c_contiguous:
+                raise TypeError(f"{type(self).__name__}.{name} must be a contiguous {kind}")
+            words[offset : offset + 1 + value.ndim] = value.ctypes.data, *value.shape
+        object.__setattr__(self, name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"{type(self).__name__}.{name} has not been set")
+
+
+class _Number:
+    def __init__(self, offset: int, view: str) -> None:
+        self.offset, self.view = offset, view
+
+    def __get__(self, record: Record, owner: Any) -> Any:
+        return vars(record)[self.view].item(self.offset)
+
+    def __set__(self, record: Record, value: Any) -> None:
+        vars(record)[self.view][self.offset] = value
+
+
+register_model(_RecordType)(models.OpaqueModel)
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):  # type: ignore[misc]
+    key = _RecordType
+
+    def generic_resolve(self, record: _RecordType, name: str) -> Any:
+        return record.fields[name][1] if name in record.fields else None
+
+
+def _word(builder: Any, record: Any, offset: int, kind: Any) -> Any:
+    words = builder.bitcast(record, _WORD.as_pointer())
+    return builder.bitcast(builder.gep(words, [_WORD(offset)]), kind.as_pointer())
+
+
+@lower_getattr_generic(_RecordType)  # type: ignore[untyped-decorator]
+def _get(context: Any, builder: Any, record_type: _RecordType, record: Any, name: str) -> Any:
+    offset, kind = record_type.fields[name]
+    if not isinstance(kind, types.Array):
+        return builder.load(_word(builder, record, offset, context.get_value_type(kind)))
+    array = context.make_array(kind)(context, builder)
+    item = context.get_data_type(kind.dtype)
+    size = _WORD(context.get_abi_sizeof(item))
+    shape = [builder.load(_word(builder, record, offset + 1 + i, _WORD)) for i in range(kind.ndim)]
+    strides = [size] if kind.ndim == 1 else [builder.mul(shape[1], size), size]
+    data = builder.load(_word(builder, record, offset, item.as_pointer()))
+    populate_array(
+        array, data, cgutils.pack_array(builder, shape), cgutils.pack_array(builder, strides), size, None
+    )
+    return array._getvalue()
+
+
+@lower_setattr_generic(_RecordType)  # type: ignore[untyped-decorator]
+def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    offset, kind = signature.args[0].fields[name]
+    value = context.cast(builder, arguments[1], signature.args[1], kind)
+    builder.store(value, _word(builder, arguments[0], offset, context.get_value_type(kind)))

@@ -1,0 +1,136 @@
+"""The explicit Runge–Kutta method of order 8, in the chart q = q₀ ∘ exp(θ) of each step.
+
+A row of `stages` holds θ, then v, then the ledger, or the rates of these.
+"""
+
+import math
+
+from polhode.runtime.dop853 import DENSE, ERROR, A, C
+from polhode.runtime.dynamics import SHIFT, accelerate, factorize_mass, project
+from polhode.runtime.jit import Entry, compiled, copy, evaluate
+from polhode.runtime.lie import retract, step_rate
+from polhode.runtime.record import Floats
+from polhode.runtime.run import DONE, FAILED, INTERPOLATE, STEP, Run, set_weights, weighted
+from polhode.system.layout import TIME
+
+_END = 12
+_CHANGE, _LAST_STAGE, _WORK, _POLYNOMIAL = 16, 17, 18, 19  # Further rows of `stages`.
+ROWS = _POLYNOMIAL + 7
+
+
+@compiled
+def _combine(run: Run, weights: Floats, count: int, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = 0.0
+    for s in range(count):
+        if weights[s] != 0:
+            weight, rates = run.h * weights[s], run.stages[s]
+            for i in range(len(out)):
+                out[i] += weight * rates[i]
+
+
+@compiled
+def _place(run: Run, change: Floats, x: Floats) -> None:
+    d, x0 = run.dynamics, run.x0
+    retract(d.plain, d.moving, x0, change, x)
+    for i in range(d.states):
+        x[d.v + i] = x0[d.v + i] + change[d.moving + i]
+    for i in range(d.a - d.ledger):
+        x[d.ledger + i] = x0[d.ledger + i] + change[d.moving + d.states + i]
+
+
+@compiled
+def _stage(run: Run, s: int, change: Floats, x: Floats) -> bool:
+    d, rates = run.dynamics, run.stages[s]
+    _combine(run, A[s], s, change)
+    _place(run, change, x)
+    if s != _END:
+        x[TIME] = run.x0[TIME] + C[s] * run.h
+    # In a closed loop, redundant rows are redundant only on the constraints.
+    if s == _END or run.project_stages:
+        closed = project(d, x)
+    else:
+        closed = True
+        factorize_mass(d, x, SHIFT)
+    finite = accelerate(d, x)
+    step_rate(d.plain, d.moving, change, x[d.v :], rates)
+    copy(x[d.a :], rates[d.moving : d.moving + d.states])
+    evaluate(d.power_plan, x, rates[d.moving + d.states : d.moving + d.states + len(run.power1)])
+    return closed and finite
+
+
+@compiled
+def _size(run: Run, change: Floats) -> float:
+    d = run.dynamics
+    position = weighted(d, run.position_weight, change)
+    return max(position, weighted(d, run.velocity_weight, change[d.moving :]))
+
+
+@compiled
+def _estimate_stiffness(run: Run) -> None:
+    """The last stage and the end share their time. Between them, |Δa| = ρ |Δv| + ρ² |Δθ| gives ρ."""
+    d, K, weight = run.dynamics, run.stages, run.velocity_weight
+    position = velocity = acceleration = 0.0
+    for i in range(d.states):
+        j = d.moving + i
+        if i < d.moving:
+            position = max(position, abs(K[_CHANGE, i] - K[_LAST_STAGE, i]) * weight[i])
+        velocity = max(velocity, abs(K[_CHANGE, j] - K[_LAST_STAGE, j]) * weight[i])
+        acceleration = max(acceleration, abs(K[_END, j] - K[_END - 1, j]) * weight[i])
+    rate = 2 * acceleration / (velocity + math.sqrt(velocity * velocity + 4 * position * acceleration))
+    run.stiffness = run.h * rate if velocity > 1e-2 else 0.0
+
+
+@compiled
+def _step(run: Run) -> int:
+    d, K = run.dynamics, run.stages
+    ledger = d.moving + d.states
+    copy(run.x0[d.v :], K[0, : d.moving])
+    copy(run.x0[d.a :], K[0, d.moving : ledger])
+    copy(run.power0, K[0, ledger : ledger + len(run.power0)])
+    copy(run.x0, run.stage)
+    for s in range(1, _END + 1):
+        run.evaluations += 1
+        if not _stage(run, s, K[_CHANGE if s == _END else _LAST_STAGE], run.x1 if s == _END else run.stage):
+            if s == _END:
+                copy(run.x1, run.stage)
+            return FAILED
+    copy(K[_END, ledger:], run.power1)
+    set_weights(run)
+    _combine(run, ERROR[1], _END, K[_WORK])
+    third = _size(run, K[_WORK])
+    _combine(run, ERROR[0], _END, K[_WORK])
+    fifth = _size(run, K[_WORK])
+    run.error = fifth * fifth / math.sqrt(fifth * fifth + 0.01 * third * third + 1e-300)
+    _estimate_stiffness(run)
+    return DONE if math.isfinite(run.error) else FAILED
+
+
+@compiled
+def _interpolate(run: Run) -> None:
+    K, h = run.stages, run.h
+    change, F = K[_WORK], K[_POLYNOMIAL:]
+    if not run.dense:
+        copy(run.x0, run.stage)
+        finite = True
+        for s in range(_END + 1, 16):
+            finite &= _stage(run, s, change, run.stage)
+        for k in range(4):  # Should an extra stage fail, the cubic part remains.
+            _combine(run, DENSE[k], 16 if finite else 0, F[3 + k])
+        for i in range(len(change)):
+            F[0, i] = K[_CHANGE, i]
+            F[1, i] = h * K[0, i] - F[0, i]
+            F[2, i] = 2 * F[0, i] - h * (K[_END, i] + K[0, i])
+        run.dense = 1
+    s = (run.probe[TIME] - run.x0[TIME]) / h
+    for i in range(len(change)):
+        inner = F[3, i] + s * (F[4, i] + (1 - s) * (F[5, i] + s * F[6, i]))
+        change[i] = s * (F[0, i] + (1 - s) * (F[1, i] + s * (F[2, i] + (1 - s) * inner)))
+    _place(run, change, run.probe)
+
+
+@Entry
+def method(run: Run, request: int) -> int:
+    if request == INTERPOLATE:
+        _interpolate(run)
+    return _step(run) if request == STEP else DONE

@@ -1,0 +1,129 @@
+"""What a run consists of, and how its errors are measured. The driver and the methods share it."""
+
+import math
+
+from polhode.runtime.dynamics import Dynamics, rounding
+from polhode.runtime.jit import compiled
+from polhode.runtime.record import Complexes, FloatRows, Floats, IntRows, Record
+from polhode.runtime.sparse import ComplexMatrix, Matrix
+
+# What the driver asks of a method.
+START = 0  # Forget the past: x1 is a consistent state, with its accelerations.
+STEP = 1  # Go from x0 to x1, whose time is set. Set `error`, or return FAILED.
+INTERPOLATE = 2  # Fill in `probe` at its time, which lies in the last step.
+DONE, FAILED = 0, 1
+
+
+class Run(Record):
+    dynamics: Dynamics
+    method: int  # The address of its entry.
+    order: float  # The power of h in its error estimate.
+    holds_step: int  # Whether a new step size costs it a factorisation.
+    tolerance: float
+    length: float  # The model's size; 0 if it has only points.
+    lengthwise: Floats  # By row: 1 for a length and 0 for an angle.
+    fixed_step: float  # 0 if the steps are adaptive.
+    max_step: float
+
+    x0: Floats
+    x1: Floats
+    power0: Floats  # The ledger's rates at x0 and x1.
+    power1: Floats
+    probe: Floats
+    stage: Floats  # Where the equations were last evaluated, kept for the message if they gave NaN.
+    stages: FloatRows  # The method's own.
+    h: float
+    next_h: float
+    last_h: float  # That of the last accepted step; 0 after a start.
+    error: float  # 1 at the tolerance.
+    retry: int  # Whether this attempt follows a rejection.
+    dense: int  # Whether the method has prepared its interpolant.
+    origin: float  # Fixed steps end at origin + taken × fixed_step, so that no rounding adds up.
+    taken: int
+
+    position_weight: Floats
+    velocity_weight: Floats
+    top_speed: float
+    top_spin: float
+    top_states: Floats
+    noise: float  # The rounding in a velocity, weighted.
+
+    # For explicit methods.
+    project_stages: int
+    stiffness: float  # An estimate of h times the fastest eigenvalue.
+
+    # For implicit methods.
+    residual_plan: IntRows
+    tangent_plan: IntRows
+    momentum_plan: IntRows
+    tangent: Matrix
+    pair: ComplexMatrix
+    pair_right: Complexes
+    factorized_h: float  # 0 if the factors are out of date.
+    spectral_radius: float
+
+    # For the driver.
+    turn_plan: IntRows
+    switch_plan: IntRows
+    record_plan: IntRows
+    scratch: Floats
+    switches: FloatRows  # Each switch's own mode and its margin, at three times.
+    scan: int  # The address of the search for events; 0 if there are no switches.
+    stop_switch: int  # -1 if there is none.
+    reached: float  # The last step holds until this time, which is x1's or an event's.
+    at_event: int  # If so, one more than the number of its switch.
+    events_in_a_row: int
+    first_event: float  # The time and the step at the first of these.
+    event_h: float
+    last_switch: int
+    fastest_turn: int
+    crawling: int
+    may_switch: int  # 1 to leave when the model proves stiff, -1 when it no longer is.
+    suspicion: int
+    patience: int
+    explicit_h: float
+    times: Floats
+    samples: FloatRows
+    sampled: int
+
+    steps: int
+    rejections: int
+    events: int
+    evaluations: int
+    factorizations: int
+
+
+@compiled
+def set_weights(run: Run) -> None:
+    """Measure errors against the model's own size, and against the highest speeds so far.
+
+    An error that moves nothing by more than rounding does in one step is no error.
+    """
+    d, h, lengthwise = run.dynamics, run.h, run.lengthwise
+    v0, v1 = run.x0[d.v :], run.x1[d.v :]
+    speed, spin = run.top_speed, run.top_spin
+    for i in range(d.moving):
+        fastest = max(abs(v0[i]), abs(v1[i]))
+        speed, spin = max(speed, fastest * lengthwise[i]), max(spin, fastest - fastest * lengthwise[i])
+    angle_noise = 4 * rounding(d, run.x0)
+    for i in range(d.moving):
+        noise = angle_noise / d.inverse_unit[i]
+        size, fastest = (run.length + h * speed, speed) if lengthwise[i] else (1.0, spin)
+        run.position_weight[i] = 1 / (run.tolerance * size + noise)
+        run.velocity_weight[i] = 1 / (run.tolerance * fastest + noise / h)
+    for i in range(d.moving, d.states):
+        size = max(run.top_states[i - d.moving], max(abs(v0[i]), abs(v1[i])))
+        run.velocity_weight[i] = 1 / (run.tolerance * size)
+    run.noise = angle_noise / h
+
+
+@compiled
+def weighted(d: Dynamics, weight: Floats, error: Floats) -> float:
+    """The largest weighted error, whose row is noted; infinite for a NaN."""
+    largest = total = 0.0
+    for i in range(len(weight)):
+        size = abs(error[i]) * weight[i]
+        total += size
+        if size > largest:
+            largest, d.worst = size, i
+    return largest if math.isfinite(total) else math.inf

@@ -1,0 +1,1 @@
+"""Geometric shapes and their mass properties."""

@@ -1,0 +1,73 @@
+"""Shapes made of other shapes."""
+
+from dataclasses import KW_ONLY, dataclass
+from functools import reduce
+from operator import add
+from typing import Any
+
+from polhode.arguments import Arguments, shown
+from polhode.shapes.shape import Shape
+from polhode.spatial.inertia import MassProperties
+from polhode.spatial.rotations import checked_rotation
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A shape placed in a `Compound`, with a density in kg/m³ or a mass in kg if it has its own."""
+
+    shape: Shape
+    position: Any = (0.0, 0.0, 0.0)
+    _: KW_ONLY
+    rotation: Any = None
+    density: Any = None
+    mass: Any = None
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Compound(Shape):
+    """Several shapes as one: each part is a `Part`, or a shape at the origin.
+
+    Parts with no density or mass of their own share the body's. Where parts overlap, both count.
+    """
+
+    parts: tuple[Part, ...]
+
+    def __init__(self, *parts: Any) -> None:
+        if len(parts) == 1 and isinstance(parts[0], (list, tuple)):
+            parts = tuple(parts[0])
+        if not parts:
+            self._given.refuse("it has no parts. Give one or more shapes.")
+        object.__setattr__(self, "parts", tuple(self._placed(part) for part in parts))
+
+    def _placed(self, part: Any) -> Part:
+        given = self._given
+        part = part if isinstance(part, Part) else Part(part)
+        if not isinstance(part.shape, Shape):
+            given.refuse(f"a part is {shown(part.shape)}. Give a shape, or Part(shape, position).")
+        given.adopt(part.shape._given)
+        position, rotation = given.vector("position", part.position), checked_rotation(given, part.rotation)
+        return Part(part.shape, position, rotation=rotation, density=part.density, mass=part.mass)
+
+    def _weighed(self, given: Arguments, density: Any, mass: Any) -> MassProperties:
+        given.at_most_one(density=density, mass=mass)
+        given.adopt(self._given)
+        if mass is not None:
+            if any(part.density is not None or part.mass is not None for part in self.parts):
+                given.refuse("mass is given for the Compound and for its parts. Keep one of them.")
+            if len({part.shape._has_volume for part in self.parts}) > 1:
+                given.refuse("a Compound of rods and solids cannot share one mass. Give each Part its own.")
+            return super()._weighed(given, None, mass)
+        weighed = [
+            part.shape._weighed(given, part.density, part.mass)
+            if part.density is not None or part.mass is not None
+            else part.shape._weighed(given, density, None)
+            for part in self.parts
+        ]
+        return self._combined(weighed)
+
+    def _at_unit_density(self) -> MassProperties:
+        return self._combined([part.shape._at_unit_density() for part in self.parts])
+
+    def _combined(self, properties: list[MassProperties]) -> MassProperties:
+        pairs = zip(properties, self.parts, strict=True)
+        return reduce(add, (own.moved(part.position, rotation=part.rotation) for own, part in pairs))

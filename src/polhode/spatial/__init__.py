@@ -1,0 +1,1 @@
+"""Vectors, rotations and inertia: the same code on numbers and on symbols."""

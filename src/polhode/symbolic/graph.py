@@ -1,0 +1,113 @@
+"""Walking, rewriting and listing expression graphs."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from polhode.symbolic.operations import compute
+from polhode.symbolic.scalar import Real, Scalar, apply
+
+_COMMUTATIVE = ("add", "mul")
+
+
+def walk(roots: Iterable[Any], stop: Callable[[Scalar], bool] | None = None) -> list[Scalar]:
+    """Every node under the roots, once, operands first. `stop` names nodes to treat as leaves."""
+    order: list[Scalar] = []
+    seen: set[int] = set()
+    stack = [(root, False) for root in reversed(list(roots)) if isinstance(root, Scalar)]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded:
+            order.append(node)
+        elif id(node) not in seen:
+            seen.add(id(node))
+            stack.append((node, True))
+            if stop is None or not stop(node):
+                stack.extend((x, False) for x in reversed(node.operands) if isinstance(x, Scalar))
+    return order
+
+
+def rewrite(roots: Iterable[Any], rule: Callable[[Scalar, tuple[Any, ...]], Any]) -> list[Any]:
+    """Rebuild the roots. `rule(node, new operands)` gives a node's replacement, or None to keep it."""
+    roots = list(roots)
+    new: dict[int, Any] = {}
+    for node in walk(roots):
+        operands = tuple(new.get(id(x), x) for x in node.operands)
+        replacement = rule(node, operands)
+        if replacement is None:
+            same = all(x is y for x, y in zip(operands, node.operands, strict=True))
+            replacement = node if same else apply(node.operation, *operands)
+        new[id(node)] = replacement
+    return [new.get(id(root), root) for root in roots]
+
+
+def substitute(roots: Iterable[Any], old: Iterable[Scalar], new: Iterable[Any]) -> list[Any]:
+    replacements = {id(a): b for a, b in zip(old, new, strict=True)}
+    return rewrite(roots, lambda node, _: replacements.get(id(node)))
+
+
+def dependents(roots: Iterable[Any], sources: Iterable[Any]) -> set[int]:
+    """The ids of the nodes under the roots that depend on any of the sources."""
+    found = {id(source) for source in sources}
+    for node in walk(roots):
+        if any(id(x) in found for x in node.operands):
+            found.add(id(node))
+    return found
+
+
+def depends(roots: Iterable[Any], sources: Iterable[Any]) -> bool:
+    wanted = {id(source) for source in sources}
+    return any(id(node) in wanted for node in walk(roots))
+
+
+def evaluate(roots: Sequence[Any], leaf_value: Callable[[Scalar], Any]) -> list[float]:
+    values: dict[int, Any] = {}
+    for node in walk(roots):
+        if node.operands:
+            values[id(node)] = compute(node.operation, [values.get(id(x), x) for x in node.operands])
+        else:
+            values[id(node)] = leaf_value(node)
+    return [values.get(id(root), root) for root in roots]
+
+
+class Tape:
+    """A graph as a list of instructions, with common subexpressions merged.
+
+    An instruction is `(operation, *operands)`, an operand being the position of an earlier one.
+    The leaves are `("input", i)`, `("literal", value)` and `("constant", i)`. Any symbol that is
+    not an input is a constant: it is listed in `constants`, and its value is no part of the tape.
+    So two graphs of one shape have one `digest`, whatever their numbers.
+    """
+
+    def __init__(self, inputs: Sequence[Scalar], outputs: Sequence[Real]) -> None:
+        input_index = {id(symbol): i for i, symbol in enumerate(inputs)}
+        self.constants: list[Scalar] = []
+        positions: dict[tuple[Any, ...], int] = {}
+        placed: dict[int, int] = {}
+
+        def place(x: Any) -> int:
+            if isinstance(x, Scalar):
+                return placed[id(x)]
+            return positions.setdefault(("literal", float(x).hex()), len(positions))
+
+        for node in walk(outputs):
+            instruction: tuple[Any, ...]
+            if node.operands:
+                operands = [place(x) for x in node.operands]
+                instruction = (
+                    node.operation,
+                    *(sorted(operands) if node.operation in _COMMUTATIVE else operands),
+                )
+            elif id(node) in input_index:
+                instruction = ("input", input_index[id(node)])
+            else:
+                instruction = ("constant", len(self.constants))
+                self.constants.append(node)
+            placed[id(node)] = positions.setdefault(instruction, len(positions))
+        self.outputs = tuple(place(x) for x in outputs)
+        self.instructions = tuple(positions)
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(repr((self.instructions, self.outputs)).encode()).hexdigest()

@@ -1,0 +1,158 @@
+"""A law traced against free frames: it knows no body, so it serves on all of them."""
+
+import hashlib
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from polhode.compiler.user_function import TraceLog, logging_to
+from polhode.elements.equations import Equations, World
+from polhode.elements.frame import Frame
+from polhode.elements.node import Kind
+from polhode.errors import ModelError
+from polhode.symbolic.graph import Tape, depends, walk
+from polhode.symbolic.operations import SWITCHES
+from polhode.symbolic.scalar import Array, Scalar, interpreted, symbols
+from polhode.symbolic.tree import map_numbers, numbers_in
+from polhode.system.piece import Piece
+
+
+def free_frame() -> Frame:
+    return Frame(symbols(3), symbols(3, 3), symbols(3), symbols(3))
+
+
+class Law:
+    """The tape of a piece's equations, with what is needed to feed it.
+
+    `form` holds the equations as nested arrays, and the tape's outputs are its numbers in order. The
+    tape's inputs are the world, then the frames and nodes that it uses. Its constants are the data:
+    each is one of the piece's numbers (an index in `sources`) or was lifted from a user's function.
+    """
+
+    def __init__(self, piece: Piece, log: TraceLog) -> None:
+        self.world = World(Scalar(), Scalar(), symbols(3))
+        frames = [free_frame() for _ in piece.markers]
+        nodes = [map_numbers(lambda _: Scalar(), node) for node in piece.nodes]
+        fields = list(symbols(len(piece.numbers)))
+        with interpreted(None), logging_to(log):
+            equations = piece.term.law(self.world, *piece.filled(fields, frames, nodes))
+
+        used = {id(node) for node in walk(numbers_in(_form(equations, frames, nodes)))}
+        written = [equations.acts_on, *(node for node, values in equations.rows if len(values))]
+
+        def in_use(items: list[Any]) -> list[int]:
+            return [
+                i
+                for i, item in enumerate(items)
+                if any(item is x for x in written) or any(id(x) in used for x in numbers_in(item))
+            ]
+
+        self.marker_slots, self.node_slots = in_use(frames), in_use(nodes)
+        self.frames = [frames[i] for i in self.marker_slots]
+        self.nodes = [nodes[i] for i in self.node_slots]
+        self.form = _form(equations, self.frames, self.nodes)
+        self.inputs = numbers_in((self.world, self.frames, self.nodes))
+        self.tape = Tape(self.inputs, numbers_in(self.form))
+        position = {id(field): i for i, field in enumerate(fields)}
+        self.sources = [position.get(id(constant), constant) for constant in self.tape.constants]
+        self.uses = log.uses
+        self.switches, self.callback_results = _held_instructions(self.tape)
+        self._refuse_velocities(piece.label)
+
+        form = self.form
+        slips = any(self.nodes[slot].kind is Kind.SLIP for slot in form["rows"])
+        timed = depends(numbers_in((form["elastic"], form["potential"], self._gaps())), [self.world.t])
+        self.has_ledger = bool(form["applied"].size or form["damping"].size or slips or timed)
+        self.reads_time = any(x is self.world.t for x in walk(numbers_in(form)))
+        outline = map_numbers(
+            lambda _: None, (form, [vars(node) for node in self.nodes], len(self.frames)), np.array
+        )
+        self.digest = hashlib.sha256(f"{self.tape.digest} {_outline(outline)}".encode()).hexdigest()
+
+    def _gaps(self) -> list[Array]:
+        return [values for slot, values in self.form["rows"].items() if self.nodes[slot].kind is Kind.GAP]
+
+    def _refuse_velocities(self, label: str) -> None:
+        velocities = numbers_in([(frame.velocity, frame.angular_velocity) for frame in self.frames])
+        if depends(numbers_in((self.form["elastic"], self.form["potential"])), velocities):
+            raise ModelError(f"{label}: its energy depends on a velocity. Move that part to damping_force.")
+        if depends(numbers_in(self._gaps()), velocities):
+            raise ModelError(f"{label}: its gap depends on a velocity. Define it as slip in place of gap.")
+
+    def data(self, piece: Piece) -> list[Any]:
+        numbers = piece.numbers
+        return [numbers[source] if type(source) is int else source for source in self.sources]
+
+
+def _form(equations: Equations, frames: list[Frame], nodes: list[Any]) -> dict[str, Any]:
+    def array(x: Any) -> Array:
+        return np.array(x, dtype=object)
+
+    def efforts(pairs: Any) -> Array:
+        return array(
+            [pair for rate, force in pairs for pair in zip(*map(np.atleast_1d, (rate, force)), strict=True)]
+        ).reshape(-1, 2)
+
+    slot = {id(item): i for items in (frames, nodes) for i, item in enumerate(items)}
+    inertia = {} if equations.inertia is None else vars(equations.inertia)
+    return {
+        "inertia": {name: array(x) for name, x in inertia.items()},
+        "elastic": array([equations.elastic]),
+        "potential": array([equations.potential]),
+        "applied": efforts(equations.applied),
+        "damping": efforts(equations.damping),
+        "rows": {slot[id(node)]: array(values) for node, values in equations.rows if len(values)},
+        "aligned": array([equations.aligned]),
+        "acts_on": slot.get(id(equations.acts_on)),
+        "outputs": {name: array(x) for name, x in equations.outputs.items()},
+    }
+
+
+def _outline(x: Any) -> Any:
+    if isinstance(x, dict):
+        return {name: _outline(part) for name, part in x.items()}
+    if isinstance(x, (list, tuple)):
+        return [_outline(part) for part in x]
+    return x.shape if isinstance(x, np.ndarray) else x
+
+
+def _held_instructions(tape: Tape) -> tuple[list[int], list[int]]:
+    """The positions of the switches that can change during a run, and of the results of callbacks."""
+    varies: list[bool] = []
+    switches, results = [], []
+    for position, (operation, *operands) in enumerate(tape.instructions):
+        leaf = operation in ("input", "literal", "constant")
+        varies.append(operation == "input" if leaf else any(varies[i] for i in operands))
+        if operation in SWITCHES and varies[-1]:
+            switches.append(position)
+        if operation == "load" and tape.instructions[operands[0]][0] == "call":
+            results.append(position)
+    return switches, results
+
+
+_pure_laws: dict[Hashable, Law] = {}
+
+
+class LawBook:
+    """One model's laws. Those with users' functions in them are traced afresh for each run."""
+
+    def __init__(self) -> None:
+        self._settled: dict[Hashable, dict[int, Any]] = {}
+
+    def trace(self, pieces: list[Piece]) -> list[Law]:
+        laws = [self._law(piece, []) for piece in pieces]
+        writers = [use.surroundings for law in laws for use in law.uses if use.callback is not None]
+        for i, law in enumerate(laws if writers else ()):
+            compiled = [use.surroundings for use in law.uses if use.callback is None]
+            if any(reader.may_be_changed_by(writer) for reader in compiled for writer in writers):
+                laws[i] = self._law(pieces[i], writers)
+        return laws
+
+    def _law(self, piece: Piece, writers: list[Any]) -> Law:
+        if (law := _pure_laws.get(piece.shape)) is None:
+            settled = self._settled.setdefault((piece.shape, bool(writers)), {})
+            law = Law(piece, TraceLog(piece.label, writers=writers, settled=settled))
+            if not law.uses:
+                _pure_laws[piece.shape] = law
+        return law

@@ -1,0 +1,85 @@
+"""Where each number of a model's state lies in one flat array, `x`.
+
+    header | q | v | turns | modes | records | ledger | a
+
+`q` holds the plain coordinates and then the quaternions. `v` holds their rates, and then first-order
+states. `a` holds the rates of all of `v`, and then the multipliers: it has one entry for each *row*
+of the equations. `a` follows from the rest, so the stored samples end before it.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from polhode.elements.element import Element
+from polhode.elements.node import Kind, Node
+from polhode.spatial.rotations import quaternions_of
+from polhode.symbolic.parameter import value_of
+from polhode.symbolic.scalar import Array
+
+# The header. The last three are the weights of ∂/∂a, ∂/∂v and ∂/∂q in an iteration matrix.
+TIME, LOCKED, WEIGHTS, LOAD, GRAVITY, HEADER = 0, 1, 2, 5, 6, 9
+
+
+class Layout:
+    def __init__(self, elements: Sequence[Element], modes: int, records: int, accounts: int) -> None:
+        by_kind: list[list[tuple[Node, Element]]] = [[] for _ in Kind]
+        for element in elements:
+            for node in element._record.nodes:
+                by_kind[node.kind].append((node, element))
+        self.nodes = [node for group in by_kind for node, _ in group]
+        self.owners = [owner for group in by_kind for _, owner in group]
+        self.kinds = np.array([node.kind for node in self.nodes], dtype=int)
+        self.slot = {id(node): i for i, node in enumerate(self.nodes)}
+
+        sizes = np.array([len(node.units) for node in self.nodes], dtype=int)
+        stored = np.array(
+            [4 if node.kind is Kind.ROTATION else node.q.size for node in self.nodes], dtype=int
+        )
+        ends = np.cumsum([sizes[self.kinds == kind].sum() for kind in Kind]).tolist()
+        self.plain_rows, self.moving_rows, self.state_rows, self.gap_rows, self.rows = ends[:5]
+        self.row = np.cumsum(sizes) - sizes
+        self.node_of_row = np.repeat(np.arange(len(sizes)), sizes)
+        self.units = np.array([unit for node in self.nodes for unit in node.units], dtype=int)
+
+        turning = self.kinds == Kind.TURNS
+        self.v = HEADER + int(stored[~turning].sum())
+        self.turns = self.v + self.state_rows
+        self.modes = self.turns + int(stored[turning].sum())
+        self.records = self.modes + modes
+        self.ledger = self.records + records
+        self.a = self.ledger + 2 * accounts
+        self.size = self.a + self.rows
+        self.q = HEADER + np.cumsum(stored) - stored + turning * self.state_rows
+        self.q_size, self.row_count = stored, sizes
+
+    def rows_of(self, element: Element, *kinds: Kind) -> Array:
+        slots = [self.slot[id(node)] for node in element._record.nodes if not kinds or node.kind in kinds]
+        return _ranges(self.row[slots], self.row_count[slots])
+
+    def places_of(self, element: Element) -> Array:
+        """Where in `x` the element's coordinates, velocities, states and turns lie."""
+        slots = [self.slot[id(node)] for node in element._record.nodes]
+        rows = self.rows_of(element, Kind.VECTOR, Kind.ROTATION, Kind.STATE)
+        return np.concatenate([_ranges(self.q[slots], self.q_size[slots]), self.v + rows])
+
+    def owner_of(self, row: int) -> Element:
+        return self.owners[self.node_of_row[row]]
+
+    def as_built(self, gravity: Array) -> Array:
+        def values(parts: list[Any]) -> Array:
+            return value_of(np.concatenate([np.zeros(0), *parts]))
+
+        x = np.zeros(self.size)
+        x[LOAD], x[GRAVITY:HEADER] = 1.0, value_of(gravity)
+        first_quaternion = HEADER + self.plain_rows
+        x[HEADER:first_quaternion] = values([node.q for node in self.nodes if node.kind is Kind.VECTOR])
+        matrices = values([node.q.ravel() for node in self.nodes if node.kind is Kind.ROTATION])
+        x[first_quaternion : self.v] = quaternions_of(matrices.reshape(-1, 3, 3)).ravel()
+        x[self.v : self.turns] = values([node.v for node in self.nodes])
+        return x
+
+
+def _ranges(starts: Array, counts: Array) -> Array:
+    return np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())

@@ -1,0 +1,89 @@
+"""A term taken apart into its shape, its numbers, its markers and its nodes."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from polhode.elements.element import Element
+from polhode.elements.equations import Term
+from polhode.elements.marker import Marker
+from polhode.elements.node import Node
+from polhode.symbolic.scalar import Scalar
+from polhode.symbolic.tree import Bundle
+
+
+class _Same:
+    """A key that is equal only for the very same object, which need not be hashable."""
+
+    def __init__(self, thing: Any) -> None:
+        self.thing = thing
+
+    def __hash__(self) -> int:
+        return id(self.thing)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.thing is self.thing
+
+
+class Piece:
+    """Terms with equal `shape` differ only in the three lists, and so share one trace."""
+
+    def __init__(self, term: Term, label: str) -> None:
+        self.term, self.label = term, label
+        self.numbers: list[Any] = []
+        self.markers: list[Marker] = []
+        self.nodes: list[Node] = []
+        self.shape = (term.law, self._take_apart(term.arguments))
+
+    def _take_apart(self, x: Any) -> Hashable:
+        if isinstance(x, np.ndarray):
+            self.numbers += x.ravel().tolist()
+            return x.shape
+        if isinstance(x, (float, Scalar)):
+            self.numbers.append(x)
+            return float
+        if isinstance(x, Marker):
+            self.markers.append(x)
+            return Marker
+        if isinstance(x, Node):
+            self.nodes.append(x)
+            return x.kind, x.q.size, x.a.size
+        if isinstance(x, (tuple, list)):
+            return tuple, *map(self._take_apart, x)
+        if isinstance(x, (Bundle, dict)):
+            parts = x if isinstance(x, dict) else x._parts()
+            return type(x), *parts, *map(self._take_apart, parts.values())
+        return (type(x), x) if x is None or isinstance(x, (int, str)) else _Same(x)
+
+    def filled(self, numbers: list[Any], markers: list[Any], nodes: list[Any]) -> Any:
+        """The term's arguments, with these in place of its own numbers, markers and nodes."""
+        number, marker, node = iter(numbers), iter(markers), iter(nodes)
+
+        def fill(x: Any) -> Any:
+            if isinstance(x, np.ndarray):
+                return np.array([next(number) for _ in range(x.size)], dtype=object).reshape(x.shape)
+            if isinstance(x, (float, Scalar)):
+                return next(number)
+            if isinstance(x, (Marker, Node)):
+                return next(marker if isinstance(x, Marker) else node)
+            if isinstance(x, (tuple, list)):
+                return tuple(map(fill, x))
+            if isinstance(x, Bundle):
+                return x._with(fill(x._parts()))
+            return {name: fill(part) for name, part in x.items()} if isinstance(x, dict) else x
+
+        return fill(self.term.arguments)
+
+
+def pieces_of(element: Element) -> list[Piece]:
+    record = element._record
+    if record.pieces is None:
+        record.pieces = [Piece(term, element._label()) for term in element._terms()]
+    return record.pieces
+
+
+def piece_of(marker: Marker) -> Piece:
+    if vars(marker).get("_piece") is None:
+        vars(marker)["_piece"] = Piece(marker._term(), repr(marker))
+    return vars(marker)["_piece"]

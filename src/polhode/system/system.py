@@ -1,0 +1,147 @@
+"""A model at one moment: its structure, and its numbers with the parameters' values filled in."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from polhode.compiler.callback import Callback
+from polhode.compiler.surroundings import Surroundings
+from polhode.elements.element import Element
+from polhode.symbolic.graph import evaluate
+from polhode.symbolic.parameter import Parameter, leaf_value, parameters_in, value_of
+from polhode.symbolic.scalar import Array, Scalar
+from polhode.symbolic.tree import numbers_in
+from polhode.system.law import Law, LawBook
+from polhode.system.layout import GRAVITY, HEADER
+from polhode.system.piece import pieces_of
+from polhode.system.structure import Inventory, Structure, signature
+
+
+class System:
+    """Nothing that happens to the model later changes a system."""
+
+    def __init__(self, structure: Structure, laws: list[Law], gravity: Array, book: LawBook) -> None:
+        self.structure, self.layout, self.elements = structure, structure.layout, structure.elements
+        self.laws, self.gravity, self.book = laws, gravity, book
+        for element in self.elements:
+            element._record.given.recheck()
+        shape_of = structure.inventory.shape_of
+        tables = [
+            [
+                [x for piece in pieces for x in laws[shape_of[id(piece)]].data(piece)]
+                for pieces in batch.pieces
+            ]
+            for batch in structure.batches
+        ]
+        self.data = [numeric(table) for table in tables]
+        self.as_built = self.layout.as_built(gravity)
+        lifted = [x for law in laws for x in law.sources if isinstance(x, Scalar)]
+        self.parameters = {
+            p: p.value for p in (*_own_parameters(structure), *parameters_in([*lifted, *gravity]))
+        }
+        self.derived: dict[Any, Any] = {}  # What formulations work out from the numbers, and keep.
+        self.length = self._length()
+
+    @property
+    def as_built_gravity(self) -> Array:
+        return self.as_built[GRAVITY:HEADER].copy()
+
+    def put_constants(self, x: Array) -> None:
+        """Make a state of a system with other parameter values one of this system."""
+        x[GRAVITY:HEADER] = self.as_built[GRAVITY:HEADER]
+
+    def _length(self) -> float:
+        """The size of the model's largest part, or zero if it has only points."""
+        sizes = [size for element in self.elements for size in element._record.sizes]
+        pieces = [piece for element in self.elements for piece in pieces_of(element)]
+        levers = [m._offset for piece in pieces for m in piece.markers if m.body._record.nodes]
+        lever = np.linalg.norm(value_of(np.array(levers)), axis=1).max() if levers else 0.0
+        return float(max(lever, value_of(np.array([0.0, *sizes])).max()))
+
+    @cached_property
+    def callbacks(self) -> list[Callback]:
+        return [use.callback for law in self.laws for use in law.uses if use.callback is not None]
+
+    @cached_property
+    def surroundings(self) -> list[Surroundings]:
+        return [use.surroundings for law in self.laws for use in law.uses]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two systems, in any process, only if their equations are."""
+        payloads = [x.payload for law in self.laws for x in law.sources if isinstance(x, Scalar)]
+        tables = [payload for payload in payloads if isinstance(payload, np.ndarray)]
+        addresses = [table.ctypes.data for table in tables] + [
+            callback.address for callback in self.callbacks
+        ]
+        digest = hashlib.sha256(" ".join(batch.identity for batch in self.structure.batches).encode())
+        data = [np.where(np.isin(block, addresses), 0.0, block) for block in self.data]
+        for array in (*data, *tables, *self.structure.node_slots, self.as_built):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def lifted(self) -> list[Any]:
+        return _lifted(self.laws)
+
+
+def numeric(table: list[list[Any]]) -> Array:
+    """Rows of numbers, parameters, tables and callbacks as a kernel's data."""
+
+    def number(leaf: Scalar) -> float:
+        value = leaf_value(leaf)
+        if isinstance(value, np.ndarray):
+            return value.ctypes.data
+        return value.address if isinstance(value, Callback) else value
+
+    flat = [x for row in table for x in row]
+    if any(isinstance(x, Scalar) for x in flat):
+        flat = evaluate(flat, number)
+    return np.array(flat, dtype=float).reshape(len(table), -1)
+
+
+def _own_parameters(structure: Structure) -> list[Parameter]:
+    if "parameters" not in structure.derived:
+        checked = [values for element in structure.elements for _, values in element._record.given.kept]
+        structure.derived["parameters"] = parameters_in(numbers_in(checked))
+    return structure.derived["parameters"]
+
+
+def _lifted(laws: list[Law]) -> list[Any]:
+    def comparable(value: Any) -> Any:
+        return value.tobytes() if isinstance(value, np.ndarray) else value
+
+    open_laws = [law for law in laws if law.uses]
+    return [
+        comparable(leaf_value(x)) if isinstance(x, Scalar) else x for law in open_laws for x in law.sources
+    ]
+
+
+class Freezer:
+    """Makes a model's system, and reuses as much of the last one as is still true."""
+
+    def __init__(self, book: LawBook | None = None) -> None:
+        self._book = book or LawBook()
+        self._last: System | None = None
+
+    def freeze(self, elements: Sequence[Element], gravity: Array) -> System:
+        last = self._last
+        same = last is not None and last.elements == tuple(elements)
+        inventory = last.structure.inventory if last is not None and same else Inventory(elements)
+        laws = self._book.trace(inventory.examples)
+        if last is not None and same and signature(laws) == last.structure.signature:
+            unchanged = (
+                all(p.value == value for p, value in last.parameters.items()) and gravity is last.gravity
+            )
+            if unchanged and _lifted(laws) == last.lifted:
+                last.surroundings = [use.surroundings for law in laws for use in law.uses]
+                return last
+            structure = last.structure
+        else:
+            structure = Structure(inventory, laws)
+        self._last = system = System(structure, laws, gravity, self._book)
+        _ = system.lifted  # Taken now, while the parameters have these values.
+        return system

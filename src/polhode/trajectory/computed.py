@@ -1,0 +1,181 @@
+"""A run in memory. Only coordinates, velocities and the ledger are stored; the rest is computed on demand."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from polhode.elements.element import Element
+from polhode.elements.equations import Equations, Term, World
+from polhode.elements.frame import Frame
+from polhode.elements.marker import Marker
+from polhode.elements.node import Kind
+from polhode.formulations.absolute.problem import Problem
+from polhode.runtime.dynamics import ACCELERATE
+from polhode.symbolic.functions import rate
+from polhode.symbolic.parameter import overriding
+from polhode.symbolic.scalar import Array
+from polhode.system.law import LawBook
+from polhode.system.layout import TIME
+from polhode.system.piece import Piece, piece_of
+from polhode.system.structure import Batch
+from polhode.system.system import System, numeric
+from polhode.trajectory.history import Block
+
+_ENERGIES = ("translation", "rotation", "gravity", "elastic", "other")
+_TERMS_AT_ONCE = 256
+
+
+def _motion(world: World, frame: Frame) -> Equations:
+    return Equations(outputs=vars(frame))
+
+
+def _acceleration(world: World, frame: Frame) -> Equations:
+    return Equations(
+        outputs={"acceleration": rate(frame.velocity), "angular_acceleration": rate(frame.angular_velocity)}
+    )
+
+
+class Computed:
+    def __init__(self, system: System, samples: Array) -> None:
+        """Samples that are whole states keep their accelerations and multipliers."""
+        self.system, self.samples, self.t = system, samples, samples[:, TIME]
+        self._lock = threading.RLock()
+
+    @cached_property
+    def _problem(self) -> Problem:
+        return Problem(self.system, recorded=True)
+
+    @cached_property
+    def whole_states(self) -> Array:
+        """With the accelerations and reactions that belong to each sample's own positions and velocities."""
+        layout = self.system.layout
+        if self.samples.shape[1] == layout.size:
+            return self.samples
+        states = np.zeros((len(self.samples), layout.size))
+        states[:, : layout.a] = self.samples
+        self._problem.serve(ACCELERATE, states)
+        return states
+
+    def _states(self, with_a: bool) -> Array:
+        return self.whole_states if with_a else self.samples
+
+    def at(self, index: int) -> "Computed":
+        return Computed(self.system, self.samples[index][None].copy())
+
+    def block(self, name: str, item: Any) -> Block:
+        with self._lock, overriding(self.system.parameters):
+            return getattr(self, f"_{name}_block")(item)
+
+    def _observe(self, law: Callable[..., Equations], marker: Marker, name: str) -> tuple[Block, Array]:
+        pieces = [Piece(Term(law, (marker,)), repr(marker)), piece_of(marker)]
+        laws = LawBook().trace(pieces)
+        slots = np.array(
+            [[self.system.layout.slot[id(pieces[1].nodes[i])] for i in laws[1].node_slots]], dtype=int
+        )
+        data = numeric([laws[1].data(pieces[1])])
+        table = self._problem.table(name, Batch(tuple(laws)), slots, np.zeros(1, int), data, self._states)
+        return {key: values[:, 0] for key, values in table.items()}, slots[0]
+
+    def _motion_block(self, marker: Marker) -> Block:
+        return self._observe(_motion, marker, "outputs")[0]
+
+    def _acceleration_block(self, marker: Marker) -> Block:
+        return self._observe(_acceleration, marker, "outputs")[0]
+
+    def row_jacobian(self, marker: Marker) -> tuple[Array, Array]:
+        """The marker's velocity and spin by the rows of its body, of shape (n, 6, rows); and those rows."""
+        layout = self.system.layout
+        with self._lock, overriding(self.system.parameters):
+            table, slots = self._observe(_motion, marker, "jacobian")
+        rows = layout.rows_of(marker.body, Kind.VECTOR, Kind.ROTATION)
+        column = {row: k for k, row in enumerate(rows.tolist())}
+        used = [column[layout.row[slot] + i] for slot in slots for i in range(layout.row_count[slot])]
+        jacobian = np.zeros((len(self.t), 6, len(rows)))
+        np.add.at(jacobian, (slice(None), slice(None), np.array(used, dtype=int)), table["jacobian"])
+        return jacobian, rows
+
+    def to_velocity_coordinates(self, body: Any) -> Array:
+        """The matrices that take a body's rows to its public velocity coordinates."""
+        origin, rows = self.row_jacobian(body._origin)
+        matrices = np.tile(np.eye(len(rows)), (len(self.t), 1, 1))
+        matrices[:, : body._origin_velocities] = origin[:, : body._origin_velocities]
+        return matrices
+
+    def _jacobian_block(self, marker: Marker) -> Block:
+        jacobian, _ = self.row_jacobian(marker)
+        if marker.body._origin_velocities:
+            jacobian = jacobian @ np.linalg.inv(self.to_velocity_coordinates(marker.body))
+        return {"position_jacobian": jacobian[:, :3], "rotation_jacobian": jacobian[:, 3:]}
+
+    def _table(self, name: str, number: int, terms: Array) -> Block:
+        structure = self.system.structure
+        slots, data = structure.node_slots[number][terms], self.system.data[number][terms]
+        return self._problem.table(name, structure.batches[number], slots, terms, data, self._states)
+
+    def _outputs_block(self, element: Element) -> Block:
+        by_batch: dict[int, list[int]] = {}
+        for number, place in self.system.structure.terms.get(id(element), ()):
+            by_batch.setdefault(number, []).append(place)
+        tables = [self._table("outputs", number, np.array(places)) for number, places in by_batch.items()]
+        outputs = {key: values[:, 0] for table in tables for key, values in table.items() if key[0] != "_"}
+        if element.kind == "body":
+            outputs |= self._momenta(element, [table for table in tables if "_mass" in table])
+        if "force" in outputs:
+            rotation = self._motion_block([*element._markers().values()][-1])["rotation"]
+            for key in ("force", "torque"):
+                outputs[f"local_{key}"] = np.einsum("nij,ni->nj", rotation, outputs[key])
+        return outputs
+
+    def _momenta(self, body: Any, lumps: list[Block]) -> Block:
+        if not lumps:
+            return {}
+        mass, center, momentum, spin = (
+            np.concatenate([lump[key] for lump in lumps], axis=1)
+            for key in ("_mass", "_center", "_momentum", "_spin_momentum")
+        )
+        share = mass if mass.any() else np.ones_like(mass)
+        center_of_mass = np.einsum("nk,nki->ni", share / share.sum(axis=1, keepdims=True), center)
+        velocities = self.samples[
+            :, self.system.layout.v + self.system.layout.rows_of(body, Kind.VECTOR, Kind.ROTATION)
+        ]
+        if count := body._origin_velocities:
+            velocities[:, :count] = self._motion_block(body._origin)["velocity"][:, :count]
+        return {
+            "center_of_mass": center_of_mass,
+            "momentum": momentum.sum(axis=1),
+            "angular_momentum": (spin + np.cross(center - center_of_mass[:, None], momentum)).sum(axis=1),
+            "velocity_coordinates": velocities,
+        }
+
+    def _booked(self, accounts: Any) -> Block:
+        layout = self.system.layout
+        ledger = self.samples[:, layout.ledger : layout.a].reshape(len(self.t), -1, 2)[:, accounts]
+        work, dissipated = (ledger - ledger[0]).sum(axis=1).T
+        return {"work": work, "dissipated": dissipated}
+
+    def _account_block(self, element: Element) -> Block:
+        structure = self.system.structure
+        terms = [(structure.batches[number], place) for number, place in structure.terms.get(id(element), ())]
+        accounts = [batch.first_account + place for batch, place in terms if batch.laws[0].has_ledger]
+        return self._booked(accounts) if accounts else {}
+
+    def _energy_block(self, _: None) -> Block:
+        totals = {key: np.zeros(len(self.t)) for key in _ENERGIES}
+        for number, batch in enumerate(self.system.structure.batches):
+            terms = np.arange(len(batch.elements))
+            for first in terms[::_TERMS_AT_ONCE]:
+                for key, values in self._table(
+                    "energies", number, terms[first : first + _TERMS_AT_ONCE]
+                ).items():
+                    totals[key] += values.sum(axis=1)
+        return totals | self._booked(slice(None))
+
+    def _gaps_block(self, _: None) -> Block:
+        parts = np.array_split(self.samples, 1 + self.samples.size // 1_000_000)
+        largest = [
+            np.abs(self._problem.vector("gaps", part)[:, ::3]).max(axis=1, initial=0.0) for part in parts
+        ]
+        return {"largest": np.concatenate(largest)}

@@ -1,0 +1,50 @@
+"""What results are read from: a run in memory, several in a row, or a file."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from polhode.symbolic.scalar import Array
+
+Block = dict[str, Array]
+
+
+class History(Protocol):
+    """Blocks of named arrays, each with time first:
+
+    - "motion", "acceleration" and "jacobian" of a marker;
+    - "outputs" and "account" (`work` and `dissipated` since the first sample) of an element;
+    - "energy" and "gaps" of the whole model, whose item is None.
+    """
+
+    t: Array
+
+    def block(self, name: str, item: Any) -> Block: ...
+
+    def at(self, index: int) -> "History":
+        """The history of one sample."""
+
+
+class Joined:
+    """Histories one after another. `given` is, for each, the energy put in by the user before it."""
+
+    def __init__(self, parts: Sequence[History], given: Sequence[float] = ()) -> None:
+        self._parts, self._given = parts, np.cumsum(given or [0.0] * len(parts))
+        self._counts = [len(part.t) for part in parts]
+        self.t = np.concatenate([part.t for part in parts])
+
+    def block(self, name: str, item: Any) -> Block:
+        blocks = [part.block(name, item) for part in self._parts]
+        joined = {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
+        for key in {"work", "dissipated"} & joined.keys():
+            before = np.cumsum([0.0] + [block[key][-1] for block in blocks[:-1]])
+            joined[key] += np.repeat(
+                before + (self._given if (name, key) == ("energy", "work") else 0), self._counts
+            )
+        return joined
+
+    def at(self, index: int) -> History:
+        index %= len(self.t)
+        part = int(np.searchsorted(np.cumsum(self._counts), index, side="right"))
+        return self._parts[part].at(index - sum(self._counts[:part]))

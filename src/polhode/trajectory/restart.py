@@ -1,0 +1,66 @@
+"""All that the future of a run depends on, in a form that another model or process can take up."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from polhode.errors import ModelError
+from polhode.symbolic.scalar import Array
+from polhode.system.layout import HEADER, TIME
+from polhode.system.structure import Structure
+from polhode.system.system import System
+
+# An integrator's own memory by name: step size, last step, factors. "fingerprint" says whose it is.
+Memory = dict[str, Any]
+
+
+@dataclass
+class Restart:
+    x: Array
+    source: Structure | dict[str, Array]  # What x belongs to, or each element's places in it by key.
+    memory: Callable[[], Memory] | None = None
+
+    @property
+    def places(self) -> dict[str, Array]:
+        return self.source if isinstance(self.source, dict) else _places(self.source)
+
+    def onto(self, system: System) -> Array:
+        """A whole state of the system. It may have other forces and joints, but must have the same bodies."""
+        x, layout = system.as_built.copy(), system.layout
+        x[TIME] = self.x[TIME]
+        if self.source is system.structure:
+            x[HEADER : layout.modes] = self.x[HEADER : layout.modes]
+            return x
+        own, wanted = self.places, _places(system.structure)
+        for key in own.keys() | wanted.keys():
+            if key in own and key in wanted and len(own[key]) == len(wanted[key]):
+                x[wanted[key]] = self.x[own[key]]
+            elif key.startswith("body"):
+                fault = (
+                    "is not in the state"
+                    if key not in own
+                    else "is not in the model"
+                    if key not in wanted
+                    else "has changed its kind"
+                )
+                raise ModelError(
+                    f"The state does not fit this model: the {key} {fault}. Give a state of this model."
+                )
+        return x
+
+
+def _places(structure: Structure) -> dict[str, Array]:
+    if "places" not in structure.derived:
+        unnamed: Counter[str] = Counter()
+        places = {}
+        for element in structure.elements:
+            key = f"{element.kind} {element.name!r}"
+            if element.name is None:
+                key = f"{element.kind} {type(element).__name__}"
+                unnamed[key] += 1
+                key += f" number {unnamed[key]}"
+            if len(own := structure.layout.places_of(element)):
+                places[key] = own
+        structure.derived["places"] = places
+    return structure.derived["places"]

@@ -1,0 +1,1 @@
+"""What people look at: plots, and progress on a terminal."""

@@ -1,0 +1,57 @@
+"""Curves over time, one panel under another."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from polhode.symbolic.scalar import Array
+
+_MOST_IN_LEGEND = 12
+
+
+@dataclass
+class Panel:
+    label: str
+    curves: dict[str, Array]
+
+
+def _literal(text: str) -> str:
+    """Matplotlib reads dollar signs as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def draw(t: Array, panels: list[Panel], path: Any) -> Any:
+    """The figure: saved if there is a path, and otherwise shown if there is a screen."""
+    options: dict[str, Any] = {"figsize": (8.0, 0.8 + 2.1 * len(panels)), "layout": "constrained"}
+    if path is None:
+        import matplotlib.pyplot as plt
+
+        figure = plt.figure(**options)
+    else:
+        from matplotlib.figure import Figure
+
+        figure = Figure(**options)
+    column = figure.subplots(len(panels), 1, sharex=True, squeeze=False)[:, 0]
+    for axes, panel in zip(column, panels, strict=True):
+        lines = [
+            axes.plot(t, values, linewidth=1.3, marker="." if len(t) < 20 else "")[0]
+            for values in panel.curves.values()
+        ]
+        axes.set_ylabel(_literal(panel.label))
+        axes.grid(alpha=0.3)
+        axes.margins(x=0)
+        names = [_literal(name) for name in panel.curves][:_MOST_IN_LEGEND]
+        axes.legend(
+            lines[: len(names)],
+            names,
+            loc="upper left",
+            bbox_to_anchor=(1.0, 1.0),
+            frameon=False,
+            fontsize="small",
+        )
+    column[-1].set_xlabel("time (s)")
+    figure.align_ylabels()
+    if path is not None:
+        figure.savefig(path, dpi=120)
+    elif figure.canvas.required_interactive_framework:
+        plt.show()
+    return figure

@@ -98,7 +98,7 @@ def stalled(problem: Problem, run: Run, fault: str = "") -> SolverError:
                 f"{listed(element for element in loaded if element not in driving)} cannot follow. "
                 "Keep the motion within the mechanism's reach, or drive another joint."
             )
-    shorter = "Give a shorter step, or leave step out. " if run.fixed_step else ""
+    shorter = "Give a shorter step or a lower spectral_radius, or leave step out. " if run.fixed_step else ""
     return SolverError(
         f"{message} {shorter}If the motion grows without bound, check the signs of stiffness, damping and "
         "feedback; if a force is singular there, soften it."

@@ -46,7 +46,7 @@ _REMEMBERED = (
         "events_in_a_row",
         "first_event",
         "event_h",
-        "crawling",
+        "crawling", "calm_strain", "usual_strain", "detour", "may_switch",
         "suspicion",
         "patience",
         "explicit_h",
@@ -60,7 +60,7 @@ class Integrator:
     def __init__(self, problem: Problem, options: Options, *, stops: bool = False) -> None:
         """With `stops`, the system's last switch ends the run."""
         self.problem, self.options = problem, options
-        self.switched: list[tuple[float, str]] = []
+        self.switched: list[float] = []
         self.stopped = False
         layout, system = problem.layout, problem.system
         switches, ledger = layout.records - layout.modes, layout.a - layout.ledger
@@ -84,6 +84,7 @@ class Integrator:
             record_plan=problem.plan("records"),
             stop_switch=switches - 1 if stops else -1,
             patience=_FIRST_PATIENCE,
+            usual_strain=np.inf,
         )
         run.x0, run.x1, run.probe, run.stage = np.zeros((4, layout.size))
         self._stops, self._attempts = (
@@ -106,6 +107,7 @@ class Integrator:
         width = max(3, layout.rows, layout.moving_rows + layout.state_rows + len(run.power0))
         run.stages = np.zeros((method.module.ROWS, width))
         run.may_switch = 0 if options.method or options.step else -1 if method.implicit else 1
+        run.detour = -1 if name == "radau" and not options.step else 0
         if method.implicit:
             run.residual_plan = problem.plan("residual")
             run.tangent_plan, run.tangent = problem.matrix("tangent", problem.conditioning)
@@ -211,10 +213,14 @@ class Integrator:
 
     def _switch(self) -> None:
         run = self.run
-        if self.method.implicit:
-            run.patience *= 4  # So that a model on the border does not go to and fro.
+        # Radau's stages share one matrix, which cannot serve on both sides of a singular position.
+        leaving = run.detour < 0 and run.calm_strain > driver.NEAR_SINGULAR * run.usual_strain
+        if not (leaving or run.detour > 0):
+            self.switched.append(run.reached)
+            run.patience *= 4 if self.method.implicit else 1  # So that a model on the border settles.
         self._use("rk" if self.method.implicit else "radau")
-        self.switched.append((run.reached, self.method.name))
+        if leaving:
+            run.detour, run.may_switch = 1, 0
         next_h, run.suspicion = run.next_h, 0
         self.start(run.x1)
         run.next_h = next_h
@@ -251,11 +257,11 @@ class Integrator:
 
     def _choice(self) -> tuple[str, str]:
         if self.switched:
-            (first, _), count = self.switched[0], len(self.switched)
+            first, count = self.switched[0], len(self.switched)
             again = f", and the method changed {count - 1} more time(s)" if count > 1 else ""
             return self.method.name, f"the model proved stiff at t = {first:.3g} s{again}"
         if self.options.method:
-            return self.method.name, "as asked"
+            return self.options.method, "as asked"
         return (
             self.method.name,
             "a fixed step was asked for"

@@ -9,6 +9,8 @@ With the algorithmic acceleration ā:
 Source: Brüls, Cardona and Arnold, Mech. Mach. Theory 48 (2012), 121-137.
 """
 
+from polhode.runtime.dynamics import SHIFT as MASS_SHIFT
+from polhode.runtime.dynamics import accelerate, factorize_mass
 from polhode.runtime.implicit import (
     CONVERGED,
     GOING,
@@ -24,8 +26,8 @@ from polhode.runtime.run import DONE, FAILED, INTERPOLATE, START, Run, set_weigh
 from polhode.runtime.sparse import drop_self_stress, factorize, solve
 
 # Rows of `stages`. Those with a 0 belong to the step before, and those with a 1 to this one.
-_BAR0, _BAR1, _SLOPE0, _SLOPE1, _JERK0, _JERK1, _STEP, _WORK = range(8)
-ROWS = 8
+_BAR0, _BAR1, _SLOPE0, _SLOPE1, _JERK0, _JERK1, _EXACT0, _EXACT1, _STEP, _WORK = range(10)
+ROWS = 10
 
 
 @compiled
@@ -101,11 +103,18 @@ def _newton(run: Run, always_fresh: bool) -> bool:
 
 @compiled
 def _estimate_error(run: Run) -> None:
-    """The local errors are h³/12 times the third derivatives of position and of velocity."""
+    """The local errors are h³/12 times the third derivatives of position and of velocity.
+
+    The method's own accelerations ring after each change of step, so these are solved for afresh.
+    """
     d, h, K = run.dynamics, run.h, run.stages
-    jerk, work = K[_JERK1], K[_WORK]
-    evaluate(d.mass_plan, run.x1, d.mass.entries)
-    copy(K[_SLOPE1], work)
+    jerk, work = K[_JERK1, : d.rows], K[_WORK, : d.rows]
+    copy(run.x1, run.stage)
+    factorize_mass(d, run.stage, MASS_SHIFT)
+    accelerate(d, run.stage)
+    for i in range(d.states):
+        K[_EXACT1, i] = run.stage[d.a + i]
+        work[i] = (K[_EXACT1, i] - K[_EXACT0, i]) / h
     smooth(run, work, jerk)
     set_weights(run)
     for i in range(d.states):
@@ -118,7 +127,7 @@ def _estimate_error(run: Run) -> None:
 def _step(run: Run) -> int:
     d, h, K = run.dynamics, run.h, run.stages
     if not run.retry:
-        for row in (_BAR0, _SLOPE0, _JERK0):
+        for row in (_BAR0, _SLOPE0, _JERK0, _EXACT0):
             copy(K[row + 1, : d.rows], K[row, : d.rows])
     _predict(run, True)
     set_weights(run)
@@ -142,7 +151,8 @@ def method(run: Run, request: int) -> int:
     K = run.stages
     if request == START:
         for i in range(run.dynamics.rows):
-            K[_BAR1, i], K[_SLOPE1, i], K[_JERK1, i] = run.x1[run.dynamics.a + i], 0.0, 0.0
+            K[_BAR1, i] = K[_EXACT1, i] = run.x1[run.dynamics.a + i]
+            K[_SLOPE1, i] = K[_JERK1, i] = 0.0
     elif request == INTERPOLATE:
         interpolate_cubic(run, K[_STEP], K[_WORK], 1.0)
     else:

@@ -19,6 +19,8 @@ _GOING = -1
 _LARGEST_TURN = 2.0  # In rad a step: whole turns can then be counted, and the exponential map is tame.
 _STIFF = 2.5  # h |λ| at which an explicit step is held by stability, no longer by accuracy.
 _EVENT_RUN = 50
+NEAR_SINGULAR = 100.0  # Times the usual 1/σ².
+_STRAINED = 1e4  # 1/σ² from which a position counts as nearly singular.
 DIVERGED = 1e60  # A speed that no model means, and whose energy is still finite.
 
 
@@ -83,7 +85,8 @@ def _restart(run: Run, after_event: bool) -> int:
 @compiled
 def _step(run: Run) -> int:
     """One accepted step from x1, after as many rejections as it takes."""
-    x0, x1 = run.x0, run.x1
+    d, x0, x1 = run.dynamics, run.x0, run.x1
+    dodges, before_dodging, calm = 0, 0.0, run.calm_strain
     copy(x1, x0)
     copy(run.power1, run.power0)
     t, run.retry = x0[TIME], 0
@@ -94,7 +97,7 @@ def _step(run: Run) -> int:
             else t + min(run.next_h, run.max_step)
         )
         run.h = h = run.fixed_step if run.fixed_step else x1[TIME] - t
-        run.dense = 0
+        run.dense, d.least_strain, d.most_strain = 0, calm, 0.0
         if not x1[TIME] > t or (run.retry and h < 4 * EPSILON * max(abs(t), 1e-20)):
             break
         solved = enter(run.method, run, STEP) == DONE
@@ -109,14 +112,22 @@ def _step(run: Run) -> int:
                 return TOO_FAST
             _note_speeds(run)
             return _GOING
+        # Near a singular position, rounding grows as 1/σ³. Shorter steps would only come closer to it, so
+        # try to straddle it by chance, and otherwise make allowance for the noise.
+        noise = 0.1 * EPSILON * d.most_strain**1.5 / run.tolerance if d.most_strain > _STRAINED else 0.0
+        dodging = noise > 1 and d.most_strain > max(10 * _STRAINED, 30 * d.least_strain) * 1.6**dodges
         factor = min(max(0.85 * run.error ** (-1 / run.order), 0.2), 5.0) if solved else 0.3
-        if solved and run.error <= 1 and turn < 1.25 * _LARGEST_TURN:
-            factor = min(
-                factor, 1.0 if run.retry else factor, _LARGEST_TURN / max(turn, h * _note_speeds(run))
-            )
+        if solved and not dodging and run.error <= 1 + noise and turn < 1.25 * _LARGEST_TURN:
+            factor = 1.0 if (factor > 1 and run.retry) or (factor < 1 and noise > 0.1) else factor
+            factor = min(factor, _LARGEST_TURN / max(turn, h * _note_speeds(run)))
             run.next_h = h if run.holds_step and 0.95 < factor < 1.25 else h * factor
+            run.next_h = max(run.next_h, min(before_dodging, 2 * h)) if dodges else run.next_h
+            run.calm_strain = d.most_strain
             return _GOING
-        run.next_h = h * min(factor, 0.85, _LARGEST_TURN / turn)
+        if dodging:
+            before_dodging, dodges, run.next_h = max(before_dodging, h), dodges + 1, 0.93 * h
+        else:
+            run.next_h = h * min(factor, 0.85, _LARGEST_TURN / turn)
         run.rejections += 1
         if not solved and run.retry:  # A held branch may have left its domain.
             x0[LOCKED] = 0.0
@@ -145,7 +156,10 @@ def _after_step(run: Run) -> int:
         return CHATTERING
     if not run.at_event:
         run.events_in_a_row = 0
-    if run.may_switch > 0:
+    run.usual_strain = min(run.usual_strain, max(run.calm_strain, 10.0))
+    if run.detour and (run.calm_strain > NEAR_SINGULAR * run.usual_strain) == (run.detour < 0):
+        run.suspicion = run.patience
+    elif run.may_switch > 0:
         run.suspicion = run.suspicion + 1 if run.stiffness > _STIFF else max(run.suspicion - 1, 0)
         run.explicit_h = h if run.stiffness > _STIFF else run.explicit_h
     elif run.may_switch < 0:

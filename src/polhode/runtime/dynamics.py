@@ -35,6 +35,9 @@ class Dynamics(Record):
     r: Floats
     gap: Floats  # By row: the gap in position, the gap in velocity, and whether an axis is reversed.
     worst: int  # The row with the largest gap or error when last looked at.
+    # The range of 1/σ² in the accelerations since it was reset. It peaks at a singular position.
+    least_strain: float
+    most_strain: float
     # For the requests below: a state in each row, and what is computed from it.
     plan: IntRows
     table: FloatRows
@@ -70,7 +73,8 @@ def accelerate(d: Dynamics, x: Floats) -> bool:
         total += r[i]
     if not math.isfinite(total):
         return False
-    solve_exactly(d.mass, r)
+    strain = solve_exactly(d.mass, r) / SHIFT
+    d.least_strain, d.most_strain = min(d.least_strain, strain), max(d.most_strain, strain)
     for i in range(d.rows):
         a[i] = -r[i]
     return True
@@ -138,6 +142,6 @@ def serve(d: Dynamics, request: int) -> int:
                 solve_exactly(d.mass, d.results[k])
             elif request == ACCELERATE:
                 failures += not accelerate(d, x)
-                for _ in range(3):  # Leaves the reactions of least norm.
+                for _ in range(2):  # Leaves the reactions of least norm.
                     drop_self_stress(d.mass, SHIFT, x[d.a :], 4)
     return failures

@@ -9,7 +9,7 @@ from polhode.runtime.run import Run
 from polhode.runtime.sparse import multiply, solve
 from polhode.system.layout import TIME, WEIGHTS
 
-SHIFT = 1e-10
+SHIFT = 1e-9
 CONVERGED, GOING, DIVERGED = range(3)
 
 
@@ -32,9 +32,10 @@ def verdict(run: Run, size: float, previous: float, wanted: float, change: Float
     rate = size / previous if previous else 1.0
     if rate < 1 and size * rate <= wanted * (1 - rate):
         return CONVERGED
-    if rate > 0.3 and size <= 1e3:
-        # Stalled. That is convergence if the corrections are down to rounding.
-        d, noise = run.dynamics, run.noise * (100.0 if previous else 0.1)
+    if rate > 0.3:
+        # Stalled. That is convergence if the corrections are down to rounding, which a loop can amplify.
+        d = run.dynamics
+        noise = run.noise * (0.01 if not previous else 1e4 if rate > 0.7 and run.project_stages else 10.0)
         at_rounding = True
         for i in range(d.states):
             limit = (

@@ -4,12 +4,16 @@ import contextlib
 import ctypes
 from collections.abc import Callable
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
 from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.types import unliteral
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
@@ -23,9 +27,40 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
 _WORD, _POINTER = ir.IntType(64), ir.IntType(8).as_pointer()
 
 
+class _Ingredient(JITCodeLibrary):  # type: ignore[misc]
+    """Code that only ever runs as part of an entry, and is optimised there.
+
+    Left to itself, Numba optimises each function and makes its machine code once more for every
+    level of callers above it. That doubles the time of the first compilation.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda *_: None)
+
+
+class _IngredientCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
+        super().__init__(typing, target, _Ingredient(target.codegen(), "ingredient"), *others)
+
+
 def compiled(function: F) -> F:
     """A function for other compiled functions to call."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": _IngredientCompiler}
+    dispatcher = numba.njit(**options, **_OPTIONS)(function)
+    template = dispatcher.get_call_template
+    # Or else each constant argument would get a copy of its own.
+    dispatcher.get_call_template = lambda args, kws: template(tuple(map(unliteral, args)), kws)
+    return dispatcher
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

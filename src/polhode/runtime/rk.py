@@ -112,10 +112,11 @@ def _interpolate(run: Run) -> None:
     change, F = K[_WORK], K[_POLYNOMIAL:]
     if not run.dense:
         copy(run.x0, run.stage)
-        finite = True
+        finite, run.dynamics.most_strain = True, 0.0
         for s in range(_END + 1, 16):
             finite &= _stage(run, s, change, run.stage)
-        for k in range(4):  # Should an extra stage fail, the cubic part remains.
+        finite &= run.dynamics.most_strain < 1e10
+        for k in range(4):  # Should an extra stage fail, or hit a singular position, the cubic part remains.
             _combine(run, DENSE[k], 16 if finite else 0, F[3 + k])
         for i in range(len(change)):
             F[0, i] = K[_CHANGE, i]

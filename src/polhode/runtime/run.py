@@ -79,6 +79,9 @@ class Run(Record):
     fastest_turn: int
     crawling: int
     may_switch: int  # 1 to leave when the model proves stiff, -1 when it no longer is.
+    calm_strain: float  # That of the last accepted step.
+    usual_strain: float  # The least so far.
+    detour: int  # -1 to leave the method near a singular position, and 1 to come back after it.
     suspicion: int
     patience: int
     explicit_h: float
@@ -105,7 +108,8 @@ def set_weights(run: Run) -> None:
     for i in range(d.moving):
         fastest = max(abs(v0[i]), abs(v1[i]))
         speed, spin = max(speed, fastest * lengthwise[i]), max(spin, fastest - fastest * lengthwise[i])
-    angle_noise = 4 * rounding(d, run.x0)
+    # Equations of index 3 amplify rounding.
+    angle_noise = (32 if run.holds_step else 4) * rounding(d, run.x0)
     for i in range(d.moving):
         noise = angle_noise / d.inverse_unit[i]
         size, fastest = (run.length + h * speed, speed) if lengthwise[i] else (1.0, spin)

@@ -124,9 +124,13 @@ def solve(m: Any, b: Any) -> None:
 
 @compiled
 def drop_self_stress(m: Any, shift: float, b: Any, rounds: int) -> None:
-    """Take from b's multipliers the part that exerts no force, which the shift alone holds."""
+    """Take from b's multipliers the part that exerts no force, which the shift alone holds.
+
+    That part can be 1/shift times the rest, and each pass leaves rounding/shift of it. More `rounds`
+    in a pass spare the weak but real constraints.
+    """
     softness, work, first = m.conditioning.softness, m.work, m.pattern.first_multiplier
-    if m.conditioning.guarded:
+    for _ in range(2 if m.conditioning.guarded else 0):
         copy(b, work)
         for _ in range(rounds):
             for row in range(len(b)):
@@ -150,12 +154,15 @@ def multiply(m: Matrix, x: Floats, out: Floats) -> None:
 
 
 @compiled
-def solve_exactly(m: Matrix, b: Floats) -> None:
-    """As `solve`, and then refine until the shift's error is gone."""
+def solve_exactly(m: Matrix, b: Floats) -> float:
+    """As `solve`, and then refine until the shift's error is gone.
+
+    Returns that error's relative size: about shift / σ², for the constraints' least singular value σ.
+    """
     right, correction, inverse_unit = m.right, m.work, m.conditioning.inverse_unit
     copy(b, right)
     solve(m, b)
-    previous = 0.0
+    previous = first = 0.0
     for round_ in range(8 if m.conditioning.guarded else 0):
         multiply(m, b, correction)
         for row in range(len(b)):
@@ -169,9 +176,13 @@ def solve_exactly(m: Matrix, b: Floats) -> None:
             b[row] += correction[row]
         if round_ == 0:
             previous = size
+            for row in range(m.pattern.moving):  # In equilibrium, the free motion gives the scale.
+                previous = max(previous, abs(right[row] * m.factors[row]) * inverse_unit[row])
+            first = change / previous if previous else 0.0
         if change * change <= 1e-17 * size * previous or change > 0.5 * previous:
             break
         previous = change
+    return first
 
 
 class Fill(Record):

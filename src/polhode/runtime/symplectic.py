@@ -17,7 +17,7 @@ from polhode.runtime.jit import Entry, compiled, copy, evaluate
 from polhode.runtime.lie import carry, retract, step_rate
 from polhode.runtime.record import Floats
 from polhode.runtime.run import DONE, FAILED, INTERPOLATE, START, Run, set_weights, weighted
-from polhode.runtime.sparse import drop_self_stress, solve, solve_exactly
+from polhode.runtime.sparse import drop_self_stress, factorize, solve, solve_exactly
 
 _MOMENTUM, _HALF, _STEP, _MEAN, _WORK = range(5)
 ROWS = 5
@@ -43,6 +43,19 @@ def _drift(run: Run) -> None:
 
 
 @compiled
+def _factorize_across(run: Run) -> None:
+    """Reactions act at q₀ and gaps are measured at q₁. Near a singular position that difference counts."""
+    d, pattern = run.dynamics, run.dynamics.mass.pattern
+    entries, at_end = d.mass.entries, d.mass.factors
+    evaluate(d.mass_plan, run.x1, at_end)
+    for row in range(d.states, d.rows):
+        i = pattern.step_of[row]
+        for starts in (pattern.lower, pattern.upper):
+            copy(at_end[starts[i] :], entries[starts[i] : starts[i + 1]])
+    factorize(d.mass, SHIFT)
+
+
+@compiled
 def _first_half(run: Run) -> bool:
     d, h, K, x = run.dynamics, run.h, run.stages, run.stage
     r, mean, work = d.r, K[_MEAN, : d.rows], K[_WORK, : d.rows]
@@ -51,12 +64,14 @@ def _first_half(run: Run) -> bool:
         x[d.v + i] += 0.5 * h * x[d.a + i]
     _drift(run)
     set_weights(run)
-    factorize_mass(d, x, SHIFT)
+    evaluate(d.mass_plan, x, d.mass.entries)
     previous, outcome = 0.0, GOING
     for iteration in range(60):
         _kick(run, x, K[_MOMENTUM], K[_HALF])
         if outcome == CONVERGED:
             return True
+        if iteration == 0 or iteration > 8:
+            _factorize_across(run)
         evaluate(run.momentum_plan, x, mean)
         evaluate(run.momentum_plan, run.x1, work)
         for i in range(d.moving):
@@ -69,7 +84,7 @@ def _first_half(run: Run) -> bool:
         drop_self_stress(d.mass, SHIFT, r, 1)
         size = weighted(d, run.velocity_weight, r)
         outcome = verdict(run, size, previous, 1e-16 / run.tolerance, r, 1.0)
-        if size == math.inf or (outcome not in (CONVERGED, GOING) and iteration > 8):
+        if size == math.inf or (outcome not in (CONVERGED, GOING) and iteration > 20):
             break
         for i in range(d.rows):
             x[d.v + i if i < d.moving else d.a + i] -= r[i] if i < d.moving else 2 / h * r[i]

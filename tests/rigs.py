@@ -75,7 +75,7 @@ def four_bar(scale=1.0, heavy=1.0):
         bar = ph.RigidBody(
             name,
             mass=mass,
-            inertia=(1e-6 * scale**2, mass * length**2 / 12, mass * length**2 / 12),
+            inertia=(1e-6 * mass * scale**2, mass * length**2 / 12, mass * length**2 / 12),
             position=(start + end) / 2,
             rotation=turn(0, 0, np.arctan2(span[1], span[0])),
             velocity=speed + np.cross(spin, span / 2),

@@ -138,7 +138,7 @@ ELEMENTS = {
     ),
     "force": lambda a, b: ph.Force(b, lambda t, m, other: np.cross(m.position - other.position, m.velocity), reads=[a], reaction=a),
     "torque": lambda a, b: ph.Torque(b, (1, 2, 0.5), local=True, reaction=a),
-    "tether": lambda a, b: Tether(a, b, length=0.95, stiffness=200, dissipation=0.3),
+    "tether": lambda a, b: Tether(a, b, length=0.6, stiffness=200, dissipation=0.3),
     "pumped": Pumped,
 }
 

@@ -87,7 +87,7 @@ def test_a_cardan_shaft_turns_unevenly():
     model.add(ph.Universal(first, second, axis=(0, 0, 1), cross_axis=(0, 1, 0)))
     result = ph.simulate(model, 3.0, start=ph.assemble(model, keep=[first]))
     driving, driven = result[first].angle, result[bearing].coordinate
-    close(np.sin(driven) * np.cos(driving) * np.cos(bend), np.cos(driven) * np.sin(driving), 1e-9)
+    close(np.sin(driven) * np.cos(driving), np.cos(driven) * np.sin(driving) * np.cos(bend), 1e-9)
     assert driven[-1] > 2 * np.pi
 
 

@@ -24,7 +24,7 @@ from polhode.trajectory.restart import Memory
 
 MOST_STEPS = 10**9
 _PAUSE_EVERY = 0.05  # Seconds between returns to Python, for progress and Ctrl-C.
-_FIRST_PATIENCE = 12  # Steps that must look stiff, or no longer so, before the method changes.
+_FIRST_PATIENCE = 25  # Steps that must look stiff, or no longer so, before the method changes.
 _COUNTERS = ("steps", "rejections", "events", "evaluations", "factorizations")
 _REMEMBERED = (
     *("x0", "x1", "power0", "power1", "stages", "top_states", "position_weight", "velocity_weight"),
@@ -111,6 +111,7 @@ class Integrator:
         if method.implicit:
             run.residual_plan = problem.plan("residual")
             run.tangent_plan, run.tangent = problem.matrix("tangent", problem.conditioning)
+            run.damped = problem.matrix("tangent", problem.conditioning)[1]
         if name == "radau":
             run.pair, run.pair_right = (
                 problem.matrix("tangent", problem.conditioning, complex)[1],
@@ -223,7 +224,7 @@ class Integrator:
             run.detour, run.may_switch = 1, 0
         next_h, run.suspicion = run.next_h, 0
         self.start(run.x1)
-        run.next_h = next_h
+        run.next_h = next_h * (10 if leaving else 1)
 
     @contextmanager
     def _deferred_interrupt(self) -> Iterator[list[Any]]:

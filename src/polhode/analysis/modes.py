@@ -19,7 +19,8 @@ def eigenmodes(A: Array) -> tuple[Array, Array]:
     # Rounding's crumbs would mislead the balancing.
     _, (scale, _) = matrix_balance(A + 1e-9 * np.sqrt(np.abs(A).max()), permute=False, separate=True)
     balanced = rest = A * scale / scale[:, None]
-    floor, zeros = 1e-12 * np.linalg.norm(balanced, 2), []
+    norm, zeros = np.linalg.norm(balanced, 2), []
+    floor = 1e-12 * norm
     while rest.size:
         _, sizes, directions = np.linalg.svd(rest)
         rank = np.count_nonzero(sizes > floor)
@@ -27,6 +28,8 @@ def eigenmodes(A: Array) -> tuple[Array, Array]:
             break
         zeros.append(directions[rank:].T)
         rest = directions[:rank] @ rest @ directions[:rank].T
+        if rank:  # A null space is only as exact as the next singular value is far from it.
+            floor = min(max(floor, 1e-13 * norm**2 / sizes[rank - 1]), 1e-8 * norm)
     values = np.linalg.eigvals(rest).astype(complex)
     rough, vectors = np.linalg.eig(balanced)
     vectors = vectors[:, linear_sum_assignment(np.abs(values[:, None] - rough))[1]]

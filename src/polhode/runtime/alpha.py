@@ -26,8 +26,8 @@ from polhode.runtime.run import DONE, FAILED, INTERPOLATE, START, Run, set_weigh
 from polhode.runtime.sparse import drop_self_stress, factorize, solve
 
 # Rows of `stages`. Those with a 0 belong to the step before, and those with a 1 to this one.
-_BAR0, _BAR1, _SLOPE0, _SLOPE1, _JERK0, _JERK1, _EXACT0, _EXACT1, _STEP, _WORK = range(10)
-ROWS = 10
+_BAR0, _BAR1, _SLOPE0, _SLOPE1, _JERK0, _JERK1, _EXACT0, _EXACT1, _MEAN0, _MEAN1, _STEP, _WORK = range(12)
+ROWS = 12
 
 
 @compiled
@@ -68,7 +68,7 @@ def _newton(run: Run, always_fresh: bool) -> bool:
     previous = wanted = 0.0
     for iteration in range(40 if always_fresh else 8):
         if always_fresh or abs(run.factorized_h - h) > 1e-6 * h:
-            assemble_tangent(run, x, 1.0, by_v, by_q)
+            assemble_tangent(run, run.tangent, x, 1.0, by_v, by_q)
             factorize(run.tangent, SHIFT)
             run.factorized_h = h
             run.factorizations += 1
@@ -115,19 +115,25 @@ def _estimate_error(run: Run) -> None:
     for i in range(d.states):
         K[_EXACT1, i] = run.stage[d.a + i]
         work[i] = (K[_EXACT1, i] - K[_EXACT0, i]) / h
-    smooth(run, work, jerk)
+    smooth(run, d.mass, work, jerk)
     set_weights(run)
+    span = 0.5 * (h + run.last_h)
     for i in range(d.states):
-        work[i] = (jerk[i] - K[_JERK0, i]) * 2 / (h + run.last_h) if run.last_h else jerk[i] / h
-    position = weighted(d, run.position_weight, jerk)
-    run.error = h * h * h / 12 * max(position, weighted(d, run.velocity_weight, work))
+        work[i] = (jerk[i] - K[_JERK0, i]) / span
+    velocity = weighted(d, run.velocity_weight, work)
+    for i in range(d.states):
+        K[_MEAN1, i] = (run.x1[d.v + i] - run.x0[d.v + i]) / h
+        work[i] = (K[_MEAN1, i] - K[_MEAN0, i]) / span
+    assemble_tangent(run, run.damped, run.stage, 1.0, 0.5 * h, 0.0)
+    smooth(run, run.damped, work, d.r)
+    run.error = h * h * h / 12 * max(velocity, weighted(d, run.position_weight, d.r))
 
 
 @compiled
 def _step(run: Run) -> int:
     d, h, K = run.dynamics, run.h, run.stages
     if not run.retry:
-        for row in (_BAR0, _SLOPE0, _JERK0, _EXACT0):
+        for row in range(_BAR0, _SLOPE1 if run.fixed_step else _MEAN1, 2):
             copy(K[row + 1, : d.rows], K[row, : d.rows])
     _predict(run, True)
     set_weights(run)
@@ -151,7 +157,7 @@ def method(run: Run, request: int) -> int:
     K = run.stages
     if request == START:
         for i in range(run.dynamics.rows):
-            K[_BAR1, i] = K[_EXACT1, i] = run.x1[run.dynamics.a + i]
+            K[_BAR1, i] = K[_EXACT1, i] = K[_MEAN1, i] = run.x1[run.dynamics.a + i]
             K[_SLOPE1, i] = K[_JERK1, i] = 0.0
     elif request == INTERPOLATE:
         interpolate_cubic(run, K[_STEP], K[_WORK], 1.0)

@@ -17,7 +17,6 @@ FINISHED, PAUSED, STOPPED, SWITCH_METHOD, STUCK, TOO_FAST, CHATTERING, JUMPED = 
 _GOING = -1
 
 _LARGEST_TURN = 2.0  # In rad a step: whole turns can then be counted, and the exponential map is tame.
-_STIFF = 2.5  # h |λ| at which an explicit step is held by stability, no longer by accuracy.
 _EVENT_RUN = 50
 NEAR_SINGULAR = 100.0  # Times the usual 1/σ².
 _STRAINED = 1e4  # 1/σ² from which a position counts as nearly singular.
@@ -160,10 +159,10 @@ def _after_step(run: Run) -> int:
     if run.detour and (run.calm_strain > NEAR_SINGULAR * run.usual_strain) == (run.detour < 0):
         run.suspicion = run.patience
     elif run.may_switch > 0:
-        run.suspicion = run.suspicion + 1 if run.stiffness > _STIFF else max(run.suspicion - 1, 0)
-        run.explicit_h = h if run.stiffness > _STIFF else run.explicit_h
+        run.suspicion = run.suspicion + 1 if run.looks_stiff else max(run.suspicion - 1, 0)
+        run.explicit_h = h if run.looks_stiff else run.explicit_h
     elif run.may_switch < 0:
-        run.suspicion = run.suspicion + 1 if h < 0.5 * run.explicit_h else 0
+        run.suspicion = run.suspicion + 1 if h < 2 * run.explicit_h else 0  # A step costs about twice as much.
     return _GOING
 
 

@@ -7,7 +7,8 @@ from polhode.runtime.record import Floats
 from polhode.runtime.run import INTERPOLATE, Run
 from polhode.system.layout import LOCKED, TIME
 
-_FINEST_SCAN = 1 / 256  # Of the step.
+# Fractions of the step. A margin that is only noise never looks straight, so the finest is rationed.
+_FINEST_SCAN, _FINE_SCAN, _RATION = 1e-8, 1 / 128, 200
 
 
 @compiled
@@ -60,14 +61,15 @@ def _first_event(run: Run) -> float:
     """The first time in the last step with a changed mode, to the last bit; infinity if there is none."""
     start, middle, end = run.switches[0], run.switches[1], run.switches[2]
     t, t1 = run.x0[TIME], run.x1[TIME]
-    stride = 0.25 * run.h
+    stride, halvings = 0.25 * run.h, 0
     _changed(run, t, start)
     while t < t1:
         far = min(max(t + stride, t * (1 + math.copysign(1e-15, t))), t1)
         half = 0.5 * (t + far)
         early, late = _changed(run, half, middle), _changed(run, far, end)
-        if run.x0[LOCKED] and stride > _FINEST_SCAN * run.h and not _resolved(start, middle, end):
-            stride *= 0.5
+        finest = max(run.h * (_FINEST_SCAN if halvings < _RATION else _FINE_SCAN), 1e-14 * abs(t))
+        if run.x0[LOCKED] and stride > finest and not _resolved(start, middle, end):
+            stride, halvings = 0.5 * stride, halvings + 1
             run.next_h = min(run.next_h, run.h)  # A longer step might straddle whole waves.
         elif early >= 0 or late >= 0:
             before, after, switch = (t, half, early) if early >= 0 else (half, far, late)
@@ -81,7 +83,7 @@ def _first_event(run: Run) -> float:
             return after
         else:
             copy(end, start)
-            t, stride = far, min(2 * stride, 0.25 * run.h)
+            t, stride = far, min(max(2 * stride, finest), 0.25 * run.h)
     return math.inf
 
 

@@ -6,7 +6,7 @@ from polhode.runtime.jit import compiled, evaluate
 from polhode.runtime.lie import retract, step_rate
 from polhode.runtime.record import Floats
 from polhode.runtime.run import Run
-from polhode.runtime.sparse import multiply, solve
+from polhode.runtime.sparse import Matrix, multiply, solve
 from polhode.system.layout import TIME, WEIGHTS
 
 SHIFT = 1e-9
@@ -14,9 +14,9 @@ CONVERGED, GOING, DIVERGED = range(3)
 
 
 @compiled
-def assemble_tangent(run: Run, x: Floats, by_a: float, by_v: float, by_q: float) -> None:
+def assemble_tangent(run: Run, matrix: Matrix, x: Floats, by_a: float, by_v: float, by_q: float) -> None:
     """by_a ∂r/∂a + by_v ∂r/∂v + by_q ∂r/∂q, with each constraint's row scaled to by_a times its gradient."""
-    entries = run.tangent.entries
+    entries = matrix.entries
     x[WEIGHTS], x[WEIGHTS + 1], x[WEIGHTS + 2] = by_a, by_v, by_q
     evaluate(run.tangent_plan, x, entries)
     for i in range(len(entries)):
@@ -50,12 +50,15 @@ def verdict(run: Run, size: float, previous: float, wanted: float, change: Float
 
 
 @compiled
-def smooth(run: Run, error: Floats, out: Floats) -> None:
-    """S⁻¹ M error: the estimate without its parts along constraints and along stiff, damped motions."""
+def smooth(run: Run, matrix: Matrix, error: Floats, out: Floats) -> None:
+    """An estimate without the parts that constraints and stiff forces take out again.
+
+    That is S⁻¹ M error for a velocity. For a position, which a damper does not restore, M + c C takes M's place.
+    """
     d = run.dynamics
     for i in range(d.states, d.rows):
         error[i] = 0.0
-    multiply(d.mass, error, out)
+    multiply(matrix, error, out)
     for i in range(d.states, d.rows):
         out[i] = 0.0
     solve(run.tangent, out)

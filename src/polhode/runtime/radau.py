@@ -79,14 +79,14 @@ def _factorize(run: Run) -> None:
     x, real, pair = run.stage, run.tangent.entries, run.pair.entries
     _load_stage(run, 1, x)
     mu = run.h * _MU_COMPLEX
-    assemble_tangent(run, x, 1.0, mu.real, (mu * mu).real)
+    assemble_tangent(run, run.tangent, x, 1.0, mu.real, (mu * mu).real)
     for i in range(len(real)):
         pair[i] = real[i]
-    assemble_tangent(run, x, 0.0, mu.imag, (mu * mu).imag)
+    assemble_tangent(run, run.tangent, x, 0.0, mu.imag, (mu * mu).imag)
     for i in range(len(real)):
         pair[i] += 1j * real[i]
     factorize(run.pair, SHIFT)
-    assemble_tangent(run, x, 1.0, run.h * _MU_REAL, (run.h * _MU_REAL) ** 2)
+    assemble_tangent(run, run.tangent, x, 1.0, run.h * _MU_REAL, (run.h * _MU_REAL) ** 2)
     factorize(run.tangent, SHIFT)
     run.factorized_h = run.h
     run.factorizations += 1
@@ -166,13 +166,14 @@ def _estimate_error(run: Run) -> None:
         defect[i] = run.x0[d.a + i]
         for s in range(3):
             defect[i] -= to_start[s] * K[_ACCELERATION + s, i]
-    smooth(run, defect, error)
+    smooth(run, d.mass, defect, error)
     velocity = weighted(d, run.velocity_weight, error)
     for i in range(d.moving):
         defect[i] = c * error[i] + run.x0[d.v + i]
         for s in range(3):
             defect[i] -= to_start[s] * K[_RATE + s, i]
-    smooth(run, defect, error)
+    assemble_tangent(run, run.damped, run.stage, 1.0, c, 0.0)
+    smooth(run, run.damped, defect, error)
     run.error = c * max(velocity, weighted(d, run.position_weight, error))
 
 

@@ -13,6 +13,7 @@ from polhode.runtime.record import Floats
 from polhode.runtime.run import DONE, FAILED, INTERPOLATE, STEP, Run, set_weights, weighted
 from polhode.system.layout import TIME
 
+_STABLE = 2.5  # h |λ|
 _END = 12
 _CHANGE, _LAST_STAGE, _WORK, _POLYNOMIAL = 16, 17, 18, 19  # Further rows of `stages`.
 ROWS = _POLYNOMIAL + 7
@@ -67,7 +68,7 @@ def _size(run: Run, change: Floats) -> float:
 
 
 @compiled
-def _estimate_stiffness(run: Run) -> None:
+def _fastest_rate(run: Run) -> float:
     """The last stage and the end share their time. Between them, |Δa| = ρ |Δv| + ρ² |Δθ| gives ρ."""
     d, K, weight = run.dynamics, run.stages, run.velocity_weight
     position = velocity = acceleration = 0.0
@@ -78,7 +79,7 @@ def _estimate_stiffness(run: Run) -> None:
         velocity = max(velocity, abs(K[_CHANGE, j] - K[_LAST_STAGE, j]) * weight[i])
         acceleration = max(acceleration, abs(K[_END, j] - K[_END - 1, j]) * weight[i])
     rate = 2 * acceleration / (velocity + math.sqrt(velocity * velocity + 4 * position * acceleration))
-    run.stiffness = run.h * rate if velocity > 1e-2 else 0.0
+    return rate if velocity > 1e-2 else 0.0
 
 
 @compiled
@@ -102,7 +103,11 @@ def _step(run: Run) -> int:
     _combine(run, ERROR[0], _END, K[_WORK])
     fifth = _size(run, K[_WORK])
     run.error = fifth * fifth / math.sqrt(fifth * fifth + 0.01 * third * third + 1e-300)
-    _estimate_stiffness(run)
+    # Either stability holds the step, or a fast decay does, while the motion is so slow that even
+    # the method of order 3 would nearly keep the tolerance.
+    rate = run.h * _fastest_rate(run)
+    slow = third**4 * max(run.tolerance, 1e-14) < 1e-2
+    run.looks_stiff = rate > _STABLE or (slow and rate > 0.1 and run.error > 0.01)
     return DONE if math.isfinite(run.error) else FAILED
 
 

@@ -50,13 +50,14 @@ class Run(Record):
 
     # For explicit methods.
     project_stages: int
-    stiffness: float  # An estimate of h times the fastest eigenvalue.
+    looks_stiff: int  # Whether the last step was kept short by something other than the motion.
 
     # For implicit methods.
     residual_plan: IntRows
     tangent_plan: IntRows
     momentum_plan: IntRows
     tangent: Matrix
+    damped: Matrix  # M + c C, for error estimates; never factorised.
     pair: ComplexMatrix
     pair_right: Complexes
     factorized_h: float  # 0 if the factors are out of date.

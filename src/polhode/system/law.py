@@ -11,9 +11,10 @@ from polhode.elements.equations import Equations, World
 from polhode.elements.frame import Frame
 from polhode.elements.node import Kind
 from polhode.errors import ModelError
+from polhode.symbolic.functions import below, where
 from polhode.symbolic.graph import Tape, depends, walk
 from polhode.symbolic.operations import SWITCHES
-from polhode.symbolic.scalar import Array, Scalar, interpreted, symbols
+from polhode.symbolic.scalar import Array, Scalar, apply, interpreted, symbols
 from polhode.symbolic.tree import map_numbers, numbers_in
 from polhode.system.piece import Piece
 
@@ -96,7 +97,7 @@ def _form(equations: Equations, frames: list[Frame], nodes: list[Any]) -> dict[s
 
     slot = {id(item): i for items in (frames, nodes) for i, item in enumerate(items)}
     inertia = {} if equations.inertia is None else vars(equations.inertia)
-    return {
+    form = {
         "inertia": {name: array(x) for name, x in inertia.items()},
         "elastic": array([equations.elastic]),
         "potential": array([equations.potential]),
@@ -107,6 +108,14 @@ def _form(equations: Equations, frames: list[Frame], nodes: list[Any]) -> dict[s
         "acts_on": slot.get(id(equations.acts_on)),
         "outputs": {name: array(x) for name, x in equations.outputs.items()},
     }
+    steep = [node.operands[0] for node in walk(numbers_in(form)) if node.operation in ("exp", "tanh")]
+    return {"watched": array([_level(x) for x in steep]), **form}
+
+
+def _level(argument: Scalar) -> Scalar:
+    """A switch on the way of exp or tanh out of its flat tail, so that no step passes over a narrow bump."""
+    bounded = where(below(argument, -36.0), -36.0, where(below(18.0, argument), 18.0, argument))
+    return apply("floor", bounded / 6 + 0.45)
 
 
 def _outline(x: Any) -> Any:

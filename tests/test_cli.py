@@ -1,0 +1,88 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import polhode as ph
+from polhode.demos import DEMOS
+
+BALL = """import polhode as ph
+model = ph.Model(gravity=(0, 0, -10))
+ball = model.add(ph.PointMass("ball", mass=1))
+"""
+
+
+def polhode(*arguments, **options):
+    return subprocess.run([sys.executable, "-m", "polhode", *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def script(folder, text):
+    (folder / "model.py").write_text(text)
+    return folder / "model.py"
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_every_demo_closes_its_ledger(name):
+    ledger = ph.simulate(DEMOS[name].build(), DEMOS[name].T_END).energy
+    assert abs(ledger.residual).max() < 1e-8 * ledger.kinetic.max()
+
+
+def test_demo_prints_the_ledger():
+    done = polhode("demo")
+    assert done.returncode == 0 and "dissipated" in done.stdout and "residual" in done.stdout
+    assert all(name in polhode("demo", "--list").stdout for name in DEMOS)
+
+
+def test_run_saves_the_result_and_check_reports(tmp_path):
+    assert polhode("run", script(tmp_path, BALL), "--time", 5, "-o", tmp_path / "out.h5").returncode == 0
+    assert ph.load(tmp_path / "out.h5")["ball"].position[-1, 2] == pytest.approx(-125)
+    assert "3 degree(s) of freedom" in polhode("check", tmp_path / "model.py").stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BALL + "ph.RigidBody('part', mass=-1)", "'part': mass is -1"),
+        (BALL + "model.add(ph.RigidBody('part'))", "'part' can move freely"),
+        (BALL + "model.add(ph.Force(ball, lambda t, m: (0, 0, (0.5 - t) ** 0.5), name='f'))", "Force 'f' gives NaN"),
+        (BALL + "ph.RigidBody(mas=1)", "line 4"),
+        ("model = (", "SyntaxError"),
+        ("x = 1", "defines no model"),
+    ],
+)
+def test_faults_are_messages(tmp_path, text, message):
+    done = polhode("run", script(tmp_path, text), "--time", 1)
+    assert done.returncode == 1 and message in done.stderr
+    assert "Traceback" not in done.stderr and str(Path(ph.__file__).parent) not in done.stderr
+
+
+@pytest.mark.parametrize("force", ["(0, 0, -m.position[2])", "(0, 0, -float(m.position[2]))"])
+def test_ctrl_c_keeps_the_run_so_far(tmp_path, force):
+    interrupt = """
+import os, signal
+simulate = ph.simulate
+ph.simulate = lambda *args, **options: simulate(*args, **options, progress=lambda t: os.kill(os.getpid(), signal.SIGINT))
+"""
+    path = script(tmp_path, f"{BALL}model.add(ph.Force(ball, lambda t, m: {force})){interrupt}")
+    default_handler = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    done = polhode("run", path, "--time", 1e6, "-o", tmp_path / "out.h5", **default_handler)
+    assert done.returncode == 130 and "Interrupted at t" in done.stderr and "Traceback" not in done.stderr
+    kept = ph.load(tmp_path / "out.h5")
+    assert 0 < kept.t[-1] < 1e6 and abs(kept.energy.residual).max() < 1e-4
+
+
+def test_the_cache_is_filled_once_and_survives_damage(tmp_path):
+    def demo():
+        done = polhode("demo", "flip", env=os.environ | {"POLHODE_CACHE": str(tmp_path)})
+        assert done.returncode == 0 and "5.00025" in done.stdout
+        return "compiling" in done.stderr
+
+    assert demo()
+    assert not demo()
+    for entry in filter(Path.is_file, tmp_path.rglob("*")):
+        entry.write_bytes(entry.read_bytes()[:-20])
+    assert demo()
+    assert not demo()

@@ -32,9 +32,14 @@ class Twin:
 
     def _planar_body(self, body):
         node = items.NodeRigidBody2D(
-            referenceCoordinates=[*body.position[:2], body.angle], initialVelocities=[*body.velocity[:2], body.spin]
+            referenceCoordinates=[*body.position[:2], body.angle],
+            initialVelocities=[*body.velocity[:2], body.spin],
         )
-        return self.mbs.AddObject(items.ObjectRigidBody2D(nodeNumber=self.mbs.AddNode(node), mass=body.mass, inertia=body.inertia[2, 2]))
+        return self.mbs.AddObject(
+            items.ObjectRigidBody2D(
+                nodeNumber=self.mbs.AddNode(node), mass=body.mass, inertia=body.inertia[2, 2]
+            )
+        )
 
     def _rigid_body(self, body, kind):
         R, spin = np.array(body.rotation), body.angular_velocity
@@ -44,26 +49,50 @@ class Twin:
         else:
             turn = rigid.RotationMatrix2EulerParameters(R)
             node, rates = items.NodeRigidBodyEP, rigid.AngularVelocity2EulerParameters_t(spin, turn)
-        number = self.mbs.AddNode(node(referenceCoordinates=[*body.position, *turn], initialVelocities=[*body.velocity, *rates]))
+        number = self.mbs.AddNode(
+            node(referenceCoordinates=[*body.position, *turn], initialVelocities=[*body.velocity, *rates])
+        )
         # It cannot take a thin rod's zero, which plays no part in these motions.
         moments = np.maximum(np.diag(body.inertia), 1e-2 * body.inertia.max())
-        return self.mbs.AddObject(items.ObjectRigidBody(nodeNumber=number, mass=body.mass, inertia=[*moments, 0, 0, 0]))
+        return self.mbs.AddObject(
+            items.ObjectRigidBody(nodeNumber=number, mass=body.mass, inertia=[*moments, 0, 0, 0])
+        )
 
     def _joint(self, joint):
         ends = (joint.a, joint.b)
         if self.planar or type(joint).__name__ == "Spherical":
-            markers = [items.MarkerBodyPosition(bodyNumber=self.numbers[m.body], localPosition=list(m.local_position)) for m in ends]
+            markers = [
+                items.MarkerBodyPosition(
+                    bodyNumber=self.numbers[m.body], localPosition=list(m.local_position)
+                )
+                for m in ends
+            ]
             kind = items.ObjectJointRevolute2D if self.planar else items.ObjectJointSpherical
         else:
             x = np.cross(joint.axis, np.eye(3)[np.abs(joint.axis).argmin()])
             x /= np.linalg.norm(x)
             basis = np.column_stack([x, np.cross(joint.axis, x), joint.axis])
-            poses = [exu.HT(rotation=m.local_rotation @ basis, translation=list(m.local_position)) for m in ends]
-            markers = [items.MarkerBodyRigid(bodyNumber=self.numbers[m.body], localHT=pose) for m, pose in zip(ends, poses, strict=True)]
+            poses = [
+                exu.HT(rotation=m.local_rotation @ basis, translation=list(m.local_position)) for m in ends
+            ]
+            markers = [
+                items.MarkerBodyRigid(bodyNumber=self.numbers[m.body], localHT=pose)
+                for m, pose in zip(ends, poses, strict=True)
+            ]
             kind = items.ObjectJointRevoluteZ
         self.mbs.AddObject(kind(markerNumbers=[self.mbs.AddMarker(marker) for marker in markers]))
 
-    def solve(self, t_end, steps, *, solver="EigenSparse", redundant=False, radius=0.9, trapezoidal=False, newton=1e-8):
+    def solve(
+        self,
+        t_end,
+        steps,
+        *,
+        solver="EigenSparse",
+        redundant=False,
+        radius=0.9,
+        trapezoidal=False,
+        newton=1e-8,
+    ):
         settings = exu.SimulationSettings()
         integration = settings.timeIntegration
         integration.endTime, integration.numberOfSteps = t_end, steps
@@ -74,9 +103,13 @@ class Twin:
         settings.linearSolver.solverType = getattr(exu.LinearSolverType, solver)
         settings.linearSolver.reuseAnalyzedPattern = True
         settings.linearSolver.ignoreSingularJacobian = redundant
-        method = exu.DynamicSolverType.TrapezoidalIndex2 if trapezoidal else exu.DynamicSolverType.GeneralizedAlpha
+        method = (
+            exu.DynamicSolverType.TrapezoidalIndex2 if trapezoidal else exu.DynamicSolverType.GeneralizedAlpha
+        )
         self.mbs.SolveDynamic(settings, solverType=method, showHints=False)
 
     def position(self, marker):
         kind = exu.OutputVariableType.Position
-        return np.array(self.mbs.GetObjectOutputBody(self.numbers[marker.body], kind, list(marker.local_position)))
+        return np.array(
+            self.mbs.GetObjectOutputBody(self.numbers[marker.body], kind, list(marker.local_position))
+        )

@@ -5,6 +5,7 @@ The tests and the benchmarks share them. docs/validation.md gives the sources.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from math import cos, pi, sin
 
 import numpy as np
@@ -51,11 +52,15 @@ def andrews():
     model = ph.Model()
 
     def body(name, origin, angle, mass, inertia, center):
-        part = ph.PlanarBody(name, position=origin, angle=angle, mass=mass, inertia=inertia, center_of_mass=center)
+        part = ph.PlanarBody(
+            name, position=origin, angle=angle, mass=mass, inertia=inertia, center_of_mass=center
+        )
         return model.add(part)
 
     def point(part, x, y):
-        return part.position[:2] + np.array([[cos(part.angle), -sin(part.angle)], [sin(part.angle), cos(part.angle)]]) @ (x, y)
+        return part.position[:2] + np.array(
+            [[cos(part.angle), -sin(part.angle)], [sin(part.angle), cos(part.angle)]]
+        ) @ (x, y)
 
     origin, a, b, c = (0, 0), (-0.06934, -0.00227), (-0.03635, 0.03273), (0.014, 0.072)
     one = body("1", origin, -0.06171389001427645, 0.04325, 2.194e-6, (0.00092, 0))
@@ -66,7 +71,15 @@ def andrews():
     seven = body("7", a, 1.2305474445498212, 0.05498, 1.912e-5, (-0.00449, -0.01228))
     six = body("6", point(seven, 0, -0.04), 1.0078790543839353, 0.00706, 5.667e-7, (0.00579, 0))
     ground = model.ground
-    for parent, child in ((ground, one), (one, two), (ground, three), (ground, five), (ground, seven), (five, four), (seven, six)):
+    for parent, child in (
+        (ground, one),
+        (one, two),
+        (ground, three),
+        (ground, five),
+        (ground, seven),
+        (five, four),
+        (seven, six),
+    ):
         model.add(ph.Revolute(parent, child, at=child.position))
     for end in (three.at((0, -0.035)), four.at((0, -0.02)), six.at((0.02, 0))):
         model.add(ph.Revolute(two.at((-0.028, 0)), end))
@@ -104,7 +117,7 @@ BRICARD_AXES = np.eye(3)[[1, 2, 0, 1, 2, 0]]
 def bricard():
     model = ph.Model(gravity=(0, -G, 0))
     bars = [model.ground]
-    for i, (start, end) in enumerate(zip(BRICARD_POINTS, BRICARD_POINTS[1:], strict=False), start=1):
+    for i, (start, end) in enumerate(pairwise(BRICARD_POINTS), start=1):
         shape = ph.Box(*(0.1 + 0.9 * np.abs(end - start)))
         bars.append(model.add(ph.RigidBody(f"bar {i}", shape=shape, mass=1, position=(start + end) / 2)))
     for a, b, point, axis in zip(bars, [*bars[1:], model.ground], BRICARD_POINTS, BRICARD_AXES, strict=True):
@@ -120,11 +133,17 @@ def bicycle(speed, lean_rate=0.0):
         inertia = np.diag(moments) + xz * np.array([[0, 0, 1], [0, 0, 0], [1, 0, 0]])
         velocity = (speed, -lean_rate * center[2], 0)
         spin = (lean_rate, speed / radius, 0)
-        return model.add(ph.RigidBody(name, mass=mass, inertia=inertia, position=center, velocity=velocity, angular_velocity=spin))
+        return model.add(
+            ph.RigidBody(
+                name, mass=mass, inertia=inertia, position=center, velocity=velocity, angular_velocity=spin
+            )
+        )
 
     frame = body("frame", 85, (0.3, 0, 0.9), (9.2, 11, 2.8), -2.4)
     fork = body("fork", 4, (0.9, 0, 0.7), (0.05892, 0.06, 0.00708), 0.00756)
-    model.add(ph.Revolute(frame, fork, at=(1.1, 0, 0), axis=(-sin(pi / 10), 0, cos(pi / 10)), name="steering"))
+    model.add(
+        ph.Revolute(frame, fork, at=(1.1, 0, 0), axis=(-sin(pi / 10), 0, cos(pi / 10)), name="steering")
+    )
     for name, carrier, mass, x, radius, moments in (
         ("rear", frame, 2, 0.0, 0.3, (0.0603, 0.12, 0.0603)),
         ("front", fork, 3, 1.02, 0.35, (0.1405, 0.28, 0.1405)),
@@ -146,16 +165,34 @@ FREE_BODY = Problem(
     lambda state: np.r_[state["box"].local_angular_velocity, state["box"].rotation[:, 0]],
     (0.190241599969, 9.998253723102, -0.129574912396, -0.565453832889, 0.012339349163, -0.824687639857),
 )
-HEAVY_TOP = Problem("Heavy top", heavy_top, 1.0, lambda state: state["top"].position, (0.17334396410, 0.64008859207, -0.74849079113))
+HEAVY_TOP = Problem(
+    "Heavy top",
+    heavy_top,
+    1.0,
+    lambda state: state["top"].position,
+    (0.17334396410, 0.64008859207, -0.74849079113),
+)
 ANDREWS = Problem(
     "Andrews' mechanism",
     andrews,
     0.03,
     lambda state: np.array([state[str(i)].angle for i in range(1, 8)]),
-    (15.81077119515, 0.05440013674, 0.04082224012, -0.01032015046, 0.52440996588, 1.58281085738, 1.04808074104),
+    (
+        15.81077119515,
+        0.05440013674,
+        0.04082224012,
+        -0.01032015046,
+        0.52440996588,
+        1.58281085738,
+        1.04808074104,
+    ),
 )
-PLANAR_FOUR_BAR = Problem("Double four-bar, planar", double_four_bar, 10.0, _tip, (0.328458111541, 0.944518538179))
-SPATIAL_FOUR_BAR = Problem("Double four-bar, spatial", lambda: double_four_bar(spatial=True), 10.0, _tip, PLANAR_FOUR_BAR.reference)
+PLANAR_FOUR_BAR = Problem(
+    "Double four-bar, planar", double_four_bar, 10.0, _tip, (0.328458111541, 0.944518538179)
+)
+SPATIAL_FOUR_BAR = Problem(
+    "Double four-bar, spatial", lambda: double_four_bar(spatial=True), 10.0, _tip, PLANAR_FOUR_BAR.reference
+)
 BRICARD = Problem(
     "Bricard's mechanism",
     bricard,
@@ -209,8 +246,16 @@ def stiff_arm_reference(t_end):
         turning = -6 * force @ across
         return np.r_[y[3:], force - (0, G) - 0.5 * (turning * across - y[5] ** 2 * along), turning]
 
-    x, z, angle = solve_ivp(rates, (0, t_end), np.zeros(6), "Radau", rtol=1e-11, atol=[1e-19, 1e-19, 1e-12, 1e-15, 1e-15, 1e-12]).y[:3, -1]
+    x, z, angle = solve_ivp(
+        rates, (0, t_end), np.zeros(6), "Radau", rtol=1e-11, atol=[1e-19, 1e-19, 1e-12, 1e-15, 1e-15, 1e-12]
+    ).y[:3, -1]
     return x + 0.5 * cos(angle), 0.0, z - 0.5 * sin(angle)
 
 
-STIFF_ARM = Problem("Arm on a stiff bushing", stiff_arm, 2.0, lambda state: state["arm"].position, (0.49973274615, 0.0, -0.01634574026))
+STIFF_ARM = Problem(
+    "Arm on a stiff bushing",
+    stiff_arm,
+    2.0,
+    lambda state: state["arm"].position,
+    (0.49973274615, 0.0, -0.01634574026),
+)

@@ -43,7 +43,9 @@ def oscillator(stiffness=200.0, damping=0.0, mass=2.0, speed=0.0):
 def free_pair():
     """Two tumbling bodies, and a turned marker off the centre of each."""
     model = ph.Model()
-    a = ph.RigidBody("a", mass=2, inertia=(1.0, 1.5, 2.0), velocity=(0.1, -0.2, 0.1), angular_velocity=(0.3, 0.5, -0.2))
+    a = ph.RigidBody(
+        "a", mass=2, inertia=(1.0, 1.5, 2.0), velocity=(0.1, -0.2, 0.1), angular_velocity=(0.3, 0.5, -0.2)
+    )
     b = ph.RigidBody(
         "b",
         mass=3,
@@ -53,7 +55,11 @@ def free_pair():
         velocity=(-0.2, 0.3, 0.2),
         angular_velocity=(-0.4, 0.2, 0.6),
     )
-    return model, model.add(a).at((0.1, 0.2, 0.0), turn(0.2, 0, 0.1)), model.add(b).at((-0.2, 0.1, 0.1), turn(0, 0.1, 0))
+    return (
+        model,
+        model.add(a).at((0.1, 0.2, 0.0), turn(0.2, 0, 0.1)),
+        model.add(b).at((-0.2, 0.1, 0.1), turn(0, 0.1, 0)),
+    )
 
 
 def assert_sound(result, within=1e-8):
@@ -68,7 +74,9 @@ def four_bar(scale=1.0, heavy=1.0):
     model = ph.Model()
     pins = scale * np.array([(0, 0, 0), (0.1, 0, 0), (0.304166667, 0.284281502, 0), (0.4, 0, 0)])
     chain, speed = [model.ground], np.zeros(3)
-    for name, start, end, spin in zip(("crank", "coupler", "rocker"), pins, pins[1:], (10, -10 / 3, -10 / 3), strict=False):
+    for name, start, end, spin in zip(
+        ("crank", "coupler", "rocker"), pins, pins[1:], (10, -10 / 3, -10 / 3), strict=False
+    ):
         span, spin = end - start, np.array([0, 0, spin])
         length = np.linalg.norm(span)
         mass = length / scale * (heavy if name == "crank" else 1.0)
@@ -102,5 +110,12 @@ def parallel_cranks(middle=0.5):
         pivot, rotation = np.array([0.4 * i, 0, 0]), turn(0, np.pi / 6, 0)
         crank = rod(f"crank {i}", 1, length, pivot + along * length / 2, rotation)
         model.add(ph.Revolute(model.ground, crank, at=pivot, axis=(0, 1, 0), name=f"pivot {i}"))
-        model.add(ph.Revolute(crank.at((length / 2, 0, 0)), coupler.at((0.4 * i - 0.4, 0, 0)), axis=(0, 1, 0), name=f"pin {i}"))
+        model.add(
+            ph.Revolute(
+                crank.at((length / 2, 0, 0)),
+                coupler.at((0.4 * i - 0.4, 0, 0)),
+                axis=(0, 1, 0),
+                name=f"pin {i}",
+            )
+        )
     return model

@@ -7,11 +7,15 @@ from scipy.special import ellipk
 import polhode as ph
 
 
-@pytest.mark.parametrize(("problem", "steps"), [(FREE_BODY, (2e-3, 1e-3, 5e-4)), (HEAVY_TOP, (4e-4, 2e-4, 1e-4))])
+@pytest.mark.parametrize(
+    ("problem", "steps"), [(FREE_BODY, (2e-3, 1e-3, 5e-4)), (HEAVY_TOP, (4e-4, 2e-4, 1e-4))]
+)
 @pytest.mark.parametrize("method", ["alpha", "symplectic"])
 def test_second_order_on_the_published_problems(problem, steps, method):
     model = problem.build()
-    errors = [problem.error(ph.simulate(model, problem.t_end, method=method, step=h, times=2).final) for h in steps]
+    errors = [
+        problem.error(ph.simulate(model, problem.t_end, method=method, step=h, times=2).final) for h in steps
+    ]
     assert order(steps, errors) == pytest.approx(2, abs=0.05)
     assert errors[-1] < 1e-4
 
@@ -25,12 +29,23 @@ def test_the_heavy_tops_reaction_and_invariants():
 
 @pytest.mark.parametrize("options", [{}, {"step": 1e-3}])
 def test_another_origin_and_other_axes_describe_the_same_body(options):
-    J, spin, R, center = np.diag([0.05, 0.1, 0.13]), np.array([1.0, 5.0, -2.0]), turn(0.4, -1.1, 0.8), np.array([0.3, -0.2, 0.5])
+    J, spin, R, center = (
+        np.diag([0.05, 0.1, 0.13]),
+        np.array([1.0, 5.0, -2.0]),
+        turn(0.4, -1.1, 0.8),
+        np.array([0.3, -0.2, 0.5]),
+    )
     origin = -R @ center
     results = []
     for description in (
         {"inertia": J},
-        {"inertia": R.T @ J @ R, "rotation": R, "center_of_mass": center, "position": origin, "velocity": np.cross(spin, origin)},
+        {
+            "inertia": R.T @ J @ R,
+            "rotation": R,
+            "center_of_mass": center,
+            "position": origin,
+            "velocity": np.cross(spin, origin),
+        },
     ):
         model = ph.Model(gravity=(0, 0, -G))
         body = model.add(ph.RigidBody(mass=12, angular_velocity=spin, **description))

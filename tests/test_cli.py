@@ -16,7 +16,9 @@ ball = model.add(ph.PointMass("ball", mass=1))
 
 
 def polhode(*arguments, **options):
-    return subprocess.run([sys.executable, "-m", "polhode", *map(str, arguments)], capture_output=True, text=True, **options)
+    return subprocess.run(
+        [sys.executable, "-m", "polhode", *map(str, arguments)], capture_output=True, text=True, **options
+    )
 
 
 def script(folder, text):
@@ -47,7 +49,10 @@ def test_run_saves_the_result_and_check_reports(tmp_path):
     [
         (BALL + "ph.RigidBody('part', mass=-1)", "'part': mass is -1"),
         (BALL + "model.add(ph.RigidBody('part'))", "'part' can move freely"),
-        (BALL + "model.add(ph.Force(ball, lambda t, m: (0, 0, (0.5 - t) ** 0.5), name='f'))", "Force 'f' gives NaN"),
+        (
+            BALL + "model.add(ph.Force(ball, lambda t, m: (0, 0, (0.5 - t) ** 0.5), name='f'))",
+            "Force 'f' gives NaN",
+        ),
         (BALL + "ph.RigidBody(mas=1)", "line 4"),
         ("model = (", "SyntaxError"),
         ("x = 1", "defines no model"),
@@ -64,7 +69,8 @@ def test_ctrl_c_keeps_the_run_so_far(tmp_path, force):
     interrupt = """
 import os, signal
 simulate = ph.simulate
-ph.simulate = lambda *args, **options: simulate(*args, **options, progress=lambda t: os.kill(os.getpid(), signal.SIGINT))
+press = lambda t: os.kill(os.getpid(), signal.SIGINT)
+ph.simulate = lambda *args, **options: simulate(*args, **options, progress=press)
 """
     path = script(tmp_path, f"{BALL}model.add(ph.Force(ball, lambda t, m: {force})){interrupt}")
     default_handler = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}

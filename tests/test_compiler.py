@@ -17,7 +17,9 @@ def at(expressions, inputs, point):
     return np.array(evaluate(list(np.ravel(expressions)), lambda leaf: known[id(leaf)]))
 
 
-@pytest.mark.parametrize("ufunc", [ufunc for ufunc in UFUNCS if ufunc not in LOGICAL], ids=lambda ufunc: ufunc.__name__)
+@pytest.mark.parametrize(
+    "ufunc", [ufunc for ufunc in UFUNCS if ufunc not in LOGICAL], ids=lambda ufunc: ufunc.__name__
+)
 def test_functions_of_symbols_have_numpys_values_and_slopes(ufunc):
     x, checked = symbols(ufunc.nin), 0
     value = ufunc(*x)
@@ -25,7 +27,9 @@ def test_functions_of_symbols_have_numpys_values_and_slopes(ufunc):
     for point in np.random.default_rng(0).uniform(-2, 2, (30, ufunc.nin)):
         with np.errstate(all="ignore"):
             expected = float(ufunc(*point))
-            differences = [(float(ufunc(*point + h)) - float(ufunc(*point - h))) / 2e-7 for h in 1e-7 * np.eye(ufunc.nin)]
+            differences = [
+                (float(ufunc(*point + h)) - float(ufunc(*point - h))) / 2e-7 for h in 1e-7 * np.eye(ufunc.nin)
+            ]
         np.testing.assert_allclose(at([value], x, point), expected, rtol=1e-13)
         for slope in slopes if np.isfinite(expected) else ():
             np.testing.assert_allclose(at(slope, x, point), differences, rtol=1e-5, atol=1e-7)
@@ -39,12 +43,16 @@ def test_rotation_conversions_at_every_angle():
     for angle in (0, 1e-9, 0.0099, 0.0101, 1.0, 3.1):
         rotation = Rotation.from_rotvec(angle * np.array([2, -3, 6]) / 7)
         np.testing.assert_allclose(rotation_vector(rotation.as_matrix()), rotation.as_rotvec(), atol=1e-13)
-        np.testing.assert_allclose(matrix_of(quaternion_of(rotation.as_matrix())), rotation.as_matrix(), atol=1e-15)
+        np.testing.assert_allclose(
+            matrix_of(quaternion_of(rotation.as_matrix())), rotation.as_matrix(), atol=1e-15
+        )
 
 
 def test_the_runge_kutta_weights_integrate_polynomials_of_degree_seven():
     np.testing.assert_allclose(dop853.A.sum(axis=1), dop853.C, atol=1e-13)
-    np.testing.assert_allclose([dop853.A[12] @ dop853.C**k for k in range(8)], 1 / np.arange(1, 9), atol=1e-14)
+    np.testing.assert_allclose(
+        [dop853.A[12] @ dop853.C**k for k in range(8)], 1 / np.arange(1, 9), atol=1e-14
+    )
 
 
 def test_a_cache_that_cannot_be_written_is_only_a_miss(tmp_path, monkeypatch):

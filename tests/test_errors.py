@@ -26,7 +26,10 @@ def run(*elements, **options):
         (lambda: body(mass=-1), r"'part': mass is -1.*Give zero or more"),
         (lambda: body(mass=NAN), r"'part': mass is nan.*Check"),
         (lambda: body(mass="1"), r"'part': mass is '1'\. Give one number"),
-        (lambda: body(inertia=[[1, 0.1, 0], [0.2, 1, 0], [0, 0, 1]]), r"'part'.*0.1.*0.2.*not symmetric\. Give"),
+        (
+            lambda: body(inertia=[[1, 0.1, 0], [0.2, 1, 0], [0, 0, 1]]),
+            r"'part'.*0.1.*0.2.*not symmetric\. Give",
+        ),
         (lambda: body(inertia=(-1, 2, 2)), r"'part'.*\(-1, 2, 2\).*-1 is negative\. Check"),
         (lambda: body(inertia=(1, 1, 3)), r"'part'.*\(1, 1, 3\).*triangle inequality.*Check"),
         (lambda: body(inertia=[[1, 0.9, 0], [0.9, 1, 0], [0, 0, 0.5]]), r"'part'.*\(0.1, 0.5, 1.9\)"),
@@ -36,35 +39,81 @@ def run(*elements, **options):
         (lambda: body(quaternion_wxyz=(0, 0, 0, 0)), r"'part': quaternion_wxyz is \(0, 0, 0, 0\).*Give"),
         (lambda: body(position=(0, NAN, 0)), r"'part': position is \(0, nan, 0\)"),
         (lambda: body(position=(1, 2)), r"'part': position is \(1, 2\), which has 2.*Give three"),
-        (lambda: body(angular_velocity=(1, 0, 0), local_angular_velocity=(1, 0, 0)), r"both given\. Keep one"),
+        (
+            lambda: body(angular_velocity=(1, 0, 0), local_angular_velocity=(1, 0, 0)),
+            r"both given\. Keep one",
+        ),
         (lambda: body(density=5), r"'part': density is given without a shape"),
         (lambda: ph.RigidBody("part", shape=ph.Box(1, 1, 1)), r"'part'.*Give density= or mass="),
         (lambda: ph.RigidBody("part", shape=ph.Rod(1), density=1000), r"'part'.*no volume.*Give mass="),
         (lambda: ph.Box(1, 0, 1), r"Box: ly is 0\. Give"),
         (lambda: ph.PlanarBody("part", mass=1, velocity=(0, 0, 1)), r"'part'.*leaves the plane"),
         (lambda: ph.Slider("part", mass=1, velocity=(0, 1, 0)), r"'part'.*not along the axis"),
-        (lambda: body().at((1, 0, 0), transform=np.eye(4)), r"on 'part': position is \(1, 0, 0\), but transform has \(0, 0, 0\)\. Give"),
+        (
+            lambda: body().at((1, 0, 0), transform=np.eye(4)),
+            r"on 'part': position is \(1, 0, 0\), but transform has \(0, 0, 0\)\. Give",
+        ),
         (lambda: body().at(transform=np.ones(16)), r"on 'part': the last row"),
-        (lambda: ph.Revolute(body(), body(), axis=(0, 0, 0), name="j"), r"Revolute 'j': axis is \(0, 0, 0\).*Give"),
-        (lambda: ph.Revolute(b := body(), b.at((1, 0, 0)), name="j"), r"'j': both ends are on 'part'\. Connect"),
-        (lambda: ph.Revolute(body().at((1, 0, 0)), body(), at=(0, 0, 0)), r"at= is given together with a marker"),
+        (
+            lambda: ph.Revolute(body(), body(), axis=(0, 0, 0), name="j"),
+            r"Revolute 'j': axis is \(0, 0, 0\).*Give",
+        ),
+        (
+            lambda: ph.Revolute(b := body(), b.at((1, 0, 0)), name="j"),
+            r"'j': both ends are on 'part'\. Connect",
+        ),
+        (
+            lambda: ph.Revolute(body().at((1, 0, 0)), body(), at=(0, 0, 0)),
+            r"at= is given together with a marker",
+        ),
         (lambda: ph.GenericJoint(body(), body(), locked=(1, 1, 1)), r"six booleans"),
         (lambda: ph.SpringDamper(body(), body(), stiffness=-1), r"stiffness is -1"),
         (lambda: ph.Bushing(body(), body(), stiffness=np.ones((3, 3))), r"6×6"),
         (lambda: ph.Motion(ph.Spherical(body(), body(), name="ball"), 0), r"'ball' has no coordinate"),
         (lambda: ph.Actuator(ph.Cylindrical(body(), body()), 1), r"has 2 coordinate.*index="),
         (lambda: ph.Force(body(), (1, 2)), r"Force on 'part': value is \(1, 2\).*three numbers"),
-        (lambda: run(b := body(), ph.Fixed(ph.Model().ground, b, name="j")), r"Fixed 'j' uses Ground.* of another model\. Use"),
-        (lambda: run(ph.Force(held_body()[1].at((1, 0, 0)), (1, 0, 0))), r"uses RigidBody 'body' of another model"),
+        (
+            lambda: run(b := body(), ph.Fixed(ph.Model().ground, b, name="j")),
+            r"Fixed 'j' uses Ground.* of another model\. Use",
+        ),
+        (
+            lambda: run(ph.Force(held_body()[1].at((1, 0, 0)), (1, 0, 0))),
+            r"uses RigidBody 'body' of another model",
+        ),
         (lambda: run(ph.Force(body(), (1, 0, 0))), r"'part', which is not in the model\. Add"),
         (lambda: run(body(), body()), r"already has a body named 'part'\. Give it another"),
         (lambda: run(b := body(), b), r"already in this model"),
-        (lambda: run(a := body(), b := ph.PointMass(mass=1, position=(0, 0.25, 0)), ph.Spherical(a, b, name="j")), r"'j' is not closed: the gap is 0.25 m.*assemble"),
-        (lambda: run(a := body(), b := ph.PointMass(mass=1, velocity=(0, 2, 0)), ph.Spherical(a, b, name="j")), r"'j' does not allow the velocities: the gap is 2 m/s.*assemble"),
-        (lambda: run(a := body(rotation=turn(np.pi, 0, 0)), b := ph.Rotor(inertia=1), ph.Revolute(a, b, name="j")), r"'j': the axes.*point apart"),
+        (
+            lambda: run(
+                a := body(), b := ph.PointMass(mass=1, position=(0, 0.25, 0)), ph.Spherical(a, b, name="j")
+            ),
+            r"'j' is not closed: the gap is 0.25 m.*assemble",
+        ),
+        (
+            lambda: run(
+                a := body(), b := ph.PointMass(mass=1, velocity=(0, 2, 0)), ph.Spherical(a, b, name="j")
+            ),
+            r"'j' does not allow the velocities: the gap is 2 m/s.*assemble",
+        ),
+        (
+            lambda: run(
+                a := body(rotation=turn(np.pi, 0, 0)), b := ph.Rotor(inertia=1), ph.Revolute(a, b, name="j")
+            ),
+            r"'j': the axes.*point apart",
+        ),
         (lambda: run(ph.RigidBody("part")), r"'part' can move freely.*no mass.*Give it mass="),
-        (lambda: run(ph.RigidBody("part", shape=ph.Rod(1), mass=1, rotation=turn(0.3, 0.4, 0.5))), r"'part' can move freely \(turn_x\).*inertia="),
-        (lambda: run(a := body(), b := ph.RigidBody("rod", shape=ph.Rod(1), mass=1, position=(1, 0, 0)), ph.Spherical(a, b, at=(0, 0, 0))), r"'rod' can move freely"),
+        (
+            lambda: run(ph.RigidBody("part", shape=ph.Rod(1), mass=1, rotation=turn(0.3, 0.4, 0.5))),
+            r"'part' can move freely \(turn_x\).*inertia=",
+        ),
+        (
+            lambda: run(
+                a := body(),
+                b := ph.RigidBody("rod", shape=ph.Rod(1), mass=1, position=(1, 0, 0)),
+                ph.Spherical(a, b, at=(0, 0, 0)),
+            ),
+            r"'rod' can move freely",
+        ),
         (lambda: run(body(), step=0), r"simulate: step is 0\. Give"),
         (lambda: run(body(), step=-1e-3), r"simulate: step is -0.001"),
         (lambda: run(body(), step=1e-12), r"over 1e\+09 steps"),
@@ -74,10 +123,22 @@ def run(*elements, **options):
         (lambda: run(body(), times=[0.5, 2]), r"within 0 to 1"),
         (lambda: run(body(), times=10**12), r"GB.*smaller count"),
         (lambda: run(b := body(), stop_when=lambda t, s: s[b].position[0] + 0.3), r"stop_when.*condition"),
-        (lambda: run(b := body(), ph.Force(b, lambda t, m: 1.0, name="f")), r"Force 'f': its function returns 1 number.*three"),
-        (lambda: run(b := body(), ph.Force(b, lambda t, m: None, name="f")), r"Force 'f': its function returns None"),
-        (lambda: run(b := body(), ph.Force(b, lambda t: (1, 0, 0), name="f")), r"Force 'f': its function raises TypeError.*test_errors.py"),
-        (lambda: run(b := body(), ph.Force(b, lambda t, m: m.speed, name="f")), r"Force 'f'.*no attribute 'speed'"),
+        (
+            lambda: run(b := body(), ph.Force(b, lambda t, m: 1.0, name="f")),
+            r"Force 'f': its function returns 1 number.*three",
+        ),
+        (
+            lambda: run(b := body(), ph.Force(b, lambda t, m: None, name="f")),
+            r"Force 'f': its function returns None",
+        ),
+        (
+            lambda: run(b := body(), ph.Force(b, lambda t: (1, 0, 0), name="f")),
+            r"Force 'f': its function raises TypeError.*test_errors.py",
+        ),
+        (
+            lambda: run(b := body(), ph.Force(b, lambda t, m: m.speed, name="f")),
+            r"Force 'f'.*no attribute 'speed'",
+        ),
         (lambda: run(ph.ODE(lambda t, x: -x, initial=[1]), method="symplectic"), r"first-order states"),
         (lambda: pendulum()[0]["hing"], r"Did you mean 'hinge'"),
         (lambda: run(body())[held_body()[1]], r"another model"),
@@ -128,8 +189,12 @@ def test_what_needs_exact_derivatives_must_be_traceable():
 
 
 @pytest.mark.filterwarnings("ignore::polhode.SlowFunctionWarning")
-@pytest.mark.parametrize("options", [{}, {"step": 1e-3}, {"method": "radau"}, {"method": "symplectic", "step": 1e-3}])
-@pytest.mark.parametrize("force", [lambda t, m: (0, 0, NAN if t >= 0.5 else 0), lambda t, m: (0, 0, NAN if float(t) >= 0.5 else 0)])
+@pytest.mark.parametrize(
+    "options", [{}, {"step": 1e-3}, {"method": "radau"}, {"method": "symplectic", "step": 1e-3}]
+)
+@pytest.mark.parametrize(
+    "force", [lambda t, m: (0, 0, NAN if t >= 0.5 else 0), lambda t, m: (0, 0, NAN if float(t) >= 0.5 else 0)]
+)
 def test_nan_ends_the_run_at_once_and_keeps_it(force, options):
     model, part = held_body()
     model.gravity = (0, 0, -G)
@@ -153,10 +218,14 @@ def test_an_exception_in_a_function_is_passed_on():
             raise RuntimeError("out of fuel")
         return (1, 0, 0)
 
-    with pytest.warns(ph.SlowFunctionWarning), pytest.raises(ph.SolverError, match=r"t = 0.5 s.*'f' raised.*out of fuel"):
+    with (
+        pytest.warns(ph.SlowFunctionWarning),
+        pytest.raises(ph.SolverError, match=r"t = 0.5 s.*'f' raised.*out of fuel"),
+    ):
         run(b := body(), ph.Force(b, limited, name="f"))
     with pytest.warns(ph.SlowFunctionWarning):
-        assert run(b := body(), ph.Force(b, lambda t, m: limited(t / 2, m))).final.t == 1
+        until_the_end = run(c := body(), ph.Force(c, lambda t, m: limited(t / 2, m)))
+    assert until_the_end.final.t == 1
 
 
 @pytest.mark.parametrize("options", [{}, {"step": 1e-3}])
@@ -178,8 +247,13 @@ def test_a_run_that_diverges_keeps_its_start(load, options):
 @pytest.mark.filterwarnings("ignore::polhode.SlowFunctionWarning")
 @pytest.mark.parametrize("sign", [np.sign, lambda v: np.sign(float(v))])
 def test_friction_written_with_sign_does_not_hang(sign):
-    with pytest.raises(ph.SolverError, match=r"t = 0\.(5|50\d+|49\d+) s, Force 'friction' switches back and forth.*tanh"):
-        run(b := body(velocity=(1, 0, 0)), ph.Force(b, lambda t, m: (-2 * sign(m.velocity[0]), 0, 0), name="friction"))
+    with pytest.raises(
+        ph.SolverError, match=r"t = 0\.(5|50\d+|49\d+) s, Force 'friction' switches back and forth.*tanh"
+    ):
+        run(
+            b := body(velocity=(1, 0, 0)),
+            ph.Force(b, lambda t, m: (-2 * sign(m.velocity[0]), 0, 0), name="friction"),
+        )
 
 
 def test_a_step_too_long_to_count_turns():

@@ -12,9 +12,17 @@ import polhode as ph
 def result():
     model, rod, hinge = pendulum()
     shape = ph.Compound(ph.Box(ph.Parameter("size", 0.3), 0.2, 0.1), ph.Part(ph.Sphere(0.1), (0.2, 0, 0)))
-    bob = model.add(ph.RigidBody("=bob/$1$ é", shape=shape, density=500, position=(1, 0.2, 0), rotation=turn(0.1, 0.2, 0.3)))
+    bob = model.add(
+        ph.RigidBody(
+            "=bob/$1$ é", shape=shape, density=500, position=(1, 0.2, 0), rotation=turn(0.1, 0.2, 0.3)
+        )
+    )
     model.add(ph.Spherical(rod, bob, at=(1, 0, 0), name="rod"))
-    model.add(ph.SpringDamper(model.ground.at((0, 0, 1), name="hook"), bob.at((0.1, 0, 0), name="eye"), stiffness=20, damping=1))
+    model.add(
+        ph.SpringDamper(
+            model.ground.at((0, 0, 1), name="hook"), bob.at((0.1, 0, 0), name="eye"), stiffness=20, damping=1
+        )
+    )
     filtered = model.add(ph.ODE(lambda t, x, j: j.rate - x, initial=[0.0], reads=[hinge], name="filter"))
     model.add(ph.Actuator(hinge, lambda t, j, x: -x.value, reads=[filtered], name="_motor"))
     return ph.simulate(model, 1.0, times=201)
@@ -32,7 +40,11 @@ def test_a_loaded_result_gives_every_quantity(result, tmp_path):
     new = [model.bodies[1].at((0.3, 0.1, -0.2), turn(1, 0, 0)) for model in (result.model, loaded.model)]
     for name in dir(result[new[0]]):
         close(getattr(loaded[new[1]], name), getattr(result[new[0]], name), 1e-12)
-    close(loaded.final[loaded.model.bodies[1].at_world((1, 0, 0))].position, result.final[result.model.joints["rod"].b].position, 1e-12)
+    close(
+        loaded.final[loaded.model.bodies[1].at_world((1, 0, 0))].position,
+        result.final[result.model.joints["rod"].b].position,
+        1e-12,
+    )
     close(loaded.energy.residual, result.energy.residual, 0)
     close(loaded.angular_momentum(about=(1, 0, 0)), result.angular_momentum(about=(1, 0, 0)), 0)
     assert repr(loaded) == repr(result) and loaded.parameters == {"size": 0.3}
@@ -55,11 +67,18 @@ def test_files_that_cannot_be_read_say_why(result, tmp_path):
     path = tmp_path / "run.h5"
     result.save(path)
     whole = path.read_bytes()
-    for content, message in ((b"", "is empty"), (b"t,x\n0,1\n", "not an HDF5 file"), (whole[: len(whole) // 2], "damaged or cut short")):
+    for content, message in (
+        (b"", "is empty"),
+        (b"t,x\n0,1\n", "not an HDF5 file"),
+        (whole[: len(whole) // 2], "damaged or cut short"),
+    ):
         path.write_bytes(content)
         with pytest.raises(ph.ModelError, match=message):
             ph.load(path)
-    for attribute, message in (({"version": 99}, "version 99.*Upgrade"), ({"format": "other"}, "not polhode's")):
+    for attribute, message in (
+        ({"version": 99}, "version 99.*Upgrade"),
+        ({"format": "other"}, "not polhode's"),
+    ):
         path.write_bytes(whole)
         with h5py.File(path, "r+") as file:
             file.attrs.update(attribute)
@@ -87,13 +106,21 @@ def test_tables_are_exact_and_names_stay_text(result, tmp_path):
     close(table["'=bob/$1$ é.position.z"], result["=bob/$1$ é"].position[:, 2], 0)
     close(table["hinge.coordinate"], result["hinge"].coordinate, 0)
     frame = result.to_dataframe(("eye", "velocity"), "energy")
-    assert list(frame.columns[:5]) == ["t", "eye.velocity.x", "eye.velocity.y", "eye.velocity.z", "energy.translation"]
+    assert list(frame.columns[:5]) == [
+        "t",
+        "eye.velocity.x",
+        "eye.velocity.y",
+        "eye.velocity.z",
+        "energy.translation",
+    ]
     close(frame["energy.total"], result.energy.total, 0)
 
 
 def test_plots_show_the_curves_with_their_units(result, tmp_path):
     assert [axes.get_ylabel() for axes in result.plot().axes][1:] == ["energy (J)", "ledger residual (J)"]
-    figure = result.plot(("=bob/$1$ é", "position"), ("eye", "position"), ("_motor", "effort"), path=tmp_path / "run.png")
+    figure = result.plot(
+        ("=bob/$1$ é", "position"), ("eye", "position"), ("_motor", "effort"), path=tmp_path / "run.png"
+    )
     assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
     assert figure.axes[0].get_ylabel() == "position (m)"
     close(figure.axes[0].lines[5].get_ydata(), result["eye"].position[:, 2], 0)

@@ -22,7 +22,9 @@ def driven_exactly(t):
     return (steady * np.exp(7j * t)).imag + (free * np.exp(root * t)).real
 
 
-@pytest.mark.parametrize(("options", "within"), [({}, 1e-10), ({"method": "radau"}, 1e-9), ({"step": 1e-4}, 1e-7)])
+@pytest.mark.parametrize(
+    ("options", "within"), [({}, 1e-10), ({"method": "radau"}, 1e-9), ({"step": 1e-4}, 1e-7)]
+)
 def test_a_driven_oscillator(options, within):
     result = ph.simulate(driven_oscillator(), 3.0, **options)
     close(result["mass"].coordinate, driven_exactly(result.t), within)
@@ -57,14 +59,63 @@ TURNED = {"rotation": turn(0, 0, 0.5), "angular_velocity": (0, 0, 1)}
 @pytest.mark.parametrize(
     ("state", "kind", "arguments", "force", "torque", "energy"),
     [
-        (MOVING, ph.SpringDamper, {"rest_length": 4, "stiffness": 100, "damping": 10, "preload": 2}, (-64.8, -86.4, 0), 0, 52),
-        (MOVING, ph.CartesianSpringDamper, {"stiffness": (100, 200, 300), "damping": (10, 0, 0), "offset": (1, 1, 1)}, (-210, -600, 300), 0, 1250),
-        (MOVING, ph.LinearSpringDamper, {"stiffness": 100, "damping": 10, "offset": 1, "preload": 2}, (-212, 0, 0), 0, 206),
-        (TURNED, ph.TorsionalSpringDamper, {"stiffness": 100, "damping": 10, "offset": 0.1, "preload": 2}, 0, (0, 0, -52), 9),
-        (TURNED | {"position": (0.1, 0.2, 0)}, ph.Bushing, {"stiffness": np.diag([100, 200, 300, 10, 20, 30])}, (-10, -40, 0), (0, 0, -15), 8.25),
+        (
+            MOVING,
+            ph.SpringDamper,
+            {"rest_length": 4, "stiffness": 100, "damping": 10, "preload": 2},
+            (-64.8, -86.4, 0),
+            0,
+            52,
+        ),
+        (
+            MOVING,
+            ph.CartesianSpringDamper,
+            {"stiffness": (100, 200, 300), "damping": (10, 0, 0), "offset": (1, 1, 1)},
+            (-210, -600, 300),
+            0,
+            1250,
+        ),
+        (
+            MOVING,
+            ph.LinearSpringDamper,
+            {"stiffness": 100, "damping": 10, "offset": 1, "preload": 2},
+            (-212, 0, 0),
+            0,
+            206,
+        ),
+        (
+            TURNED,
+            ph.TorsionalSpringDamper,
+            {"stiffness": 100, "damping": 10, "offset": 0.1, "preload": 2},
+            0,
+            (0, 0, -52),
+            9,
+        ),
+        (
+            TURNED | {"position": (0.1, 0.2, 0)},
+            ph.Bushing,
+            {"stiffness": np.diag([100, 200, 300, 10, 20, 30])},
+            (-10, -40, 0),
+            (0, 0, -15),
+            8.25,
+        ),
         (MOVING, ph.Gravitation, {"constant": 1, "masses": (50, 2)}, (-2.4, -3.2, 0), 0, -20),
-        (MOVING, ph.Gravitation, {"constant": 1, "masses": (50, 2), "softening": 10}, (-1.2, -1.6, 0), 0, -17.853981634),
-        (MOVING, ph.LinearSpringDamper, {"offset": 1, "law": lambda t, u, rate: u**3 + 5 * rate}, (-13, 0, 0), 0, 0),
+        (
+            MOVING,
+            ph.Gravitation,
+            {"constant": 1, "masses": (50, 2), "softening": 10},
+            (-1.2, -1.6, 0),
+            0,
+            -17.853981634,
+        ),
+        (
+            MOVING,
+            ph.LinearSpringDamper,
+            {"offset": 1, "law": lambda t, u, rate: u**3 + 5 * rate},
+            (-13, 0, 0),
+            0,
+            0,
+        ),
         (MOVING, ph.CartesianSpringDamper, {"law": lambda t, u, rate: u**2 + rate}, (-10, -16, 0), 0, 0),
         (TURNED, ph.TorsionalSpringDamper, {"law": lambda t, u, rate: 4 * u + rate}, 0, (0, 0, -3), 0),
     ],
@@ -76,15 +127,31 @@ def test_worked_numbers(state, kind, arguments, force, torque, energy):
     close(state[element].force, force, 1e-12)
     close(state[element].torque, torque, 1e-12)
     close(state.energy.potential, energy, 1e-9)
-    close(state[element].power, state[element].force @ state[body].velocity + state[element].torque @ state[body].angular_velocity, 1e-12)
+    close(
+        state[element].power,
+        state[element].force @ state[body].velocity + state[element].torque @ state[body].angular_velocity,
+        1e-12,
+    )
 
 
-CYLINDER = {"areas": (2e-3, 1e-3), "hose_volumes": (1e-3, 1e-3), "bulk_modulus": 1e9, "nominal_flow": 1e-6, "supply_pressure": 6e6}
+CYLINDER = {
+    "areas": (2e-3, 1e-3),
+    "hose_volumes": (1e-3, 1e-3),
+    "bulk_modulus": 1e9,
+    "nominal_flow": 1e-6,
+    "supply_pressure": 6e6,
+}
 
 
 @pytest.mark.parametrize(
     ("walls", "rates"),
-    [({}, (8e8, -4e8)), ({"stroke": 1, "cylinder_bulk_modulus": 2e9, "hose_bulk_modulus": 5e8}, (2.1333333333e8, -9.696969697e7))],
+    [
+        ({}, (8e8, -4e8)),
+        (
+            {"stroke": 1, "cylinder_bulk_modulus": 2e9, "hose_bulk_modulus": 5e8},
+            (2.1333333333e8, -9.696969697e7),
+        ),
+    ],
 )
 def test_the_hydraulic_actuators_worked_numbers(walls, rates):
     model, body = held_body(position=(1.25, 0, 0), velocity=(0.1, 0, 0))
@@ -113,7 +180,12 @@ class Tether(ph.ForceElement):
 
     def damping_force(self, a, b):
         along = ph.unit(b.position - a.position)
-        return -self.stiffness * self.stretch(a, b) * max(self.dissipation * along @ (b.velocity - a.velocity), -1) * along
+        return (
+            -self.stiffness
+            * self.stretch(a, b)
+            * max(self.dissipation * along @ (b.velocity - a.velocity), -1)
+            * along
+        )
 
     def stretch(self, a, b):
         return max(ph.norm(b.position - a.position) - self.length, 0)
@@ -128,15 +200,28 @@ class Pumped(ph.ForceElement):
 COUPLED = np.diag([50.0, 80, 60, 10, 20, 15]) + 3
 ELEMENTS = {
     "spring": lambda a, b: ph.SpringDamper(a, b, stiffness=30, damping=1, rest_length=0.5, preload=1),
-    "cartesian": lambda a, b: ph.CartesianSpringDamper(a, b, stiffness=(10, 20, 30), damping=1, offset=(0.5, 0, 0)),
+    "cartesian": lambda a, b: ph.CartesianSpringDamper(
+        a, b, stiffness=(10, 20, 30), damping=1, offset=(0.5, 0, 0)
+    ),
     "linear": lambda a, b: ph.LinearSpringDamper(a, b, axis=(1, 1, 0), stiffness=30, damping=1, preload=2),
-    "torsional": lambda a, b: ph.TorsionalSpringDamper(a, b, stiffness=3, damping=0.2, offset=8, law=lambda t, u, v: np.sin(u + t)),
-    "bushing": lambda a, b: ph.Bushing(a, b, stiffness=COUPLED, damping=COUPLED / 50, offset=(0.8, 0, 0, 0, 0.1, 0)),
+    "torsional": lambda a, b: ph.TorsionalSpringDamper(
+        a, b, stiffness=3, damping=0.2, offset=8, law=lambda t, u, v: np.sin(u + t)
+    ),
+    "bushing": lambda a, b: ph.Bushing(
+        a, b, stiffness=COUPLED, damping=COUPLED / 50, offset=(0.8, 0, 0, 0, 0.1, 0)
+    ),
     "gravitation": lambda a, b: ph.Gravitation(a, b, constant=0.5, softening=0.8),
     "hydraulic": lambda a, b: ph.HydraulicActuator(
-        a, b, **CYLINDER | {"areas": (2e-5, 1e-5)}, valves=lambda t: (0.01 * np.sin(5 * t), -0.01), damping=5, pressures=(1e5, 2e5)
+        a,
+        b,
+        **CYLINDER | {"areas": (2e-5, 1e-5)},
+        valves=lambda t: (0.01 * np.sin(5 * t), -0.01),
+        damping=5,
+        pressures=(1e5, 2e5),
     ),
-    "force": lambda a, b: ph.Force(b, lambda t, m, other: np.cross(m.position - other.position, m.velocity), reads=[a], reaction=a),
+    "force": lambda a, b: ph.Force(
+        b, lambda t, m, other: np.cross(m.position - other.position, m.velocity), reads=[a], reaction=a
+    ),
     "torque": lambda a, b: ph.Torque(b, (1, 2, 0.5), local=True, reaction=a),
     "tether": lambda a, b: Tether(a, b, length=0.6, stiffness=200, dissipation=0.3),
     "pumped": Pumped,
@@ -164,7 +249,10 @@ def test_two_bodies_orbit_with_keplers_period():
     model, r, masses = ph.Model(), 3.84e8, np.array([5.97e24, 7.35e22])
     rate = np.sqrt(6.6743e-11 * masses.sum() / r**3)
     places = r * np.array([-masses[1], masses[0]]) / masses.sum()
-    earth, moon = (model.add(ph.PointMass(mass=m, position=(x, 0, 0), velocity=(0, rate * x, 0))) for m, x in zip(masses, places, strict=True))
+    earth, moon = (
+        model.add(ph.PointMass(mass=m, position=(x, 0, 0), velocity=(0, rate * x, 0)))
+        for m, x in zip(masses, places, strict=True)
+    )
     model.add(ph.Gravitation(earth, moon))
     close(ph.simulate(model, 2 * np.pi / rate).final[moon].position / r, (places[1] / r, 0, 0), 1e-8)
 
@@ -177,11 +265,15 @@ def test_a_third_order_ode_alone():
     close(result[ode].rate, -2 * np.exp(-2 * result.t), 1e-9)
 
 
-@pytest.mark.parametrize(("options", "within"), [({}, 1e-8), ({"method": "radau"}, 1e-7), ({"step": 1e-4}, 1e-4)])
+@pytest.mark.parametrize(
+    ("options", "within"), [({}, 1e-8), ({"method": "radau"}, 1e-7), ({"step": 1e-4}, 1e-4)]
+)
 def test_a_dc_motor_reads_its_joint_and_drives_it(options, within):
     model, wheel = held_body()
     shaft = model.add(ph.Revolute(model.ground, wheel))
-    current = model.add(ph.ODE(lambda t, i, j: (12 - 2 * i - 0.5 * j.rate) / 0.1, initial=[0.0], reads=[shaft]))
+    current = model.add(
+        ph.ODE(lambda t, i, j: (12 - 2 * i - 0.5 * j.rate) / 0.1, initial=[0.0], reads=[shaft])
+    )
     model.add(ph.Actuator(shaft, lambda t, j, i: 0.5 * i.value, reads=[current]))
     final = ph.simulate(model, 1.0, **options).final
     exact = expm(np.array([[0, 0.5, 0], [-5, -20, 120], [0, 0, 0]]))[:2, 2]
@@ -193,6 +285,13 @@ def test_scipy_can_integrate_a_model():
     model.add(ph.Actuator(hinge, lambda t, j: 30 - 0.5 * j.coordinate))
     f, y0 = model.ode()
     found = f.state(1.0, solve_ivp(f, (0, 1), y0, method="DOP853", rtol=1e-11, atol=1e-11).y[:, -1])
-    exact = solve_ivp(lambda t, y: (y[1], 1.5 * (30 - 0.5 * y[0] + G * np.cos(y[0]))), (0, 1), (0, 0), method="DOP853", rtol=1e-12, atol=1e-12)
+    exact = solve_ivp(
+        lambda t, y: (y[1], 1.5 * (30 - 0.5 * y[0] + G * np.cos(y[0]))),
+        (0, 1),
+        (0, 0),
+        method="DOP853",
+        rtol=1e-12,
+        atol=1e-12,
+    )
     assert exact.y[0, -1] > 4 * np.pi
     close((found[hinge].coordinate, found[hinge].rate), exact.y[:, -1], 1e-7)

@@ -15,14 +15,18 @@ def test_a_pendulums_reaction(options):
     result = ph.simulate(model, 0.6, **options)
     angle, weight = result[hinge].coordinate, 2 * G
     assert angle[-1] > np.pi / 2
-    exact = weight * np.column_stack([-2.25 * np.sin(angle) * np.cos(angle), 0 * angle, 0.25 + 2.25 * np.sin(angle) ** 2])
+    exact = weight * np.column_stack(
+        [-2.25 * np.sin(angle) * np.cos(angle), 0 * angle, 0.25 + 2.25 * np.sin(angle) ** 2]
+    )
     close(result[hinge].force, exact, 1e-4)
     close(result[hinge].torque, 0, 1e-9)
     close(result[hinge].local_force, np.einsum("nij,ni->nj", result[rod].rotation, exact), 1e-4)
     close(result[hinge].rate ** 2, 3 * G * np.sin(angle), 1e-4)
 
 
-@pytest.mark.parametrize("driver", [lambda hinge: ph.Actuator(hinge, -G), lambda hinge: ph.Motion(hinge, 0.0)])
+@pytest.mark.parametrize(
+    "driver", [lambda hinge: ph.Actuator(hinge, -G), lambda hinge: ph.Motion(hinge, 0.0)]
+)
 def test_the_moment_across_a_held_joint_is_counted_once(driver):
     model, _, hinge = pendulum()
     held = model.add(driver(hinge))
@@ -71,9 +75,19 @@ def test_generic_joints_are_sound_and_their_coordinates_give_the_pose(turns):
     result = ph.simulate(model, 1.0, start=ph.assemble(model), times=2001)
     assert_sound(result)
     A, B, q = result[a], result[b], result[joint].coordinate
-    close(np.einsum("nij,ni->nj", A.rotation, B.position - A.position), np.column_stack([q[:, 0], 0 * q[:, 0], q[:, 1]]), 1e-9)
+    close(
+        np.einsum("nij,ni->nj", A.rotation, B.position - A.position),
+        np.column_stack([q[:, 0], 0 * q[:, 0], q[:, 1]]),
+        1e-9,
+    )
     axes = "".join(axis for axis, locked in zip("XYZ", turns, strict=True) if not locked)
-    turned = Rotation.from_rotvec(q[:, 2:]) if len(axes) == 3 else Rotation.from_euler(axes, q[:, 2:]) if axes else Rotation.identity(len(q))
+    turned = (
+        Rotation.from_rotvec(q[:, 2:])
+        if len(axes) == 3
+        else Rotation.from_euler(axes, q[:, 2:])
+        if axes
+        else Rotation.identity(len(q))
+    )
     close(A.rotation @ turned.as_matrix(), B.rotation, 1e-9)
     if len(axes) < 3:
         close(np.gradient(q, result.t, axis=0, edge_order=2), result[joint].rate, 1e-6)
@@ -110,7 +124,9 @@ def test_the_same_joints_serve_planar_bodies():
 def test_ten_thousand_turns_are_counted(options):
     model, wheel = held_body(angular_velocity=(0, 0, 200))
     axle = model.add(ph.Revolute(model.ground, wheel))
-    assert ph.simulate(model, 100 * np.pi, times=2, **options)[axle].coordinate[-1] == pytest.approx(2e4 * np.pi, rel=1e-10)
+    assert ph.simulate(model, 100 * np.pi, times=2, **options)[axle].coordinate[-1] == pytest.approx(
+        2e4 * np.pi, rel=1e-10
+    )
 
 
 def test_many_bodies_on_one_hub():
@@ -119,7 +135,13 @@ def test_many_bodies_on_one_hub():
     model.add(ph.Revolute(model.ground, hub))
     for angle in np.linspace(0, 2 * np.pi, 600, endpoint=False):
         out = np.array([np.cos(angle), np.sin(angle), 0])
-        blade = ph.RigidBody(shape=ph.Sphere(0.1), mass=1, position=2 * out, velocity=np.cross((0, 0, 2), out), angular_velocity=(0, 0, 1))
+        blade = ph.RigidBody(
+            shape=ph.Sphere(0.1),
+            mass=1,
+            position=2 * out,
+            velocity=np.cross((0, 0, 2), out),
+            angular_velocity=(0, 0, 1),
+        )
         root = model.add(ph.Revolute(hub, model.add(blade), at=out))
     close(np.linalg.norm(ph.simulate(model, 0.2, times=3)[root].force, axis=1), 2, 1e-8)
 
@@ -137,7 +159,10 @@ def test_a_motion_gives_inverse_dynamics():
 
 def test_a_gear_feeds_force_back():
     model = ph.Model()
-    wheels = [model.add(ph.RigidBody(mass=1, inertia=(J, J, J), position=(x, 0, 0))) for J, x in ((0.2, 0), (0.05, 1))]
+    wheels = [
+        model.add(ph.RigidBody(mass=1, inertia=(J, J, J), position=(x, 0, 0)))
+        for J, x in ((0.2, 0), (0.05, 1))
+    ]
     leader, follower = (model.add(ph.Revolute(model.ground, wheel, at=wheel.position)) for wheel in wheels)
     gear = model.add(ph.Gear(leader, follower, ratio=-2, offset=0.1))
     model.add(ph.Actuator(leader, 1.0))
@@ -188,4 +213,8 @@ def test_a_custom_velocity_constraint_gives_the_skates_cycloid():
     model.add(Skate(model.ground, skate))
     result = ph.simulate(model, 4.0)
     t = result.t
-    close(result[skate].position[:, :2], np.column_stack([np.sin(3 * t) ** 2, 3 * t - np.sin(6 * t) / 2]) / 9, 1e-9)
+    close(
+        result[skate].position[:, :2],
+        np.column_stack([np.sin(3 * t) ** 2, 3 * t - np.sin(6 * t) / 2]) / 9,
+        1e-9,
+    )

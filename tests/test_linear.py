@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import problems
 import pytest
@@ -12,7 +14,12 @@ def test_the_cart_and_pole():
     pole = model.add(ph.RigidBody("pole", mass=0.5, position=(0, 0, 0.8)))
     rail = model.add(ph.Prismatic(model.ground, cart, axis=(1, 0, 0), name="rail"))
     model.add(ph.Revolute(cart, pole, at=(0, 0, 0), axis=(0, 1, 0), name="pin"))
-    linear = ph.linearize(model, model.state(), inputs=[rail, (pole, "force")], outputs=[(pole, "position"), (cart, "acceleration")])
+    linear = ph.linearize(
+        model,
+        model.state(),
+        inputs=[rail, (pole, "force")],
+        outputs=[(pole, "position"), (cart, "acceleration")],
+    )
     assert linear.state_names == ["rail", "pin", "rail rate", "pin rate"]
     close(linear.A, [[0, 0, 1, 0], [0, 0, 0, 1], [0, -G / 4, 0, 0], [0, 2.5 * G / 1.6, 0, 0]], 1e-11)
     close(linear.B[:, :2], [[0, 0], [0, 0], [0.5, 0], [-1 / 1.6, 2.5]], 1e-9)
@@ -40,7 +47,7 @@ def test_damped_modes():
 def test_a_free_chain_of_masses_has_its_shapes_and_one_zero():
     model = ph.Model()
     masses = [model.add(ph.Slider(mass=2, position=(i, 0, 0))) for i in range(6)]
-    for a, b in zip(masses, masses[1:], strict=False):
+    for a, b in pairwise(masses):
         model.add(ph.SpringDamper(a, b, stiffness=50))
     found, k = ph.modes(model, 4), np.arange(4)
     close(found.frequencies, 10 * np.sin(k * np.pi / 12) / (2 * np.pi), 1e-12)
@@ -52,12 +59,16 @@ def test_a_free_chain_of_masses_has_its_shapes_and_one_zero():
 def test_modes_are_about_the_equilibrium():
     close(ph.modes(pendulum()[0]).eigenvalues, [1j * np.sqrt(1.5 * G)], 1e-9)
     close(ph.modes(parallel_cranks()).eigenvalues, [1j * np.sqrt(17.1675 / 0.75)], 1e-9)
-    assert ph.modes(problems.stiff_arm(), 1).frequencies[0] == pytest.approx(np.sqrt(1.5 * G) / (2 * np.pi), rel=1e-6)
+    assert ph.modes(problems.stiff_arm(), 1).frequencies[0] == pytest.approx(
+        np.sqrt(1.5 * G) / (2 * np.pi), rel=1e-6
+    )
 
 
 def test_a_sleeping_top_precesses_and_nutates():
     model = ph.Model(gravity=(0, 0, -G))
-    top = model.add(ph.RigidBody(mass=2, inertia=(0.02, 0.02, 0.03), position=(0, 0, 0.1), angular_velocity=(0, 0, 50)))
+    top = model.add(
+        ph.RigidBody(mass=2, inertia=(0.02, 0.02, 0.03), position=(0, 0, 0.1), angular_velocity=(0, 0, 50))
+    )
     model.add(ph.Spherical(model.ground, top, at=(0, 0, 0)))
     close(ph.modes(model).eigenvalues[1:], 1j * np.sort(np.roots([0.04, -1.5, 0.2 * G])), 1e-10)
 
@@ -67,13 +78,19 @@ def test_a_spinning_box_is_steady_in_its_own_frame():
     box = model.add(ph.RigidBody("box", mass=1, inertia=(0.05, 0.1, 0.13), angular_velocity=(0, 10, 0)))
     with pytest.raises(ph.ModelError, match=r"'box' spins.*frame="):
         ph.modes(model)
-    assert ph.modes(model, frame=box).eigenvalues.real.max() == pytest.approx(10 * np.sqrt(0.05 * 0.03 / (0.05 * 0.13)))
+    assert ph.modes(model, frame=box).eigenvalues.real.max() == pytest.approx(
+        10 * np.sqrt(0.05 * 0.03 / (0.05 * 0.13))
+    )
 
 
 def test_a_blade_stiffens_as_it_spins():
     model = ph.Model()
     hub = model.add(ph.RigidBody(mass=1, inertia=(1, 1, 1), angular_velocity=(0, 0, 7)))
-    blade = model.add(ph.RigidBody(shape=ph.Rod(2.0), mass=1, position=(1.5, 0, 0), velocity=(0, 10.5, 0), angular_velocity=(0, 0, 7)))
+    blade = model.add(
+        ph.RigidBody(
+            shape=ph.Rod(2.0), mass=1, position=(1.5, 0, 0), velocity=(0, 10.5, 0), angular_velocity=(0, 0, 7)
+        )
+    )
     model.add(ph.Motion(model.add(ph.Revolute(model.ground, hub)), lambda t: 7 * t))
     model.add(ph.Revolute(hub, blade, at=(0.5, 0, 0), axis=(0, 1, 0)))
     close(ph.modes(model, frame=hub).eigenvalues, [7j * np.sqrt(1 + 1.5 * 0.5 / 2)], 1e-10)

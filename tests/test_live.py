@@ -10,12 +10,23 @@ from rigs import G, close, four_bar, held_body, oscillator, pendulum
 
 import polhode as ph
 
-OPTIONS = [{}, {"step": 1e-3}, {"step": 7e-3}, {"method": "radau"}, {"method": "alpha", "tolerance": 1e-6}, {"method": "symplectic", "step": 1e-3}]
+OPTIONS = [
+    {},
+    {"step": 1e-3},
+    {"step": 7e-3},
+    {"method": "radau"},
+    {"method": "alpha", "tolerance": 1e-6},
+    {"method": "symplectic", "step": 1e-3},
+]
 
 
 def kicked_four_bar():
     model = four_bar()
-    model.add(ph.Actuator(model["A"], lambda t, j: np.interp(t, [0, 0.3, 0.7], [0, 0.02, -0.01]) - 1e-3 * abs(j.rate)))
+    model.add(
+        ph.Actuator(
+            model["A"], lambda t, j: np.interp(t, [0, 0.3, 0.7], [0, 0.02, -0.01]) - 1e-3 * abs(j.rate)
+        )
+    )
     return model
 
 
@@ -30,7 +41,10 @@ def test_a_run_continues_to_the_same_bits(options, tmp_path):
     middle = ph.simulate(model, 0.5, **options).final
     middle.save(tmp_path / "middle.h5")
     assert bits(ph.simulate(model, 1.0, start=middle, **options).final) == whole
-    assert bits(ph.simulate(kicked_four_bar(), 1.0, start=ph.load(tmp_path / "middle.h5"), **options).final) == whole
+    assert (
+        bits(ph.simulate(kicked_four_bar(), 1.0, start=ph.load(tmp_path / "middle.h5"), **options).final)
+        == whole
+    )
     live = ph.Simulation(model, **options)
     for _ in range(5):
         live.advance(0.1)
@@ -49,9 +63,12 @@ def test_a_stiff_run_continues_to_the_same_bits():
 
 def test_another_process_continues_to_the_same_bits(tmp_path):
     ph.simulate(kicked_four_bar(), 0.5).save(tmp_path / "first.h5")
-    script = f"from test_live import *; print(bits(ph.simulate(kicked_four_bar(), 1.0, start=ph.load({str(tmp_path / 'first.h5')!r}).final).final).hex())"
+    start = f"ph.load({str(tmp_path / 'first.h5')!r}).final"
+    script = f"from test_live import *; print(bits(ph.simulate(kicked_four_bar(), 1.0, start={start}).final).hex())"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "7"}
-    printed = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True
+    ).stdout
     assert printed.strip() == bits(ph.simulate(kicked_four_bar(), 1.0).final).hex()
 
 

@@ -42,7 +42,10 @@ def test_cranks_of_unequal_length_cannot_be_assembled():
     assert list(model.check().gaps) == [model["pin 1"]]
 
 
-@pytest.mark.parametrize("analysis", [lambda m: ph.simulate(m, 0.5).final, lambda m: ph.simulate(m, 0.5, step=1e-3).final, ph.solve_static])
+@pytest.mark.parametrize(
+    "analysis",
+    [lambda m: ph.simulate(m, 0.5).final, lambda m: ph.simulate(m, 0.5, step=1e-3).final, ph.solve_static],
+)
 def test_a_door_on_two_hinges_gets_the_reactions_of_least_norm(analysis):
     model = ph.Model(gravity=(0, 0, -G))
     door = model.add(ph.RigidBody(shape=ph.Box(1, 0.04, 2), mass=20, position=(0.5, 0, 1)))
@@ -59,7 +62,11 @@ def test_reactions_in_a_redundant_loop_balance_every_body():
     model = problems.bricard()
     result = ph.simulate(model, 3.0, times=31)
     for i, bar in enumerate(model.bodies):
-        close(result[model.joints[i]].force - result[model.joints[i + 1]].force + model.gravity, result[bar].acceleration, 1e-8)
+        close(
+            result[model.joints[i]].force - result[model.joints[i + 1]].force + model.gravity,
+            result[bar].acceleration,
+            1e-8,
+        )
 
 
 def test_assemble_makes_the_least_change_by_mass():
@@ -116,8 +123,8 @@ def test_a_driver_that_pushes_past_a_dead_point(options):
     model.add(ph.Motion(model["D"], lambda t: 10 / 3 * t, name="rocker drive"))
     with pytest.raises(ph.SolverError, match=r"Motion 'rocker drive'.*dead point.*Revolute '[ABC]'") as error:
         ph.simulate(model, 1.0, **options)
-    limit = np.arccos(0.1875 / 0.24) - np.arccos(0.095833333 / 0.3)
-    assert error.value.result.final["D"].coordinate == pytest.approx(-limit, abs=5e-3)
+    limit = np.arccos(-0.095833333 / 0.3) - np.arccos((0.45**2 - 0.25) / 0.24)  # Crank and coupler in line.
+    assert error.value.result.final["D"].coordinate == pytest.approx(limit, abs=5e-3)
 
 
 def test_small_gaps_are_closed_and_large_ones_refused():
@@ -127,7 +134,9 @@ def test_small_gaps_are_closed_and_large_ones_refused():
         if gap < 1e-6:
             close(ph.simulate(model, 0.1)[body].position, 0, 1e-15)
         else:
-            with pytest.raises(ph.ModelError, match=r"Revolute 'pin' is not closed: the gap is 0.0001 m.*assemble"):
+            with pytest.raises(
+                ph.ModelError, match=r"Revolute 'pin' is not closed: the gap is 0.0001 m.*assemble"
+            ):
                 ph.simulate(model, 0.1)
 
 

@@ -14,7 +14,11 @@ FORMS = [
     {"position": (1, 0, 0), "quaternion_wxyz": (0.5**0.5, 0.5**0.5, 0, 0)},
     {"transform": POSE},
     {"transform": POSE.ravel().tolist(), "position": (1, 0, 0)},
-    *([{"transform": transform.RigidTransform.from_matrix(POSE)}] if hasattr(transform, "RigidTransform") else []),
+    *(
+        [{"transform": transform.RigidTransform.from_matrix(POSE)}]
+        if hasattr(transform, "RigidTransform")
+        else []
+    ),
 ]
 
 
@@ -42,11 +46,29 @@ def test_at_world_has_the_worlds_axes():
 R0, OFF = turn(0.3, -0.5, 0.7), {"mass": 2.0, "center_of_mass": (0.2, -0.1, 0.3)}
 # Each builds a body that has moved by d, and moves at v, in its velocity coordinates.
 KINDS = {
-    "rigid": (6, lambda d, v: ph.RigidBody(inertia=(1, 2, 2), position=d[:3], rotation=R0 @ turn(*d[3:]), velocity=v[:3], local_angular_velocity=v[3:], **OFF)),
-    "planar": (3, lambda d, v: ph.PlanarBody(inertia=1, position=d[:2], angle=0.6 + d[2], velocity=v[:2], spin=v[2], **OFF)),
+    "rigid": (
+        6,
+        lambda d, v: ph.RigidBody(
+            inertia=(1, 2, 2),
+            position=d[:3],
+            rotation=R0 @ turn(*d[3:]),
+            velocity=v[:3],
+            local_angular_velocity=v[3:],
+            **OFF,
+        ),
+    ),
+    "planar": (
+        3,
+        lambda d, v: ph.PlanarBody(
+            inertia=1, position=d[:2], angle=0.6 + d[2], velocity=v[:2], spin=v[2], **OFF
+        ),
+    ),
     "point": (3, lambda d, v: ph.PointMass(position=d, velocity=v, mass=2.0)),
     "slider": (1, lambda d, v: ph.Slider(position=R0[:, 0] * d[0], rotation=R0, velocity=v[0], **OFF)),
-    "rotor": (1, lambda d, v: ph.Rotor(inertia=1, rotation=R0, axis=(1, 2, 2), angle=0.4 + d[0], spin=v[0], **OFF)),
+    "rotor": (
+        1,
+        lambda d, v: ph.Rotor(inertia=1, rotation=R0, axis=(1, 2, 2), angle=0.4 + d[0], spin=v[0], **OFF),
+    ),
     "chain": (4, lambda d, v: Chain(angles=0.3 + d, rates=v)),
 }
 
@@ -66,7 +88,11 @@ def test_jacobians_match_finite_differences(kind):
     for i, step in enumerate(1e-6 * np.eye(size)):
         ahead, behind = observe(step)[0], observe(-step)[0]
         close(marker.position_jacobian[:, i], (ahead.position - behind.position) / 2e-6, 1e-8)
-        close(marker.rotation_jacobian[:, i], Rotation.from_matrix(ahead.rotation @ behind.rotation.T).as_rotvec() / 2e-6, 1e-8)
+        close(
+            marker.rotation_jacobian[:, i],
+            Rotation.from_matrix(ahead.rotation @ behind.rotation.T).as_rotvec() / 2e-6,
+            1e-8,
+        )
     close(body.velocity_coordinates, v, 1e-14)
     close(marker.position_jacobian @ v, marker.velocity, 1e-14)
     close(marker.rotation_jacobian @ v, marker.angular_velocity, 1e-14)

@@ -21,7 +21,11 @@ def build(length, density, angle, spin, stiffness, gravity):
         angular_velocity=(0, spin, 0),
     )
     hinge = model.add(ph.Revolute(model.ground, model.add(arm), at=(0, 0, 0), axis=(0, 1, 0)))
-    model.add(ph.SpringDamper(model.ground.at((0, 0, length)), arm.at((length / 2, 0, 0), name="tip"), stiffness=stiffness))
+    model.add(
+        ph.SpringDamper(
+            model.ground.at((0, 0, length)), arm.at((length / 2, 0, 0), name="tip"), stiffness=stiffness
+        )
+    )
     model.add(ph.Actuator(hinge, lambda t, j: -math.sqrt(stiffness) * j.rate if length > 1.5 else 0.0))
     return model
 

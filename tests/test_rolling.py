@@ -8,7 +8,11 @@ import polhode as ph
 
 def disc(speed=0.0, **state):
     model = ph.Model(gravity=(0, 0, -G))
-    state = {"position": (0, 0, 0.3), "velocity": (speed, 0, 0), "angular_velocity": (0, speed / 0.3, 0)} | state
+    state = {
+        "position": (0, 0, 0.3),
+        "velocity": (speed, 0, 0),
+        "angular_velocity": (0, speed / 0.3, 0),
+    } | state
     body = model.add(ph.RigidBody("disc", mass=2, inertia=(0.045, 0.09, 0.045), **state))
     model.add(ph.RollingDisc(model.ground, body, radius=0.3, axis=(0, 1, 0)))
     return model
@@ -46,7 +50,9 @@ def test_a_leaning_disc_rolls_in_its_circle():
 def test_a_disc_on_a_free_plate_is_sound():
     model = ph.Model()
     plate = model.add(ph.RigidBody(mass=5, inertia=(2, 3, 4), angular_velocity=(0.1, 0.2, 0.3)))
-    wheel = model.add(ph.RigidBody(mass=2, inertia=(0.045, 0.09, 0.045), position=(0, 0, 0.3), angular_velocity=(0, 5, 1)))
+    wheel = model.add(
+        ph.RigidBody(mass=2, inertia=(0.045, 0.09, 0.045), position=(0, 0, 0.3), angular_velocity=(0, 5, 1))
+    )
     model.add(ph.RollingDisc(plate, wheel, radius=0.3))
     assert_sound(ph.simulate(model, 2.0, start=ph.assemble(model)))
 
@@ -73,7 +79,10 @@ def test_whipples_eigenvalues(speed):
 
 @pytest.mark.parametrize(
     ("published", "growth"),
-    [(4.292382536341, lambda roots: roots[roots.imag > 0][0].real), (6.024262015388, lambda roots: roots[0].real)],
+    [
+        (4.292382536341, lambda roots: roots[roots.imag > 0][0].real),
+        (6.024262015388, lambda roots: roots[0].real),
+    ],
 )
 def test_whipples_weave_and_capsize_speeds(published, growth):
     speeds = round(published, 1) + np.linspace(-0.1, 0.1, 8)

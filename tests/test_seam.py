@@ -28,7 +28,9 @@ def link_frame(*joints):
 
 def link_law(world, *joints):
     center = link_frame(*joints)._moved(np.array([0.5, 0, 0]), IDENTITY)
-    return Equations(inertia=rigid_inertia(1.0, np.diag([0, 1 / 12, 1 / 12]), center, center.angular_velocity))
+    return Equations(
+        inertia=rigid_inertia(1.0, np.diag([0, 1 / 12, 1 / 12]), center, center.angular_velocity)
+    )
 
 
 @dataclass
@@ -40,7 +42,10 @@ class Chain(Body):
     _rigid = False
 
     def _check(self, given):
-        self._joints = [self._owned(Node.coordinates([q], [v], [Unit.ANGLE])) for q, v in zip(self.angles, self.rates, strict=True)]
+        self._joints = [
+            self._owned(Node.coordinates([q], [v], [Unit.ANGLE]))
+            for q, v in zip(self.angles, self.rates, strict=True)
+        ]
         self._record.sizes.append(1.0)
 
     def _terms(self):
@@ -52,7 +57,14 @@ class Chain(Body):
 
 
 def hang_a_load(model, tip):
-    bob = model.add(ph.RigidBody("bob", shape=ph.Box(0.3, 0.2, 0.1), mass=1, position=model.state()[tip].position + np.array([0.3, 0, 0])))
+    bob = model.add(
+        ph.RigidBody(
+            "bob",
+            shape=ph.Box(0.3, 0.2, 0.1),
+            mass=1,
+            position=model.state()[tip].position + np.array([0.3, 0, 0]),
+        )
+    )
     joint = model.add(ph.Spherical(tip, bob.at((-0.3, 0, 0))))
     model.add(ph.SpringDamper(model.ground.at((0, 1, 1)), tip, stiffness=5, damping=0.5))
     model.add(ph.Torque(tip, lambda t, m: (0, 0, np.sin(t) - 0.1 * m.angular_velocity[2])))
@@ -82,7 +94,10 @@ def bead_frame(point):
 
 def segment_law(world, stiffness, mass, left, right):
     d = right.q - left.q
-    return Equations(inertia=rigid_inertia(mass, np.zeros((3, 3)), bead_frame(right), ZERO), elastic=0.5 * stiffness * (d @ d))
+    return Equations(
+        inertia=rigid_inertia(mass, np.zeros((3, 3)), bead_frame(right), ZERO),
+        elastic=0.5 * stiffness * (d @ d),
+    )
 
 
 @dataclass
@@ -93,10 +108,14 @@ class String(Body):
     _rigid = False
 
     def _check(self, given):
-        self._points = [self._owned(Node.point(np.array([x, 0, 0]), ZERO)) for x in np.linspace(0, 1, self.beads + 1)]
+        self._points = [
+            self._owned(Node.point(np.array([x, 0, 0]), ZERO)) for x in np.linspace(0, 1, self.beads + 1)
+        ]
 
     def _terms(self):
-        return [Term(segment_law, (100.0 * self.beads, 1 / self.beads, *pair)) for pair in pairwise(self._points)]
+        return [
+            Term(segment_law, (100.0 * self.beads, 1 / self.beads, *pair)) for pair in pairwise(self._points)
+        ]
 
     def _anchor_for(self, position):
         return Anchor(bead_frame, (self._points[round(position[0] * self.beads)],)), ZERO
@@ -109,7 +128,9 @@ def test_a_body_of_30000_coordinates_needs_no_kernel_of_its_own():
         for x in (0, 1):
             model.add(ph.Spherical(model.ground.at((x, 0, 0)), string.at((x, 0, 0))))
         middle = string.at((0.5, 0, 0))
-        return ph.solve_static(model)[middle].position[2], ph.simulate(model, 0.01, step=1e-3, times=2).final[middle].position[2]
+        return ph.solve_static(model)[middle].position[2], ph.simulate(model, 0.01, step=1e-3, times=2).final[
+            middle
+        ].position[2]
 
     sag(10)
     misses = []

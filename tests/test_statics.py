@@ -10,7 +10,9 @@ import polhode as ph
 def test_a_box_on_a_bushing_turns_under_a_torque():
     model = ph.Model()
     box = model.add(ph.RigidBody(shape=ph.Box(0.4, 0.2, 0.1), density=1000, position=(1, 0, 0)))
-    mount = model.add(ph.Bushing(model.ground.at((1, 0, 0)), box, stiffness=np.diag([1e4, 1e4, 1e4, 100, 100, 100])))
+    mount = model.add(
+        ph.Bushing(model.ground.at((1, 0, 0)), box, stiffness=np.diag([1e4, 1e4, 1e4, 100, 100, 100]))
+    )
     model.add(ph.Torque(box, (0, 0, 1)))
     state = ph.solve_static(model)
     assert np.arcsin(state[box].rotation[1, 0]) == pytest.approx(0.01, abs=1e-14)
@@ -51,7 +53,9 @@ def test_a_soft_spring_winds_through_many_turns(load_steps):
 def test_a_large_deflection():
     model, _, hinge = pendulum()
     model.add(ph.TorsionalSpringDamper(hinge.a, hinge.b, axis=(0, 1, 0), stiffness=4))
-    assert ph.solve_static(model)[hinge].coordinate == pytest.approx(brentq(lambda x: 4 * x - G * np.cos(x), 0, 2), abs=1e-11)
+    assert ph.solve_static(model)[hinge].coordinate == pytest.approx(
+        brentq(lambda x: 4 * x - G * np.cos(x), 0, 2), abs=1e-11
+    )
 
 
 def test_freedoms_that_nothing_loads_stay_where_they_are():
@@ -63,7 +67,9 @@ def test_freedoms_that_nothing_loads_stay_where_they_are():
     close(state[body].rotation, np.eye(3), 1e-12)
 
 
-@pytest.mark.parametrize("load", [lambda body: ph.Force(body, (1, 0, 0)), lambda body: ph.Torque(body, (0, 0, 1))])
+@pytest.mark.parametrize(
+    "load", [lambda body: ph.Force(body, (1, 0, 0)), lambda body: ph.Torque(body, (0, 0, 1))]
+)
 def test_no_equilibrium_names_the_body(load):
     model, _, _ = oscillator()
     model.add(load(model.add(ph.RigidBody("loose", mass=1, inertia=(1, 1, 1)))))

@@ -61,15 +61,24 @@ COMPILED = {
     "if": branches,
     "max": lambda t, m: (max(0.0, 1 - 3 * m.position[0]), min(t, 0.5, m.velocity[0]), 0),
     "np.cross": lambda t, m: np.cross(m.velocity, (0, 0, 2)) + np.cross([1, 0, 0], m.position),
-    "np.interp": lambda t, m: (np.interp(t, KNOTS, VALUES), np.interp(m.position[0], [0, 1], [2, -1]), np.interp(t, [0.1, 0.3], [1, 2], period=0.5)),
+    "np.interp": lambda t, m: (
+        np.interp(t, KNOTS, VALUES),
+        np.interp(m.position[0], [0, 1], [2, -1]),
+        np.interp(t, [0.1, 0.3], [1, 2], period=0.5),
+    ),
     "spline": lambda t, m: SPLINE(t),
     "closure": closure(7.0),
     "call": lambda t, m: (helper(m.position[0]) * GAIN, 0, 0),
     "in place": in_place,
     "object": Controller(),
     "partial": functools.partial(lambda k, t, m: -k * np.tanh(m.velocity), 2.0),
-    "arrays": lambda t, m: np.where(m.position > 0.3, -1, 1) + np.clip(m.velocity, -0.2, 0.2) - np.maximum(m.position, 0) ** 1.5,
-    "matrices": lambda t, m: -np.diag([1, 2, 3]) @ m.position / np.linalg.norm(m.position) - np.sum(m.velocity**2) * np.sign(m.position),
+    "arrays": lambda t, m: (
+        np.where(m.position > 0.3, -1, 1) + np.clip(m.velocity, -0.2, 0.2) - np.maximum(m.position, 0) ** 1.5
+    ),
+    "matrices": lambda t, m: (
+        -np.diag([1, 2, 3]) @ m.position / np.linalg.norm(m.position)
+        - np.sum(m.velocity**2) * np.sign(m.position)
+    ),
     "modulo": lambda t, m: (1 if t % 0.4 < 0.1 else 0, math.floor(3 * t), 2**t),
 }
 
@@ -83,9 +92,14 @@ def fly(function, **options):
 
 def fly_with_scipy(function):
     def rates(t, y):
-        return np.r_[y[3:], np.array(function(t, types.SimpleNamespace(position=y[:3], velocity=y[3:])), dtype=float) / 2]
+        return np.r_[
+            y[3:],
+            np.array(function(t, types.SimpleNamespace(position=y[:3], velocity=y[3:])), dtype=float) / 2,
+        ]
 
-    return solve_ivp(rates, (0, 1.5), (0.2, -0.1, 0.4, 1, 0.1, -0.3), rtol=1e-11, atol=1e-12, max_step=0.02).y[:3, -1]
+    return solve_ivp(
+        rates, (0, 1.5), (0.2, -0.1, 0.4, 1, 0.1, -0.3), rtol=1e-11, atol=1e-12, max_step=0.02
+    ).y[:3, -1]
 
 
 @pytest.mark.parametrize("name", COMPILED)
@@ -113,7 +127,9 @@ CALLED_BACK = {
 
 @pytest.mark.parametrize("name", CALLED_BACK)
 def test_functions_that_cannot_be_traced_warn_once_and_are_right(name):
-    with pytest.warns(ph.SlowFunctionWarning, match=r"Force 'push'.*test_user_functions.py, line \d+.*Write it with") as caught:
+    with pytest.warns(
+        ph.SlowFunctionWarning, match=r"Force 'push'.*test_user_functions.py, line \d+.*Write it with"
+    ) as caught:
         found = fly(CALLED_BACK[name])
     assert len(caught) == 1
     close(found, fly_with_scipy(CALLED_BACK[name]), 1e-7)
@@ -123,7 +139,9 @@ def test_a_stiff_callback_has_a_jacobian():
     model, mass, _ = oscillator(stiffness=0)
     model.add(ph.Force(mass, lambda t, m: (1e8 * (1.001 - float(m.position[0])) - 1e5 * m.velocity[0], 0, 0)))
     with pytest.warns(ph.SlowFunctionWarning):
-        assert ph.simulate(model, 1.0, step=0.01, spectral_radius=0.3).final[mass].coordinate == pytest.approx(1e-3)
+        assert ph.simulate(model, 1.0, step=0.01, spectral_radius=0.3).final[
+            mass
+        ].coordinate == pytest.approx(1e-3)
 
 
 def test_a_global_changed_between_runs(monkeypatch):
@@ -197,7 +215,9 @@ def test_quadratic_drag_from_rest(options, within):
 
 
 @pytest.mark.parametrize(("options", "within"), METHODS)
-@pytest.mark.parametrize("law", [lambda d: 1e4 * max(d, 0) ** 1.5, lambda d: 1e4 * d * math.sqrt(d) if d > 0 else 0.0])
+@pytest.mark.parametrize(
+    "law", [lambda d: 1e4 * max(d, 0) ** 1.5, lambda d: 1e4 * d * math.sqrt(d) if d > 0 else 0.0]
+)
 def test_a_hertz_law_out_of_contact(law, options, within):
     model = ph.Model()
     ball = model.add(ph.PointMass(mass=1, position=(0, 0, 0.1), velocity=(0, 0, -1)))
@@ -209,7 +229,10 @@ def test_a_hertz_law_out_of_contact(law, options, within):
 @pytest.mark.parametrize(("options", "within"), METHODS)
 @pytest.mark.parametrize(
     "tie",
-    [lambda a, b: ph.SpringDamper(a, b, stiffness=50, rest_length=0), lambda a, b: ph.Bushing(a, b, stiffness=(50, 50, 50, 1, 1, 1))],
+    [
+        lambda a, b: ph.SpringDamper(a, b, stiffness=50, rest_length=0),
+        lambda a, b: ph.Bushing(a, b, stiffness=(50, 50, 50, 1, 1, 1)),
+    ],
 )
 def test_springs_that_start_with_their_ends_together(tie, options, within):
     model, body = held_body()

@@ -9,7 +9,7 @@ from polhode.formulations.absolute.problem import Problem
 from polhode.runtime import driver
 from polhode.runtime.run import Run
 from polhode.symbolic.scalar import Array
-from polhode.system.layout import HEADER, TIME
+from polhode.system.header import HEADER, TIME
 
 
 def not_finite(problem: Problem, x: Array) -> SolverError | None:

@@ -7,7 +7,7 @@ from polhode.errors import ModelError, SolverError
 from polhode.formulations.absolute.problem import Problem
 from polhode.runtime.dynamics import ACCELERATE, PROJECT
 from polhode.symbolic.scalar import Array
-from polhode.system.layout import HEADER, TIME
+from polhode.system.header import HEADER, TIME
 
 
 class FirstOrder:

@@ -10,7 +10,8 @@ from polhode.errors import ModelError
 from polhode.formulations.absolute.problem import Problem
 from polhode.runtime.dynamics import EPSILON
 from polhode.symbolic.scalar import Array
-from polhode.system.layout import HEADER, Layout
+from polhode.system.header import HEADER
+from polhode.system.layout import Layout
 
 CLOSED_QUIETLY = 1e-6
 # Under "alpha" a run's own velocities keep its constraints only as well as its step allows.

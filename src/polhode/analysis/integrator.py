@@ -19,7 +19,7 @@ from polhode.formulations.absolute.problem import Problem
 from polhode.runtime import driver, events
 from polhode.runtime.run import Run
 from polhode.symbolic.scalar import Array
-from polhode.system.layout import TIME
+from polhode.system.header import TIME
 from polhode.trajectory.restart import Memory
 
 MOST_STEPS = 10**9
@@ -46,7 +46,11 @@ _REMEMBERED = (
         "events_in_a_row",
         "first_event",
         "event_h",
-        "crawling", "calm_strain", "usual_strain", "detour", "may_switch",
+        "crawling",
+        "calm_strain",
+        "usual_strain",
+        "detour",
+        "may_switch",
         "suspicion",
         "patience",
         "explicit_h",

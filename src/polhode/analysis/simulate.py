@@ -15,7 +15,7 @@ from polhode.errors import Interrupted, SolverError
 from polhode.formulations.absolute.problem import Problem
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
-from polhode.system.layout import TIME
+from polhode.system.header import TIME
 from polhode.system.system import System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.restart import Restart

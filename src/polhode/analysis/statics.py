@@ -11,7 +11,7 @@ from polhode.elements.node import Unit
 from polhode.errors import SolverError
 from polhode.formulations.absolute.problem import Problem
 from polhode.symbolic.scalar import Array
-from polhode.system.layout import GRAVITY, HEADER, LOAD
+from polhode.system.header import GRAVITY, HEADER, LOAD
 
 _LONGEST_TURN = 0.4
 _PATIENCE = 60  # Iterations with no fall in the residual, after which there is no equilibrium.

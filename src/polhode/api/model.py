@@ -51,7 +51,7 @@ class Model(Container):
             raise ModelError(f"{element!r} needs no add: a marker is part of its body.")
         if not isinstance(element, Element):
             raise ModelError(
-                f"model.add was given {shown(element)}. Give one body, joint or force; parameters and shapes need no add."
+                f"model.add was given {shown(element)}. Give one body, joint or force. A Parameter needs no add."
             )
         element._finish()
         if element._record.model is not None:

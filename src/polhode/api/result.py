@@ -62,7 +62,7 @@ class Result(Reader):
     def stats(self) -> Stats:
         """The method, the steps, the wall time and the worst constraint error."""
         return Stats(
-            **self._facts | {"constraint_error": float(self._history.block("gaps", None)["largest"].max())}
+            **dict(self._facts, constraint_error=self._history.block("gaps", None)["largest"].max().item())
         )
 
     def save(self, path: Any) -> None:
@@ -115,9 +115,7 @@ class Result(Reader):
     def _usual_curves(self) -> list[tuple[Any, str]]:
         joints = self.model.joints[:_MOST_PLOTTED]
         single = [
-            (joint, "coordinate")
-            for joint in joints
-            if np.ndim(getattr(self[joint], "coordinate", None)) == 1
+            (joint, "coordinate") for joint in joints if np.ndim(getattr(self[joint], "coordinate", 0.0)) == 1
         ]
         bodies = self.model.bodies[-2:]
         moving = [

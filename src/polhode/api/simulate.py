@@ -10,6 +10,7 @@ from polhode.api.result import Result
 from polhode.api.state import State, restart_of
 from polhode.arguments import Arguments
 from polhode.elements.stop_condition import StopCondition, Unlisted
+from polhode.errors import ModelError
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.system.system import System
 from polhode.trajectory.computed import Computed
@@ -79,4 +80,4 @@ def _system_with_stop(given: Arguments, model: Model, condition: Any) -> System:
                 "stop_when does not depend on the time or the state. Write it as f(t, s), reading s[body]."
             )
         return system
-    given.refuse(f"stop_when reads more than {_MOST_READS} things. Let it read fewer.")
+    raise ModelError(f"simulate: stop_when reads more than {_MOST_READS} things. Let it read fewer.")

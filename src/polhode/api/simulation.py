@@ -22,7 +22,7 @@ from polhode.formulations.absolute.problem import Problem
 from polhode.runtime.dynamics import SOLVE
 from polhode.symbolic.parameter import Parameter, overriding, value_of
 from polhode.symbolic.scalar import Array
-from polhode.system.layout import TIME
+from polhode.system.header import TIME
 from polhode.system.system import Freezer, System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import Joined
@@ -53,20 +53,22 @@ class Simulation:
         self._ground = checked_model(given, model).ground
         self._options = checked_options(given, tolerance, step, method, max_step, spectral_radius)
         self._system = model._system()
+        self._values = self._system.parameters  # And those that only a callback reads, once they are set.
         self._freezer = Freezer(self._system.book)
         self._surroundings = self._system.surroundings
         self._begin(restart_of(given, "start", start))
 
     def _begin(self, start: Restart | None) -> None:
         began = time.perf_counter()
-        integrator = self._integrator_for(self._system, start)
+        with overriding(self._values):
+            integrator = self._integrator_for(self._system, start)
         self._parts: list[tuple[System, list[Array], float]] = []  # With the energy put in before each.
         self._counts: Counter[str] = Counter()
         self._adopt(self._system, integrator, 0.0 if start is None else start.x[TIME], None)
         self._wall_time = time.perf_counter() - began
 
     def _integrator_for(self, system: System, start: Restart | None) -> Integrator:
-        with overriding(system.parameters), announcing(on_terminal()):
+        with announcing(on_terminal()):
             integrator = Integrator(Problem(system), self._options)
             begin(integrator, start)
         return integrator
@@ -81,7 +83,7 @@ class Simulation:
     def _sample(self, t: float) -> None:
         sample = np.empty((1, self._system.layout.a))
         try:
-            with overriding(self._system.parameters):
+            with overriding(self._values):
                 self._integrator.sample(np.array([t]), sample)
         finally:
             if self._integrator.run.sampled:
@@ -94,9 +96,11 @@ class Simulation:
     def _total_energy(self) -> float:
         return float(Energy(Computed(self._system, self._x[None]), (), timed=False).total)
 
-    def _jump(self, system: System, x: Array) -> None:
+    def _jump(self, system: System, x: Array, values: dict[Parameter, float]) -> None:
         """Go on from x under this system, and book the change in energy as work."""
-        integrator = self._integrator_for(system, Restart(x, system.structure, dict))
+        with overriding(values):
+            integrator = self._integrator_for(system, Restart(x, system.structure, dict))
+        self._values = values
         self._counts.update(self._integrator.counts())
         self._adopt(system, integrator, self.t, self._total_energy())
 
@@ -110,8 +114,8 @@ class Simulation:
                     refuse_gaps(Problem(system), x, after_a_run=True)
                 except ModelError:  # The geometry has changed.
                     x = assemble(system, x, (), {}, {}, posing=False)
-                self._jump(system, x)
-        self._surroundings = surroundings
+                self._jump(system, x, values)
+        self._values, self._surroundings = values, surroundings
 
     @property
     def t(self) -> float:
@@ -124,7 +128,7 @@ class Simulation:
         dt = value_of(Arguments("advance").not_negative("dt", dt))
         try:
             if any(surroundings.changed() for surroundings in self._surroundings):
-                self._retrace(self._system.parameters)
+                self._retrace(self._values)
             # Kahan's sum, so that ten advances of 0.1 end at 1.
             t, dt = self.t, dt - self._clock_error
             self._clock_error = ((t + dt) - t) - dt
@@ -147,11 +151,11 @@ class Simulation:
         change[rows] = impulse @ jacobian[0, :3]
         self._integrator.problem.serve(SOLVE, x, change)
         x[layout.v : layout.v + layout.moving_rows] += change[: layout.moving_rows]
-        self._jump(self._system, x)
+        self._jump(self._system, x, self._values)
 
     def set(self, parameter: Parameter | str, value: float) -> None:
         """Change a parameter from now on, in this simulation alone. Joints that it opens are closed again."""
-        known = self._system.parameters
+        known = self._values
         if isinstance(parameter, str) and len(named := [p for p in known if p.name == parameter]) == 1:
             parameter = named[0]
         # A function may read `parameter.value`, which leaves no trace in its graph.

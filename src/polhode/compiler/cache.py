@@ -22,11 +22,11 @@ def cache_folder() -> Path:
 
 
 @cache
-def source_digest(*folders: str) -> str:
+def source_digest(*parts: str) -> str:
     """A hash of these parts of the package: code that a change to them would make stale."""
     digest = hashlib.sha256()
-    for folder in folders:
-        for path in sorted((_PACKAGE / folder).rglob("*.py")):
+    for part in parts:
+        for path in [_PACKAGE / part] if part.endswith(".py") else sorted((_PACKAGE / part).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:24]
 

@@ -24,7 +24,7 @@ class Callback:
         self._results = (np.zeros(outputs), np.zeros((outputs, inputs)))
         self._addresses = [float(array.ctypes.data) for array in self._results]
         self._entry = _SIGNATURE(self._serve)
-        self.address = ctypes.cast(self._entry, ctypes.c_void_p).value
+        self.address = ctypes.cast(self._entry, ctypes.c_void_p).value or 0
         self.error: BaseException | None = None
 
     def results(self, arguments: list[Any]) -> list[Any]:

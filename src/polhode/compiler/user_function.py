@@ -36,6 +36,9 @@ class Returns:
 
     def flat(self, returned: Any) -> list[Any]:
         values = np.array(returned, dtype=object)
+        for i, x in enumerate(values.flat):
+            if isinstance(x, complex):  # Python's power of a negative number; a kernel gives NaN.
+                values.flat[i] = np.nan
         numeric = all(isinstance(x, (Scalar, float, int, np.number, np.bool_)) for x in values.flat)
         if not numeric or (wide := self.widen(values)).size != self.size:
             found = f"{values.size} number(s)" if numeric else repr(returned)
@@ -131,6 +134,8 @@ def _checked_trace(
         if trace()[1] != outcome:
             raise UntraceableError("it gives another result each time")
         for numbers, expected in _trials(direct, len(inputs)):
+            if isinstance(expected, ModelError):
+                raise expected
             known = dict(zip(map(id, inputs), numbers, strict=True))
             found = evaluate(values, lambda leaf, known=known: known.get(id(leaf), leaf_value(leaf)))  # type: ignore[misc]
             if not isinstance(expected, Exception) and not _agree(found, expected):

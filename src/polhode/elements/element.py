@@ -35,7 +35,7 @@ class Element(Bundle):
         # Set in each class, so that @dataclass leaves them alone.
         cls.__eq__, cls.__hash__ = object.__eq__, object.__hash__  # type: ignore[method-assign]
         if "__repr__" not in vars(cls):
-            cls.__repr__ = Element._label  # type: ignore[method-assign]
+            cls.__repr__ = Element._label  # type: ignore[method-assign, assignment]
 
     def __post_init__(self) -> None:
         self._finish()

@@ -10,7 +10,7 @@ from polhode.runtime.events import hold_modes, interpolate
 from polhode.runtime.jit import Entry, compiled, copy, enter, evaluate
 from polhode.runtime.record import Floats
 from polhode.runtime.run import DONE, START, STEP, Run
-from polhode.system.layout import LOCKED, TIME
+from polhode.system.header import LOCKED, TIME
 
 RESTART = -1  # A request: begin afresh from x1. Any other is the number of attempts to make before pausing.
 FINISHED, PAUSED, STOPPED, SWITCH_METHOD, STUCK, TOO_FAST, CHATTERING, JUMPED = range(8)
@@ -147,9 +147,11 @@ def _after_step(run: Run) -> int:
         elif not run.x1[LOCKED]:
             hold_modes(run, run.x1)
     if len(run.record_plan) and not run.fixed_step:
-        # A callback's jumps are unseen, so sliding along one shows only as steps that stay tiny.
-        run.crawling = run.crawling + 1 if h < 1e-7 * (t - run.origin) else 0
-        if run.crawling > 5000:
+        # A callback's jumps are unseen, so sliding along one shows only as steps held at rounding.
+        rate = max(run.top_spin, run.top_speed / (run.length or 1.0))
+        tiny = h < 1e-5 * (t - run.origin) and run.noise > 10 * max(run.tolerance, 1e-11) * rate
+        run.crawling = run.crawling + 1 if tiny else 0
+        if run.crawling > 2000:
             return CHATTERING
     if run.events_in_a_row >= _EVENT_RUN and h < 1e-3 * run.event_h:
         return CHATTERING
@@ -162,7 +164,9 @@ def _after_step(run: Run) -> int:
         run.suspicion = run.suspicion + 1 if run.looks_stiff else max(run.suspicion - 1, 0)
         run.explicit_h = h if run.looks_stiff else run.explicit_h
     elif run.may_switch < 0:
-        run.suspicion = run.suspicion + 1 if h < 2 * run.explicit_h else 0  # A step costs about twice as much.
+        run.suspicion = (
+            run.suspicion + 1 if h < 2 * run.explicit_h else 0
+        )  # A step costs about twice as much.
     return _GOING
 
 
@@ -227,4 +231,6 @@ def advance(run: Run, request: int) -> int:
         status = FINISHED  # A function that is defined only up to the end time is no fault.
     if status == FINISHED or run.sampled == 0 or run.samples[run.sampled - 1, TIME] < run.x1[TIME]:
         _sample(run, run.x1[TIME])
+    if status == FINISHED:
+        run.samples[last, TIME] = run.times[last]
     return status

@@ -6,7 +6,7 @@ from polhode.runtime.jit import Entry, compiled, evaluate
 from polhode.runtime.lie import retract
 from polhode.runtime.record import FloatRows, Floats, IntRows, Record
 from polhode.runtime.sparse import Matrix, drop_self_stress, factorize, solve, solve_exactly
-from polhode.system.layout import HEADER
+from polhode.system.header import HEADER
 
 EPSILON = 2.0**-52
 SHIFT = 1e-12

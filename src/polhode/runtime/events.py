@@ -5,7 +5,7 @@ import math
 from polhode.runtime.jit import Entry, compiled, copy, enter, evaluate
 from polhode.runtime.record import Floats
 from polhode.runtime.run import INTERPOLATE, Run
-from polhode.system.layout import LOCKED, TIME
+from polhode.system.header import LOCKED, TIME
 
 # Fractions of the step. A margin that is only noise never looks straight, so the finest is rationed.
 _FINEST_SCAN, _FINE_SCAN, _RATION = 1e-8, 1 / 128, 200

@@ -7,7 +7,7 @@ from polhode.runtime.lie import retract, step_rate
 from polhode.runtime.record import Floats
 from polhode.runtime.run import Run
 from polhode.runtime.sparse import Matrix, multiply, solve
-from polhode.system.layout import TIME, WEIGHTS
+from polhode.system.header import TIME, WEIGHTS
 
 SHIFT = 1e-9
 CONVERGED, GOING, DIVERGED = range(3)

@@ -13,8 +13,8 @@ from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.types import unliteral
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.types import unliteral
 from numba.extending import intrinsic
 
 from polhode.compiler.cache import cache_folder, report_miss, source_digest
@@ -97,7 +97,9 @@ class Entry:
             function = CFunc(self._function, ((record_type, numba.int64), numba.int64), {}, dict(_OPTIONS))
             # Numba does not notice an edit to a called function, so the folder is named by all the source.
             own_folder = numba.config.CACHE_DIR
-            numba.config.CACHE_DIR = str(cache_folder() / "runtime" / source_digest("runtime", "system"))
+            numba.config.CACHE_DIR = str(
+                cache_folder() / "runtime" / source_digest("runtime", "system/header.py")
+            )
             try:
                 with contextlib.suppress(RuntimeError):  # No folder can be written.
                     function._cache = _Cache(self._function)

@@ -4,7 +4,7 @@ import math
 
 from polhode.runtime.jit import compiled
 from polhode.runtime.record import Floats
-from polhode.system.layout import HEADER
+from polhode.system.header import HEADER
 
 
 @compiled

@@ -25,7 +25,7 @@ class Sparsity:
 
     def matrix(self, conditioning: Conditioning, dtype: type = float) -> Any:
         size, rows = len(self.pattern.column), len(self.pattern.order)
-        arrays = {
+        arrays: dict[str, Array] = {
             "entries": np.zeros(size, dtype),
             "factors": np.zeros(size, dtype),
             "work": np.zeros(rows, dtype),

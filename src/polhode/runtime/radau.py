@@ -17,7 +17,7 @@ from polhode.runtime.lie import retract, step_rate
 from polhode.runtime.record import Floats
 from polhode.runtime.run import DONE, FAILED, INTERPOLATE, STEP, Run, set_weights, weighted
 from polhode.runtime.sparse import drop_self_stress, factorize, solve
-from polhode.system.layout import TIME
+from polhode.system.header import TIME
 
 _C = np.array([(4 - math.sqrt(6)) / 10, (4 + math.sqrt(6)) / 10, 1.0])
 # Lagrange's polynomials on the nodes, and their integrals over s: the coefficient of sᵏ is in row k.

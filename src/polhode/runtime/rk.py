@@ -11,7 +11,7 @@ from polhode.runtime.jit import Entry, compiled, copy, evaluate
 from polhode.runtime.lie import retract, step_rate
 from polhode.runtime.record import Floats
 from polhode.runtime.run import DONE, FAILED, INTERPOLATE, STEP, Run, set_weights, weighted
-from polhode.system.layout import TIME
+from polhode.system.header import TIME
 
 _STABLE = 2.5  # h |λ|
 _END = 12

@@ -104,7 +104,7 @@ def _substitute(m: Any, b: Any) -> None:
         total = b[order[i]]
         first, p = upper[i], upper[i + 1]
         while p > first:  # Backwards, so that the unknown found last is needed last.
-            p = np.uint32(p - 1)
+            p = np.uint32(p - 1)  # type: ignore[assignment]
             total -= factors[p] * b[column[p]]
         b[order[i]] = total * factors[order[i]]
 

@@ -15,7 +15,7 @@ from polhode.errors import ModelError
 from polhode.symbolic.operations import compute
 
 Array: TypeAlias = NDArray[Any]
-Real: TypeAlias = "float | Scalar"
+Real: TypeAlias = "float | Scalar | Array"  # To a type checker, a product `a @ b` is an array.
 
 
 class Interpreter(Protocol):
@@ -206,7 +206,7 @@ def _binary(operation: str, a: Any, b: Any) -> Any:
 def apply(operation: str, *given: Any) -> Any:
     """The operation on numbers or symbols. Zeros and ones fold away, which is what yields sparsity."""
     symbolic = False
-    operands = []
+    operands: list[Any] = []
     for x in given:
         if isinstance(x, Scalar):
             symbolic = True

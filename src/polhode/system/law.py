@@ -11,12 +11,15 @@ from polhode.elements.equations import Equations, World
 from polhode.elements.frame import Frame
 from polhode.elements.node import Kind
 from polhode.errors import ModelError
-from polhode.symbolic.functions import below, where
+from polhode.symbolic.functions import less
 from polhode.symbolic.graph import Tape, depends, walk
 from polhode.symbolic.operations import SWITCHES
-from polhode.symbolic.scalar import Array, Scalar, apply, interpreted, symbols
+from polhode.symbolic.scalar import Array, Scalar, interpreted, symbols
 from polhode.symbolic.tree import map_numbers, numbers_in
 from polhode.system.piece import Piece
+
+# Switches where exp and tanh come out of their flat tails, so that no step passes over a narrow bump.
+_WATCHED_LEVELS = (-30.0, -15.0, -4.0, 4.0, 15.0)
 
 
 def free_frame() -> Frame:
@@ -109,13 +112,7 @@ def _form(equations: Equations, frames: list[Frame], nodes: list[Any]) -> dict[s
         "outputs": {name: array(x) for name, x in equations.outputs.items()},
     }
     steep = [node.operands[0] for node in walk(numbers_in(form)) if node.operation in ("exp", "tanh")]
-    return {"watched": array([_level(x) for x in steep]), **form}
-
-
-def _level(argument: Scalar) -> Scalar:
-    """A switch on the way of exp or tanh out of its flat tail, so that no step passes over a narrow bump."""
-    bounded = where(below(argument, -36.0), -36.0, where(below(18.0, argument), 18.0, argument))
-    return apply("floor", bounded / 6 + 0.45)
+    return {"watched": array([less(x, level) for x in steep for level in _WATCHED_LEVELS]), **form}
 
 
 def _outline(x: Any) -> Any:

@@ -17,9 +17,7 @@ from polhode.elements.node import Kind, Node
 from polhode.spatial.rotations import quaternions_of
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
-
-# The header. The last three are the weights of ∂/∂a, ∂/∂v and ∂/∂q in an iteration matrix.
-TIME, LOCKED, WEIGHTS, LOAD, GRAVITY, HEADER = 0, 1, 2, 5, 6, 9
+from polhode.system.header import GRAVITY, HEADER, LOAD
 
 
 class Layout:
@@ -64,7 +62,7 @@ class Layout:
         rows = self.rows_of(element, Kind.VECTOR, Kind.ROTATION, Kind.STATE)
         return np.concatenate([_ranges(self.q[slots], self.q_size[slots]), self.v + rows])
 
-    def owner_of(self, row: int) -> Element:
+    def owner_of(self, row: int | np.integer[Any]) -> Element:
         return self.owners[self.node_of_row[row]]
 
     def as_built(self, gravity: Array) -> Array:

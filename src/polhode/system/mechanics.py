@@ -44,7 +44,10 @@ class Mechanics:
         self.form = with_numbers(law.form, self._replay(law, recorded))
 
     def _replay(self, law: Law, recorded: bool) -> list[Any]:
-        leaves = {"input": numbers_in((self.world, self.frames, self.nodes)), "constant": self.data}
+        leaves: dict[str, Any] = {
+            "input": numbers_in((self.world, self.frames, self.nodes)),
+            "constant": self.data,
+        }
         modes = dict(zip(law.switches, self.modes, strict=True))
         records = dict(zip(law.callback_results, self.records, strict=True))
         values: list[Any] = []

@@ -1,6 +1,5 @@
 """A term taken apart into its shape, its numbers, its markers and its nodes."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,7 @@ class Piece:
         self.nodes: list[Node] = []
         self.shape = (term.law, self._take_apart(term.arguments))
 
-    def _take_apart(self, x: Any) -> Hashable:
+    def _take_apart(self, x: Any) -> Any:
         if isinstance(x, np.ndarray):
             self.numbers += x.ravel().tolist()
             return x.shape

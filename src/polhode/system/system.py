@@ -14,8 +14,8 @@ from polhode.symbolic.graph import evaluate
 from polhode.symbolic.parameter import Parameter, leaf_value, parameters_in, value_of
 from polhode.symbolic.scalar import Array, Scalar
 from polhode.symbolic.tree import numbers_in
+from polhode.system.header import GRAVITY, HEADER
 from polhode.system.law import Law, LawBook
-from polhode.system.layout import GRAVITY, HEADER
 from polhode.system.piece import pieces_of
 from polhode.system.structure import Inventory, Structure, signature
 

@@ -17,8 +17,8 @@ from polhode.runtime.dynamics import ACCELERATE
 from polhode.symbolic.functions import rate
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
+from polhode.system.header import TIME
 from polhode.system.law import LawBook
-from polhode.system.layout import TIME
 from polhode.system.piece import Piece, piece_of
 from polhode.system.structure import Batch
 from polhode.system.system import System, numeric
@@ -94,7 +94,7 @@ class Computed:
         column = {row: k for k, row in enumerate(rows.tolist())}
         used = [column[layout.row[slot] + i] for slot in slots for i in range(layout.row_count[slot])]
         jacobian = np.zeros((len(self.t), 6, len(rows)))
-        np.add.at(jacobian, (slice(None), slice(None), np.array(used, dtype=int)), table["jacobian"])
+        np.add.at(jacobian.T, np.array(used, dtype=int), table["jacobian"].T)
         return jacobian, rows
 
     def to_velocity_coordinates(self, body: Any) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 from polhode.errors import ModelError
 from polhode.symbolic.scalar import Array
-from polhode.system.layout import HEADER, TIME
+from polhode.system.header import HEADER, TIME
 from polhode.system.structure import Structure
 from polhode.system.system import System
 

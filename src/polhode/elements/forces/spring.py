@@ -41,6 +41,7 @@ class Spring(Connector):
             return coefficient @ x if np.ndim(coefficient) == 2 else coefficient * x
 
         u_rate = rate(u)
+        own: Any
         spring, damper, own = times(self.stiffness, u), times(self.damping, u_rate), 0.0
         if self.law is not None:
             size = int(np.size(u))

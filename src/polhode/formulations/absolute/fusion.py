@@ -13,8 +13,8 @@ from polhode.spatial.vectors import skew
 from polhode.symbolic.graph import Tape, substitute
 from polhode.symbolic.scalar import Array, Scalar, symbols
 from polhode.symbolic.tree import numbers_in, with_numbers
+from polhode.system.header import GRAVITY, LOAD, LOCKED, TIME, WEIGHTS
 from polhode.system.law import Law
-from polhode.system.layout import GRAVITY, LOAD, LOCKED, TIME, WEIGHTS
 from polhode.system.mechanics import MOVING, Mechanics
 
 # The columns of a batch's index: the term's own places in x, three for each node, then a pass's targets.
@@ -100,7 +100,7 @@ class Fusion:
         ]
         places = [(x, (HEADER_COLUMN, offset)) for x, offset in header]
         data = numbers_in([part.data for part in (law, *self.markers)])
-        blocks = [(law.modes, MODE_COLUMN), (law.records, RECORD_COLUMN), (data, DATA)]
+        blocks: list[tuple[Any, int]] = [(law.modes, MODE_COLUMN), (law.records, RECORD_COLUMN), (data, DATA)]
         matrices, of_quaternions = [], []
         for slot, node in enumerate(self.nodes):
             q = node.q

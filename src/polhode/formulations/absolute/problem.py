@@ -15,7 +15,7 @@ from polhode.formulations.absolute.scaling import Scaling, find_islands, scale
 from polhode.runtime import dynamics as runtime
 from polhode.runtime.sparse import Conditioning
 from polhode.symbolic.scalar import Array
-from polhode.system.layout import WEIGHTS
+from polhode.system.header import WEIGHTS
 from polhode.system.structure import Batch
 from polhode.system.system import System
 

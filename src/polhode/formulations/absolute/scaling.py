@@ -6,7 +6,8 @@ import numpy as np
 
 from polhode.elements.node import Unit
 from polhode.symbolic.scalar import Array
-from polhode.system.layout import HEADER, Layout
+from polhode.system.header import HEADER
+from polhode.system.layout import Layout
 from polhode.system.system import System
 
 _NULL_ROW = 1e-12

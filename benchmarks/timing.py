@@ -1,0 +1,31 @@
+"""Timing that is fair on a noisy machine: rivals take turns, and each keeps its best."""
+
+import platform
+import time
+from pathlib import Path
+
+
+def best_times(*actions, rounds=5):
+    best = [float("inf")] * len(actions)
+    for _ in range(rounds):
+        for i, action in enumerate(actions):
+            began = time.perf_counter()
+            action()
+            best[i] = min(best[i], time.perf_counter() - began)
+    return best
+
+
+def machine():
+    info = Path("/proc/cpuinfo")
+    names = (
+        [line.split(":")[1].strip() for line in info.read_text().splitlines() if "model name" in line]
+        if info.exists()
+        else []
+    )
+    return f"{names[0] if names else platform.processor()}, {platform.system()}, Python {platform.python_version()}"
+
+
+def table(headings, rows):
+    print("\n| " + " | ".join(headings) + " |\n|" + "---|" * len(headings), flush=True)
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

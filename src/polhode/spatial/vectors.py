@@ -22,10 +22,12 @@ def vector(*components: Real) -> Array:
 
 
 def dot(a: Array, b: Array) -> Any:
+    """The scalar product."""
     return a @ b
 
 
 def cross(a: Array, b: Array) -> Array:
+    """The vector product a × b."""
     return vector(a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0])
 
 

@@ -1,0 +1,44 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import polhode as ph
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def code_of(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+
+
+@pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
+def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("page.py").write_text(code_of(page), encoding="utf-8")
+    assert isinstance(runpy.run_path("page.py")["model"], ph.Model)
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"),
+    [
+        ("spinning_top", r"precession 1\.0[45]\d+ rad/s\nfast top +1\.04"),
+        ("slider_crank", r"peak torque \d+\.\d N m"),
+        ("cart_pole", r"ends -?\d\.\de-0[4-9] rad"),
+    ],
+)
+def test_the_examples_run(name, printed, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    assert re.search(printed, capsys.readouterr().out)
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))]
+    assert links and not [link for page, link in links if not (page.parent / link).exists()]
+
+
+def test_every_public_name_has_a_docstring():
+    assert not [name for name in ph.__all__ if not getattr(ph, name).__doc__]

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from exudyn_peer import Twin
+from exudyn_peer import Twin, exu
 from matplotlib.figure import Figure
 from problems import BRICARD, BRICARD_POINTS, HEAVY_TOP, PLANAR_FOUR_BAR, SPATIAL_FOUR_BAR
 from timing import best_times, machine, table
@@ -46,15 +46,18 @@ def theirs(problem, marker_of, steps, redundant):
     screened = []
     solvers = ("EigenDense",) if redundant else ("EXUdense", "EigenSparse")
     for node, solver, radius, newton in product(("lie", "euler"), solvers, (0.8, 0.9), (1e-6, 1e-8)):
-        with contextlib.suppress(ValueError, RuntimeError):
+        with contextlib.suppress(exu.SolverError):
             settings = {"solver": solver, "radius": radius, "newton": newton}
             error, seconds = measure(node, settings, steps, 1)
             screened.append((seconds * error**0.5, node, settings, error))
-    _, node, settings, error = min(screened, key=lambda entry: entry[0])
-    needed = steps * (error / TARGET) ** 0.5
-    return [
-        measure(node, settings, round(needed * share), 2) for share in (0.1, 0.3, 1.05)
-    ], f"{node}, {settings}"
+    for _, node, settings, error in sorted(screened, key=lambda entry: entry[0]):
+        needed, points = steps * (error / TARGET) ** 0.5, []
+        for share in (0.1, 0.3, 1.05):
+            with contextlib.suppress(exu.SolverError):
+                points.append(measure(node, settings, round(needed * share), 2))
+        if points and points[-1][0] < 1.5 * TARGET:
+            return points, f"{node}, {settings}"
+    raise RuntimeError(f"Exudyn does not reach {TARGET} on {problem.name}")
 
 
 def main():
@@ -62,7 +65,7 @@ def main():
     for axes, (problem, *case) in zip(figure.subplots(1, len(CASES), sharey=True), CASES, strict=True):
         own, (peer, settings) = np.array(list(ours(problem))), theirs(problem, *case)
         error, seconds = min((point for point in own if point[0] <= TARGET), key=lambda point: point[1])
-        # Exudyn gets the time at which its curve would reach the target exactly.
+        # Exudyn gets the time at which its curve would reach the target, if that is less.
         peer_seconds = peer[-1][1] * min(1.0, (peer[-1][0] / TARGET) ** 0.5)
         rows.append(
             (

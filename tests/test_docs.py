@@ -36,7 +36,11 @@ def test_the_examples_run(name, printed, tmp_path, monkeypatch, capsys):
 
 
 def test_links_lead_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))]
+    links = [
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
+    ]
     assert links and not [link for page, link in links if not (page.parent / link).exists()]
 
 

@@ -1,5 +1,6 @@
 """Checks of what users pass in. Each failure names the item, the value and the remedy."""
 
+import math
 import numbers
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -66,7 +67,7 @@ class Arguments:
 
     def not_negative(self, name: str, value: Any) -> Any:
         def check(x: Any) -> None:
-            if np.min(x) < 0:
+            if (x if isinstance(x, float) else x.min()) < 0:
                 self.refuse(f"{name} is {shown(x)}, and cannot be negative. Give zero or more.")
 
         value = value if isinstance(value, np.ndarray) and value.ndim else self.number(name, value)
@@ -128,6 +129,11 @@ class Arguments:
         return value
 
     def _finite(self, name: str, value: Any) -> Any:
+        if not is_symbolic(value) and math.isfinite(
+            value if isinstance(value, float) else sum(value.ravel().tolist())
+        ):
+            return value
+
         def check(x: Any) -> None:
             if not np.isfinite(x).all():
                 self.refuse(f"{name} is {shown(x)}, which is not finite. Check how it was computed.")

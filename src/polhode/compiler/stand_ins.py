@@ -5,7 +5,6 @@ and in other threads, they do what the originals do.
 """
 
 import math
-import threading
 import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,8 +19,6 @@ from polhode.symbolic import functions as fn
 from polhode.symbolic.dispatch import UFUNCS, as_symbols
 from polhode.symbolic.scalar import Scalar, active_interpreter
 from polhode.symbolic.tables import evaluate_spline
-
-_lock = threading.RLock()
 
 
 def _on_symbols(original: Callable[..., Any], traceable: Callable[..., Any]) -> Callable[..., Any]:
@@ -100,16 +97,15 @@ def traceable(value: Any) -> Any:
 @contextmanager
 def standing_in(surroundings: Surroundings) -> Iterator[None]:
     swapped: list[tuple[Variable, Any]] = []
-    with _lock:
-        try:
-            for variable, _ in surroundings.variables.values():
-                value = variable.get()
-                built_in = isinstance(variable.holder, dict) and variable.name not in variable.holder
-                stand_in = _BUILT_IN.get(variable.name or "", value) if built_in else traceable(value)
-                if stand_in is not value:
-                    swapped.append((variable, value))
-                    variable.set(stand_in)
-            yield
-        finally:
-            for variable, value in swapped:
-                variable.set(value)
+    try:
+        for variable, _ in surroundings.variables.values():
+            value = variable.get()
+            built_in = isinstance(variable.holder, dict) and variable.name not in variable.holder
+            stand_in = _BUILT_IN.get(variable.name or "", value) if built_in else traceable(value)
+            if stand_in is not value:
+                swapped.append((variable, value))
+                variable.set(stand_in)
+        yield
+    finally:
+        for variable, value in swapped:
+            variable.set(value)

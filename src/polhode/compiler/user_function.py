@@ -57,6 +57,16 @@ class Use:
     function: Any
     surroundings: Surroundings
     callback: Callback | None = None
+    retrace: Callable[[], bool] = lambda: False  # Whether a new trace is the same as the one in the law.
+
+    def still_holds(self) -> bool:
+        self.surroundings = self.surroundings.again()
+        try:
+            return self.retrace()
+        except Exception:  # The whole law is traced next, which explains it.
+            return False
+        finally:
+            self.surroundings.restore()
 
 
 @dataclass
@@ -116,7 +126,9 @@ def _checked_trace(
     use: Use, log: TraceLog, arguments: Any, inputs: list[Scalar], returns: Returns, direct: Any
 ) -> list[Any]:
     def run() -> list[Any]:
-        fresh = with_numbers(arguments, inputs, lambda items: as_symbols(np.array(items, dtype=object)))
+        fresh = with_numbers(
+            arguments, inputs, lambda items: as_symbols(np.fromiter(items, object, len(items)))
+        )
         return returns.flat(traceable(use.function)(*fresh))
 
     def trace() -> tuple[list[Any], Any]:
@@ -141,11 +153,19 @@ def _checked_trace(
             if not isinstance(expected, Exception) and not _agree(found, expected):
                 raise UntraceableError("it gives other results on symbols than on numbers")
         log.settled[len(log.uses)] = outcome
+    use.retrace = lambda: trace()[1] == outcome
     return values
 
 
 def _comparable(constant: Scalar) -> Any:
-    return id(constant) if constant.operation == "parameter" else np.asarray(constant.payload).tobytes()
+    value = constant.payload
+    return (
+        id(constant)
+        if constant.operation == "parameter"
+        else value.hex()
+        if isinstance(value, float)
+        else value.tobytes()
+    )
 
 
 def _agree(found: list[float], expected: list[float]) -> bool:

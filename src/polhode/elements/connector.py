@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from polhode.arguments import Arguments
 from polhode.elements.element import Element
@@ -20,7 +20,7 @@ class Connector(Element):
     at: Any = None
     name: Any = None  # type: ignore[misc]
 
-    _not_in_law = (*Element._not_in_law, "at")
+    _not_in_law: ClassVar[tuple[str, ...]] = (*Element._not_in_law, "at")
 
     def _check(self, given: Arguments) -> None:
         a, b = checked_marker(given, "a", self.a), checked_marker(given, "b", self.b)

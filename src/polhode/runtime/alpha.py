@@ -80,7 +80,7 @@ def _newton(run: Run, always_fresh: bool) -> bool:
         drop_self_stress(run.tangent, SHIFT, r, 1)
         size = by_v * weighted(d, run.velocity_weight, r)
         if iteration == 0:  # The first correction is about the size of the step's own error.
-            wanted = min(1.0, 1e-3 * size)
+            wanted = min(1.0, max(1e-3 * size, 0.01 * run.noise_share))
         outcome = verdict(run, size, previous, wanted, r, by_v)
         if outcome not in (CONVERGED, GOING) and not (always_fresh and size < 1e300 and iteration < 10):
             break

@@ -32,21 +32,19 @@ def verdict(run: Run, size: float, previous: float, wanted: float, change: Float
     rate = size / previous if previous else 1.0
     if rate < 1 and size * rate <= wanted * (1 - rate):
         return CONVERGED
-    if rate > 0.3:
-        # Stalled. That is convergence if the corrections are down to rounding, which a loop can amplify.
-        d = run.dynamics
-        noise = run.noise * (0.01 if not previous else 1e4 if rate > 0.7 and run.project_stages else 10.0)
-        at_rounding = True
-        for i in range(d.states):
-            limit = (
-                noise / d.inverse_unit[i]
-                if i < d.moving
-                else 1e-14 / (run.velocity_weight[i] * run.tolerance)
-            )
-            at_rounding &= abs(change[i]) * scale <= limit
-        if at_rounding:
-            return CONVERGED
-    return DIVERGED if previous and rate >= 1 else GOING
+    # Corrections that are down to rounding count as converged; more so once they stall, most in a loop.
+    d = run.dynamics
+    allowance = (
+        0.01 if not previous else 1.0 if rate < 0.3 else 1e4 if rate > 0.7 and run.project_stages else 10.0
+    )
+    for i in range(d.states):
+        if i < d.moving:
+            limit = allowance * run.noise / d.inverse_unit[i]
+        else:
+            limit = 1e-14 / (run.velocity_weight[i] * run.tolerance)
+        if abs(change[i]) * scale > limit:
+            return DIVERGED if previous and rate >= 1 else GOING
+    return CONVERGED
 
 
 @compiled

@@ -40,7 +40,7 @@ def analyse(
 ) -> Sparsity:
     """Plan the factorisation of a matrix with these entries. The unknowns of a node stay together."""
     n = len(node_of)
-    keys = np.unique(np.maximum(rows, columns) * n + np.minimum(rows, columns))
+    keys = distinct(np.maximum(rows, columns) * n + np.minimum(rows, columns))
     high, low = np.divmod(keys, max(n, 1))
     holds = (high >= first_multiplier) & (low < moving)
     has_room = np.zeros(n, dtype=bool)
@@ -78,6 +78,12 @@ def analyse(
     return Sparsity(pattern, np.where(i == j, rows, np.where(i > j, in_lower, in_upper)), has_room)
 
 
+def distinct(keys: Array) -> Array:
+    """As np.unique, whose hashing is ten times slower than a sort on keys that are nearly in order."""
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=-1) != 0]
+
+
 def _pairs_in_rows(rows: Array, columns: Array) -> tuple[Array, Array]:
     """All pairs of columns that share a row; the rows are sorted."""
     first = np.searchsorted(rows, rows)
@@ -90,11 +96,11 @@ def _minimum_degree(a: Array, b: Array, holds: Array, sizes: list[int]) -> Array
     """Each node's rank. Where `holds`, node a is a multiplier that must wait for node b."""
     count = len(sizes)
     neighbours: list[set[int]] = [set() for _ in sizes]
-    for i, j in zip(*(x.tolist() for x in np.divmod(np.unique(a * count + b), max(count, 1))), strict=True):
+    for i, j in zip(*(x.tolist() for x in np.divmod(distinct(a * count + b), max(count, 1))), strict=True):
         if i != j:
             neighbours[i].add(j)
             neighbours[j].add(i)
-    multipliers, bodies = np.divmod(np.unique(a[holds] * count + b[holds]), max(count, 1))
+    multipliers, bodies = np.divmod(distinct(a[holds] * count + b[holds]), max(count, 1))
     on_hub = np.bincount(bodies, minlength=count)[bodies] > _HUB
     has_other = np.bincount(multipliers[~on_hub], minlength=count)[multipliers] > 0
     waits_for: list[set[int]] = [set() for _ in sizes]
@@ -125,7 +131,7 @@ def _minimum_degree(a: Array, b: Array, holds: Array, sizes: list[int]) -> Array
 
 def _fill(n: int, later: Array, earlier: Array) -> tuple[Array, Array]:
     """The entries of L, sorted by row and then by column."""
-    rows, columns = np.divmod(np.unique((later * n + earlier)[later != earlier]), max(n, 1))
+    rows, columns = np.divmod(distinct((later * n + earlier)[later != earlier]), max(n, 1))
     fill = Fill(
         start=np.searchsorted(rows, np.arange(n + 1)).astype(np.uint32),
         column=columns.astype(np.uint32),

@@ -35,46 +35,33 @@ class Record:
     """Subclasses annotate their fields: int, float, one of the array types above, or another record."""
 
     numba_type: ClassVar[Any]
-    _fields: ClassVar[dict[str, tuple[int, Any]]]
+    address: int
     _size: ClassVar[int]
 
     def __init_subclass__(cls) -> None:
-        cls._fields, cls._size = {}, 0
+        fields, cls._size = {}, 0
         for name, hint in get_type_hints(cls, include_extras=True).items():
             if name in Record.__annotations__:
                 continue
             if hint in (int, float):
                 kind = numba.int64 if hint is int else numba.float64
+                setattr(cls, name, _Number(cls._size, "_words" if hint is int else "_reals"))
             elif get_args(hint):
                 _, dtype, dimensions = get_args(hint)
                 kind = types.Array(getattr(numba, dtype), dimensions, "C")
+                setattr(cls, name, _Reference(name, cls._size, np.dtype(dtype), dimensions))
             else:
                 kind = hint.numba_type
-            cls._fields[name] = cls._size, kind
+                setattr(cls, name, _Reference(name, cls._size))
+            fields[name] = cls._size, kind
             cls._size += 1 + getattr(kind, "ndim", 0)
-            if hint in (int, float):
-                setattr(cls, name, _Number(cls._size - 1, "_words" if hint is int else "_reals"))
-        cls.numba_type = _RecordType(cls.__name__, cls._fields)
+        cls.numba_type = _RecordType(cls.__name__, fields)
 
     def __init__(self, **fields: Any) -> None:
         words = np.zeros(self._size, dtype=np.int64)
         vars(self).update(_words=words, _reals=words.view(float), address=words.ctypes.data)
         for name, value in fields.items():
             setattr(self, name, value)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        offset, kind = self._fields[name]
-        words = vars(self)["_words"]
-        if isinstance(value, Record):
-            words[offset] = vars(value)["address"]
-        elif isinstance(kind, types.Array):
-            if value.dtype.name != kind.dtype.name or value.ndim != kind.ndim or not value.flags.c_contiguous:
-                raise TypeError(f"{type(self).__name__}.{name} must be a contiguous {kind}")
-            words[offset : offset + 1 + value.ndim] = value.ctypes.data, *value.shape
-        object.__setattr__(self, name, value)
-
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"{type(self).__name__}.{name} has not been set")
 
 
 class _Number:
@@ -86,6 +73,28 @@ class _Number:
 
     def __set__(self, record: Record, value: Any) -> None:
         vars(record)[self.view][self.offset] = value
+
+
+class _Reference:
+    """An array, or with no `dtype` another record. Python keeps it alive, and the words point to it."""
+
+    def __init__(self, name: str, offset: int, dtype: Any = None, dimensions: int = 0) -> None:
+        self.name, self.offset, self.dtype, self.dimensions = name, offset, dtype, dimensions
+
+    def __get__(self, record: Record, owner: Any) -> Any:
+        return vars(record)[self.name]
+
+    def __set__(self, record: Record, value: Any) -> None:
+        own = vars(record)
+        if self.dtype is None:
+            own["_words"][self.offset] = value.address
+        elif value.dtype == self.dtype and value.ndim == self.dimensions and value.flags.c_contiguous:
+            own["_words"][self.offset : self.offset + 1 + value.ndim] = value.ctypes.data, *value.shape
+        else:
+            raise TypeError(
+                f"{self.name} must be a contiguous array of {self.dtype} in {self.dimensions} dimension(s)"
+            )
+        own[self.name] = value
 
 
 register_model(_RecordType)(models.OpaqueModel)

@@ -46,7 +46,8 @@ class Run(Record):
     top_speed: float
     top_spin: float
     top_states: Floats
-    noise: float  # The rounding in a velocity, weighted.
+    noise: float  # The rounding in a spin.
+    noise_share: float  # The least part that rounding has in what a velocity is measured against.
 
     # For explicit methods.
     project_stages: int
@@ -120,6 +121,7 @@ def set_weights(run: Run) -> None:
         size = max(run.top_states[i - d.moving], max(abs(v0[i]), abs(v1[i])))
         run.velocity_weight[i] = 1 / (run.tolerance * size)
     run.noise = angle_noise / h
+    run.noise_share = run.noise / (run.noise + run.tolerance * max(spin, speed / (run.length or 1e-300)))
 
 
 @compiled

@@ -32,7 +32,8 @@ class Conditioning(Record):
     softness: Floats  # For each multiplier, the size of pivot to expect.
     weight: Floats
     inverse_unit: Floats
-    guarded: int  # Whether weights, shifts and refinement are used at all.
+    guarded: int  # Whether shifts and refinement are used.
+    weighted: int  # Whether the weights are, too.
 
 
 class Matrix(Record):
@@ -63,8 +64,8 @@ def factorize(m: Any, shift: float) -> None:
         pattern.column,
     )
     entries, factors, work = m.entries, m.factors, m.work
-    guarded = m.conditioning.guarded
-    shift = shift if guarded else 0.0
+    weighted = m.conditioning.weighted
+    shift = shift if m.conditioning.guarded else 0.0
     for i in range(len(order)):
         row = order[i]
         work[row] = entries[row]
@@ -72,7 +73,7 @@ def factorize(m: Any, shift: float) -> None:
             work[column[p]] = entries[p]
         for p in range(upper[i], upper[i + 1]):
             work[column[p]] = entries[p]
-        if guarded and row < pattern.moving:
+        if weighted and row < pattern.moving:
             for p in range(upper[i], upper[i + 1]):
                 multiple = entries[p] * weight[column[p]]
                 if multiple != 0:
@@ -112,7 +113,7 @@ def _substitute(m: Any, b: Any) -> None:
 @compiled
 def solve(m: Any, b: Any) -> None:
     """Overwrite b with the solution of the shifted system."""
-    if m.conditioning.guarded:
+    if m.conditioning.weighted:
         pattern, entries, weight = m.pattern, m.entries, m.conditioning.weight
         upper, column = pattern.upper, pattern.column
         for row in range(pattern.moving):

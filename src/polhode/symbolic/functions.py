@@ -57,7 +57,7 @@ def sqrt(x: Real) -> Any:
     return apply("mask", is_zero(zero), apply("sqrt", x + zero))
 
 
-def power(base: Real, exponent: Real) -> Any:
+def power(base: Real, exponent: Any) -> Any:
     """`base ** exponent`, with a finite slope at a base of zero."""
     if not isinstance(base, Scalar):
         return apply("pow", base, exponent)

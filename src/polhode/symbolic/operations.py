@@ -46,7 +46,12 @@ VALUES: dict[str, Callable[..., Any]] = {
 }
 
 
+_QUIET = FLAT | {"mask", "neg"}
+
+
 def compute(operation: str, operands: Any) -> float:
     """The operation on plain numbers, with NaN and infinity in place of exceptions, as in a kernel."""
+    if operation in _QUIET:
+        return float(VALUES[operation](*operands))
     with np.errstate(all="ignore"):
         return float(VALUES[operation](*operands))

@@ -31,7 +31,7 @@ def map_numbers(
         return function(tree)
     if isinstance(tree, np.ndarray):
         items = [function(x) for x in tree.ravel().tolist()]
-        return (np.array(items, dtype=object) if wrap is None else wrap(items)).reshape(tree.shape)
+        return (np.fromiter(items, object, len(items)) if wrap is None else wrap(items)).reshape(tree.shape)
     if isinstance(tree, Bundle):
         return tree._with({name: map_numbers(function, x, wrap) for name, x in tree._parts().items()})
     if isinstance(tree, (tuple, list)):

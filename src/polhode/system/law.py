@@ -145,6 +145,7 @@ class LawBook:
 
     def __init__(self) -> None:
         self._settled: dict[Hashable, dict[int, Any]] = {}
+        self._last: dict[Hashable, Law] = {}
 
     def trace(self, pieces: list[Piece]) -> list[Law]:
         laws = [self._law(piece, []) for piece in pieces]
@@ -156,9 +157,9 @@ class LawBook:
         return laws
 
     def _law(self, piece: Piece, writers: list[Any]) -> Law:
-        if (law := _pure_laws.get(piece.shape)) is None:
+        law = _pure_laws.get(piece.shape) or self._last.get(piece.shape)
+        if law is None or writers or not all(use.still_holds() for use in law.uses):
             settled = self._settled.setdefault((piece.shape, bool(writers)), {})
             law = Law(piece, TraceLog(piece.label, writers=writers, settled=settled))
-            if not law.uses:
-                _pure_laws[piece.shape] = law
+            (self._last if law.uses else _pure_laws)[piece.shape] = law
         return law

@@ -1,7 +1,10 @@
 """A model at one moment: its structure, and its numbers with the parameters' values filled in."""
 
+import gc
 import hashlib
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -120,6 +123,21 @@ def _lifted(laws: list[Law]) -> list[Any]:
     ]
 
 
+_tracing = threading.RLock()  # A trace swaps names in a function's module, which another must not see.
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that makes many small objects and frees none, whose time the collector would double."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 class Freezer:
     """Makes a model's system, and reuses as much of the last one as is still true."""
 
@@ -128,6 +146,10 @@ class Freezer:
         self._last: System | None = None
 
     def freeze(self, elements: Sequence[Element], gravity: Array) -> System:
+        with _tracing, collector_paused():
+            return self._freeze(elements, gravity)
+
+    def _freeze(self, elements: Sequence[Element], gravity: Array) -> System:
         last = self._last
         same = last is not None and last.elements == tuple(elements)
         inventory = last.structure.inventory if last is not None and same else Inventory(elements)

@@ -26,6 +26,7 @@ class Joint(Connector):
     """
 
     kind = "joint"
+    _not_in_law = (*Connector._not_in_law, "a", "b")  # It has `_ends` in their place.
     _locked: ClassVar[tuple[bool, ...]]
 
     def _bases(self, given: Arguments) -> tuple[Array, Array]:

@@ -19,7 +19,8 @@ from polhode.system.header import WEIGHTS
 from polhode.system.structure import Batch
 from polhode.system.system import System
 
-_WEAK_PIVOT = 1e-5
+_REDUNDANT_PIVOT = 1e-10
+_WEAK_INERTIA = {False: 1e-5, True: 2e-2}  # Beside a shift, its inverse's rounding must stay well below that.
 _NO_INERTIA = 1e-14
 
 
@@ -135,7 +136,7 @@ class Problem:
 
     def matrix(self, name: str, conditioning: Conditioning, dtype: type = float) -> tuple[Array, Any]:
         """An empty matrix that the runtime can factorise, and the plan that fills it."""
-        calls = self.program.matrix(name, weighted=bool(conditioning.guarded))
+        calls = self.program.matrix(name, weighted=bool(conditioning.weighted))
         return self._kept(id(calls), lambda: calls.plan(self.system.data)), calls.sparsity.matrix(
             conditioning, dtype
         )
@@ -157,25 +158,30 @@ class Problem:
     def _condition(self) -> tuple[Conditioning, bool]:
         """Guard the factorisation only if the model has loops or, as built, gives it a weak pivot."""
         scaling, moving = self.scaling, self.layout.moving_rows
-        for guarded in (True,) if scaling.has_loops else (False, True):
-            conditioning, pivots = self._pivots(guarded=guarded)
-            redundant = bool((scaling.constrains & (pivots * scaling.inertia < _WEAK_PIVOT**2)).any())
-            if not redundant and not (scaling.held & (pivots < _WEAK_PIVOT * scaling.inertia)).any():
+        for guarded, weighted in ((False, False), (True, False), (True, True))[scaling.has_loops :]:
+            conditioning, pivots = self._pivots(guarded, weighted)
+            redundant = bool((scaling.constrains & (pivots * scaling.inertia < _REDUNDANT_PIVOT)).any())
+            weak = scaling.held & (pivots < _WEAK_INERTIA[guarded] * scaling.inertia)
+            if (guarded or not redundant) and not weak.any():
                 break
         least = _NO_INERTIA * np.maximum(scaling.own_inertia, scaling.inertia * scaling.held)
         if (free := np.flatnonzero(~(pivots > least)[:moving])).size:
             raise ModelError(_no_inertia(self.layout.owner_of(free[0]), self.name_of(free[0])))
         return conditioning, redundant
 
-    def _pivots(self, *, guarded: bool) -> tuple[Conditioning, Array]:
+    def _pivots(self, guarded: bool, weighted: bool) -> tuple[Conditioning, Array]:
         """The sizes of the pivots as built, made free of units."""
         layout, scaling, record = self.layout, self.scaling, self._record
         multiplier = np.arange(layout.rows) >= layout.state_rows
         softness = multiplier * scaling.unit**2 / scaling.inertia
-        room = self.program.matrix("mass", weighted=guarded).sparsity.weighted
+        room = self.program.matrix("mass", weighted=weighted).sparsity.weighted
         weight = room * scaling.inertia / scaling.unit**2
         conditioning = Conditioning(
-            softness=softness, weight=weight, inverse_unit=1 / scaling.unit, guarded=guarded
+            softness=softness,
+            weight=weight,
+            inverse_unit=1 / scaling.unit,
+            guarded=guarded,
+            weighted=weighted,
         )
         record.mass_plan, record.mass = self.matrix("mass", conditioning)
         record.table = self.system.as_built[None].copy()

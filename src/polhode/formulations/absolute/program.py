@@ -16,6 +16,7 @@ from polhode.formulations.absolute.passes import PASSES
 from polhode.runtime.ordering import Sparsity, analyse
 from polhode.symbolic.scalar import Array
 from polhode.system.structure import Structure
+from polhode.system.system import collector_paused
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Calls:
     """For each batch with something to compute: its number, its kernel's address and its index."""
 
     calls: list[tuple[int, int, Array]]
-    rows: Any = None  # For a matrix: the row and the column of every entry, in the calls' order.
+    rows: Any = None  # For a list of entries: the row and the column of each, in the calls' order.
     columns: Any = None
     sparsity: Any = None
 
@@ -74,16 +75,19 @@ class Program:
             )
             sparsity: Sparsity | None = None
             if weighted is not None:
-                sparsity = analyse(
-                    rows, columns, layout.node_of_row, layout.moving_rows, layout.state_rows, weighted
-                )
+                with collector_paused():
+                    sparsity = analyse(
+                        rows, columns, layout.node_of_row, layout.moving_rows, layout.state_rows, weighted
+                    )
             places = np.arange(len(rows)) if sparsity is None else sparsity.places
             blocks = np.split(places, np.cumsum([pair[0].size for pair in entries], dtype=int))
             calls = [
                 (k, compiled.address, as_index(self._inputs[k], block.reshape(len(self._slots[k]), -1)))
                 for (k, compiled), block in zip(kernels, blocks, strict=False)
             ]
-            self._calls.setdefault(key, Calls(calls, rows, columns, sparsity))
+            self._calls.setdefault(
+                key, Calls(calls, sparsity=sparsity) if sparsity else Calls(calls, rows, columns)
+            )
         return self._calls[key]
 
 

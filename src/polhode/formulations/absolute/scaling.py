@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polhode.elements.node import Unit
+from polhode.runtime.ordering import distinct
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
 from polhode.system.layout import Layout
@@ -58,7 +59,7 @@ def find_islands(layout: Layout, rows: Array, columns: Array) -> tuple[Array, bo
     owner_number = {id(owner): k for k, owner in enumerate(layout.owners)}
     owner = np.array([owner_number[id(owner)] for owner in layout.owners], dtype=int)
     gradient, count = (rows >= layout.state_rows) & (columns < layout.moving_rows), len(owner)
-    pairs = np.unique(
+    pairs = distinct(
         owner[layout.node_of_row[rows[gradient]]] * count + owner[layout.node_of_row[columns[gradient]]]
     )
     joints, bodies = np.divmod(pairs, max(count, 1))

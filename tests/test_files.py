@@ -117,7 +117,11 @@ def test_tables_are_exact_and_names_stay_text(result, tmp_path):
 
 
 def test_plots_show_the_curves_with_their_units(result, tmp_path):
-    assert [axes.get_ylabel() for axes in result.plot().axes][1:] == ["energy (J)", "ledger residual (J)"]
+    assert [axes.get_ylabel() for axes in result.plot().axes] == [
+        "coordinate (rad)",
+        "energy (J)",
+        "ledger residual (J)",
+    ]
     figure = result.plot(
         ("=bob/$1$ é", "position"), ("eye", "position"), ("_motor", "effort"), path=tmp_path / "run.png"
     )

@@ -100,6 +100,7 @@ def simulate(
     failure: SolverError | Interrupted | None = None
     try:
         begin(integrator, start)
+        began = time.perf_counter()  # Compiling is no part of the run.
         try:
             integrator.sample(all_times, samples, report)
         finally:

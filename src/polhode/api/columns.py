@@ -28,15 +28,25 @@ _UNITS = {
     "Pa": ("pressures",),
     "Pa/s": ("pressure_rates",),
     "m³/s": ("flows",),
-    "m or rad": ("coordinate", "deflection"),
-    "N or N m": ("effort", "restoring_force"),
-    "m/s or rad/s": ("deflection_rate",),
 }
 _UNIT_OF = {name: unit for unit, names in _UNITS.items() for name in names}
+# For a coordinate in m, and for one in rad.
+_UNIT_BY_COORDINATE = {
+    name: {"m": along, "rad": about}
+    for along, about, names in (
+        ("m", "rad", ("coordinate", "deflection")),
+        ("m/s", "rad/s", ("rate", "deflection_rate")),
+        ("N", "N m", ("effort", "restoring_force")),
+    )
+    for name in names
+}
 
 
 def axis_label(item: Any, quantity: str) -> str:
-    unit = "m/s or rad/s" if (quantity, item.kind) == ("rate", "joint") else _UNIT_OF.get(quantity)
+    unit = _UNIT_OF.get(quantity)
+    if quantity in _UNIT_BY_COORDINATE and item.kind != "ode":
+        units = _UNIT_BY_COORDINATE[quantity]
+        unit = units.get(item._coordinate_unit(), " or ".join(units.values()))
     return quantity.replace("_", " ") + (f" ({unit})" if unit else "")
 
 

@@ -25,7 +25,7 @@ _MOST_PLOTTED = 6
 class Stats:
     """How a run went. `reason` says why its `method` was used, and `stopped` whether `stop_when` ended it.
 
-    `wall_time` is in s. `constraint_error` is the largest gap at any output time, in m or rad.
+    `wall_time` is that of the steps, in s. `constraint_error` is the largest gap at any output time, in m or rad.
     If `redundant`, some reactions may not be unique: `model.check()` says which.
     """
 

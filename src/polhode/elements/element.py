@@ -83,6 +83,10 @@ class Element(Bundle):
         """Where it is attached, by role. Its `force` and `torque` act on the last."""
         return {}
 
+    def _coordinate_unit(self) -> str | None:
+        """Either m or rad, if its coordinates or deflections are all of one kind."""
+        return None
+
     def _terms(self) -> Sequence[Term]:
         return [Term(_own_law, (self,))]
 

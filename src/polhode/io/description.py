@@ -31,7 +31,12 @@ def describe(elements: list[Any]) -> list[dict[str, Any]]:
 
     described = []
     for element in elements:
-        entry = {"kind": element.kind, "name": element.name, "label": repr(element)}
+        entry = {
+            "kind": element.kind,
+            "name": element.name,
+            "label": repr(element),
+            "unit": element._coordinate_unit(),
+        }
         if element.kind == "body":
             position, rotation = map(_plain, element._pose_as_built())
             entry |= {
@@ -83,7 +88,7 @@ def stand_ins(described: list[dict[str, Any]]) -> list[Element]:
         if elements[k] is None:
             ends = {role: marker(end) for role, end in entry["ends"].items() if role in ("a", "b", "marker")}
             elements[k] = RecordedElement(
-                str(entry["label"]), kind=str(entry["kind"]), name=entry["name"], **ends
+                str(entry["label"]), kind=str(entry["kind"]), name=entry["name"], _unit=entry["unit"], **ends
             )
     return elements
 
@@ -93,7 +98,12 @@ def _body(entry: dict[str, Any]) -> RecordedBody:
     numbers = {name: np.array(entry[name], dtype=float)[()] for name in names if entry[name] is not None}
     flags = {"_rigid": bool(entry["rigid"]), "_planar": bool(entry["planar"])}
     return RecordedBody(
-        str(entry["label"]), name=entry["name"], shape=_rebuilt(entry["shape"]), **numbers, **flags
+        str(entry["label"]),
+        name=entry["name"],
+        _unit=entry["unit"],
+        shape=_rebuilt(entry["shape"]),
+        **numbers,
+        **flags,
     )
 
 

@@ -144,10 +144,13 @@ class LawBook:
     """One model's laws. Those with users' functions in them are traced afresh for each run."""
 
     def __init__(self) -> None:
-        self._settled: dict[Hashable, dict[int, Any]] = {}
+        self._settled: dict[tuple[Hashable, bool], dict[int, Any]] = {}
         self._last: dict[Hashable, Law] = {}
 
     def trace(self, pieces: list[Piece]) -> list[Law]:
+        shapes = {piece.shape for piece in pieces}
+        self._last = {shape: law for shape, law in self._last.items() if shape in shapes}
+        self._settled = {key: known for key, known in self._settled.items() if key[0] in shapes}
         laws = [self._law(piece, []) for piece in pieces]
         writers = [use.surroundings for law in laws for use in law.uses if use.callback is not None]
         for i, law in enumerate(laws if writers else ()):

@@ -28,6 +28,9 @@ class RecordedElement(Element):
             role: value for role, value in vars(self).items() if isinstance(value, Marker) and role[0] != "_"
         }
 
+    def _coordinate_unit(self) -> str | None:
+        return vars(self)["_unit"]
+
     def _terms(self) -> Any:
         raise ModelError(
             f"{self!r} was loaded from a file, which holds results and no laws. Build the model again."

@@ -47,6 +47,9 @@ class Slider(Solid):
         start = self.position + self.rotation @ self.center_of_mass
         self._anchor = Anchor(_center, (self._owned(travel), start, self.rotation, self.axis))
 
+    def _coordinate_unit(self) -> str | None:
+        return "m"
+
     def _terms(self) -> Sequence[Term]:
         return [Term(_law, (self.mass, *self._anchor.arguments))]
 

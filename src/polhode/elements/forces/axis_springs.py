@@ -60,6 +60,8 @@ class TorsionalSpringDamper(AxisSpring):
     _: KW_ONLY
     axis: Any = (0.0, 0.0, 1.0)
 
+    _unit = "rad"
+
     def _check(self, given: Arguments) -> None:
         super()._check(given)
         self._basis = basis_about(self.axis)

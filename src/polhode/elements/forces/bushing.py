@@ -70,7 +70,7 @@ class Bushing(CartesianSpringDamper):
     `stiffness` and `damping` are symmetric 6×6 matrices, or their diagonals.
     """
 
-    _size = 6
+    _size, _unit = 6, None
 
     def _deflection(self) -> Array:
         return np.concatenate([super()._deflection(), rotation_vector(self.a.rotation.T @ self.b.rotation)])

@@ -1,7 +1,7 @@
 """What all springs share: the step from a deflection to its energy and its forces."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class Spring(Connector):
     law: Any = None
 
     kind = "force"
+    _unit: ClassVar[str | None] = "m"
 
     def _check(self, given: Arguments) -> None:
         super()._check(given)
@@ -32,6 +33,9 @@ class Spring(Connector):
         self.damping = self._checked_coefficient(given, "damping", self.damping)
         if self.law is not None:
             given.function("law", self.law)
+
+    def _coordinate_unit(self) -> str | None:
+        return self._unit
 
     def _checked_coefficient(self, given: Arguments, name: str, value: Any) -> Any:
         return given.not_negative(name, given.number(name, value))

@@ -47,6 +47,9 @@ class Driver(Element):
         if not callable(self.value):
             self.value = given.number("value", self.value)
 
+    def _coordinate_unit(self) -> str | None:
+        return "m" if self.index < len(self.joint._free(0)) else "rad"
+
     def _needs(self) -> Sequence[Element]:
         return [self.joint]
 

@@ -30,6 +30,9 @@ class Distance(Connector):
         self._record.sizes.append(self.length)
         self._multiplier = self._owned(Node(Kind.GAP, [Unit.LENGTH]))
 
+    def _coordinate_unit(self) -> str | None:
+        return "m"
+
     def _equations(self, world: World) -> Equations:
         distance = norm(self.b.position - self.a.position)
         return Equations(

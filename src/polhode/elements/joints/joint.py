@@ -44,6 +44,9 @@ class Joint(Connector):
     def _free(self, first: int) -> list[int]:
         return [i for i in range(3) if not self._locked[first + i]]
 
+    def _coordinate_unit(self) -> str | None:
+        return "m" if not self._free(3) else None if self._free(0) else "rad"
+
     def _drivable(self) -> int:
         """How many leading coordinates have rates that are their derivatives: not a ball's three."""
         return len(self._free(0)) + len(self._free(3)) % 3

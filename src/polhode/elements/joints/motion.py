@@ -19,7 +19,7 @@ class Motion(Driver):
 
     def _check(self, given: Arguments) -> None:
         super()._check(given)
-        unit = Unit.LENGTH if self.index < len(self.joint._free(0)) else Unit.ANGLE
+        unit = Unit.LENGTH if self._coordinate_unit() == "m" else Unit.ANGLE
         self._multiplier = self._owned(Node(Kind.GAP, [unit]))
 
     def _equations(self, world: World) -> Equations:

@@ -66,6 +66,10 @@ def run(*elements, **options):
             lambda: ph.Revolute(body().at((1, 0, 0)), body(), at=(0, 0, 0)),
             r"at= is given together with a marker",
         ),
+        (
+            lambda: ph.Revolute(body(), ph.PointMass("bob", mass=1), at=(0, 0, 1)),
+            r"'bob'.*cannot swing.*RigidBody",
+        ),
         (lambda: ph.GenericJoint(body(), body(), locked=(1, 1, 1)), r"six booleans"),
         (lambda: ph.SpringDamper(body(), body(), stiffness=-1), r"stiffness is -1"),
         (lambda: ph.Bushing(body(), body(), stiffness=np.ones((3, 3))), r"6×6"),

@@ -295,3 +295,22 @@ def test_scipy_can_integrate_a_model():
     )
     assert exact.y[0, -1] > 4 * np.pi
     close((found[hinge].coordinate, found[hinge].rate), exact.y[:, -1], 1e-7)
+
+
+@pytest.mark.parametrize("kind", [ph.Rotor, ph.PlanarBody])
+def test_an_initial_angle_keeps_its_whole_turns(kind):
+    model = ph.Model()
+    body = model.add(kind(mass=1, inertia=1, angle=10.0))
+    model.add(ph.TorsionalSpringDamper(model.ground, body, stiffness=1))
+    joints = [model.add(ph.Revolute(model.ground, body, at=at)) for at in (None, (0, 0, 0))]
+    result = ph.simulate(model, 4.0)
+    close(result[joints[0]].coordinate, 10 * np.cos(result.t), 1e-7)
+    close(result[joints[1]].coordinate, 10 * np.cos(result.t) - 10, 1e-7)
+
+
+def test_tiny_states_and_masses_keep_their_accuracy():
+    model = ph.Model(gravity=(0, 0, -G))
+    charge = model.add(ph.ODE(lambda t, q: -q, initial=[1e-12]))
+    grain = model.add(ph.RigidBody(shape=ph.Box(1e-6, 1e-7, 1e-7), density=2330))
+    final = ph.simulate(model, 2.0).final
+    close((final[charge].value * 1e12, final[grain].position[2]), (np.exp(-2), -2 * G), 1e-9)

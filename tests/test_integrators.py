@@ -123,10 +123,25 @@ def test_a_short_pulse_on_a_body_at_rest(pulse, method):
     assert ph.simulate(model, 10.0, method=method, times=2).momentum[-1, 0] == pytest.approx(1, rel=1e-8)
 
 
-def test_a_smooth_pulse_on_a_body_at_rest():
+@pytest.mark.parametrize(
+    ("bump", "area"),
+    [
+        (lambda u: np.exp(-u * u), np.sqrt(np.pi)),
+        (lambda u: np.e ** (-u * u), np.sqrt(np.pi)),
+        (lambda u: 1 - np.tanh(u) ** 2, 2),
+    ],
+)
+def test_a_smooth_pulse_on_a_body_at_rest(bump, area):
     model, body = held_body()
-    model.add(ph.Force(body, lambda t, m: (1000 * np.exp(-(((t - 7) / 1e-3) ** 2)), 0, 0)))
-    assert ph.simulate(model, 10.0, times=2).momentum[-1, 0] == pytest.approx(np.sqrt(np.pi), rel=1e-8)
+    model.add(ph.Force(body, lambda t, m: (1000 * bump((t - 7) / 1e-3), 0, 0)))
+    assert ph.simulate(model, 10.0, times=2).momentum[-1, 0] == pytest.approx(area, rel=1e-8)
+
+
+def test_a_callbacks_long_pulse_is_not_stepped_over():
+    model, body = held_body()
+    model.add(ph.Force(body, lambda t, m: (float(7 < float(t) < 7.1), 0, 0)))
+    with pytest.warns(ph.SlowFunctionWarning):
+        assert ph.simulate(model, 10.0, times=2).momentum[-1, 0] == pytest.approx(0.1, rel=1e-4)
 
 
 def test_kinks_cost_no_accuracy():

@@ -100,3 +100,21 @@ def test_a_state_that_is_not_steady_warns():
     model = pendulum()[0]
     with pytest.warns(ph.ModelWarning, match="'rod' accelerates"):
         ph.linearize(model, model.state())
+
+
+@pytest.mark.parametrize("stiffness", [1e7, 1e9])
+def test_slow_modes_survive_beside_stiff_ones_and_a_zero(stiffness):
+    model = ph.Model(gravity=(0, 0, -G))
+    body = model.add(ph.RigidBody(mass=1, inertia=(0.01, 0.08, 0.08), position=(0, 0, -0.5)))
+    model.add(ph.Bushing(model.ground, body, at=(0, 0, 0), stiffness=[stiffness] * 3 + [0] * 3))
+    close(np.abs(ph.modes(model, 3).eigenvalues), (0, np.sqrt(G / 0.66), np.sqrt(G / 0.52)), 1e-5)
+
+
+def test_inputs_and_outputs_through_laws_with_a_fine_scale():
+    model, _, hinge = pendulum()
+    u = ph.Parameter("u", 0.0)
+    brake = model.add(
+        ph.Actuator(hinge, lambda t, j: np.clip(u, -1e-4, 1e-4) - 1e-4 * np.tanh(j.rate / 1e-4))
+    )
+    linear = ph.linearize(model, inputs=[u], outputs=[(brake, "effort")])
+    close(np.r_[linear.B[1], linear.C[0], linear.D[0]], (1.5, 0, -1, 1), 1e-6)

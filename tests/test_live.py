@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -138,3 +139,14 @@ def test_threads_do_not_disturb_each_other():
     with ThreadPoolExecutor(4) as pool:
         found = set(pool.map(lambda _: bits(ph.simulate(model, 1.0).final), range(12)))
     assert found == {bits(ph.simulate(model, 1.0).final)}
+
+
+def test_a_change_inside_a_librarys_object_takes_effect():
+    model, body = held_body()
+    pressed = threading.Event()
+    model.add(ph.Force(body, lambda t, m: (2.0 * pressed.is_set(), 0, 0)))
+    live = ph.Simulation(model)
+    live.advance(1.0)
+    pressed.set()
+    live.advance(1.0)
+    close(live.state[body].velocity, (1, 0, 0), 1e-12)

@@ -140,10 +140,11 @@ def test_small_gaps_are_closed_and_large_ones_refused():
                 ph.simulate(model, 0.1)
 
 
-def test_a_driver_whose_rate_jumps_is_refused():
+@pytest.mark.parametrize("path", [lambda t: min(t, 0.5), lambda t: 0.1 * (t > 0.5), lambda t: t % 0.5])
+def test_a_driver_that_jumps_is_refused(path):
     model, _, hinge = pendulum()
-    model.add(ph.Motion(hinge, lambda t: min(t, 0.5), name="ramp"))
-    with pytest.raises(ph.SolverError, match=r"t = 0.5 s, Motion 'ramp' makes a velocity jump"):
+    model.add(ph.Motion(hinge, path, name="ramp"))
+    with pytest.raises(ph.SolverError, match=r"t = 0.5 s, Motion 'ramp' makes a position or velocity jump"):
         ph.simulate(model, 1.0)
 
 
@@ -152,3 +153,10 @@ def test_a_long_ladder_moves_like_one_pendulum():
     result = ph.simulate(model, 0.5, times=3)
     close(result["crank 0"].angle, result["crank 200"].angle, 1e-10)
     close(result.energy.residual / result.energy.total, 0, 1e-10)
+
+
+def test_a_planar_slide_is_not_redundant():
+    model = ph.Model()
+    model.add(ph.Prismatic(model.ground, model.add(ph.PlanarBody(mass=1, inertia=1)), axis=(1, 2, 0)))
+    report = model.check()
+    assert (report.degrees_of_freedom, report.redundant_constraints) == (1, 0)

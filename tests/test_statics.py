@@ -102,3 +102,26 @@ def test_a_path_through_a_jointed_model():
     path = ph.static_path(model, push, 20.0)
     close(np.tan(np.pi / 2 - path[hinge].coordinate), path.values / G, 1e-9)
     close(path[hinge].force[:, 0], -path.values, 1e-8)
+
+
+def test_a_stiff_spring_hides_no_small_load():
+    model, body = held_body()
+    model.gravity = (0, 0, -G)
+    model.add(ph.LinearSpringDamper(model.ground, body, axis=(0, 0, 1), stiffness=1e9))
+    model.add(ph.Force(body, (0.01, 0, 0)))
+    with pytest.raises(ph.SolverError, match="No static equilibrium"):
+        ph.solve_static(model)
+    model, near, _ = oscillator(stiffness=1.0)
+    far = model.add(ph.Slider(position=(2, 0, 0)))
+    model.add(ph.SpringDamper(near, far, stiffness=1e9))
+    model.add(ph.Force(far, (1e-6, 0, 0)))
+    assert ph.solve_static(model)[far].coordinate == pytest.approx(1e-6, rel=1e-3)
+
+
+def test_a_light_pendulum_on_a_heavy_stiff_base():
+    model = ph.Model(gravity=(0, 0, -G))
+    base = model.add(ph.RigidBody(shape=ph.Box(1, 1, 1), mass=1e4))
+    model.add(ph.Bushing(model.ground, base, stiffness=1e10))
+    rod = model.add(ph.RigidBody(shape=ph.Rod(1.0), mass=1e-4, position=(0.5, 0, 0)))
+    hinge = model.add(ph.Revolute(base, rod, at=(0, 0, 0), axis=(0, 1, 0)))
+    assert ph.solve_static(model)[hinge].coordinate == pytest.approx(np.pi / 2, abs=1e-6)

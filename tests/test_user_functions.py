@@ -67,6 +67,7 @@ COMPILED = {
         np.interp(t, [0.1, 0.3], [1, 2], period=0.5),
     ),
     "spline": lambda t, m: SPLINE(t),
+    "0-d arrays": lambda t, m: (np.where(t > 1, 1.0, 0.0), SPLINE(t)[0], np.nan_to_num(t * t / (t + 1))),
     "closure": closure(7.0),
     "call": lambda t, m: (helper(m.position[0]) * GAIN, 0, 0),
     "in place": in_place,

@@ -64,8 +64,8 @@ def diagnose(problem: Problem, run: Run, status: int) -> SolverError:
         culprit = listed([structure.switch_owners[run.last_switch]] if run.events else called)
         if status == driver.JUMPED:
             return SolverError(
-                f"{when} {culprit} makes a velocity jump, which takes an infinite force. Give it a function "
-                "with a continuous slope, such as a SciPy CubicSpline."
+                f"{when} {culprit} makes a position or velocity jump, which takes an infinite force. "
+                "Give it a function with a continuous slope, such as a SciPy CubicSpline."
             )
         return SolverError(
             f"{when} {culprit} switches back and forth without end, as dry friction written with sign(v) does "
@@ -95,7 +95,7 @@ def stalled(problem: Problem, run: Run, fault: str = "") -> SolverError:
         ]:
             return SolverError(
                 f"{message} {listed(driving)} seems to push the mechanism past a dead point, where "
-                f"{listed(element for element in loaded if element not in driving)} cannot follow. "
+                f"{listed(element for element in loaded if element not in driving) or 'its joint'} cannot follow. "
                 "Keep the motion within the mechanism's reach, or drive another joint."
             )
     shorter = "Give a shorter step or a lower spectral_radius, or leave step out. " if run.fixed_step else ""

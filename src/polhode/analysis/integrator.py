@@ -74,6 +74,7 @@ class Integrator:
             lengthwise=(layout.units == Unit.LENGTH).astype(float),
             fixed_step=options.step or 0.0,
             max_step=options.max_step or np.inf,
+            reads_time=any(law.reads_time for law in system.laws),
             spectral_radius=options.spectral_radius,
             project_stages=problem.may_be_redundant,
             top_states=problem.scaling.unit[layout.moving_rows : layout.state_rows].copy(),

@@ -5,7 +5,6 @@ watched from a frame in which the motion is steady, and kept on the linearised c
 """
 
 import warnings
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +21,6 @@ from polhode.spatial.rotations import matrix_of
 from polhode.spatial.vectors import skew
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
-from polhode.trajectory.computed import Computed
 
 MOST_ROWS = 4000
 _STEADY_WITHIN = 1e-6
@@ -58,7 +56,7 @@ def linearize(problem: Problem, x: Array, frame_spin: Array) -> Linear:
     basis, pick, names = _minimal_states(problem, x)
     by_q, by_v = (problem.sparse("acceleration_slopes", x, weights) for weights in ((0, 0, 1), (0, 1, 0)))
     rates = np.vstack(
-        [basis[n : 2 * n], _accelerations(problem, x, by_q[:, :n] @ basis[:n] + by_v[:, :states] @ basis[n:])]
+        [basis[n : 2 * n], accelerations(problem, x, by_q[:, :n] @ basis[:n] + by_v[:, :states] @ basis[n:])]
     )
     turning = _observer_terms(problem, x, frame_spin)
     rates[:n] += turning[0] @ basis[:n]
@@ -72,7 +70,7 @@ def linearize(problem: Problem, x: Array, frame_spin: Array) -> Linear:
     return Linear(problem, x, A, basis, pick, names)
 
 
-def _accelerations(problem: Problem, x: Array, residuals: Array) -> Array:
+def accelerations(problem: Problem, x: Array, residuals: Array) -> Array:
     """The changes in acceleration that take out these columns of changes in the residual."""
     changes = np.ascontiguousarray(-residuals.T)
     if len(changes):
@@ -191,50 +189,3 @@ def _independent(rows: Array, preferred: int) -> list[int]:
         direction = rows[chosen[-1]] / sizes[chosen[-1]]
         rows -= np.outer(rows @ direction, direction)
     return sorted(chosen)
-
-
-# Central differences of fourth order: the offsets, and their weights.
-OFFSETS, _WEIGHTS = np.array([-2.0, -1.0, 1.0, 2.0]), np.array([1.0, -8.0, 8.0, -1.0]) / 12
-Reader = Callable[[Computed], Array]
-
-
-def output_matrix(linear: Linear, read: Reader) -> Array:
-    """C, by differences. `read` gives the outputs of each sample as a row."""
-    problem, layout = linear.problem, linear.problem.layout
-    n, unit = layout.moving_rows, problem.scaling.unit[: layout.state_rows]
-    steps = 1e-4 / np.abs(linear.basis / np.r_[unit[:n], unit][:, None]).max(axis=0, initial=1e-300)
-    samples = [linear.x[: layout.a]]
-    for direction in (linear.basis * steps).T:
-        for offset in OFFSETS:
-            x = problem.moved(linear.x, offset * direction[:n])
-            x[layout.v : layout.turns] += offset * direction[n:]
-            problem.record_callbacks(x)
-            samples.append(x[: layout.a])
-    values = read(Computed(problem.system, np.array(samples)))
-    return (
-        np.einsum("k,sko->os", _WEIGHTS, values[1:].reshape(len(steps), len(OFFSETS), values.shape[1]))
-        / steps
-    )
-
-
-def input_columns(
-    linear: Linear, systems: Sequence[System], step: float, read: Reader, name: str
-) -> tuple[Array, Array]:
-    """One column of B and of D, from the systems with an input changed by -2, -1, 1 and 2 steps."""
-    layout, weights = linear.problem.layout, _WEIGHTS / step
-    residuals, outputs = [], []
-    for system in systems:
-        problem, x = Problem(system), linear.x.copy()
-        system.put_constants(x)
-        problem.record_callbacks(x)
-        if (
-            np.abs(problem.vector("gaps", x) - linear.problem.vector("gaps", x)).max(initial=0.0)
-            > 1e-9 * step
-        ):
-            raise ModelError(
-                f"linearize: the input {name} moves a constraint. Give one that acts through a force."
-            )
-        residuals.append(problem.vector("acceleration", x))
-        outputs.append(read(Computed(system, x[None, : layout.a]))[0])
-    change = _accelerations(linear.problem, linear.x, (weights @ np.array(residuals))[:, None])[:, 0]
-    return linear.pick[:, layout.moving_rows :] @ change, weights @ np.array(outputs)

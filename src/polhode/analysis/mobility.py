@@ -8,6 +8,7 @@ import numpy as np
 from polhode.analysis.gaps import CLOSED_QUIETLY, described, listed
 from polhode.analysis.linearize import refuse_large
 from polhode.analysis.newton import mass_and_gradients, null_space
+from polhode.elements.node import Kind
 from polhode.formulations.absolute.problem import Problem
 from polhode.symbolic.scalar import Array
 
@@ -57,6 +58,9 @@ def mobility(problem: Problem, as_built: Array, closed: Array) -> Mobility:
     layout = problem.layout
     refuse_large(problem.system, "check")
     G = mass_and_gradients(problem, closed)[1].toarray()
+    for element in problem.system.elements:  # A joint's own rows may repeat each other on a planar body.
+        if len(own := layout.rows_of(element, Kind.GAP, Kind.SLIP) - layout.state_rows):
+            G[own] = np.linalg.svd(G[own] @ G[own].T)[0].T @ G[own]
     rows = np.flatnonzero(np.linalg.norm(G, axis=1) > 1e-9)
     self_stress = null_space(G[rows].T)
     order = {id(element): k for k, element in enumerate(problem.system.elements)}

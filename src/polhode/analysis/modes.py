@@ -21,9 +21,13 @@ def eigenmodes(A: Array) -> tuple[Array, Array]:
     balanced = rest = A * scale / scale[:, None]
     norm, zeros = np.linalg.norm(balanced, 2), []
     floor = 1e-12 * norm
+    rough, vectors = np.linalg.eig(balanced)
+    # An eigenvalue that a small disturbance hardly moves is no zero, however small beside the stiffest.
+    disturbed = np.linalg.eigvals(balanced + 1e-12 * norm * np.random.default_rng(0).normal(size=A.shape))
+    certain = np.count_nonzero(np.abs(rough[:, None] - disturbed).min(axis=1) < 0.1 * np.abs(rough))
     while rest.size:
         _, sizes, directions = np.linalg.svd(rest)
-        rank = np.count_nonzero(sizes > floor)
+        rank = max(np.count_nonzero(sizes > floor), certain)
         if rank == len(rest):
             break
         zeros.append(directions[rank:].T)
@@ -31,7 +35,6 @@ def eigenmodes(A: Array) -> tuple[Array, Array]:
         if rank:  # A null space is only as exact as the next singular value is far from it.
             floor = min(max(floor, 1e-13 * norm**2 / sizes[rank - 1]), 1e-8 * norm)
     values = np.linalg.eigvals(rest).astype(complex)
-    rough, vectors = np.linalg.eig(balanced)
     vectors = vectors[:, linear_sum_assignment(np.abs(values[:, None] - rough))[1]]
     still = zeros[0] if zeros else np.zeros((len(A), 0))
     upper = values.imag >= 0

@@ -10,6 +10,7 @@ from polhode.analysis.newton import least_reactions, mass_and_gradients, scaled,
 from polhode.elements.node import Unit
 from polhode.errors import SolverError
 from polhode.formulations.absolute.problem import Problem
+from polhode.runtime.dynamics import EPSILON
 from polhode.symbolic.scalar import Array
 from polhode.system.header import GRAVITY, HEADER, LOAD
 
@@ -72,7 +73,7 @@ def finished(problem: Problem, x: Array) -> Array:
 
 
 def _equilibrium(problem: Problem, x: Array) -> Array:
-    from scipy.sparse import eye_array
+    from scipy.sparse import diags_array
 
     layout = problem.layout
     is_angle = layout.units[: layout.moving_rows] == Unit.ANGLE
@@ -81,18 +82,23 @@ def _equilibrium(problem: Problem, x: Array) -> Array:
     best, waited, settled, caution = np.inf, 0, 0, 1.0
     while waited < _PATIENCE and rounding(problem, balance.x) < 1e-6:
         K, G = balance.matrices()
-        size, gap = np.abs(balance.force).max(initial=0.0), np.abs(balance.gap).max(initial=0.0)
-        reactions = np.abs(balance.x[layout.a :] * problem.scaling.unit).max(initial=0.0)
-        noise, stiffest = 16 * rounding(problem, balance.x), np.abs(K.data).max(initial=0.0)
-        if gap <= noise and size <= noise * (stiffest + loads + reactions):
-            settled += 1  # A few more steps still gain in the soft directions.
-            if settled > 3 or size == 0 or np.abs(step).max(initial=0.0) < 1e-13:
+        reactions = (balance.x[layout.a :] * problem.scaling.unit)[layout.state_rows :]
+        noise, stiffness = 16 * rounding(problem, balance.x), abs(K).sum(axis=1)
+        # Row by row, so that a stiff part's rounding hides no load on a soft or loose one.
+        open_rows = (
+            np.abs(balance.force) > noise * (stiffness + abs(G).T @ np.abs(reactions)) + 16 * EPSILON * loads
+        )
+        size = np.abs(balance.force[open_rows] if open_rows.any() else balance.force).max(initial=0.0)
+        gap, stiffest = np.abs(balance.gap).max(initial=0.0), stiffness.max(initial=0.0)
+        if gap <= noise and not open_rows.any():
+            settled, caution = settled + 1, 1e4  # A few careful steps still gain in the soft directions.
+            if settled > 4 or size == 0 or (settled > 1 and np.abs(step).max() < 1e-13):
                 return balance.x
-        miss = size + gap * (loads + reactions)
+        miss = size + gap * (loads + np.abs(reactions).max(initial=0.0))
         best, waited = (miss, 0) if miss < 0.999 * best else (best, waited + 1)
         for _ in range(40):
-            damping = max(caution * size, 1e-9 * loads, 1e-13 * stiffest) or 1.0
-            H = (K + damping * eye_array(len(step))) / (damping + stiffest)
+            damping = max(caution * size, 1e-12 * loads) or 1.0
+            H = (K + diags_array(damping + 1e-14 * stiffness)) / (damping + stiffest)
             step, change = solve_saddle(H, G, balance.force / (damping + stiffest), balance.gap, 1e-11, 2)
             # Where the stiffness along the step is negative, Newton would climb to an unstable equilibrium.
             if np.abs(step[is_angle]).max(initial=0.0) <= _LONGEST_TURN and (

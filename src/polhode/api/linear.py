@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from polhode.analysis import differences
 from polhode.analysis import linearize as analysis
 from polhode.analysis.gaps import refuse_gaps
 from polhode.analysis.modes import eigenmodes
@@ -79,6 +81,8 @@ def linearize(
     given = Arguments("linearize")
     checked_model(given, model)
     parameters, extra = [], []
+    if not all(isinstance(items, (list, tuple)) for items in (inputs, outputs or ())):
+        given.refuse("inputs and outputs are lists. Write inputs=[hinge], outputs=[(hinge, 'rate')].")
     for item in inputs:
         own, added = _input(given, model, item)
         parameters += own
@@ -95,16 +99,19 @@ def linearize(
         def read(history: Computed) -> Array:
             return np.column_stack([np.zeros((len(history.t), 0)), *curves(history).values()])
 
-        C = analysis.output_matrix(linear, read)
+        def input_column(parameter: Parameter, relative_step: float) -> Array:
+            step, systems = relative_step * (abs(parameter.value) or 1.0), []
+            for offset in differences.OFFSETS:
+                with overriding({parameter: parameter.value + offset * step}):
+                    systems.append(model._system(*extra))
+            return differences.input_columns(linear, systems, step, read, repr(parameter))
+
+        C = differences.settled(partial(differences.output_matrix, linear, read))
         B, D = np.zeros((len(linear.A), len(parameters))), np.zeros((len(C), len(parameters)))
         for k, parameter in enumerate(parameters):
             if parameter not in system.parameters:
                 given.refuse(f"the input {parameter!r} is not used in the model. Give one that is.")
-            step, systems = 1e-3 * (abs(parameter.value) or 1.0), []
-            for offset in analysis.OFFSETS:
-                with overriding({parameter: parameter.value + offset * step}):
-                    systems.append(model._system(*extra))
-            B[:, k], D[:, k] = analysis.input_columns(linear, systems, step, read, repr(parameter))
+            B[:, k], D[:, k] = np.split(differences.settled(partial(input_column, parameter)), [len(B)])
         about = state_of(model.ground, system, linear.x)
         names = list(curves(Computed(system, linear.x[None])))
     if outputs is None:
@@ -117,11 +124,10 @@ def linearize(
 def _input(given: Arguments, model: Model, item: Any) -> tuple[list[Parameter], list[Element]]:
     if isinstance(item, Parameter):
         return [item], []
-    if not isinstance(item, tuple):
-        joint = model._own(item)
+    if not isinstance(item, tuple) and (joint := model._own(item)).kind == "joint":
         effort = Parameter(f"{joint.name or repr(joint)}.effort", 0.0)
         return [effort], [Actuator(joint, effort)]
-    if len(item) != 2 or item[1] not in _LOADS:
+    if not isinstance(item, tuple) or len(item) != 2 or item[1] not in _LOADS:
         given.refuse(
             f"an input is {shown(item)}. Give a Parameter, a joint, (marker, 'force') or (marker, 'torque')."
         )

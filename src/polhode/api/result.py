@@ -137,7 +137,7 @@ class Result(Reader):
             lines.append(f"  largest gap at a joint {stats.constraint_error:.1e}")
         if stats.redundant:
             lines.append(
-                "  some constraints are redundant, so some reactions are not unique: see model.check()"
+                "  some constraints are redundant: model.check() says which reactions are not unique"
             )
         return "\n".join([*lines, repr(self.energy)])
 

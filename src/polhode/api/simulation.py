@@ -127,7 +127,7 @@ class Simulation:
         began = time.perf_counter()
         dt = value_of(Arguments("advance").not_negative("dt", dt))
         try:
-            if any(surroundings.changed() for surroundings in self._surroundings):
+            if any(surroundings.opaque or surroundings.changed() for surroundings in self._surroundings):
                 self._retrace(self._values)
             # Kahan's sum, so that ten advances of 0.1 end at 1.
             t, dt = self.t, dt - self._clock_error

@@ -92,6 +92,7 @@ class Surroundings:
 
     def __init__(self, function: Any) -> None:
         self._function = function
+        self.opaque = False  # Whether it reaches a library's object, in which a change cannot be seen.
         self.variables: dict[tuple[int, str | None], tuple[Variable, Any]] = {}
         self.containers: dict[int, tuple[Any, Any]] = {}
         self._assigned: set[tuple[int, str | None]] = set()
@@ -146,6 +147,8 @@ class Surroundings:
             yield from (type(thing), getattr(thing, "__dict__", None))
             for name in getattr(type(thing), "__slots__", ()):
                 yield self._note(Variable(thing, name), name)
+        elif not (thing is _MISSING or callable(thing) or type(thing).__module__.startswith("polhode")):
+            self.opaque = True
 
     def _visit_namespaces(self) -> Iterator[Any]:
         for namespace in self._namespaces:

@@ -37,7 +37,9 @@ class Returns:
     def flat(self, returned: Any) -> list[Any]:
         values = np.array(returned, dtype=object)
         for i, x in enumerate(values.flat):
-            if isinstance(x, complex):  # Python's power of a negative number; a kernel gives NaN.
+            if isinstance(x, np.ndarray) and x.ndim == 0:
+                values.flat[i] = x.item()
+            elif isinstance(x, complex):  # Python's power of a negative number; a kernel gives NaN.
                 values.flat[i] = np.nan
         numeric = all(isinstance(x, (Scalar, float, int, np.number, np.bool_)) for x in values.flat)
         if not numeric or (wide := self.widen(values)).size != self.size:
@@ -207,7 +209,7 @@ def _explain(use: Use, log: TraceLog, error: Exception, smooth: str) -> None:
         raise ModelError(f"{fault} {smooth} needs exact derivatives. {remedy}") from error
     if log.settled.get(len(log.uses)) != fault:
         log.settled[len(log.uses)] = fault
-        message = f"{fault} It is called as Python, which is right but slow. {remedy}"
+        message = f"{fault} It is called as Python, which is slow, and its jumps are not located. {remedy}"
         warnings.warn_explicit(message, SlowFunctionWarning, file, line)
 
 

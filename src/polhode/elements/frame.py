@@ -1,6 +1,6 @@
 """The frame: all that an element knows of a marker."""
 
-from typing import Self
+from typing import Any, Self
 
 from polhode.spatial.rotations import quaternion_of
 from polhode.spatial.vectors import axial, cross
@@ -31,6 +31,10 @@ class Frame(Bundle):
     def quaternion_wxyz(self) -> Array:
         """The orientation as a unit quaternion, with its scalar part first and not negative."""
         return quaternion_of(self.rotation)
+
+    def __getattr__(self, name: str) -> Any:
+        offered = ", ".join([*vars(self), "local_angular_velocity", "quaternion_wxyz"])
+        raise AttributeError(f"no attribute {name!r}: during a run a marker has {offered}")
 
     @classmethod
     def _of_pose(cls, position: Array, rotation: Array) -> Self:

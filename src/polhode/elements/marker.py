@@ -30,6 +30,7 @@ class Marker:
     local_rotation: Array
     _anchor: Anchor
     _offset: Array  # From the anchor, in its axes.
+    _winding: Array
     _given: Arguments
 
     def __init__(self, **attributes: Any) -> None:

@@ -69,8 +69,9 @@ class Node(Bundle):
         return node
 
     @classmethod
-    def turns(cls, count: int) -> Self:
-        return cls(Kind.TURNS, (), q=np.zeros(2 * count))
+    def turns(cls, angles: Sequence[Any]) -> Self:
+        """Each angle starts in the turn that is nearest to the one given."""
+        return cls(Kind.TURNS, (), q=np.array([x for angle in angles for x in (angle, 0.0)]))
 
     def _parts(self) -> dict[str, Any]:
         return {"kind": self.kind, "q": self.q, "v": self.v, "a": self.a}

@@ -22,13 +22,14 @@ class ODE(Element):
     `initial` lists x and its first n - 1 derivatives, and so sets the order n. Listed in another
     element's `reads=`, it offers `value` (x), `derivatives` (all n) and, if n > 1, `rate`.
     The tolerance is relative to the largest size that a state has had, or to `scale` if that is larger.
+    That defaults to the largest initial value, or to 1e-6 if all are zero: give it for smaller states.
     """
 
     function: Any
     _: KW_ONLY
     initial: Any
     reads: Any = ()
-    scale: Any = 1e-3
+    scale: Any = None
     name: Any = None  # type: ignore[misc]
 
     kind = "ode"
@@ -40,7 +41,9 @@ class ODE(Element):
         if self.initial.ndim > 2 or not self.initial.size:
             given.refuse(f"initial is {shown(self.initial)}. Give {wanted}.")
         self.reads = checked_reads(given, self.reads)
-        self.scale = given.positive("scale", self.scale)
+        self.scale = given.positive(
+            "scale", (np.abs(value_of(self.initial)).max() or 1e-6) if self.scale is None else self.scale
+        )
         self._states = self._owned(Node.states(self.initial.ravel(), value_of(self.scale)))
 
     def _needs(self) -> Sequence[Element]:

@@ -15,6 +15,9 @@ class Reading(Bundle):
     def __init__(self, **quantities: Any) -> None:
         vars(self).update(quantities)
 
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"no attribute {name!r}: during a run there are {', '.join(vars(self))}")
+
     def __repr__(self) -> str:
         return f"Reading({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 

@@ -62,6 +62,8 @@ def _restart(run: Run, after_event: bool) -> int:
     _count_turns(run, x)
     hold_modes(run, x)
     copy(x, run.stage)
+    if after_event and largest_gap(d, x) > 1e-6 + 1e3 * run.tolerance:
+        return JUMPED
     closed = project(d, x)
     if after_event:
         for i in range(d.moving):
@@ -89,11 +91,11 @@ def _step(run: Run) -> int:
     copy(x1, x0)
     copy(run.power1, run.power0)
     t, run.retry = x0[TIME], 0
+    # Nothing announces a change in a function of time, so a model at rest must keep looking.
+    longest = min(run.max_step, max(0.02 * abs(t), 0.01)) if run.reads_time else run.max_step
     while True:
         x1[TIME] = (
-            run.origin + (run.taken + 1) * run.fixed_step
-            if run.fixed_step
-            else t + min(run.next_h, run.max_step)
+            run.origin + (run.taken + 1) * run.fixed_step if run.fixed_step else t + min(run.next_h, longest)
         )
         run.h = h = run.fixed_step if run.fixed_step else x1[TIME] - t
         run.dense, d.least_strain, d.most_strain = 0, calm, 0.0

@@ -120,9 +120,15 @@ def _interpolate(run: Run) -> None:
         finite, run.dynamics.most_strain = True, 0.0
         for s in range(_END + 1, 16):
             finite &= _stage(run, s, change, run.stage)
-        finite &= run.dynamics.most_strain < 1e10
-        for k in range(4):  # Should an extra stage fail, or hit a singular position, the cubic part remains.
-            _combine(run, DENSE[k], 16 if finite else 0, F[3 + k])
+        # Only the cubic part is kept if an extra stage fails, hits a singular position, or hits a narrow
+        # bump that the step did not: then the top coefficient dwarfs the step's error of order 3.
+        _combine(run, ERROR[1], _END, change)
+        _combine(run, DENSE[3], 16, F[6])
+        sound = (
+            finite and run.dynamics.most_strain < 1e10 and _size(run, F[6]) < 1e3 * (_size(run, change) + 1)
+        )
+        for k in range(4):
+            _combine(run, DENSE[k], 16 if sound else 0, F[3 + k])
         for i in range(len(change)):
             F[0, i] = K[_CHANGE, i]
             F[1, i] = h * K[0, i] - F[0, i]

@@ -24,6 +24,7 @@ class Run(Record):
     lengthwise: Floats  # By row: 1 for a length and 0 for an angle.
     fixed_step: float  # 0 if the steps are adaptive.
     max_step: float
+    reads_time: int
 
     x0: Floats
     x1: Floats

@@ -102,6 +102,7 @@ UFUNCS: dict[Any, Callable[..., Any]] = {
     np.greater_equal: lambda x, y: fn.less_equal(y, x),
     np.equal: partial(apply, "equal"),
     np.not_equal: lambda x, y: fn.is_zero(apply("equal", x, y)),
+    np.isnan: lambda x: fn.is_zero(apply("equal", x, x)),
     np.logical_not: fn.is_zero,
     np.invert: fn.is_zero,
     **dict.fromkeys((np.logical_and, np.bitwise_and), lambda x, y: _truth(x) * _truth(y)),
@@ -122,6 +123,7 @@ def _norm(x: Any, *args: Any, **options: Any) -> Any:
 
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: lambda condition, a, b: elementwise(fn.where, condition, a, b),
+    np.nan_to_num: lambda x, nan=0.0: elementwise(lambda u: fn.where(apply("equal", u, u), u, nan), x),
     np.clip: _clip,
     np.linalg.norm: _norm,
     np.interp: lambda x, *table, **options: elementwise(lambda u: interpolate(u, *table, **options), x),

@@ -14,11 +14,11 @@ from polhode.errors import ModelError
 from polhode.symbolic.functions import less
 from polhode.symbolic.graph import Tape, depends, walk
 from polhode.symbolic.operations import SWITCHES
-from polhode.symbolic.scalar import Array, Scalar, interpreted, symbols
+from polhode.symbolic.scalar import Array, Scalar, apply, interpreted, symbols
 from polhode.symbolic.tree import map_numbers, numbers_in
 from polhode.system.piece import Piece
 
-# Switches where exp and tanh come out of their flat tails, so that no step passes over a narrow bump.
+# Switches where exp and its kin come out of their flat tails, so that no step passes over a narrow bump.
 _WATCHED_LEVELS = (-30.0, -15.0, -4.0, 4.0, 15.0)
 
 
@@ -111,7 +111,11 @@ def _form(equations: Equations, frames: list[Frame], nodes: list[Any]) -> dict[s
         "acts_on": slot.get(id(equations.acts_on)),
         "outputs": {name: array(x) for name, x in equations.outputs.items()},
     }
-    steep = [node.operands[0] for node in walk(numbers_in(form)) if node.operation in ("exp", "tanh")]
+    nodes = walk(numbers_in(form))
+    steep = [node.operands[0] for node in nodes if node.operation in ("exp", "expm1", "tanh", "cosh", "sinh")]
+    for base, exponent in (node.operands for node in nodes if node.operation == "pow"):
+        if isinstance(base, Scalar) and base.operation in ("constant", "parameter"):
+            steep.append(exponent * apply("log", base))
     return {"watched": array([less(x, level) for x in steep for level in _WATCHED_LEVELS]), **form}
 
 

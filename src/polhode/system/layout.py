@@ -76,6 +76,7 @@ class Layout:
         matrices = values([node.q.ravel() for node in self.nodes if node.kind is Kind.ROTATION])
         x[first_quaternion : self.v] = quaternions_of(matrices.reshape(-1, 3, 3)).ravel()
         x[self.v : self.turns] = values([node.v for node in self.nodes])
+        x[self.turns : self.modes] = values([node.q for node in self.nodes if node.kind is Kind.TURNS])
         return x
 
 

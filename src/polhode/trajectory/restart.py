@@ -57,7 +57,7 @@ def _places(structure: Structure) -> dict[str, Array]:
         for element in structure.elements:
             key = f"{element.kind} {element.name!r}"
             if element.name is None:
-                key = f"{element.kind} {type(element).__name__}"
+                key = f"{element.kind} {element!r}"
                 unnamed[key] += 1
                 key += f" number {unnamed[key]}"
             if len(own := structure.layout.places_of(element)):

@@ -7,6 +7,7 @@ from polhode.arguments import Arguments, shown
 from polhode.elements.element import Element
 from polhode.elements.marker import Anchor, Marker
 from polhode.spatial.rotations import checked_pose
+from polhode.spatial.vectors import ZERO
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 
@@ -40,24 +41,26 @@ class Body(Element):
         """
         given = self._marker_arguments(name)
         pose = checked_pose(given, position, rotation, quaternion_wxyz, transform, planar=self._planar)
-        return self._marker(given, *pose, name, show)
+        return self._marker(given, *pose, name, show, self._winding())
 
     def at_world(self, point: Any, *, name: str | None = None, show: bool = True) -> Marker:
         """The marker that, as built, lies at this world point (m) and has the world's axes."""
         given = self._marker_arguments(name)
         p_WM = given.vector("point", point, planar=self._planar)
         p_WB, R_WB = self._pose_as_built()
-        return self._marker(given, R_WB.T @ (p_WM - p_WB), R_WB.T, name, show)
+        return self._marker(given, R_WB.T @ (p_WM - p_WB), R_WB.T, name, show, ZERO)
 
     def _marker_arguments(self, name: str | None) -> Arguments:
         given = Arguments(f"Marker {'' if name is None else repr(name) + ' '}on {self._title()}")
         given.name(name)
         return given
 
-    def _marker(self, given: Arguments, p_BM: Array, R_BM: Array, name: str | None, show: bool) -> Marker:
+    def _marker(
+        self, given: Arguments, p_BM: Array, R_BM: Array, name: str | None, show: bool, winding: Array
+    ) -> Marker:
         anchor, offset = self._anchor_for(p_BM)
         public = {"name": name, "show": bool(show), "local_position": p_BM, "local_rotation": R_BM}
-        marker = Marker(body=self, _anchor=anchor, _offset=offset, _given=given, **public)
+        marker = Marker(body=self, _anchor=anchor, _offset=offset, _winding=winding, _given=given, **public)
         return marker if name is None else self._registered(marker)
 
     def _registered(self, marker: Marker) -> Marker:
@@ -78,6 +81,13 @@ class Body(Element):
 
     def _title(self) -> str:
         return self._label() if self.name is None else repr(self.name)
+
+    def _refuse_swinging(self, given: Arguments, pivot: Marker) -> None:
+        """A joint leaves it free to turn about this marker. A body that cannot follow may object."""
+
+    def _winding(self) -> Array:
+        """Its angle as built times its axis, if it has an angle: a matrix would forget the whole turns."""
+        return ZERO
 
     def _pose_as_built(self) -> tuple[Array, Array]:
         frame = self._origin._as_built()

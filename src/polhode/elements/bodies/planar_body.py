@@ -52,6 +52,9 @@ class PlanarBody(Solid):
         turn = self._owned(Node.coordinates([self.angle], [self.spin], [Unit.ANGLE], ["angle"]))
         self._anchor = Anchor(_center, (point, turn, center.position[2]))
 
+    def _winding(self) -> Array:
+        return _Z * self.angle
+
     def _terms(self) -> Sequence[Term]:
         return [Term(_law, (self.mass, self.inertia, *self._anchor.arguments))]
 

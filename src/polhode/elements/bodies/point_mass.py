@@ -10,9 +10,10 @@ from polhode.arguments import Arguments
 from polhode.elements.bodies.solid import Solid, rigid_inertia
 from polhode.elements.equations import Equations, Term, World
 from polhode.elements.frame import Frame
-from polhode.elements.marker import Anchor
+from polhode.elements.marker import Anchor, Marker
 from polhode.elements.node import Node
 from polhode.spatial.vectors import IDENTITY, ZERO
+from polhode.symbolic.parameter import value_of
 
 
 @dataclass
@@ -31,6 +32,13 @@ class PointMass(Solid):
         self.velocity = given.vector("velocity", self.velocity)
         point = Node.point(self.position + self.center_of_mass, self.velocity)
         self._anchor = Anchor(_center, (self._owned(point),))
+
+    def _refuse_swinging(self, given: Arguments, pivot: Marker) -> None:
+        if value_of(pivot._offset).any():
+            given.refuse(
+                f"{self!r} keeps the world's axes, so it cannot swing about a pivot away from itself. "
+                "Make it a RigidBody with a mass and no inertia, or hang it by a Distance."
+            )
 
     def _terms(self) -> Sequence[Term]:
         return [Term(_law, (self.mass, *self._anchor.arguments))]

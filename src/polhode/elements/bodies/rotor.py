@@ -38,6 +38,9 @@ class Rotor(Solid):
         turn = self._owned(Node.coordinates([self.angle], [self.spin], [Unit.ANGLE], ["angle"]))
         self._anchor = Anchor(_center, (turn, local_axis, self.position, self.rotation, self.center_of_mass))
 
+    def _winding(self) -> Array:
+        return self.axis * self.angle
+
     def _terms(self) -> Sequence[Term]:
         return [Term(_law, (self.mass, self.inertia, *self._anchor.arguments))]
 

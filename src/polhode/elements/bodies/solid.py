@@ -48,8 +48,8 @@ class Solid(Body):
         else:
             self.inertia = checked_inertia(given, self.inertia, strict=self.check_inertia)
         self.position = given.vector("position", self.position, planar=self._planar)
-        weighs = is_zero(is_zero(self.mass))
-        self._record.sizes.append(weighs * sqrt(np.trace(self.inertia) / (self.mass + 1 - weighs)))
+        massless = is_zero(self.mass)
+        self._record.sizes.append((1.0 - massless) * sqrt(np.trace(self.inertia) / (self.mass + massless)))
 
     def _from_shape(self, given: Arguments) -> MassProperties:
         if self.shape is not None:

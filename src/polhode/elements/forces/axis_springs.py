@@ -7,7 +7,7 @@ from polhode.arguments import Arguments
 from polhode.elements.equations import Equations, World
 from polhode.elements.forces.spring import Spring
 from polhode.elements.node import Node
-from polhode.elements.turns import unwrapped
+from polhode.elements.turns import unwrapped, wound_as_built
 from polhode.spatial.vectors import basis_about
 
 
@@ -65,7 +65,7 @@ class TorsionalSpringDamper(AxisSpring):
     def _check(self, given: Arguments) -> None:
         super()._check(given)
         self._basis = basis_about(self.axis)
-        self._turns = self._owned(Node.turns(1))
+        self._turns = self._owned(Node.turns([wound_as_built(self.a, self.b, self.axis)]))
 
     def _equations(self, world: World) -> Equations:
         a, b = (self.a.rotation @ self._basis).T, (self.b.rotation @ self._basis).T

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
 from typing import Any
 
 from polhode.arguments import Arguments, shown
@@ -18,11 +19,11 @@ def checked_index(given: Arguments, joint: Any, index: Any) -> int:
         )
     if index is None and count == 1:
         return 0
-    if not isinstance(index, int) or not 0 <= index < count:
+    if not isinstance(index, Integral) or not 0 <= int(index) < count:
         given.refuse(
             f"{joint!r} has {count} coordinate(s), and index is {index}. Give index= from 0 to {count - 1}."
         )
-    return index
+    return int(index)
 
 
 def coordinate_and_rate(joint: Joint, index: int) -> tuple[Any, Any]:

@@ -11,7 +11,7 @@ from polhode.elements.equations import Equations, World
 from polhode.elements.frame import Frame
 from polhode.elements.node import Kind, Node, Unit
 from polhode.elements.readings import Reading
-from polhode.elements.turns import unwrapped
+from polhode.elements.turns import unwrapped, wound_as_built
 from polhode.spatial.rotations import quaternion_of
 from polhode.spatial.vectors import IDENTITY, cross, norm, unit
 from polhode.symbolic.scalar import Array, apply
@@ -39,7 +39,13 @@ class Joint(Connector):
         self._ends: tuple[Any, Any] = self.a._turned(R_a), self.b._turned(R_b)
         units = [Unit.LENGTH if i < 3 else Unit.ANGLE for i in range(6) if self._locked[i]]
         self._multipliers = self._owned(Node(Kind.GAP, units))
-        self._turns = self._owned(Node.turns(len(self._free(3)) % 3))
+        self._turns = self._owned(
+            Node.turns(
+                [wound_as_built(*self._ends, IDENTITY[i]) for i in self._free(3) if len(self._free(3)) < 3]
+            )
+        )
+        for end in self._ends if self._free(3) else ():
+            end.body._refuse_swinging(given, end)
 
     def _free(self, first: int) -> list[int]:
         return [i for i in range(3) if not self._locked[first + i]]

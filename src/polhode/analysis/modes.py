@@ -23,7 +23,8 @@ def eigenmodes(A: Array) -> tuple[Array, Array]:
     floor = 1e-12 * norm
     rough, vectors = np.linalg.eig(balanced)
     # An eigenvalue that a small disturbance hardly moves is no zero, however small beside the stiffest.
-    disturbed = np.linalg.eigvals(balanced + 1e-12 * norm * np.random.default_rng(0).normal(size=A.shape))
+    noise = 1e-14 * np.abs(A).max(axis=1, keepdims=True) * scale / scale[:, None] + 1e-13 * norm
+    disturbed = np.linalg.eigvals(balanced + noise * np.random.default_rng(0).normal(size=A.shape))
     certain = np.count_nonzero(np.abs(rough[:, None] - disturbed).min(axis=1) < 0.1 * np.abs(rough))
     while rest.size:
         _, sizes, directions = np.linalg.svd(rest)

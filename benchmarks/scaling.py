@@ -76,18 +76,19 @@ def functions():
 def stiff():
     model = STIFF_ARM.build()
 
-    def loosest_that_suffices(method):
-        runs = (
-            partial(simulate, model, STIFF_ARM.t_end, method=method, tolerance=10.0**-k) for k in range(4, 13)
-        )
-        return next(run for run in runs if STIFF_ARM.error(run().final) < 1e-8)
-
-    by_hand = {method: loosest_that_suffices(method) for method in ("rk", "radau", "alpha")}
+    settings = [(method, 10.0**-k) for method in ("rk", "radau", "alpha") for k in range(5, 11)]
+    runs = {
+        setting: partial(simulate, model, STIFF_ARM.t_end, method=setting[0], tolerance=setting[1])
+        for setting in settings
+    }
+    by_hand = {setting: run for setting, run in runs.items() if STIFF_ARM.error(run().final) < 1e-8}
     best = list(by_hand)[np.argmin(best_times(*by_hand.values(), rounds=2))]
     chosen = partial(simulate, model, STIFF_ARM.t_end)
     error = STIFF_ARM.error(chosen().final)
     yield ratio(
-        f'The stiff arm at defaults (error {error:.0e}) against "{best}" tuned to 1e-8', chosen, by_hand[best]
+        f"The stiff arm at defaults (error {error:.0e}) against the best by hand, {best}",
+        chosen,
+        by_hand[best],
     )
 
 

@@ -28,33 +28,10 @@ _FIRST_PATIENCE = 25  # Steps that must look stiff, or no longer so, before the 
 _COUNTERS = ("steps", "rejections", "events", "evaluations", "factorizations")
 _REMEMBERED = (
     *("x0", "x1", "power0", "power1", "stages", "top_states", "position_weight", "velocity_weight"),
-    *(
-        "fixed_step",
-        "h",
-        "next_h",
-        "last_h",
-        "dense",
-        "origin",
-        "taken",
-        "top_speed",
-        "top_spin",
-        "factorized_h",
-    ),
-    *(
-        "reached",
-        "at_event",
-        "events_in_a_row",
-        "first_event",
-        "event_h",
-        "crawling",
-        "calm_strain",
-        "usual_strain",
-        "detour",
-        "may_switch",
-        "suspicion",
-        "patience",
-        "explicit_h",
-    ),
+    *("fixed_step", "h", "next_h", "last_h", "dense", "origin", "taken", "top_speed", "top_spin"),
+    *("reached", "at_event", "events_in_a_row", "first_event", "event_h", "crawling"),
+    *("factorized_h", "extra_iterations", "calm_strain", "usual_strain", "detour"),
+    *("may_switch", "suspicion", "patience", "explicit_h"),
 )
 
 Report = Callable[[float], None]

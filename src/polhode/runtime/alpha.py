@@ -28,6 +28,7 @@ from polhode.runtime.sparse import drop_self_stress, factorize, solve
 # Rows of `stages`. Those with a 0 belong to the step before, and those with a 1 to this one.
 _BAR0, _BAR1, _SLOPE0, _SLOPE1, _JERK0, _JERK1, _EXACT0, _EXACT1, _MEAN0, _MEAN1, _STEP, _WORK = range(12)
 ROWS = 12
+_ITERATIONS_A_FACTORIZATION = 6  # An old matrix is kept until it has cost about as much as a new one.
 
 
 @compiled
@@ -70,7 +71,7 @@ def _newton(run: Run, always_fresh: bool) -> bool:
         if always_fresh or abs(run.factorized_h - h) > 1e-6 * h:
             assemble_tangent(run, run.tangent, x, 1.0, by_v, by_q)
             factorize(run.tangent, SHIFT)
-            run.factorized_h = h
+            run.factorized_h, run.extra_iterations = h, 0
             run.factorizations += 1
         evaluate(run.residual_plan, x, r)
         run.evaluations += 1
@@ -92,7 +93,8 @@ def _newton(run: Run, always_fresh: bool) -> bool:
             step[i] -= by_q * r[i]
         retract(d.plain, d.moving, run.x0, step, x)
         if outcome == CONVERGED:
-            if iteration >= 2:
+            run.extra_iterations += max(iteration - 1, 0)
+            if run.extra_iterations >= _ITERATIONS_A_FACTORIZATION:
                 run.factorized_h = 0.0
             return True
         previous = size

@@ -63,6 +63,7 @@ class Run(Record):
     pair: ComplexMatrix
     pair_right: Complexes
     factorized_h: float  # 0 if the factors are out of date.
+    extra_iterations: int  # Beyond two a step, since they were made.
     spectral_radius: float
 
     # For the driver.

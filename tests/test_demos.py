@@ -18,7 +18,7 @@ def test_every_demo_plays_and_restarts(name, tmp_path, monkeypatch):
     try:
         for _ in range(20):
             window.frame(0.02)
-        reached = viewer._run.t
+        reached = viewer._live.t
         window._restart()
         window.frame(0.0)
     finally:
@@ -44,12 +44,12 @@ def test_a_rod_of_low_restitution_comes_to_lie_on_the_floor():
     viewer = rod.viewer(0)
     window = viewer._open(0)
     try:
-        viewer._run.set("restitution", 0.3)
-        while viewer._run.t < 4 and not window._message:
+        viewer._live.set("restitution", 0.3)
+        while viewer._live.t < 4 and not window._message:
             window.frame(0.1)
     finally:
         window.server.stop()
-    state, (*_, dissipated, _, residual) = viewer._run.state, window._player._rows[-1]
+    state, (*_, dissipated, _, residual) = viewer._live.state, window._player._rows[-1]
     assert state["rod"].position[1] == pytest.approx(0, abs=1e-6) and abs(residual) < 1e-6 * dissipated
     assert state["floor", "rod"].force == pytest.approx((0, 9.81, 0), abs=1e-6)
 

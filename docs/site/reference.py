@@ -21,7 +21,7 @@ HEADINGS = {
     "Runs": ("api.simulate", "api.simulation", "api.sweep"),
     "Results": ("api.result", "api.state", "api.swept"),
     "Analyses": (),
-    "Pictures": ("api.viewer", "view"),
+    "Pictures": ("view",),
     "Errors": ("errors",),
 }
 HANDED_OUT = runpy.run_path(str(Path(__file__).parents[2] / "tests" / "interface.py"))["HANDED_OUT"]

@@ -15,7 +15,6 @@ from polhode.api.sweep import sweep
 from polhode.api.swept import Sweep
 from polhode.api.urdf import read_urdf
 from polhode.api.vectors import cross, dot, norm, unit
-from polhode.api.viewer import Viewer
 from polhode.elements.bodies.planar_body import PlanarBody
 from polhode.elements.bodies.point_mass import PointMass
 from polhode.elements.bodies.rigid_body import RigidBody
@@ -64,6 +63,7 @@ from polhode.symbolic.parameter import Parameter
 from polhode.tables.table import Table
 from polhode.view.camera import Camera
 from polhode.view.sketch import Sketch
+from polhode.view.viewer import Viewer
 
 __version__ = "0.1.0"
 

@@ -12,12 +12,12 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 import polhode as ph
-from polhode.api.pictures import check_plot_ending
-from polhode.api.render import ENDINGS
 from polhode.compiler import cache
 from polhode.demos import DEMOS
 from polhode.io.files import checked_ending, checked_target, refuse_other_format
+from polhode.view.plot import check_plot_ending
 from polhode.view.progress import announcing
+from polhode.view.render import ENDINGS
 
 app = typer.Typer(
     help="Multibody dynamics, with an energy ledger for every run.",
@@ -195,7 +195,7 @@ def play(
         return
     model, start = (DEMOS[name].build(), None) if name in DEMOS else _model_of(Path(name))
     if _is_urdf(Path(name)):
-        from polhode.api.posing import PosingViewer
+        from polhode.posing import PosingViewer
 
         PosingViewer(model, title=Path(name).name, speed=speed).show(**page)
     else:

@@ -42,7 +42,7 @@ def press_space(page):
 def state_of(viewer):
     """Read between two frames, since the simulation belongs to the viewer's thread."""
     answer = queue.SimpleQueue()
-    viewer._window._actions.put(lambda: answer.put(viewer._run.state))
+    viewer._window._actions.put(lambda: answer.put(viewer._live.state))
     return answer.get(timeout=PATIENCE)
 
 

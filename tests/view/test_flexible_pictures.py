@@ -8,10 +8,10 @@ from test_render import RED, colored, disc, levels, picture
 from test_viewer import window_of
 
 import polhode as ph
-from polhode.api.mode_viewer import ModeViewer
 from polhode.view import palette
 from polhode.view.contours import contoured
 from polhode.view.drawing import face_normals
+from polhode.view.mode_viewer import ModeViewer
 
 YOUNG, DEPTH, WIDTH = 1e9, 0.1, 0.05
 INERTIA = WIDTH * DEPTH**3 / 12

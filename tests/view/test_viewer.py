@@ -19,7 +19,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import polhode as ph
-from polhode.api.posing import PosingViewer
+from polhode.posing import PosingViewer
 from polhode.view.server import LocalServer
 
 
@@ -201,7 +201,7 @@ def test_a_robot_has_a_slider_for_each_joint(tmp_path):
             reach.write(travel)
             play(window, 0.1)
             expected = (1 + travel) * np.array([np.cos(angle), 0, -np.sin(angle)])
-            assert viewer._run.state["hand"].position == pytest.approx(expected, abs=1e-8)
+            assert viewer._live.state["hand"].position == pytest.approx(expected, abs=1e-8)
         assert not window._message
 
 

@@ -1,9 +1,11 @@
 """Choosing quantities for a plot or a table, and naming them with their units."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from polhode.api.container import Key
 from polhode.api.reader import Reader
 from polhode.arguments import shown
 from polhode.elements.marker import Marker
@@ -11,7 +13,11 @@ from polhode.errors import ModelError
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.ledger import LINES
+from polhode.view.plot import Panel
 
+Choice: TypeAlias = str | tuple[Key, str]  # A quantity of the whole model, or an item and one of its own.
+
+_MOST_PLOTTED = 6  # Joints or ODEs, in a plot for which nothing was chosen.
 _UNITS = {
     "m": (
         "position",
@@ -151,3 +157,39 @@ def table(reader: Reader, choices: tuple[Any, ...]) -> dict[str, Array]:
                 heading = f"{item.kind} {heading}"
             columns[heading] = values
     return columns
+
+
+def panels(reader: Reader, choices: tuple[Choice, ...]) -> list[Panel]:
+    found: dict[str, Panel] = {}
+    for choice in choices or (*_usual_curves(reader), "energy"):
+        if isinstance(choice, str) and choice == "energy":
+            lines = energy_lines(reader)
+            curves = {name: lines[name] for name in ("kinetic", "potential", "total", "work", "dissipated")}
+            found["ledger"] = Panel(
+                "energy (J)", {name: x for name, x in curves.items() if x.any() or name == "total"}
+            )
+            found["residual"] = Panel("ledger residual (J)", {"residual": lines["residual"]})
+            continue
+        if isinstance(choice, str) and (whole := of_whole_model(reader, choice)):
+            label, curves = whole
+        else:
+            item, quantity = checked_choice(reader, choice)
+            label, name = axis_label(item, quantity), title(reader, item)
+            curves = {name + suffix: x for suffix, x in components(reader, item, quantity).items()}
+        found.setdefault(label, Panel(label, {})).curves.update(curves)
+    return list(found.values())
+
+
+def _usual_curves(reader: Reader) -> Sequence[Choice]:
+    joints = reader.model.joints[:_MOST_PLOTTED]
+    single = [
+        (joint, "coordinate") for joint in joints if np.ndim(getattr(reader[joint], "coordinate", 0.0)) == 1
+    ]
+    bodies = reader.model.bodies[-2:]
+    moving = [
+        (body, name)
+        for name in ("position", "angular_velocity")
+        for body in bodies
+        if np.ptp(getattr(reader[body], name), axis=0).any()
+    ]
+    return single or moving or [(ode, "value") for ode in reader.model.odes[:_MOST_PLOTTED]]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 from polhode.api.catalog import Catalog, UnknownNameError
 from polhode.arguments import shown
@@ -12,6 +12,8 @@ from polhode.elements.marker import Marker
 from polhode.errors import ModelError
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
+
+Key: TypeAlias = Element | Marker | str  # An element or a marker, or the name of one.
 
 _PLURALS = {
     "body": "bodies",

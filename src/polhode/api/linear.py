@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Unpack, cast
 
 import numpy as np
 
+from polhode.aliases import FilePath
 from polhode.analysis import differences
 from polhode.analysis import linearize as analysis
 from polhode.analysis.modes import eigenmodes
@@ -14,8 +15,8 @@ from polhode.analysis.smooth import Clearance
 from polhode.analysis.statics import solve_static, solve_steady
 from polhode.analysis.turning import Observer
 from polhode.api import columns
-from polhode.api.mode_pictures import ModePictures
 from polhode.api.model import Model, checked_model
+from polhode.api.pictures import Shown
 from polhode.api.reader import Reader, Snapshot
 from polhode.api.state import State, state_of, whole_state
 from polhode.api.statics import observed
@@ -31,7 +32,11 @@ from polhode.symbolic.parameter import Parameter, overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 from polhode.trajectory.computed import Computed
+from polhode.trajectory.history import History
+from polhode.view.mode_viewer import Cycles, ModeViewer
 from polhode.view.progress import announcing, on_terminal
+from polhode.view.render import RenderOptions
+from polhode.view.viewer import Viewer, ViewerOptions
 
 _LOADS = {"force": Force, "torque": Torque}
 
@@ -182,7 +187,7 @@ class ModeShape(NamedTuple):
     turn: Array
 
 
-class Modes(ModePictures):
+class Modes:
     """Free vibrations about `state`, by rising frequency. `modes[marker]` gives a marker's part in each.
 
     eigenvalues: λ in 1/s, one of each conjugate pair. An overdamped or diverging freedom has two real ones.
@@ -213,6 +218,41 @@ class Modes(ModePictures):
         )
         twists = (jacobian[0] @ self._steps[rows]).T
         return ModeShape(twists[:, :3], twists[:, 3:])
+
+    def show(
+        self,
+        mode: int = 0,
+        *,
+        amplitude: float | None = None,
+        port: int = 8080,
+        open_browser: bool = True,
+        block: bool | None = None,
+        **options: Unpack[ViewerOptions],
+    ) -> Viewer:
+        """Animate a mode in the browser, with a menu of the others, or in the notebook.
+
+        `amplitude` is the largest displacement in m, by default one that is easy to see. The other options
+        are those of `Viewer`.
+        """
+        viewer = ModeViewer(self, mode, amplitude, **options)
+        return viewer.show(port=port, open_browser=open_browser, block=block)
+
+    def render(
+        self,
+        path: FilePath,
+        mode: int = 0,
+        *,
+        amplitude: float | None = None,
+        **options: Unpack[RenderOptions],
+    ) -> None:
+        """Write a mode at its peak (.png, .jpg) or in motion (.gif, .html), with `Result.render`'s options."""
+        cycles = Cycles(Arguments("render"), self, amplitude)
+        run = self._in_motion(cycles.history(mode))
+        cycles.restyle(options)
+        run.render(path, **options)
+
+    def _in_motion(self, history: History) -> Shown:
+        return Shown(self.state._snapshot, history)
 
     def __repr__(self) -> str:
         rows = zip(self.frequencies, np.round(self.damping_ratios, 12) + 0.0, strict=True)

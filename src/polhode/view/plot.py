@@ -1,9 +1,15 @@
 """Curves over time, one panel under another."""
 
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from polhode.aliases import FilePath
+from polhode.io.files import checked_ending, replacing
 from polhode.symbolic.scalar import Array
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MOST_IN_LEGEND = 12
 
@@ -19,17 +25,31 @@ def _literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def draw(t: Array, panels: list[Panel], path: Any) -> Any:
+def check_plot_ending(path: FilePath) -> None:
+    from matplotlib.backend_bases import FigureCanvasBase
+
+    checked_ending("plot", path, [f".{kind}" for kind in sorted(FigureCanvasBase.get_supported_filetypes())])
+
+
+def plot(t: Array, panels: list[Panel], path: FilePath | None) -> "Figure":
     """The figure: saved if there is a path, and otherwise shown if there is a screen."""
-    options: dict[str, Any] = {"figsize": (8.0, 0.8 + 2.1 * len(panels)), "layout": "constrained"}
+    if path is None:
+        return _draw(t, panels, None)
+    check_plot_ending(path)
+    with replacing(path) as scratch:
+        return _draw(t, panels, scratch)
+
+
+def _draw(t: Array, panels: list[Panel], path: Path | None) -> "Figure":
+    size = 8.0, 0.8 + 2.1 * len(panels)
     if path is None:
         import matplotlib.pyplot as plt
 
-        figure = plt.figure(**options)
+        figure = plt.figure(figsize=size, layout="constrained")
     else:
         from matplotlib.figure import Figure
 
-        figure = Figure(**options)
+        figure = Figure(figsize=size, layout="constrained")
     column = figure.subplots(len(panels), 1, sharex=True, squeeze=False)[:, 0]
     for axes, panel in zip(column, panels, strict=True):
         lines = [

@@ -1,7 +1,7 @@
 """What all bodies have in common: markers."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 from polhode.arguments import Arguments, shown
 from polhode.elements.element import Element
@@ -116,3 +116,6 @@ class Body(Element):
     def _anchor_for(self, position: Array) -> tuple[Anchor, Array]:
         """The frame that carries a marker at this position, and the marker's offset in that frame."""
         raise NotImplementedError
+
+
+MarkerLike: TypeAlias = Marker | Body  # A body stands for the marker at its origin.

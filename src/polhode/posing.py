@@ -1,18 +1,17 @@
 """A robot with a slider for each joint."""
 
 import math
-from typing import Any
 
-from polhode.api.live_player import can_be_pushed
 from polhode.api.model import Model
 from polhode.api.simulation import Simulation
-from polhode.api.viewer import Viewer
 from polhode.elements.joints.axial import Prismatic, Revolute
 from polhode.elements.joints.coupling import Gear
 from polhode.elements.joints.motion import Motion
 from polhode.symbolic.parameter import Parameter, value_of
 from polhode.view.controls import Buttons
+from polhode.view.live_player import can_be_pushed
 from polhode.view.slider import Slider
+from polhode.view.viewer import Viewer
 
 
 class PosingViewer(Viewer):
@@ -21,7 +20,7 @@ class PosingViewer(Viewer):
     Time passes only if that leaves something free, such as a floating base.
     """
 
-    def __init__(self, model: Model, **options: Any) -> None:
+    def __init__(self, model: Model, *, title: str = "polhode", speed: float | None = None) -> None:
         followers = [driver._coupled[-1][0] for driver in model.drivers if isinstance(driver, Gear)]
         state, self._targets, spans = model.state(), [], []
         for joint in model.joints:
@@ -35,7 +34,8 @@ class PosingViewer(Viewer):
                 self._targets.append(target)
                 spans.append((low, high, (least, most)))
         hide = ("joints", "forces", "markers", "trails")
-        super().__init__(simulation := Simulation(model), hide=hide, restart=self._first_pose, **options)
+        self._simulation = simulation = Simulation(model)
+        super().__init__(simulation, title=title, speed=speed, hide=hide, restart=self._first_pose)
         self._start, self._timed = simulation.state, can_be_pushed(simulation)
         for target, (low, high, limits) in zip(self._targets, spans, strict=True):
             if low < high:
@@ -45,5 +45,5 @@ class PosingViewer(Viewer):
 
     def _first_pose(self) -> None:
         for target in self._targets:
-            self._run.set(target, target.value)
-        self._run.state = self._start
+            self._simulation.set(target, target.value)
+        self._simulation.state = self._start

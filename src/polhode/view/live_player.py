@@ -6,18 +6,19 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from polhode.analysis.assemble import assemble
 from polhode.analysis.mobility import mobility
+from polhode.elements.marker import Marker
 from polhode.errors import ModelError, SolverError
 from polhode.formulations.absolute.problem import Problem
 from polhode.simulation.gaps import refuse_gaps
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.computed import Computed
+from polhode.trajectory.history import History
 from polhode.trajectory.poses import Poses, Sample
 from polhode.trajectory.restart import Restart
 from polhode.trajectory.skin import skin_of
@@ -27,6 +28,7 @@ from polhode.view.looks import title_of
 from polhode.view.picking import Hit, picked, push_direction
 from polhode.view.scene import Scene, Style
 from polhode.view.slider import Slider
+from polhode.view.subjects import LiveRun
 
 _PREVIEW_FRAMES, _PREVIEW_STEP, _PREVIEW_PATIENCE, _PREVIEW_REACH = 100, 0.04, 1.0, 6.0
 _PATIENCE = 0.05  # The real time in s that one frame's steps may take.
@@ -37,13 +39,13 @@ _PLOTTED, _MOST_PLOTTED = 8.0, 2000  # Seconds, at the usual speed, and samples.
 _WORK, _DISSIPATED, _TOTAL = map(chart.LINES.index, ("work", "dissipated", "total"))
 
 
-def _twin(simulation: Any) -> Any:
+def _twin(simulation: LiveRun) -> LiveRun:
     twin = copy.copy(simulation)
-    twin.state = simulation.state
+    twin._begin(simulation.state._restart)
     return twin
 
 
-def _preview(simulation: Any, speed: float) -> Any:
+def _preview(simulation: LiveRun, speed: float) -> History:
     """The next seconds of a copy, so that the camera can frame where things will go."""
     twin = _twin(simulation)
     deadline = time.monotonic() + _PREVIEW_PATIENCE
@@ -55,7 +57,7 @@ def _preview(simulation: Any, speed: float) -> Any:
     return twin.result._history
 
 
-def can_be_pushed(simulation: Any) -> bool:
+def can_be_pushed(simulation: LiveRun) -> bool:
     """Whether its joints and drivers leave it any freedom."""
     system = simulation._system
     coordinates, constraints = system.layout.moving_rows, system.layout.rows - system.layout.state_rows
@@ -71,7 +73,7 @@ class LivePlayer:
 
     def __init__(
         self,
-        simulation: Any,
+        simulation: LiveRun,
         style: Style,
         speed: float,
         advance: Callable[[float], None] | None,
@@ -93,7 +95,7 @@ class LivePlayer:
         self._pushed, self._longest, self._pace = "", 0.02 * speed, 1.0
         self._rows: deque[Array] = deque(maxlen=_MOST_PLOTTED)  # The time, and the chart's table.
         self._first_total = 0.0
-        self._last: Any = None
+        self._last: Array | None = None
         simulation._forget()
         self._take()
 
@@ -137,7 +139,7 @@ class LivePlayer:
         if self._restart is not None:
             self._restart()
         elif self._simulation._values == self._first_values:
-            self._simulation.state = self._start
+            self._simulation._begin(self._start._restart)
         else:
             self._simulation._begin(self._start_for_the_sliders())
 
@@ -173,7 +175,7 @@ class LivePlayer:
         self._simulation.apply_impulse(marker, impulse * way)
         self._pushed = f"Pushed {title_of(hit.body)} with {impulse:.3g} N s."
 
-    def _marker(self, hit: Hit) -> Any:
+    def _marker(self, hit: Hit) -> Marker:
         if hit.vertex is None:
             (p_WB,), (R_WB,) = Poses([hit.body._origin]).at(self.sample)
             return hit.body.at(R_WB.T @ (hit.point - p_WB))

@@ -9,17 +9,28 @@ import sys
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from types import TracebackType
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
-from polhode.api.reader import Reader
 from polhode.arguments import Arguments, shown
 from polhode.errors import ModelError, SolverError
 from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array
 from polhode.view import controls
+from polhode.view.camera import Camera
+from polhode.view.live_player import LivePlayer
+from polhode.view.progress import announcing, on_terminal
+from polhode.view.render import as_page
+from polhode.view.replay import Replay, usual_speed
+from polhode.view.scene import Scene
 from polhode.view.slider import Slider, written
+from polhode.view.style import Draw, Layers, StyleOptions, Trails, checked_style
+from polhode.view.subjects import Finished, LiveRun
+
+if TYPE_CHECKING:
+    from polhode.view.window import Window
 
 _FREE_KEYS = re.compile(r"[0-9bcf-ptuvx-z]")  # The other letters move the camera, or restart.
 _REMEDY = re.compile(r"(?<=\.) [A-Z].*", re.DOTALL)  # What follows an error's first sentence.
@@ -40,6 +51,25 @@ def _display(attribute: str, value: str) -> None:
     display({"text/html": frame + "</iframe>", "text/plain": "polhode viewer"}, raw=True)
 
 
+class ViewerOptions(StyleOptions, total=False):
+    """The keywords of `Viewer`, for the functions that pass them on."""
+
+    title: str
+    speed: float | None
+    advance: Callable[[float], None] | None
+    restart: Callable[[], None] | None
+    on_click: Callable[[Array], None] | None
+    wait: bool
+
+
+def _is_live(run: Finished | LiveRun) -> TypeGuard[LiveRun]:
+    return hasattr(type(run), "apply_impulse")
+
+
+def _is_finished(run: Finished | LiveRun) -> TypeGuard[Finished]:
+    return hasattr(type(run), "_instant")
+
+
 class Viewer:
     """A page that replays a `Result` or runs a `Simulation`. Add your own controls, then call `show`.
 
@@ -55,30 +85,30 @@ class Viewer:
 
     def __init__(
         self,
-        run: Any,
+        run: Finished | LiveRun,
         *,
         title: str = "polhode",
-        camera: Any = None,
-        trails: Any = None,
-        hide: Any = None,
-        reveal: Any = None,
+        camera: Camera | None = None,
+        trails: Trails | None = None,
+        hide: Layers | None = None,
+        reveal: Layers | None = None,
         color_by: str | None = None,
-        draw: Callable[[Any, Any], None] | None = None,
+        draw: Draw | None = None,
         speed: float | None = None,
         advance: Callable[[float], None] | None = None,
         restart: Callable[[], None] | None = None,
         on_click: Callable[[Array], None] | None = None,
         wait: bool = False,
     ) -> None:
-        from polhode.api.style import checked_style
-
         self._given = given = Arguments("Viewer")
-        self._run, self._title, self._live = run, str(title), hasattr(run, "apply_impulse")
-        if not (self._live or (isinstance(run, Reader) and hasattr(run, "render"))):
+        self._title, self._live = str(title), run if _is_live(run) else None
+        if self._live is not None:
+            self._shown: Finished = self._live.state
+        elif _is_finished(run):
+            self._shown = run
+        else:
             given.refuse(f"it was given a {type(run).__name__}. Give a Result, or Simulation(model).")
-        self._style = checked_style(
-            given, (run.state if self._live else run).model, camera, trails, hide, reveal, color_by, draw
-        )
+        self._style = checked_style(given, self._shown, camera, trails, hide, reveal, color_by, draw)
         self._speed = None if speed is None else value_of(given.positive("speed", speed))
         for name, function in {"advance": advance, "restart": restart, "on_click": on_click}.items():
             if function is not None:
@@ -87,14 +117,15 @@ class Viewer:
         self._advance, self._restart, self._on_click = advance, restart, on_click
         self._wait, self._timed = bool(wait), True
         self._controls: list[controls.Control] = []
-        self._window: Any = None
+        self._window: Window | None = None
         self._thread: threading.Thread | None = None
 
-    def _require_live(self, what: str) -> None:
-        if not self._live:
+    def _require_live(self, what: str) -> LiveRun:
+        if self._live is None:
             self._given.refuse(
                 f"{what} is for a live run, and a Result cannot change. Give Simulation(model)."
             )
+        return self._live
 
     def _add(self, control: controls.Control) -> None:
         if self._window is not None:
@@ -105,7 +136,7 @@ class Viewer:
         """Plain text, or a function that gives it."""
         self._add(controls.Display(lambda: controls.note(str(text() if callable(text) else text))))
 
-    def readout(self, label: str, text: Callable[[], Any]) -> None:
+    def readout(self, label: str, text: Callable[[], str | float]) -> None:
         """A line that shows what the function gives."""
         self._given.function("text", text)
         self._add(controls.Display(lambda: controls.readout(str(label), str(text()))))
@@ -137,30 +168,33 @@ class Viewer:
         self._add(controls.Buttons(row, str(title)))
 
     def _pressed(self, action: Callable[[], None]) -> None:
-        self._window.end_waiting()
+        if self._window is not None:
+            self._window.end_waiting()
         action()
 
-    def _setting(self, parameter: Any, then: Any) -> tuple[str, Callable[[], float], Callable[[float], None]]:
-        self._require_live("A control of a parameter")
+    def _setting(
+        self, parameter: Parameter, then: Callable[[], None] | None
+    ) -> tuple[str, Callable[[], float], Callable[[float], None]]:
+        run = self._require_live("A control of a parameter")
         if not isinstance(parameter, Parameter):
             self._given.refuse(f"the parameter is {shown(parameter)}. Give a Parameter.")
         if then is not None:
             self._given.function("then", then)
 
         def read() -> float:
-            return self._run._values.get(parameter, parameter.value)
+            return run._values.get(parameter, parameter.value)
 
         def write(value: float) -> None:
             try:
-                self._run.set(parameter, float(value))
+                run.set(parameter, float(value))
             except (ModelError, SolverError) as error:  # Its remedy is for one who has the script at hand.
                 fault = _REMEDY.sub("", str(error))
                 raise ModelError(f"{parameter.name} cannot be {written(value)}. {fault}") from error
             if then is not None:
                 then()
 
-        if parameter not in self._run._values:
-            self._run.set(parameter, read())  # It refuses one that the model cannot depend on.
+        if parameter not in run._values:
+            run.set(parameter, read())  # It refuses one that the model cannot depend on.
         return parameter.name, read, write
 
     def slider(
@@ -190,35 +224,30 @@ class Viewer:
         on = read() or 1.0
         self._add(controls.Setting(name, lambda: bool(read()), lambda ticked: write(on * ticked)))
 
-    def _replay(self) -> Any:
-        from polhode.view.replay import Replay
-        from polhode.view.scene import Scene
+    def _replay(self) -> Replay:
+        return Replay(Scene(self._shown.model, self._shown._history, self._style), self._shown._history)
 
-        return Replay(Scene(self._run.model, self._run._history, self._style), self._run._history)
-
-    def _open(self, port: int, *, framed: bool = False) -> Any:
-        from polhode.api.live_player import LivePlayer
-        from polhode.view.replay import usual_speed
-        from polhode.view.window import Window
+    def _open(self, port: int, *, framed: bool = False) -> "Window":
+        from polhode.view.window import Window  # It imports viser, which is slow to load.
 
         def clicked(origin: Array, direction: Array) -> None:
-            camera = self._window.camera
+            camera = window.camera
             normal = camera._axes[:, 2]
             if self._on_click is not None and abs(slope := direction @ normal) > 1e-6:
                 self._on_click(origin + direction * ((camera.target - origin) @ normal / slope))
 
-        player: Any
-        if self._live:
+        player: LivePlayer | Replay
+        if self._live is not None:
             speed, click = self._speed or 1.0, self._on_click and clicked
             player = LivePlayer(
-                self._run, self._style, speed, self._advance, self._restart, click, timed=self._timed
+                self._live, self._style, speed, self._advance, self._restart, click, timed=self._timed
             )
         else:
-            speed, player = self._speed or usual_speed(float(np.ptp(self._run._history.t))), self._replay()
-        self._window = Window(
+            speed, player = self._speed or usual_speed(float(np.ptp(self._shown._history.t))), self._replay()
+        self._window = window = Window(
             player, self._controls, self._title, speed, port, framed=framed, wait=self._wait
         )
-        return self._window
+        return window
 
     def show(self, *, port: int = 8080, open_browser: bool = True, block: bool | None = None) -> "Viewer":
         """Serve the page on 127.0.0.1, at the first free port from `port` on, and open it.
@@ -226,8 +255,6 @@ class Viewer:
         With `block`, the default outside a notebook, it returns when the page is closed or on Ctrl-C.
         Otherwise it returns at once, and runs until `close`.
         """
-        from polhode.view.progress import announcing, on_terminal
-
         given, notebook = self._given, _in_notebook()
         if isinstance(port, bool) or not isinstance(port, int) or not 0 <= port < 2**16:
             given.refuse(f"port is {shown(port)}. Give a whole number up to 65535, or 0 for any free port.")
@@ -260,11 +287,8 @@ class Viewer:
         return self
 
     def _page(self) -> str:
-        from polhode.api.render import as_page
-        from polhode.view.scene import Scene
-
-        history = self._run._history
-        scene = Scene(self._run.model, history, self._style)
+        history = self._shown._history
+        scene = Scene(self._shown.model, history, self._style)
         return as_page(self._given, scene, history, None, self._speed, self._title)
 
     @property
@@ -275,7 +299,7 @@ class Viewer:
     @property
     def playing(self) -> bool:
         """Whether it is shown, and neither paused nor waiting."""
-        return self.url is not None and self._window.playing
+        return self._window is not None and self.url is not None and self._window.playing
 
     def close(self) -> None:
         """Stop the page's server. A live run stays where it is."""
@@ -288,7 +312,7 @@ class Viewer:
     def __enter__(self) -> "Viewer":
         return self
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
         self.close()
 
     def __repr__(self) -> str:

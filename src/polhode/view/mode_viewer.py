@@ -1,13 +1,10 @@
 """Modes as runs that can be drawn, and the viewer with a menu of them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
-from polhode.api.pictures import Shown
-from polhode.api.style import checked_layers
-from polhode.api.viewer import Viewer
 from polhode.arguments import Arguments, shown
 from polhode.elements.node import Unit
 from polhode.symbolic.parameter import overriding, value_of
@@ -20,6 +17,9 @@ from polhode.view.looks import Looks
 from polhode.view.replay import Replay
 from polhode.view.scene import Scene
 from polhode.view.stage import Outline
+from polhode.view.style import StyleOptions, checked_layers
+from polhode.view.subjects import ModeSet
+from polhode.view.viewer import Viewer, ViewerOptions
 
 _PERIOD, _SAMPLES = 2.0, 201
 _USUAL_AMPLITUDE = 0.12  # Of the model's diameter.
@@ -29,9 +29,9 @@ _FRAMED, _MOST_IN_MENU = 6, 200
 
 
 class Cycles:
-    """Each mode's period, from a peak to the next."""
+    """Each mode's period, from a peak to the next. Whatever its frequency, it takes two seconds."""
 
-    def __init__(self, given: Arguments, modes: Any, amplitude: Any) -> None:
+    def __init__(self, given: Arguments, modes: ModeSet, amplitude: float | None) -> None:
         self._given, self._modes, self._rest = given, modes, modes._history
         self._amplitude = None if amplitude is None else value_of(given.positive("amplitude", amplitude))
         self.count = len(modes.frequencies)
@@ -41,7 +41,7 @@ class Cycles:
     def caption(self, mode: int) -> str:
         return f"mode {mode}: {self._modes.frequencies[mode]:.5g} Hz"
 
-    def _step(self, mode: Any) -> Array:
+    def _step(self, mode: int) -> Array:
         """Its real part is the move to the peak of the point that moves most."""
         if isinstance(mode, bool) or not isinstance(mode, (int, np.integer)) or not 0 <= mode < self.count:
             choice = f"Give a whole number from 0 to {self.count - 1}" if self.count else "The model has none"
@@ -69,7 +69,7 @@ class Cycles:
             )
         return step * self._amplitude / (reach or 1.0)
 
-    def history(self, mode: Any) -> Vibration:
+    def history(self, mode: int) -> Vibration:
         t = np.linspace(0.0, _PERIOD, _SAMPLES)
         steps = np.outer(np.exp(2j * np.pi * t / _PERIOD), self._step(mode)).real
         history = Vibration.of(self._rest, steps, self.caption(mode))
@@ -83,16 +83,16 @@ class Cycles:
             self._rest, np.concatenate([np.outer((0, 1, 1j, -1, -1j), x).real for x in steps])
         )
 
-    def run(self, mode: Any) -> Shown:
-        return Shown(self._modes.state._snapshot, self.history(mode))
-
-    def options(self, given: dict[str, Any]) -> dict[str, Any]:
+    def restyle(self, options: StyleOptions) -> None:
         """A mode has no forces to show."""
-        hide = ["forces", "contacts", "trails", *checked_layers(self._given, "hide", given.get("hide"))]
-        return {"color_by": "displacement" if self._looks.deformable else None} | given | {"hide": hide}
+        hidden = checked_layers(self._given, "hide", options.get("hide"))
+        options["hide"] = ["forces", "contacts", "trails", *hidden]
+        options.setdefault("color_by", "displacement" if self._looks.deformable else None)
 
 
 class _Menu(Replay):
+    _history: Vibration
+
     def __init__(self, scene: Scene, cycles: Cycles, mode: int, history: Vibration) -> None:
         super().__init__(scene, history)
         self._cycles, self._mode = cycles, mode
@@ -115,11 +115,14 @@ class _Menu(Replay):
 
 
 class ModeViewer(Viewer):
-    def __init__(self, modes: Any, mode: int, amplitude: Any, **options: Any) -> None:
+    def __init__(
+        self, modes: ModeSet, mode: int, amplitude: float | None, **options: Unpack[ViewerOptions]
+    ) -> None:
         self._cycles, self._mode = Cycles(Arguments("show"), modes, amplitude), mode
-        run = self._cycles.run(mode)
-        super().__init__(run, **self._cycles.options(options))
+        self._period = self._cycles.history(mode)
+        self._cycles.restyle(options)
+        super().__init__(modes._in_motion(self._period), **options)
 
     def _replay(self) -> Replay:
-        scene = Scene(self._run.model, self._cycles.extremes(self._mode), self._style)
-        return _Menu(scene, self._cycles, self._mode, self._run._history)
+        scene = Scene(self._shown.model, self._cycles.extremes(self._mode), self._style)
+        return _Menu(scene, self._cycles, self._mode, self._period)

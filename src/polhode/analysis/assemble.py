@@ -1,7 +1,7 @@
 """Closing the gaps at joints with the least change, and posing a mechanism by its joints."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from polhode.analysis.coordinates import JointCoordinates
 from polhode.analysis.newton import mass_and_gradients, solve_saddle
 from polhode.elements.bodies.planar_body import PlanarBody
 from polhode.elements.bodies.rigid_body import RigidBody
+from polhode.elements.element import Element
 from polhode.elements.joints.distance import Distance
 from polhode.elements.joints.joint import Joint
 from polhode.elements.node import Unit
@@ -21,17 +22,31 @@ from polhode.system.system import System
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Targets = Mapping[tuple[Any, int], float | None]  # By joint and index; None keeps the present value.
+Targets = Mapping[tuple[Joint, int], float | None]  # By joint and index; None keeps the present value.
 
 _LONGEST_MOVE = 0.3  # In rad or model sizes: short enough to stay on one branch of a loop.
-_CLOSED = 1e-10
+_CLOSED = 1e-10  # A gap, free of units, that counts as none.
 _JOINT_WEIGHT = 1e6  # Of a joint's change against a body's, when a mechanism is posed.
+_LEAST_MASS = 1e-8  # Of an island's inertia. Added to every row, so that a massless freedom has a pivot.
+_LEAST_SHIFT = 1e-10  # On the multipliers' diagonal, for redundant rows. Refinement takes out its error.
+_FIRST_DAMPING, _HOPELESS_DAMPING = (
+    1e-4,
+    1e8,
+)  # The shift after a failed step, and that at which steps vanish.
+_LEAST_GAIN = 1e-5  # A step that takes less than this share off the gaps is at a minimum of them.
+_MOST_CLOSING_STEPS, _MOST_SLIDING_STEPS = 200, 60  # Backstops: each loop ends when it stops gaining.
+_NUDGES, _NUDGE = 3, 0.1  # Random moves off a saddle, in rad or model sizes: short enough to keep the branch.
+_ROUNDING = 1e-14  # Of a step or a velocity that is free of units.
+_LONGEST_STAGED = 10.0  # In model sizes. A longer slide gets longer stages, and no more of them.
+_VELOCITY_ROUNDS = 4  # The equations are linear, so these only refine.
+_VELOCITY_CLOSED = 1e-8  # Of the largest velocity: a gap that counts as none.
+_WORTH_NAMING = 1e-3  # Of the largest gap: joints with less are left out of the message.
 
 
 def assemble(
     system: System,
     x: Array,
-    kept: Sequence[Any],
+    kept: Sequence[Element],
     coordinates: Targets,
     rates: Targets,
     *,
@@ -52,10 +67,10 @@ def assemble(
     return x[: system.layout.a]
 
 
-def _bases(system: System) -> list[Any]:
+def _bases(system: System) -> list[Element]:
     """The first body of each mechanism that can move as a whole in every way that this body can."""
-    bodies: list[Any] = [element for element in system.elements if element.kind == "body"]
-    neighbours: dict[int, list[Any]] = {}
+    bodies: list[Element] = [element for element in system.elements if element.kind == "body"]
+    neighbours: dict[int, list[Element]] = {}
     held = set()
     for joint in system.elements:
         if joint.kind == "joint":
@@ -77,7 +92,7 @@ def _bases(system: System) -> list[Any]:
 
 
 class Assembly:
-    def __init__(self, joints: JointCoordinates, kept: Sequence[Any], bases: Sequence[Any]) -> None:
+    def __init__(self, joints: JointCoordinates, kept: Sequence[Element], bases: Sequence[Element]) -> None:
         self.joints, self.problem, self.layout = joints, joints.problem, joints.problem.layout
         fixed = [row for body in (*kept, *bases) for row in self.layout.rows_of(body)]
         self.free = np.setdiff1d(np.arange(self.layout.moving_rows), fixed)
@@ -99,7 +114,7 @@ class Assembly:
 
         M, G = mass_and_gradients(self.problem, x)
         H = (diags_array(1 / self.problem.scaling.inertia[: M.shape[0]]) @ M)[self.free][:, self.free]
-        return H + 1e-8 * eye_array(len(self.free)), G[:, self.free]
+        return H + _LEAST_MASS * eye_array(len(self.free)), G[:, self.free]
 
     def _step(
         self, x: Array, hard: Array, soft: Array, miss: Array, moved: Array | None, shift: float
@@ -110,7 +125,7 @@ class Assembly:
         stiff = H + _JOINT_WEIGHT * (G[soft].T @ G[soft])
         weight = _JOINT_WEIGHT if len(soft) else 1.0
         return solve_saddle(
-            stiff / weight, G[hard], force / weight, -miss[hard], shift, 2 if shift <= 1e-10 else 0
+            stiff / weight, G[hard], force / weight, -miss[hard], shift, 2 if shift <= _LEAST_SHIFT else 0
         )[0]
 
     def moved(self, x: Array, step: Array) -> Array:
@@ -124,31 +139,33 @@ class Assembly:
 
     def _close(self, x: Array, hard: Array, goal: Array) -> tuple[Array, Array, bool]:
         """Levenberg–Marquardt on the gaps. Gives the state, the way that it moved, and whether it closed."""
-        floor, shift, moved = 4 * rounding(self.problem, x), 1e-10, np.zeros(len(self.free))
+        floor, shift, moved = 4 * rounding(self.problem, x), _LEAST_SHIFT, np.zeros(len(self.free))
         miss = self.joints.gaps(x)[0] - goal
-        for _ in range(200):
+        for _ in range(_MOST_CLOSING_STEPS):
             size = np.linalg.norm(miss[hard])
-            if np.abs(miss[hard]).max(initial=0.0) <= floor or shift > 1e8:
+            if np.abs(miss[hard]).max(initial=0.0) <= floor or shift > _HOPELESS_DAMPING:
                 break
             step = self.shortened(self._step(x, hard, hard[:0], miss, None, shift))
             trial = self.moved(x, step)
             new_miss = self.joints.gaps(trial)[0] - goal
             if np.linalg.norm(new_miss[hard]) < size:
-                x, miss, moved, shift = trial, new_miss, moved + step, max(shift / 10, 1e-10)
-                if np.linalg.norm(miss[hard]) > (1 - 1e-5) * size:
+                x, miss, moved, shift = trial, new_miss, moved + step, max(shift / 10, _LEAST_SHIFT)
+                if np.linalg.norm(miss[hard]) > (1 - _LEAST_GAIN) * size:
                     break
             elif size < _CLOSED:
                 break
             else:
-                shift = max(100 * shift, 1e-4)
+                shift = max(100 * shift, _FIRST_DAMPING)
         return x, moved, bool(np.abs(miss[hard]).max(initial=0.0) <= _CLOSED + floor)
 
     def _settle(self, x: Array, hard: Array, soft: Array, goal: Array) -> Array:
         """Close the gaps, and then slide along the constraints to the nearest point."""
         start = x
         x, moved, closed = self._close(start, hard, goal)
-        for seed in range(0 if closed else 3):  # A pose with straight links can be a saddle of the gaps.
-            nudge = np.random.default_rng(seed).uniform(-0.1, 0.1, len(self.free))
+        for seed in range(
+            0 if closed else _NUDGES
+        ):  # A pose with straight links can be a saddle of the gaps.
+            nudge = np.random.default_rng(seed).uniform(-_NUDGE, _NUDGE, len(self.free))
             other, moved, closed = self._close(self.moved(x, nudge), hard, goal)
             if closed:
                 x, moved = other, 0 * moved
@@ -156,12 +173,12 @@ class Assembly:
         if not closed:
             raise self._impossible(x, hard, self.joints.gaps(x)[0] - goal, "be assembled", "")
         previous = np.inf
-        for _ in range(60 if moved.any() else 0):
+        for _ in range(_MOST_SLIDING_STEPS if moved.any() else 0):
             step = self._step(
-                x, hard, soft, self.joints.gaps(x)[0] - goal, None if len(soft) else moved, 1e-10
+                x, hard, soft, self.joints.gaps(x)[0] - goal, None if len(soft) else moved, _LEAST_SHIFT
             )
             size = np.abs(step).max(initial=0.0)
-            if not 1e-14 < size < previous:
+            if not _ROUNDING < size < previous:
                 break
             step = self.shortened(step)
             trial, further, closed = self._close(self.moved(x, step), hard, goal)
@@ -181,7 +198,7 @@ class Assembly:
         way[joints.measures] = (goal - present)[joints.measures]
         is_angle = layout.units[layout.state_rows :] == Unit.ANGLE
         stages = (
-            max(np.abs(way[is_angle]).max(initial=0.0), min(np.abs(way).max(initial=0.0), 10.0))
+            max(np.abs(way[is_angle]).max(initial=0.0), min(np.abs(way).max(initial=0.0), _LONGEST_STAGED))
             // _LONGEST_MOVE
             + 1
         )
@@ -204,12 +221,14 @@ class Assembly:
     def _velocities(self, x: Array, hard: Array, soft: Array, goal: Array) -> Array:
         rows = self.layout.v + self.free
         first = np.abs(self.joints.gaps(x)[1] - goal).max(initial=0.0)
-        for _ in range(4 if first else 0):
-            x[rows] += self.unit * self._step(x, hard, soft, self.joints.gaps(x)[1] - goal, None, 1e-10)
+        for _ in range(_VELOCITY_ROUNDS if first else 0):
+            x[rows] += self.unit * self._step(
+                x, hard, soft, self.joints.gaps(x)[1] - goal, None, _LEAST_SHIFT
+            )
         miss = self.joints.gaps(x)[1] - goal
         if (
             not np.abs(miss[hard]).max(initial=0.0)
-            <= 1e-8 * max(first, np.abs(x[rows] / self.unit).max(initial=0.0)) + 1e-14
+            <= _VELOCITY_CLOSED * max(first, np.abs(x[rows] / self.unit).max(initial=0.0)) + _ROUNDING
         ):
             raise self._impossible(x, hard, miss, "move with these velocities", "/s")
         return x
@@ -217,7 +236,7 @@ class Assembly:
     def _impossible(self, x: Array, hard: Array, miss: Array, action: str, per: str) -> ModelError:
         layout, joints = self.layout, self.joints
         sizes = np.nan_to_num(np.abs(miss[hard]), nan=np.inf)
-        rows = hard[np.argsort(-sizes)][: max(1, np.count_nonzero(sizes > 1e-3 * sizes.max()))]
+        rows = hard[np.argsort(-sizes)][: max(1, np.count_nonzero(sizes > _WORTH_NAMING * sizes.max()))]
         held = dict(zip(joints.measures.tolist(), joints.keys, strict=True))
         involved = [held[row][0] if row in held else layout.owner_of(layout.state_rows + row) for row in rows]
         gaps = np.zeros(layout.rows)

@@ -1,7 +1,6 @@
 """A system's constraints together with its joints' coordinates, for analyses that need both gradients."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ class JointCoordinates:
     multiplier. The added rows change nothing in x but its length.
     """
 
-    def __init__(self, system: System, joints: Sequence[Any] | None = None) -> None:
+    def __init__(self, system: System, joints: Sequence[Joint] | None = None) -> None:
         joints = (
             [element for element in system.elements if isinstance(element, Joint)]
             if joints is None

@@ -20,6 +20,11 @@ _STEPS = (1e-4, 1e-6, 1e-8, 1e-10)
 _SAME = 1e-3  # Two estimates of a kink that agree so well are not rounding.
 _LEAST_KINK = 1e-6  # Of the largest slope.
 _LEAST_JUMP = 1e-9  # Of the values, of the largest slope, or in SI units: whichever is most.
+_CONFIRMED, _NEGLIGIBLE = (
+    1e-6,
+    1e-9,
+)  # Two estimates agree within these shares of the slope and of the largest.
+_UNMOVED = 1e-9  # Of an input's step: a gap that changes less does not depend on the input.
 Reader = Callable[[Computed], Array]
 
 
@@ -42,7 +47,7 @@ def settled(sample: Callable[[float], Samples]) -> tuple[Array, Array]:
     estimates = np.array([own.combined(_SLOPE) for own in samples])
     largest = np.abs(estimates[0]).max(initial=0.0)
     changes = np.abs(np.diff(estimates, axis=0))
-    confirmed = changes <= 1e-6 * np.abs(estimates[:-1]) + 1e-9 * largest
+    confirmed = changes <= _CONFIRMED * np.abs(estimates[:-1]) + _NEGLIGIBLE * largest
     best = np.where(confirmed.any(axis=0), confirmed.argmax(axis=0), changes.argmin(axis=0))
     # As the step shrinks, a kink keeps its change of slope, and a jump its change of value.
     coarse, fine = (own.combined(_KINK) for own in samples[1:3])
@@ -80,7 +85,7 @@ def input_columns(linear: Linear, systems: Sequence[System], step: float, read: 
         system.put_constants(x)
         if (
             np.abs(problem.vector("gaps", x) - linear.problem.vector("gaps", x)).max(initial=0.0)
-            > 1e-9 * step
+            > _UNMOVED * step
         ):
             raise ModelError(
                 f"linearize: the input {name} moves a constraint. Give one that acts through a force."

@@ -25,6 +25,10 @@ _FARTHER = 100.0  # The ratio of the two distances.
 _EXACT, _BY_DIFFERENCES = (1e-11, 1e-9), (1e-8, 1e-4)
 _LEAST_JUMP = 1e-10
 _ABSORBED = 1e-6  # A force of which the joints leave less than this moves nothing.
+_ROUNDINGS = 1e3  # The nearer distance is at least so many roundings of the positions.
+_REDUNDANT = 1e-12  # On the multipliers' diagonal, so that redundant rows have a pivot.
+_HELD = 1e-9  # A part of a direction that is smaller is what that shift leaves of a held freedom.
+_SPILL = 1e-4  # The share of the noisiest row's noise that every row is allowed.
 
 Terms = Mapping[int, Array]  # By batch, the places of some of its terms.
 
@@ -53,7 +57,7 @@ class _Neighbourhood:
         n, states, unit = layout.moving_rows, layout.state_rows, problem.scaling.unit
         self._by_differences = bool(problem.system.callbacks)
         near, self._least = _BY_DIFFERENCES if self._by_differences else _EXACT
-        self.near = max(near, 1e3 * rounding(problem, x))
+        self.near = max(near, _ROUNDINGS * rounding(problem, x))
         self._sizes = np.r_[unit[:n], np.maximum(unit[:states], np.abs(x[layout.v : layout.turns]))]
         self._mass, G = mass_and_gradients(problem, x)
         self.directions = np.random.default_rng(0).normal(size=(_DIRECTIONS, n + states))
@@ -61,8 +65,8 @@ class _Neighbourhood:
         for part, held in ((slice(0, n), G[: layout.gap_rows - states]), (slice(n, 2 * n), G)):
             for direction in self.directions if held.shape[0] else ():
                 gaps = np.zeros(held.shape[0])
-                free = solve_saddle(eye_array(n), held, direction[part] / unit[:n], gaps, 1e-12, 2)[0]
-                direction[part] = np.where(np.abs(free) > 1e-9, free, 0.0) * unit[:n]
+                free = solve_saddle(eye_array(n), held, direction[part] / unit[:n], gaps, _REDUNDANT, 2)[0]
+                direction[part] = np.where(np.abs(free) > _HELD, free, 0.0) * unit[:n]
         self._by_row = np.r_[unit[:n], 1 / unit[n:]]
 
     def moved(self, x: Array, change: Array) -> Array:
@@ -109,7 +113,7 @@ class _Neighbourhood:
         )
         if self._by_differences:
             noise[:2] += self._least * (values + slopes[0]) * 1e-2
-        return noise + 1e-4 * noise.max(axis=1, keepdims=True)
+        return noise + _SPILL * noise.max(axis=1, keepdims=True)
 
     def _moves_anything(self, change: Array) -> bool:
         """`change` is one in the residual, free of units."""

@@ -6,16 +6,16 @@ watched from a frame in which the motion is steady, and kept on the linearised c
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from polhode.analysis.coordinates import JointCoordinates
 from polhode.analysis.kinks import state_for_slopes
 from polhode.analysis.modes import eigenmodes
-from polhode.analysis.newton import null_space
-from polhode.analysis.sparse_modes import Pencil
+from polhode.analysis.newton import RANK_TOLERANCE, null_space
+from polhode.analysis.sparse_modes import Pencil, block_size
 from polhode.analysis.turning import STEADY_WITHIN, Observer
+from polhode.elements.element import Element
 from polhode.errors import ModelError, ModelWarning
 from polhode.formulations.absolute.problem import Problem
 from polhode.runtime.core.dynamics import ACCELERATE, SOLVE
@@ -24,8 +24,12 @@ from polhode.simulation.meshes import has_mesh
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 
-MOST_ROWS = 4000
+MOST_ROWS = 4000  # Dense work grows as their cube.
 _SPARSE_FROM = 150  # Rows.
+_FASTEST_COUNTED = 1e2  # In 1/s. A stiff part must not excuse a large acceleration as steady.
+_ROUNDING = 1e-12  # Of the squared rate: the noise in a stiff model's accelerations.
+_WELL_POSED = 1e-3  # A joint's coordinate that moves less with the remaining freedoms would be a poor state.
+_TIE = 1e-9  # Of rows whose sizes differ by less the first is taken, so that rounding does not choose.
 
 
 @dataclass
@@ -79,7 +83,7 @@ def lowest_modes(observer: Observer, x: Array, count: int | None) -> tuple[Array
     problem, layout = observer.problem, observer.problem.layout
     freedoms = layout.moving_rows - (layout.rows - layout.state_rows)
     large = layout.rows > (_SPARSE_FROM if has_mesh(problem.system) else MOST_ROWS)
-    if count is None or not large or freedoms < 4 * count + 24:
+    if count is None or not large or freedoms < block_size(count):
         linear = linearize(observer, x)
         values, vectors = eigenmodes(linear.A, layout.state_rows - layout.moving_rows)
         return values[:count], (linear.basis @ vectors[:, :count])[: layout.moving_rows]
@@ -103,8 +107,10 @@ def _warn_unless_steady(observer: Observer, x: Array, rate: float) -> None:
     """`rate` is the size of the largest eigenvalue."""
     layout, seen = observer.problem.layout, observer.unsteadiness(x)
     limit = STEADY_WITHIN * np.where(
-        np.arange(len(seen)) < layout.moving_rows, min(rate**2, 1e4), min(rate, 1e2)
-    ) + 1e-12 * (1 + rate**2)
+        np.arange(len(seen)) < layout.moving_rows,
+        min(rate**2, _FASTEST_COUNTED**2),
+        min(rate, _FASTEST_COUNTED),
+    ) + _ROUNDING * (1 + rate**2)
     if (rows := np.flatnonzero(seen > limit)).size:
         warnings.warn(
             f"The state is neither at rest nor in steady motion: {listed(map(layout.owner_of, rows))} accelerates, so "
@@ -129,7 +135,11 @@ def _minimal_states(problem: Problem, x: Array) -> tuple[Array, Array, list[str]
     own, measures = joints.own, joints.measures
     positions = null_space(by_v[own[own < joints.problem.layout.gap_rows - layout.state_rows]])
     velocities = null_space(by_v[own])
-    dragged = -np.linalg.lstsq(by_v[own], by_q[own] @ positions, rcond=1e-9)[0] if len(own) else 0 * positions
+    dragged = (
+        -np.linalg.lstsq(by_v[own], by_q[own] @ positions, rcond=RANK_TOLERANCE)[0]
+        if len(own)
+        else 0 * positions
+    )
     span = np.block([[positions, np.zeros_like(velocities)], [dragged, velocities]])
 
     labels = [_title(joint) + (f"[{index}]" if joint._drivable() > 1 else "") for joint, index in joints.keys]
@@ -158,7 +168,7 @@ def _minimal_states(problem: Problem, x: Array) -> tuple[Array, Array, list[str]
     return with_states(basis), with_states(pick / units), names
 
 
-def _title(element: Any) -> str:
+def _title(element: Element) -> str:
     return element.name or repr(element)
 
 
@@ -167,8 +177,8 @@ def _independent(rows: Array, preferred: int) -> list[int]:
     rows, chosen = rows.copy(), []
     for _ in range(rows.shape[1]):
         sizes = np.linalg.norm(rows, axis=1)
-        good = np.flatnonzero(sizes[:preferred] > 1e-3)
-        chosen.append(int(good[0] if good.size else np.argmax(sizes > (1 - 1e-9) * sizes.max())))
+        good = np.flatnonzero(sizes[:preferred] > _WELL_POSED)
+        chosen.append(int(good[0] if good.size else np.argmax(sizes > (1 - _TIE) * sizes.max())))
         direction = rows[chosen[-1]] / sizes[chosen[-1]]
         rows -= np.outer(rows @ direction, direction)
     return sorted(chosen)

@@ -1,16 +1,19 @@
 """`model.check()`: freedoms, redundant constraints, and reactions that are not unique."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from polhode.analysis.linearize import refuse_large
-from polhode.analysis.newton import mass_and_gradients, null_space
+from polhode.analysis.newton import RANK_TOLERANCE, mass_and_gradients, null_space
+from polhode.elements.element import Element
 from polhode.elements.node import Kind
 from polhode.formulations.absolute.problem import Problem
 from polhode.simulation.gaps import CLOSED_QUIETLY, described, listed
 from polhode.symbolic.scalar import Array
+
+_TAKES_PART = 1e-7  # A row with less in the self-stresses, which have length one, has only their rounding.
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,9 @@ class Mobility:
     coordinates: int
     constraints: int
     rank: int
-    redundant_joints: tuple[Any, ...]
-    undetermined_joints: tuple[Any, ...]
-    gaps: dict[Any, str]
+    redundant_joints: tuple[Element, ...]
+    undetermined_joints: tuple[Element, ...]
+    gaps: dict[Element, str]
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -63,18 +66,18 @@ def mobility(problem: Problem, as_built: Array, closed: Array) -> Mobility:
     for element in problem.system.elements:  # A joint's own rows may repeat each other on a planar body.
         if len(own := layout.rows_of(element, Kind.GAP, Kind.SLIP) - layout.state_rows):
             G[own] = np.linalg.svd(G[own] @ G[own].T)[0].T @ G[own]
-    rows = np.flatnonzero(np.linalg.norm(G, axis=1) > 1e-9)
+    rows = np.flatnonzero(np.linalg.norm(G, axis=1) > RANK_TOLERANCE)
     self_stress = null_space(G[rows].T)
     order = {id(element): k for k, element in enumerate(problem.system.elements)}
     owners = [layout.owner_of(layout.state_rows + row) for row in rows]
 
-    def each_once(picked: Any) -> tuple[Any, ...]:
+    def each_once(picked: Iterable[int]) -> tuple[Element, ...]:
         return tuple(sorted({owners[k] for k in picked}, key=lambda element: order[id(element)]))
 
     # From the last joint back: a row is redundant if it takes part in a self-stress that is still left.
     left, redundant = self_stress.copy(), []
     for k in sorted(range(len(rows)), key=lambda k: -order[id(owners[k])]):
-        if (size := np.linalg.norm(left[k])) > 1e-7:
+        if (size := np.linalg.norm(left[k])) > _TAKES_PART:
             redundant.append(k)
             left -= np.outer(left @ left[k], left[k]) / size**2
     gaps = problem.vector("gaps", as_built)[::3]
@@ -87,6 +90,6 @@ def mobility(problem: Problem, as_built: Array, closed: Array) -> Mobility:
         len(rows),
         len(rows) - self_stress.shape[1],
         each_once(redundant),
-        each_once(np.flatnonzero(np.linalg.norm(self_stress, axis=1) > 1e-7)),
+        each_once(np.flatnonzero(np.linalg.norm(self_stress, axis=1) > _TAKES_PART)),
         {joint: described(layout, joint, gaps) for joint in is_open},
     )

@@ -4,6 +4,12 @@ import numpy as np
 
 from polhode.symbolic.scalar import Array
 
+_CRUMBS = (
+    1e-9  # Of the root of the largest entry. Added to all, so that rounding cannot mislead the balancing.
+)
+_ROW_NOISE, _NOISE = 1e-14, 1e-13  # The rounding in an entry: by the largest of its row, and by the norm.
+_LEAST_FLOOR, _MOST_FLOOR = 1e-12, 1e-8  # Of the norm: the bounds on what counts as a zero singular value.
+
 
 def eigenmodes(A: Array, first_order: int) -> tuple[Array, Array]:
     """One of each conjugate pair, by rising size. A freedom with no stiffness gives one exact zero.
@@ -19,14 +25,13 @@ def eigenmodes(A: Array, first_order: int) -> tuple[Array, Array]:
         return np.zeros(0, complex), np.zeros((0, 0), complex)
     units = natural_units(A, first_order)
     A = A * units / units[:, None]
-    # Rounding's crumbs would mislead the balancing.
-    _, (scale, _) = matrix_balance(A + 1e-9 * np.sqrt(np.abs(A).max()), permute=False, separate=True)
+    _, (scale, _) = matrix_balance(A + _CRUMBS * np.sqrt(np.abs(A).max()), permute=False, separate=True)
     balanced = rest = A * scale / scale[:, None]
     norm, zeros = np.linalg.norm(balanced, 2), []
-    floor = 1e-12 * norm
+    floor = _LEAST_FLOOR * norm
     rough, vectors = np.linalg.eig(balanced)
     # An eigenvalue that a small disturbance hardly moves is no zero, however small beside the stiffest.
-    noise = 1e-14 * np.abs(A).max(axis=1, keepdims=True) * scale / scale[:, None] + 1e-13 * norm
+    noise = _ROW_NOISE * np.abs(A).max(axis=1, keepdims=True) * scale / scale[:, None] + _NOISE * norm
     rng, moved = np.random.default_rng(0), np.zeros(len(A))
     for _ in range(3):  # By chance, one may all but miss a multiple zero.
         disturbed = np.linalg.eigvals(balanced + noise * rng.normal(size=A.shape))
@@ -40,7 +45,7 @@ def eigenmodes(A: Array, first_order: int) -> tuple[Array, Array]:
         zeros.append(directions[rank:].T)
         rest = directions[:rank] @ rest @ directions[:rank].T
         if rank:  # A null space is only as exact as the next singular value is far from it.
-            floor = min(max(floor, 1e-13 * norm**2 / sizes[rank - 1]), 1e-8 * norm)
+            floor = min(max(floor, _NOISE * norm**2 / sizes[rank - 1]), _MOST_FLOOR * norm)
     values = np.linalg.eigvals(rest).astype(complex)
     if zeros and len(values) > 1:
         # What was taken out with the zeros has a trace. It belongs to a real root that lies alone beside them.

@@ -3,15 +3,22 @@
 Everything here is free of units: a displacement is divided by its row's unit, and a force multiplied.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from polhode.formulations.absolute.problem import Problem
 from polhode.symbolic.scalar import Array
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array, sparray
 
-def scaled(problem: Problem, matrix: Any) -> Any:
+_REACTION_SHIFT = 1e-10  # Keeps GᵀG regular where the constraints leave freedoms.
+_REACTION_ROUNDS = 6  # Of refinement, which takes out that shift's error.
+RANK_TOLERANCE = 1e-9  # A singular value below this share of the largest is rounding.
+
+
+def scaled(problem: Problem, matrix: "sparray") -> "csr_array":
     """A matrix on the rows, with displacements, forces and gaps measured in their units."""
     unit, matrix = problem.scaling.unit, matrix.tocsr(copy=True)
     factors = np.where(np.arange(len(unit)) < problem.layout.moving_rows, unit, 1 / unit)
@@ -21,7 +28,7 @@ def scaled(problem: Problem, matrix: Any) -> Any:
     return matrix
 
 
-def mass_and_gradients(problem: Problem, x: Array) -> tuple[Any, Any]:
+def mass_and_gradients(problem: Problem, x: Array) -> tuple["csr_array", "csr_array"]:
     """M, and the gradients of all constraints, in the order of their rows."""
     layout, matrix = problem.layout, scaled(problem, problem.sparse("mass", x))
     return matrix[: layout.moving_rows, : layout.moving_rows], matrix[
@@ -30,7 +37,7 @@ def mass_and_gradients(problem: Problem, x: Array) -> tuple[Any, Any]:
 
 
 def solve_saddle(
-    H: Any, G: Any, force: Array, gap: Array, shift: float, refinements: int = 0
+    H: "sparray", G: "sparray", force: Array, gap: Array, shift: float, refinements: int = 0
 ) -> tuple[Array, Array]:
     """The step and multipliers with H step + Gᵀ λ = force and G step - shift λ = gap; NaN if singular."""
     from scipy.sparse import csc_array
@@ -53,15 +60,15 @@ def solve_saddle(
     return solution[:n], solution[n:]
 
 
-def least_reactions(G: Any, force: Array) -> Array:
+def least_reactions(G: "sparray", force: Array) -> Array:
     """The multipliers of least norm with Gᵀ λ = force. Built as G y, they hold no self-stress."""
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import splu
 
     multipliers = np.zeros(G.shape[0])
     if G.shape[0] and G.shape[1]:
-        factors = splu((G.T @ G + 1e-10 * eye_array(G.shape[1])).tocsc())
-        for _ in range(6):
+        factors = splu((G.T @ G + _REACTION_SHIFT * eye_array(G.shape[1])).tocsc())
+        for _ in range(_REACTION_ROUNDS):
             multipliers += G @ factors.solve(force - G.T @ multipliers)
     return multipliers
 
@@ -71,4 +78,4 @@ def null_space(matrix: Array) -> Array:
     if not matrix.size:
         return np.eye(matrix.shape[1])
     _, values, directions = np.linalg.svd(matrix)
-    return directions[np.count_nonzero(values > 1e-9 * max(values[0], 1.0)) :].T
+    return directions[np.count_nonzero(values > RANK_TOLERANCE * max(values[0], 1.0)) :].T

@@ -28,6 +28,16 @@ _CONVERGED = 1e-11
 _MOST_ITERATIONS = 20
 _SLOW = 0.02  # If an iteration leaves more than this of the last one's step, the factors are made afresh.
 _DIFFERENCE = 1e-6  # In progress, for the slope of the residual.
+_SHORTEST = 1e-9  # Of the spacing: if no step this short can be taken, the path ends.
+_ARRIVED = 1 - 1e-12  # The progress that is the end, but for rounding.
+_LEAST_REACH = 1e-9  # In model sizes, so that a parameter that moves nothing still gives a measure.
+_REFINEMENTS, _REFINED = (
+    4,
+    1e-9,
+)  # Old factors serve if so many rounds bring the relative change down to this.
+_STATE_WEIGHT = 1e-3  # First-order states are noisier than positions, and converge less far.
+_LEVEL = 1e-9  # A tangent with less progress in it is that of a limit point.
+_SECANT_STEPS = 8  # They converge faster than linearly, from within one step of the limit point.
 
 
 @dataclass
@@ -48,7 +58,7 @@ def follow(system_at: Callable[[float], System], x: Array, spacing: float, point
     """
     tracker, length = _Tracker(system_at, x), spacing
     points.append(tracker.first)
-    while len(points) < MOST_POINTS and length > 1e-9 * spacing:
+    while len(points) < MOST_POINTS and length > _SHORTEST * spacing:
         last = points[-1]
         point = tracker.advance(last, last.tangent, length)
         is_short = length < _AT_A_CORNER * spacing
@@ -63,7 +73,7 @@ def follow(system_at: Callable[[float], System], x: Array, spacing: float, point
         else:
             reached = [tracker.limit(last, point, length), point] if turns_back else [point]
         for new in reached:
-            if new.progress >= 1 - 1e-12 and (end := tracker.end(points[-1], new)):
+            if new.progress >= _ARRIVED and (end := tracker.end(points[-1], new)):
                 points.append(end)
                 return
             points.append(new)
@@ -97,7 +107,7 @@ class _Tracker:
             slope = self._slope(self._matrix(problem, x, 0.0, self._along, self._residual(problem, x)))
             # Displacements count by how far they would go if the path stayed straight, up to the model's size.
             size = np.linalg.norm(slope[: self._layout.moving_rows])
-            self._reach = float(np.clip(np.nan_to_num(size, nan=1.0), 1e-9, 1.0))
+            self._reach = float(np.clip(np.nan_to_num(size, nan=1.0), _LEAST_REACH, 1.0))
             self.first = self._point(problem, x, 0.0, slope)
 
     def _problem(self, progress: float, x: Array) -> Problem:
@@ -136,9 +146,11 @@ class _Tracker:
         right[-1] = 1.0
         if self._factors is not None:
             solution = self._factors.solve(right)
-            for _ in range(4):
+            for _ in range(_REFINEMENTS):
                 solution += (change := self._factors.solve(right - matrix @ solution))
-                if np.linalg.norm(self._measured(change)) < 1e-9 * np.linalg.norm(self._measured(solution)):
+                if np.linalg.norm(self._measured(change)) < _REFINED * np.linalg.norm(
+                    self._measured(solution)
+                ):
                     return self._equations.with_units(solution)
         factors = self._factorize(matrix)
         return right * np.nan if factors is None else self._equations.with_units(factors.solve(right))
@@ -198,7 +210,7 @@ class _Tracker:
         n, states = self._layout.moving_rows, self._layout.state_rows
         unit = self._equations.unit[n:]
         sizes = np.maximum(unit, np.abs(x[self._layout.v + n : self._layout.turns]))
-        return 1e-3 * float(np.abs(step[n:states] * unit / sizes).max(initial=0.0))
+        return _STATE_WEIGHT * float(np.abs(step[n:states] * unit / sizes).max(initial=0.0))
 
     def is_smooth(self, before: Point, after: Point, length: float) -> bool:
         """Whether a step may stand: it bends little, and passes through no contact."""
@@ -214,16 +226,16 @@ class _Tracker:
     def end(self, before: Point, after: Point) -> Point | None:
         """The point at the parameter's last value, which lies between the two."""
         nearer = min(
-            before, after, key=lambda point: abs(1 - point.progress) / (abs(point.tangent[-1]) + 1e-9)
+            before, after, key=lambda point: abs(1 - point.progress) / (abs(point.tangent[-1]) + _LEVEL)
         )
         return self.advance(replace(nearer, bend=0.0), self._along, 1 - nearer.progress)
 
     def limit(self, before: Point, after: Point, length: float) -> Point:
         """The point between the two at which the parameter turns back, by the secant method."""
         known, best = [(0.0, before.tangent[-1]), (length, after.tangent[-1])], before
-        for _ in range(8):
+        for _ in range(_SECANT_STEPS):
             (a, slope_a), (b, slope_b) = known[-2:]
-            if abs(slope_b) < 1e-9 or slope_a == slope_b:
+            if abs(slope_b) < _LEVEL or slope_a == slope_b:
                 break
             guess = float(np.clip(b - slope_b * (b - a) / (slope_b - slope_a), 0.0, length))
             best = self.advance(before, before.tangent, guess) or best

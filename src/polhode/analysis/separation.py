@@ -32,6 +32,7 @@ _PATIENCE = 6  # Steps without progress. One that meets a new contact may well m
 _NUDGE = 0.05  # In rad: enough to bend a straight leg, whose length no small turn changes.
 _SAME = 1e-9  # Two distances that differ by this share are told apart by rounding alone.
 _NEAREST = 1e-6  # A step this small beside the way gone is not worth taking.
+_LEAST_SHARE = 1e-3  # Of the way back. If even so little overshoots, the pose is as near as it gets.
 _AT_ONCE = 64  # Limits whose gradients are held as full rows.
 
 
@@ -108,7 +109,7 @@ class Separation:
         share, (way, distance) = 1.0, self._way(start, pose.x)
         for _ in range(_MOST_STEPS):
             step = self._step(pose, share * way)
-            if not np.abs(step).max() > _NEAREST * np.abs(way).max() or share < 1e-3:
+            if not np.abs(step).max() > _NEAREST * np.abs(way).max() or share < _LEAST_SHARE:
                 break
             trial = self._parted(self._after(pose, step) or pose)
             new_way, new_distance = self._way(start, trial.x)

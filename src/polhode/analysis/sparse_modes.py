@@ -17,6 +17,16 @@ from polhode.runtime.core.dynamics import EPSILON
 from polhode.symbolic.scalar import Array
 
 _MOST_ROUNDS = 300
+_FIRST_SHIFT, _LEAST_SHIFT = 1e-6, 1e-7  # Of the typical frequency. At zero a free body would be singular.
+_SHIFT_SHARE = 0.05  # Of the median of the block's values.
+_CONVERGED, _GOOD_ENOUGH = 1e-12, 1e-6  # The vectors' residual: that aimed at, and that taken once it stalls.
+_ZERO = 1e-7  # Of the largest value. Rounding splits a double zero by about the root of itself.
+_REDUNDANT = 1e-13  # On the multipliers' diagonal, so that redundant rows have a pivot.
+
+
+def block_size(count: int) -> int:
+    """Each mode has two eigenvalues. Twice as many vectors, and some for the zeros, converge quickly."""
+    return 4 * count + 24
 
 
 class Pencil:
@@ -57,8 +67,8 @@ class Pencil:
 
     def lowest(self, count: int) -> tuple[Array, Array]:
         """As `eigenmodes` gives them, with the δq of each in a column."""
-        n, shift, best, stalled = self._n, 1e-6 * self._typical, np.inf, 0
-        image = np.random.default_rng(0).normal(size=(n + self._states, min(4 * count + 24, n)))
+        n, shift, best, stalled = self._n, _FIRST_SHIFT * self._typical, np.inf, 0
+        image = np.random.default_rng(0).normal(size=(n + self._states, min(block_size(count), n)))
         inverse = self._inverse(shift)
         for round_ in range(_MOST_ROUNDS):
             block = np.linalg.qr(image)[0]
@@ -70,10 +80,10 @@ class Pencil:
             miss = (np.linalg.norm(image @ mixes[:, wanted] / inverses[wanted] - vectors, axis=0)).max()
             best, stalled = (miss, 0) if miss < 0.9 * best else (best, stalled + 1)
             # Far below the wanted values, the shift would let the zeros drown them. Far above, it would be slow.
-            better = max(0.05 * np.median(np.abs(values)), 1e-7 * self._typical)
+            better = max(_SHIFT_SHARE * np.median(np.abs(values)), _LEAST_SHIFT * self._typical)
             if round_ in (3, 7, 11) and not 0.3 < better / shift < 3:
                 shift, inverse, best = better, self._inverse(better), np.inf
-            elif round_ > 3 and (miss < 1e-12 or (stalled > 3 and miss < 1e-6)):
+            elif round_ > 3 and (miss < _CONVERGED or (stalled > 3 and miss < _GOOD_ENOUGH)):
                 break
         else:
             message = (
@@ -92,7 +102,7 @@ class Pencil:
         sizes = np.abs(steps) * self._unit[: self._n, None]
         stiffness, mass = ((sizes * (matrix @ sizes)).sum(axis=0) for matrix in (self._stiffness, self._mass))
         return (np.abs(values) ** 2 * mass < 4 * EPSILON * stiffness) | (
-            np.abs(values) < 1e-7 * np.abs(values).max()
+            np.abs(values) < _ZERO * np.abs(values).max()
         )
 
     def _inverse(self, shift: float) -> Callable[[Array], Array]:
@@ -117,7 +127,7 @@ class Pencil:
             diags_array(1 / (abs(x).sum(axis=1) + 1e-300) * (abs(x).sum(axis=1) > 0))
             for x in (G, reactions.T)
         )
-        soft = -1e-13 * eye_array(G.shape[0])
+        soft = -_REDUNDANT * eye_array(G.shape[0])
         factors = splu(block_array([[own @ H @ own, reactions @ columns], [rows @ G, soft]], format="csc"))
         rate = 20 * shift
         units = np.r_[self._unit[:n], rate * self._unit[:n], rate**2 * self._state_units][:, None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,7 +22,10 @@ from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.header import GRAVITY, HEADER, LOAD
 
-_LONGEST_TURN = 0.4
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_LONGEST_TURN = 0.4  # In rad, of one step: the linearisation of a rotation holds no further.
 _PATIENCE = 60  # Iterations with no fall in the residual, after which there is no equilibrium.
 _STRAIGHT_TURN = 1e-2  # In rad. Such a step leaves its joints by less than 1e-4 of the lever.
 _SHORTENINGS = 4  # Each takes a step to a third, so these bring the longest turn down to that.
@@ -31,6 +34,19 @@ _PER_SWITCH = 5  # More iterations: the contacts of a pile close one by one, wit
 _MOST_GROWTH = (
     30  # Of a step over one that was cut short. In a far longer one, contacts would be too fine to find.
 )
+_RUNAWAY = 1e-6  # Positions whose rounding is this share of the model's size have run away.
+_ROUNDINGS = 16  # A force or a gap within so many roundings of its terms is zero.
+_FINAL_CAUTION = 1e4  # The damping by the residual once that is rounding, which must not move loose parts.
+_FINAL_STEPS, _FINAL_STEPS_GAINING = 4, 200  # Once balanced; and if a mesh's steps still point one way.
+_STILL = 1e-13  # A step, free of units, that is rounding.
+_PROGRESS = 0.999  # The residual must fall to this share of its best, or the iteration counts as waiting.
+_MOST_ATTEMPTS = 40  # At one step. Each triples the damping, so these span all of double precision.
+_LEAST_DAMPING, _ROW_DAMPING = (
+    1e-12,
+    1e-14,
+)  # Of the loads and of a row's stiffness: a loose part needs a pivot.
+_REDUNDANT = 1e-11  # On the multipliers' diagonal, so that redundant rows have a pivot.
+_LEAST_OVERSHOOT = 1e-3  # A shorter step that overshoots is no reason for more damping.
 
 
 class Balance:
@@ -50,8 +66,8 @@ class Balance:
         self.gap = -(residual / unit)[layout.state_rows :]
         self.gap[layout.gap_rows - layout.state_rows :] = 0.0  # A rolling body moves only by rolling.
 
-    def matrices(self) -> tuple[Any, Any]:
-        def slopes(*weights: float) -> Any:
+    def matrices(self) -> tuple["csr_array", "csr_array"]:
+        def slopes(*weights: float) -> "csr_array":
             return self.problem.sparse("tangent", self.x, weights)[self.moving, self.moving]
 
         stiffness = slopes(0.0, 0.0, 1.0)
@@ -144,34 +160,35 @@ def equilibrium(
     patience = _PATIENCE * (10 if meshed else 1 if states is None else 3)
     patience += _PER_SWITCH * (layout.records - layout.modes)
     least_rounding = _rounding_as_built(problem)
-    while waited < patience and rounding(problem, balance.x) < 1e-6:
+    while waited < patience and rounding(problem, balance.x) < _RUNAWAY:
         own_stiffness, G = balance.matrices()
         reactions = (balance.x[layout.a :] * problem.scaling.unit)[layout.state_rows :]
         K, force, carried = own_stiffness, balance.force, abs(G).T @ np.abs(reactions)
         if states is not None:
             states.linearize(balance.x, balanced=balanced)
             (K, force), carried = states.condensed(K, force), carried + states.force_noise()
-        noise, stiffness = 16 * max(rounding(problem, balance.x), least_rounding), abs(K).sum(axis=1)
+        noise, stiffness = _ROUNDINGS * max(rounding(problem, balance.x), least_rounding), abs(K).sum(axis=1)
         # Row by row, so that a stiff part's rounding hides no load on a soft or loose one.
-        open_rows = np.abs(force) > noise * (stiffness + carried) + 16 * EPSILON * loads
+        open_rows = np.abs(force) > noise * (stiffness + carried) + _ROUNDINGS * EPSILON * loads
         size = np.abs(force[open_rows] if open_rows.any() else force).max(initial=0.0)
         gap, stiffest = np.abs(balance.gap).max(initial=0.0), stiffness.max(initial=0.0)
         if balanced := gap <= noise and not open_rows.any():
-            settled, caution = settled + 1, 1e4  # A few careful steps still gain in the soft directions.
+            # A few careful steps still gain in the soft directions.
+            settled, caution = settled + 1, _FINAL_CAUTION
             # Rounding in a mesh's stiff rows can hide a pull on its soft ones, which keeps the steps in line.
             gaining = meshed and _cosine(step, last_step) > 0.5
-            still = size == 0 or (settled > 1 and np.abs(step).max() < 1e-13)
+            still = size == 0 or (settled > 1 and np.abs(step).max() < _STILL)
             if states is not None and states.open.any():
                 settled = 1
-            elif settled > (200 if gaining else 4) or still:
+            elif settled > (_FINAL_STEPS_GAINING if gaining else _FINAL_STEPS) or still:
                 return balance.x
         miss = size + gap * (loads + np.abs(reactions).max(initial=0.0))
-        best, waited = (miss, 0) if miss < 0.999 * best else (best, waited + 1)
+        best, waited = (miss, 0) if miss < _PROGRESS * best else (best, waited + 1)
         last_step = step
-        for attempt in range(40):
-            damping = max(caution * size, 1e-12 * loads) or 1.0
-            H = (K + diags_array(damping + 1e-14 * stiffness)) / (damping + stiffest)
-            step, change = solve_saddle(H, G, force / (damping + stiffest), balance.gap, 1e-11, 2)
+        for attempt in range(_MOST_ATTEMPTS):
+            damping = max(caution * size, _LEAST_DAMPING * loads) or 1.0
+            H = (K + diags_array(damping + _ROW_DAMPING * stiffness)) / (damping + stiffest)
+            step, change = solve_saddle(H, G, force / (damping + stiffest), balance.gap, _REDUNDANT, 2)
             # Where the stiffness along the step is negative, Newton would climb to an unstable equilibrium.
             turn = np.abs(step[is_angle]).max(initial=0.0)
             if (
@@ -196,7 +213,7 @@ def equilibrium(
         if note is not None:
             note(trial)
         overshot = step @ balance.force < -abs(step @ force)
-        caution *= 3.0 if overshot and np.abs(step).max() > 1e-3 else 1 / 3
+        caution *= 3.0 if overshot and np.abs(step).max() > _LEAST_OVERSHOOT else 1 / 3
         if _MOST_GROWTH * share < 1:
             caution = max(caution, damping / (_MOST_GROWTH * share * (size or 1.0)))
     raise _no_equilibrium(balance, step, states, is_moving=not balanced)

@@ -1,6 +1,6 @@
 """Motion as seen from a frame that turns steadily."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +11,11 @@ from polhode.spatial.rotations import matrix_of
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
 
-STEADY_WITHIN = 1e-6
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+STEADY_WITHIN = 1e-6  # The relative change that a steady motion may show, as a run's state is not exact.
+_NO_SPIN = 1e-15  # In rad/s: rounding.
 
 
 class Observer:
@@ -36,12 +40,12 @@ class Observer:
         quaternions = x[HEADER + layout.plain_rows : layout.v].reshape(-1, 4)
         return (matrix_of(quaternions.T).T @ self.spin).ravel()
 
-    def _with_turns(self, plain: Any, spins: Array) -> Any:
+    def _with_turns(self, plain: "csr_array", spins: Array) -> "csr_array":
         from scipy.sparse import block_diag
 
         return block_diag([plain, *_skews(spins)], format="csr")
 
-    def terms(self, x: Array) -> tuple[Any, Any]:
+    def terms(self, x: Array) -> tuple["csr_array", "csr_array"]:
         """What the turning of the axes adds to the rates of δq and of δv."""
         own, spins = self._local_spin(x), x[self.problem.layout.v :][self._turns]
         return -self._with_turns(self._on_plain, own), self._with_turns(-self._on_plain, spins - own)
@@ -74,7 +78,7 @@ class Observer:
             if (
                 np.abs(relative @ inertia - inertia @ relative).max()
                 > STEADY_WITHIN * scale
-                > 1e-15 * np.abs(inertia).max()
+                > _NO_SPIN * np.abs(inertia).max()
             ):
                 raise ModelError(
                     f"{layout.owner_of(first)!r} spins about an axis that it is not symmetric about, so its "

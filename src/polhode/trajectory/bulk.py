@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from polhode.elements.bodies.body import Body
 from polhode.elements.bodies.rigid_body import RigidBody
+from polhode.elements.element import Element
 from polhode.elements.equations import Equations
 from polhode.elements.flexible.deformable import Deformable
 from polhode.elements.marker import Marker
@@ -15,7 +16,7 @@ from polhode.symbolic.scalar import Array
 from polhode.system.system import System, collector_paused
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import Block, History, Joined
-from polhode.trajectory.poses import marker_batches
+from polhode.trajectory.poses import MarkerBatch, marker_batches
 from polhode.trajectory.recorded import Recorded
 from polhode.trajectory.stacks import (
     ELEMENT_BLOCKS,
@@ -34,17 +35,17 @@ class Bulk(Computed):
     def __init__(self, system: System, samples: Array, notes: Notes | None, first: Array) -> None:
         super().__init__(system, samples, notes)
         self._first = first
-        self._tables: dict[Any, Block] = {}
+        self._tables: dict[int | tuple[int, str], Block] = {}
 
     @cached_property
     def _groups(self) -> list[list[Marker]]:
         """The origins of rigid bodies; and the markers on them in whose axes elements give their forces."""
-        elements: Sequence[Any] = self.system.elements
-        origins = [element._origin for element in elements if element.kind == "body"]
+        elements = self.system.elements
+        origins = [element._origin for element in elements if isinstance(element, Body)]
         ends = [end for e in elements if e.kind != "body" for end in [*e._markers().values()][-1:]]
         return [[marker for marker in group if marker.body._rigid] for group in (origins, ends)]
 
-    def _places(self, law: Callable[..., Equations], group: int) -> dict[int, Any]:
+    def _places(self, law: Callable[..., Equations], group: int) -> dict[int, tuple[MarkerBatch, int]]:
         """For each marker's id, its batch and its place in that."""
         derived, key = self.system.derived, (Bulk, law, group)
         if key not in derived:
@@ -80,7 +81,7 @@ def stretch_length(system: System) -> int:
     return rows_at_once(2 * system.layout.size + 10 * len(system.elements))
 
 
-def stretches(history: History, elements: Sequence[Any]) -> Iterator[Stretch]:
+def stretches(history: History, elements: Sequence[Element]) -> Iterator[Stretch]:
     """All but the last have the same length. The first element is the ground."""
     if isinstance(history, Recorded):
         yield from history.stretches()
@@ -101,7 +102,7 @@ def _in_bulk(history: History) -> History:
     return history
 
 
-def stretch_of(history: History, elements: Sequence[Any], first: int) -> Stretch:
+def stretch_of(history: History, elements: Sequence[Element], first: int) -> Stretch:
     """`first` is the number of its first sample in the whole run."""
     with collector_paused():
         whole = {name: history.block(name, None) for name in MODEL_BLOCKS}
@@ -112,10 +113,10 @@ def stretch_of(history: History, elements: Sequence[Any], first: int) -> Stretch
     return Stretch(np.ascontiguousarray(history.t), stacks)
 
 
-def _block(history: History, name: str, element: Any) -> Block:
+def _block(history: History, name: str, element: Element) -> Block:
     if name in MARKER_BLOCKS:
         follows = isinstance(element, Deformable) or (name == "jacobian" and isinstance(element, RigidBody))
-        return history.block(name, element._origin) if element.kind == "body" and not follows else {}
+        return history.block(name, element._origin) if isinstance(element, Body) and not follows else {}
     if name in ("coordinates", "accelerations") and not isinstance(element, Deformable):
         return {}
     return history.block(name, element)

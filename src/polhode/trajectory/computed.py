@@ -1,14 +1,18 @@
 """A run in memory. Only coordinates, velocities and the ledger are stored; the rest is computed on demand."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from polhode.aliases import Number
+from polhode.elements.bodies.body import Body
+from polhode.elements.contacts.contact import Contact
 from polhode.elements.element import Element
 from polhode.elements.equations import Equations, Term, World
+from polhode.elements.flexible.deformable import Deformable
 from polhode.elements.frame import Frame
 from polhode.elements.marker import Marker
 from polhode.elements.node import Kind
@@ -23,8 +27,11 @@ from polhode.system.law import LawBook
 from polhode.system.piece import Piece, piece_of
 from polhode.system.structure import Batch
 from polhode.system.system import System, numeric
-from polhode.trajectory.history import Block, deformed
+from polhode.trajectory.history import Block, Item, deformed
 from polhode.trajectory.touches import between, empty_table
+
+if TYPE_CHECKING:
+    from polhode.formulations.contact.log import Log
 
 _ENERGIES = ("translation", "rotation", "gravity", "elastic", "other")
 _EXERTED = ("force", "torque", "power", "energy")  # An element's are the sums of its terms'.
@@ -50,7 +57,7 @@ class Computed:
         self._first: Array | None = None  # The sample that the ledger counts from, if it is not one of these.
 
     @cached_property
-    def _log(self) -> Any:
+    def _log(self) -> "Log | None":
         if self.notes is None:
             return None
         from polhode.formulations.contact.log import Log
@@ -74,7 +81,7 @@ class Computed:
             self._log.add_accelerations(self._problem, states)
         return states
 
-    def _numeric(self, table: list[list[Any]]) -> Array:
+    def _numeric(self, table: list[list[Number]]) -> Array:
         return numeric(table)
 
     def _data(self, number: int, terms: Array) -> Array:
@@ -88,7 +95,7 @@ class Computed:
             self.system, self.samples[index][None].copy(), self.notes and self.notes.at(index, self.t)
         )
 
-    def block(self, name: str, item: Any) -> Block:
+    def block(self, name: str, item: Item) -> Block:
         with self._lock, overriding(self.system.parameters):
             return getattr(self, f"_{name}_block")(item)
 
@@ -121,7 +128,7 @@ class Computed:
         np.add.at(jacobian.T, np.array(used, dtype=int), (table["jacobian"] @ spread).T)
         return jacobian[:, :, :-1], rows
 
-    def to_velocity_coordinates(self, body: Any) -> Array:
+    def to_velocity_coordinates(self, body: Body) -> Array:
         """The matrices that take a body's rows to its public velocity coordinates."""
         origin, rows = self.row_jacobian(body._origin)
         matrices = np.tile(np.eye(len(rows)), (len(self.t), 1, 1))
@@ -141,11 +148,11 @@ class Computed:
             name, structure.batches[number], slots, terms, data, lambda with_a: self._states(with_a)[times]
         )
 
-    def _joined_outputs(self, element: Any, by_batch: dict[int, list[int]]) -> Block:
+    def _joined_outputs(self, element: Element, by_batch: dict[int, list[int]]) -> Block:
         """A few times at once: the terms' own outputs can be thousands of times larger than the element's."""
         batches = np.array([number for number, _ in self.system.structure.terms[id(element)]])
         ranks = [np.flatnonzero(batches == number) for number in by_batch]
-        marker = element._origin if element.kind == "body" else [*element._markers().values()][-1]
+        marker = element._origin if isinstance(element, Body) else [*element._markers().values()][-1]
         position = self._motion_block(marker)["position"]
         parts, count = [], 1 + _OUTPUTS_AT_ONCE // len(batches)
         for times in (slice(first, first + count) for first in range(0, len(self.t), count)):
@@ -167,9 +174,9 @@ class Computed:
                 if len(parts := [table[key][:, 0] for table in tables if key in table]) > 1:
                     outputs[key] = np.sum(parts, axis=0)
             outputs |= _momenta(_by_term(tables, list(by_batch.values()), "_"))
-        if "momentum" in outputs:
+        if "momentum" in outputs and isinstance(element, Body):
             outputs["velocity_coordinates"] = self._velocity_coordinates(element)
-        if element.kind == "contact":
+        if isinstance(element, Contact):
             return self._pair_outputs(element)
         if declaring := [k for k in by_batch if self.system.structure.batches[k].laws[0].coordinates]:
             self._add_efforts(element, declaring, outputs)
@@ -179,7 +186,7 @@ class Computed:
                 outputs[f"local_{key}"] = np.einsum("nij,ni->nj", rotation, outputs[key])
         return outputs
 
-    def _pair_outputs(self, contact: Any) -> Block:
+    def _pair_outputs(self, contact: Contact) -> Block:
         if not contact.between or len(contact.between[1]) > 1:
             return {}
         return between(self, self.system.elements, None, contact.between[1][0], contact)
@@ -207,27 +214,27 @@ class Computed:
     def _contact_points_block(self, _: None) -> Block:
         return self._log.point_block(self.system.elements) if self._log else empty_table("contact_points")
 
-    def _velocity_coordinates(self, body: Any) -> Array:
+    def _velocity_coordinates(self, body: Body) -> Array:
         layout = self.system.layout
         velocities = self.samples[:, layout.v + layout.rows_of(body, Kind.VECTOR, Kind.ROTATION)]
         if count := body._origin_velocities:
             velocities[:, :count] = self._motion_block(body._origin)["velocity"][:, :count]
         return velocities
 
-    def _coordinates_block(self, body: Any) -> Block:
+    def _coordinates_block(self, body: Body) -> Block:
         return {"state": self.samples[:, self.system.layout.places_of(body)]}
 
-    def _accelerations_block(self, body: Any) -> Block:
+    def _accelerations_block(self, body: Body) -> Block:
         layout = self.system.layout
         return {"rates": self.whole_states[:, layout.a + layout.rows_of(body, Kind.VECTOR, Kind.ROTATION)]}
 
-    def _skin_block(self, body: Any) -> Block:
-        return deformed(self, "skin", body)
+    def _skin_block(self, body: Deformable) -> Block:
+        return deformed(self, body)
 
-    def _field_block(self, field: tuple[Any, str]) -> Block:
-        return deformed(self, "field", field)
+    def _field_block(self, field: tuple[Deformable, str]) -> Block:
+        return deformed(self, *field)
 
-    def _booked(self, accounts: Any) -> Block:
+    def _booked(self, accounts: list[int] | slice) -> Block:
         layout = self.system.layout
         ledger = self.samples[:, layout.ledger : layout.a].reshape(len(self.t), -1, 2)[:, accounts]
         first = self.samples[0] if self._first is None else self._first
@@ -261,7 +268,7 @@ class Computed:
         return {"largest": np.concatenate(largest)}
 
 
-def _by_term(tables: list[Block], ranks: list[Any], prefix: str = "") -> Block:
+def _by_term(tables: list[Block], ranks: Sequence[Array | list[int]], prefix: str = "") -> Block:
     """Each output by time and term, over the terms that have it, in the order of their ranks."""
     joined = {}
     for key in dict.fromkeys(key for table in tables for key in table if key.startswith(prefix)):

@@ -2,13 +2,17 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
+from polhode.elements.element import Element
+from polhode.elements.flexible.deformable import Deformable
+from polhode.elements.marker import Marker
 from polhode.symbolic.scalar import Array
 
 Block = dict[str, Array]
+Item: TypeAlias = Element | Marker | tuple[Deformable, str] | None  # What a block is of.
 
 
 class History(Protocol):
@@ -24,15 +28,14 @@ class History(Protocol):
 
     t: Array
 
-    def block(self, name: str, item: Any) -> Block: ...
+    def block(self, name: str, item: Item) -> Block: ...
 
     def at(self, index: int) -> "History":
         """The history of one sample."""
 
 
-def deformed(history: History, name: str, item: Any) -> Block:
-    """A "skin" or a "field", which the body works out from its other blocks."""
-    body, field = (item, None) if name == "skin" else item
+def deformed(history: History, body: Deformable, field: str | None = None) -> Block:
+    """The "skin", or a "field", which the body works out from its other blocks."""
 
     def read(block: str) -> Block:
         return history.block(block, body)
@@ -53,7 +56,7 @@ class Joined:
         changed._parts = list(map(change, self._parts))
         return changed
 
-    def block(self, name: str, item: Any) -> Block:
+    def block(self, name: str, item: Item) -> Block:
         blocks = [part.block(name, item) for part in self._parts]
         joined = {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
         if name == "contact_points":

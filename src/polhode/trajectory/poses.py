@@ -1,11 +1,12 @@
 """The poses of many markers and the loads of many elements, at one sample of a run, a batch at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
+from polhode.elements.element import Element
 from polhode.elements.equations import Equations, Term, World
 from polhode.elements.frame import Frame
 from polhode.elements.marker import Marker
@@ -13,7 +14,7 @@ from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.law import LawBook
 from polhode.system.piece import Piece, piece_of
-from polhode.system.structure import Batch
+from polhode.system.structure import Batch, Structure
 from polhode.system.system import System, numeric
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import Block, History
@@ -36,16 +37,19 @@ class Sample:
     def alone(self) -> History:
         return self.computed or self.history.at(self.index)
 
-    def outputs(self, element: Any) -> Block:
+    def outputs(self, element: Element) -> Block:
         history, index = (self.history, self.index) if self.computed is None else (self.computed, 0)
         return {name: values[index] for name, values in history.block("outputs", element).items()}
 
 
+MarkerBatch: TypeAlias = tuple[Array, Batch, Array, Array]
+
+
 def marker_batches(
     system: System, law: Callable[..., Equations], markers: Sequence[Marker]
-) -> list[tuple[Array, Batch, Array, Array]]:
+) -> list[MarkerBatch]:
     """For each set of like markers: their places in the list, and the batch, slots and data of a law of a frame."""
-    alike: dict[Any, list[int]] = {}
+    alike: dict[Hashable, list[int]] = {}
     for k, marker in enumerate(markers):
         alike.setdefault(piece_of(marker).shape, []).append(k)
     batches = []
@@ -62,8 +66,9 @@ def marker_batches(
 class Poses:
     def __init__(self, markers: Sequence[Marker]) -> None:
         self._markers = markers
-        self._source: Any = None  # The system or the history that `_prepared` is for.
-        self._prepared: Any = None
+        self._source: System | History | None = None  # What `_batches` or `_paths` are for.
+        self._batches: list[MarkerBatch] = []
+        self._paths: list[Array] = []
 
     def at(self, sample: Sample) -> tuple[Array, Array]:
         """The positions, of shape (markers, 3), and the rotations."""
@@ -73,24 +78,22 @@ class Poses:
             if self._source is not sample.history:
                 blocks = [sample.history.block("motion", marker) for marker in self._markers]
                 self._source = sample.history
-                self._prepared = [np.stack([b[key] for b in blocks], 1) for key in ("position", "rotation")]
-            return self._prepared[0][sample.index], self._prepared[1][sample.index]
+                self._paths = [np.stack([b[key] for b in blocks], 1) for key in ("position", "rotation")]
+            return self._paths[0][sample.index], self._paths[1][sample.index]
         if self._source is not computed.system:
-            self._source, self._prepared = (
-                computed.system,
-                marker_batches(computed.system, _pose, self._markers),
-            )
+            self._batches = marker_batches(computed.system, _pose, self._markers)
+            self._source = computed.system
         positions, rotations = np.empty((len(self._markers), 3)), np.empty((len(self._markers), 3, 3))
-        for places, batch, slots, data in self._prepared:
+        for places, batch, slots, data in self._batches:
             table = computed._problem.table("outputs", batch, slots, 0 * places, data, computed._states)
             positions[places], rotations[places] = table["position"][0], table["rotation"][0]
         return positions, rotations
 
 
 class Wrenches:
-    def __init__(self, elements: Sequence[Any]) -> None:
+    def __init__(self, elements: Sequence[Element]) -> None:
         self._elements = elements
-        self._structure: Any = None
+        self._structure: Structure | None = None
         self._batches: dict[int, Array] = {}
 
     def at(self, sample: Sample) -> Array:

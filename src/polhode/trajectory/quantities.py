@@ -5,6 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from polhode.elements.bodies.body import Body
+from polhode.elements.element import Element
+from polhode.elements.flexible.deformable import Deformable
+from polhode.elements.marker import Marker
 from polhode.spatial.rotations import quaternions_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.history import Block, History
@@ -20,9 +24,9 @@ _BLOCK_OF = {
 class Quantities:
     """The quantities of a marker or an element, as attributes. Printing it lists them."""
 
-    def __init__(self, history: History, item: Any, *, timed: bool) -> None:
+    def __init__(self, history: History, item: Element | Marker, *, timed: bool) -> None:
         self._history, self._item, self._timed = history, item, timed
-        self._marker = item if item.kind == "marker" else item._origin if item.kind == "body" else None
+        self._marker = item if isinstance(item, Marker) else item._origin if isinstance(item, Body) else None
         self._blocks: dict[str, Block] = {}
 
     def _block(self, name: str) -> Block:
@@ -43,7 +47,7 @@ class Quantities:
             if name == "local_angular_velocity":
                 return np.einsum("nij,ni->nj", block["rotation"], block["angular_velocity"])
             return block[name].copy()
-        if name in self._fields():
+        if isinstance(self._item, Deformable) and name in self._fields():
             return self._history.block("field", (self._item, name))[name]
         for block_name in ("outputs", "account") if self._timed else ("outputs",):
             if name in self._block(block_name):
@@ -54,8 +58,8 @@ class Quantities:
             guess = " It is between many: ask for one pair, as in result[floor, box]."
         raise AttributeError(f"{self._item!r} has no quantity {name!r}.{guess} It has: {', '.join(names)}.")
 
-    def _fields(self) -> Any:
-        return self._item._field_names() if self._item.kind == "body" else ()
+    def _fields(self) -> tuple[str, ...]:
+        return self._item._field_names() if isinstance(self._item, Body) else ()
 
     def _names(self) -> list[str]:
         own = [*self._fields(), *self._block("outputs"), *(self._block("account") if self._timed else ())]

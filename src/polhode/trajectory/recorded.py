@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from polhode.elements.bodies.body import Body
 from polhode.elements.element import Element
+from polhode.elements.equations import Term
 from polhode.elements.flexible.deformable import Deformable
 from polhode.elements.flexible.floating import Floating
 from polhode.elements.flexible.slender import Slender
@@ -20,8 +21,8 @@ from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 from polhode.system.system import Freezer
 from polhode.trajectory.computed import Computed
-from polhode.trajectory.history import Block, deformed
-from polhode.trajectory.stacks import Stack, Stretch, rows_at_once
+from polhode.trajectory.history import Block, Item, deformed
+from polhode.trajectory.stacks import Rows, Stack, Stored, Stretch, rows_at_once
 from polhode.trajectory.touches import TABLES
 
 
@@ -34,7 +35,7 @@ class RecordedElement(Element):
         self._record.given.label = label
         self._record.finished = True
 
-    def _markers(self) -> dict[str, Any]:
+    def _markers(self) -> dict[str, Marker]:
         return {
             role: value for role, value in vars(self).items() if isinstance(value, Marker) and role[0] != "_"
         }
@@ -42,7 +43,7 @@ class RecordedElement(Element):
     def _coordinate_unit(self) -> str | None:
         return vars(self)["_unit"]
 
-    def _terms(self) -> Any:
+    def _terms(self) -> NoReturn:
         raise ModelError(
             f"{self!r} was loaded from a file, which holds results and no laws. Build the model again."
         )
@@ -85,22 +86,22 @@ STAND_INS = {kind._form: kind for kind in (RecordedSlender, RecordedFloating)}
 
 @dataclass
 class _Lawless(Element):
-    name: Any = None  # type: ignore[misc]
+    name: str | None = None  # type: ignore[misc]
 
-    def _terms(self) -> Any:
+    def _terms(self) -> Sequence[Term]:
         return ()
 
 
 class Recorded:
     def __init__(
-        self, t: Array, stacks: list[Stack], elements: Sequence[Any], parameters: dict[Parameter, float]
+        self, t: Array, stacks: list[Stack], elements: Sequence[Element], parameters: dict[Parameter, float]
     ) -> None:
         """The elements are stand-ins, or those of the run with their `parameters`. A body's blocks are its origin's."""
         self.t, self._stacks, self._elements, self._parameters = t, stacks, elements, parameters
         self._replays: dict[int, Computed] = {}
 
     @cached_property
-    def _places(self) -> dict[tuple[str, int], tuple[Stack, Any]]:
+    def _places(self) -> dict[tuple[str, int], tuple[Stack, Rows]]:
         whole = {(x.name, id(None)): (x, slice(None)) for x in self._stacks if x.members is None}
         return whole | {
             (stack.name, id(self._elements[k])): (stack, (slice(None), place))
@@ -108,7 +109,7 @@ class Recorded:
             for place, k in enumerate(stack.members or ())
         }
 
-    def _stored(self, name: str, item: Any) -> Block:
+    def _stored(self, name: str, item: Item) -> Block:
         if (found := self._places.get((name, id(item)))) is None:
             return {}
         return {key: values[found[1]] for key, values in found[0].arrays.items()}
@@ -127,7 +128,7 @@ class Recorded:
     def at(self, index: int) -> "Recorded":
         index %= len(self.t)
 
-        def one(name: str, values: Any) -> Array:
+        def one(name: str, values: Stored) -> Array:
             return values[index : index + 1] * (name not in ("work", "dissipated"))
 
         stacks = [self._rows_at(x, index) if x.name in TABLES else x.changed(one) for x in self._stacks]
@@ -140,10 +141,13 @@ class Recorded:
         span = self.t[[max(index - 1, 0), index]]
         return table.rows(slice(*np.searchsorted(table.arrays["time"][:], span, side="right")))
 
-    def block(self, name: str, item: Any) -> Block:
-        if name in ("skin", "field") or isinstance(item, Marker):
+    def block(self, name: str, item: Item) -> Block:
+        if isinstance(item, Marker):
             with overriding(self._parameters):
-                return self._carried(name, item) if isinstance(item, Marker) else deformed(self, name, item)
+                return self._carried(name, item)
+        if isinstance(item, tuple) or (name == "skin" and isinstance(item, Deformable)):
+            with overriding(self._parameters):
+                return deformed(self, *item) if isinstance(item, tuple) else deformed(self, item)
         return self._stored(name, item)
 
     def _carried(self, name: str, item: Marker) -> Block:

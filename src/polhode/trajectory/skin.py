@@ -1,7 +1,8 @@
 """The surface of a body that deforms, for drawing."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from polhode.elements.flexible.deformable import Deformable
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.history import History
 
@@ -18,6 +19,6 @@ class Skin(NamedTuple):
     smooth: bool
 
 
-def skin_of(history: History, body: Any) -> Skin:
+def skin_of(history: History, body: Deformable) -> Skin:
     fields, (faces, smooth) = dict(history.block("skin", body)), body._faces()
     return Skin(faces, fields.pop("vertices"), fields, smooth)

@@ -1,8 +1,8 @@
 """A history as a file holds it: like blocks of many elements side by side, a piece of time at once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -16,18 +16,30 @@ ELEMENT_BLOCKS = (*MARKER_BLOCKS, "outputs", "account", "coordinates", "accelera
 _PIECE_BYTES, _FEWEST_ROWS, _MOST_ROWS = 64 << 20, 32, 8192
 
 
+Rows: TypeAlias = slice | tuple[slice, int]  # Some times, of all members or of one.
+
+
+class Stored(Protocol):
+    """An array, which may stay in a file until it is indexed."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: Rows, /) -> Array: ...
+
+
 @dataclass
 class Stack:
     """One block of the model; or of the elements with the numbers in `members`, which are the second axis."""
 
     name: str
     members: list[int] | None
-    arrays: dict[str, Any]  # They may stay in a file until they are indexed.
+    arrays: Mapping[str, Stored]
 
-    def changed(self, change: Callable[[str, Any], Array]) -> "Stack":
+    def changed(self, change: Callable[[str, Stored], Array]) -> "Stack":
         return Stack(self.name, self.members, {key: change(key, x) for key, x in self.arrays.items()})
 
-    def rows(self, rows: Any) -> "Stack":
+    def rows(self, rows: slice) -> "Stack":
         return self.changed(lambda _, x: x[rows])
 
 
@@ -41,7 +53,7 @@ class Stretch:
 
 def stacked(name: str, blocks: Sequence[Block]) -> Iterator[Stack]:
     """The k-th block is element k's. Those with the same quantities, of the same shapes, share a stack."""
-    alike: dict[Any, list[int]] = {}
+    alike: dict[tuple[tuple[str, tuple[int, ...]], ...], list[int]] = {}
     for k, block in enumerate(blocks):
         if block:
             alike.setdefault(tuple((key, x.shape) for key, x in block.items()), []).append(k)

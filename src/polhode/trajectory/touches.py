@@ -4,10 +4,11 @@
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from polhode.elements.bodies.body import Body
+from polhode.elements.element import Element
 from polhode.symbolic.parameter import value_of
 from polhode.trajectory.history import Block, History
 
@@ -33,7 +34,13 @@ def empty_table(name: str) -> Block:
     }
 
 
-def between(history: History, elements: Sequence[Any], others: Any, b: Any, by: Any = None) -> Block:
+def between(
+    history: History,
+    elements: Sequence[Element],
+    others: Sequence[Element] | None,
+    b: Element,
+    by: Element | None = None,
+) -> Block:
     """The `force` and the `torque` about its origin that some others, or with None all, exert on b.
 
     `power` is that of the forces on both sides.
@@ -55,10 +62,10 @@ def between(history: History, elements: Sequence[Any], others: Any, b: Any, by: 
     np.add.at(sums["force"], sample, force)
     sides = [(b, slice(None), 1.0), *((elements[k - 1], other == k, -1.0) for k in np.unique(other).tolist())]
     for side, rows, sense in sides:
-        if side.kind == "body":
+        if isinstance(side, Body):
             motion = {key: x[sample[rows]] for key, x in history.block("motion", side._origin).items()}
         else:
-            motion = {"position": value_of(side.position), "velocity": 0.0, "angular_velocity": 0.0}
+            motion = {"position": value_of(vars(side)["position"]), "velocity": 0.0, "angular_velocity": 0.0}
         torque = np.cross(place[rows] - motion["position"], force[rows]) + couple[rows]
         power = (force[rows] * motion["velocity"] + torque * motion["angular_velocity"]).sum(axis=1)
         np.add.at(sums["power"], sample[rows], sense * power)

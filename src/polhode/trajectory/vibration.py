@@ -1,9 +1,8 @@
 """One period of a mode, large enough to see."""
 
-from typing import Any
-
 import numpy as np
 
+from polhode.elements.flexible.deformable import Deformable
 from polhode.runtime.core.dynamics import PROJECT
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.computed import Computed
@@ -36,7 +35,7 @@ class Vibration(Computed):
     def at(self, index: int) -> "Vibration":
         return Vibration(self._rest, self._steps[index][None], self.samples[index][None], self.caption)
 
-    def _skin_block(self, body: Any) -> Block:
+    def _skin_block(self, body: Deformable) -> Block:
         steps = _SLIGHT * np.vstack([0 * self._steps[0], self._steps])
         slight = Computed(self.system, moved(self._rest, steps))
 

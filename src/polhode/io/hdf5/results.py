@@ -119,7 +119,7 @@ def append(group: Any, stretch: Stretch, chunk_rows: int) -> None:
             if path not in group:
                 write_block(group, path, {_MEMBERS: np.array(stack.members, dtype=np.uint32)})
         for key, values in stack.arrays.items():
-            _extend(group, f"{path}/{key}", values, _TABLE_CHUNK_ROWS if path in TABLES else chunk_rows)
+            _extend(group, f"{path}/{key}", values[:], _TABLE_CHUNK_ROWS if path in TABLES else chunk_rows)
 
 
 def _create(group: Any, path: str, like: Array, chunk_rows: int) -> None:
@@ -258,7 +258,7 @@ def _stacks(arrays: Arrays, group: str, elements: int) -> tuple[Array, list[Stac
         if (own := f"{group}/{name}/{number}") not in stacks:
             stacks[own] = Stack(name, arrays[f"{own}/{_MEMBERS}"][:].tolist() if number else None, {})
         if key != _MEMBERS:
-            stacks[own].arrays[key] = values
+            stacks[own].arrays = {**stacks[own].arrays, key: values}
     for own, stack in stacks.items():
         rows = len(next(iter(stack.arrays.values()))) if stack.name in TABLES else len(t)
         wanted = (rows,) if stack.members is None else (rows, len(stack.members))

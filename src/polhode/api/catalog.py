@@ -2,13 +2,17 @@
 
 import difflib
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Generic, TypeVar, overload
 
+from polhode.elements.element import Element
+from polhode.elements.marker import Marker
 from polhode.errors import ModelError
+
+T = TypeVar("T", bound=Element | Marker)
 
 
 class UnknownNameError(ModelError, KeyError):
-    def __init__(self, what: str, name: Any, known: Iterable[str]) -> None:
+    def __init__(self, what: str, name: str, known: Iterable[str]) -> None:
         names = list(known)
         near = difflib.get_close_matches(str(name), names, 1)
         hint = (
@@ -22,26 +26,30 @@ class UnknownNameError(ModelError, KeyError):
         return self.args[0]
 
 
-class Catalog:
+class Catalog(Generic[T]):
     """Index it by name or by position. Iterating gives the elements, unnamed ones included."""
 
     def __init__(self, kind: str) -> None:
         self._kind = kind
-        self._all: list[Any] = []
-        self._named: dict[str, Any] = {}
+        self._all: list[T] = []
+        self._named: dict[str, T] = {}
 
-    def _refuse_taken(self, item: Any) -> None:
-        if self._named.get(item.name, item) is not item:
+    def _refuse_taken(self, item: T) -> None:
+        if item.name is not None and self._named.get(item.name, item) is not item:
             raise ModelError(
                 f"{item!r}: the model already has a {self._kind} named {item.name!r}. Give it another name."
             )
 
-    def _add(self, item: Any) -> None:
+    def _add(self, item: T) -> None:
         self._all.append(item)
         if item.name is not None:
             self._named[item.name] = item
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: int | str) -> T: ...
+    @overload
+    def __getitem__(self, key: slice) -> list[T]: ...
+    def __getitem__(self, key: int | str | slice) -> T | list[T]:
         if not isinstance(key, str):
             return self._all[key]
         if key not in self._named:
@@ -51,7 +59,7 @@ class Catalog:
     def __contains__(self, key: Any) -> bool:
         return key in self._named if isinstance(key, str) else any(key is item for item in self._all)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[T]:
         return iter(self._all)
 
     def __len__(self) -> int:

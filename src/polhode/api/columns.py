@@ -1,13 +1,14 @@
 """Choosing quantities for a plot or a table, and naming them with their units."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from polhode.api.container import Key
 from polhode.api.reader import Reader
 from polhode.arguments import shown
+from polhode.elements.element import Element
 from polhode.elements.marker import Marker
 from polhode.errors import ModelError
 from polhode.symbolic.parameter import value_of
@@ -72,15 +73,15 @@ _UNIT_BY_COORDINATE = {
 }
 
 
-def axis_label(item: Any, quantity: str) -> str:
+def axis_label(item: Element | Marker, quantity: str) -> str:
     unit = _UNIT_OF.get(quantity)
-    if quantity in _UNIT_BY_COORDINATE and item.kind != "ode":
+    if quantity in _UNIT_BY_COORDINATE and isinstance(item, Element) and item.kind != "ode":
         units = _UNIT_BY_COORDINATE[quantity]
-        unit = units.get(item._coordinate_unit(), " or ".join(units.values()))
+        unit = units.get(item._coordinate_unit() or "", " or ".join(units.values()))
     return quantity.replace("_", " ") + (f" ({unit})" if unit else "")
 
 
-def checked_choice(reader: Reader, choice: Any) -> tuple[Any, str]:
+def checked_choice(reader: Reader, choice: Choice) -> tuple[Element | Marker, str]:
     if not (isinstance(choice, tuple) and len(choice) == 2 and isinstance(choice[1], str)):
         found = "An array of numbers" if isinstance(choice, np.ndarray) else shown(choice)
         raise ModelError(
@@ -90,7 +91,7 @@ def checked_choice(reader: Reader, choice: Any) -> tuple[Any, str]:
     return reader.model._own(choice[0]), choice[1]
 
 
-def title(reader: Reader, item: Any) -> str:
+def title(reader: Reader, item: Element | Marker) -> str:
     if item.name is not None:
         return item.name
     if isinstance(item, Marker):
@@ -99,7 +100,7 @@ def title(reader: Reader, item: Any) -> str:
     return f"{item.kind} {next(k for k, other in enumerate(siblings) if other is item)}"
 
 
-def components(reader: Reader, item: Any, quantity: str) -> dict[str, Array]:
+def components(reader: Reader, item: Element | Marker, quantity: str) -> dict[str, Array]:
     """One curve for each component, keyed by a suffix such as '.x'."""
     values = getattr(reader[item], quantity)
     spatial = values.shape[1:] == (3,) and item.kind != "ode"
@@ -126,10 +127,10 @@ def of_whole_model(reader: Reader, name: str) -> tuple[str, dict[str, Array]] | 
     return f"{name.replace('_', ' ')} ({_UNIT_OF[name]})", curves
 
 
-def table(reader: Reader, choices: tuple[Any, ...]) -> dict[str, Array]:
+def table(reader: Reader, choices: tuple[Choice, ...]) -> dict[str, Array]:
     model = reader.model
     if not choices:
-        usual = [
+        usual: list[tuple[Iterable[Element | Marker], tuple[str, ...]]] = [
             (model.bodies, ("position", "quaternion_wxyz", "velocity", "angular_velocity")),
             (model.markers, ("position", "velocity")),
             (model.joints, ("coordinate", "rate", "force", "torque")),

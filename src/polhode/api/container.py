@@ -6,9 +6,14 @@ from typing import Any, TypeAlias
 
 from polhode.api.catalog import Catalog, UnknownNameError
 from polhode.arguments import shown
+from polhode.elements.bodies.body import Body
+from polhode.elements.contacts.contact import Contact
+from polhode.elements.contacts.obstacle import Obstacle
 from polhode.elements.element import Element
 from polhode.elements.joints.axial import Revolute
 from polhode.elements.marker import Marker
+from polhode.elements.ode import ODE
+from polhode.elements.water import Water
 from polhode.errors import ModelError
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
@@ -33,21 +38,21 @@ class Container:
     and the named `markers`.
     """
 
-    bodies: Catalog
-    joints: Catalog
-    drivers: Catalog
-    forces: Catalog
-    odes: Catalog
-    obstacles: Catalog
-    contacts: Catalog
-    waters: Catalog
-    markers: Catalog
+    bodies: Catalog[Body]
+    joints: Catalog[Element]
+    drivers: Catalog[Element]
+    forces: Catalog[Element]
+    odes: Catalog[ODE]
+    obstacles: Catalog[Obstacle]
+    contacts: Catalog[Contact]
+    waters: Catalog[Water]
+    markers: Catalog[Marker]
 
-    def __init__(self, ground: Any, gravity: Array, elements: Iterable[Element] = ()) -> None:
+    def __init__(self, ground: Body, gravity: Array, elements: Iterable[Element] = ()) -> None:
         self.ground, self._gravity = ground, gravity
         self._elements: list[Element] = []
         self._members = {id(ground)}
-        self._catalogs = {kind: Catalog(kind) for kind in _PLURALS}
+        self._catalogs: dict[str, Catalog[Element | Marker]] = {kind: Catalog(kind) for kind in _PLURALS}
         vars(self).update({_PLURALS[kind]: catalog for kind, catalog in self._catalogs.items()})
         for marker in ground._record.named_markers:
             self._register(marker)
@@ -65,7 +70,7 @@ class Container:
         self.markers._add(marker)
 
     def _insert(self, element: Element) -> None:
-        items: list[Any] = [element, *element._record.named_markers]
+        items: list[Element | Marker] = [element, *element._record.named_markers]
         for item in items:
             self._catalogs[item.kind]._refuse_taken(item)
         for item in items:
@@ -87,13 +92,13 @@ class Container:
             )
         return next(iter(found.values()), self.ground)
 
-    def __contains__(self, key: Any) -> bool:
+    def __contains__(self, key: Key) -> bool:
         """Whether it has this element, or one or a marker of this name."""
         if isinstance(key, str):
             return key == "ground" or any(key in catalog for catalog in self._catalogs.values())
         return id(key.body if isinstance(key, Marker) else key) in self._members
 
-    def _own(self, key: Any) -> Any:
+    def _own(self, key: Key) -> Element | Marker:
         """The element or marker that a key means, which must be of this model."""
         if isinstance(key, str):
             return self[key]
@@ -137,11 +142,11 @@ class Container:
         return [f"  note: {note}" for note, holds in cases.items() if holds]
 
 
-def _limited_in_degrees(joint: Any) -> bool:
+def _limited_in_degrees(joint: Element) -> bool:
     ends = [abs(value_of(end)) for end in joint.limits or ()] if isinstance(joint, Revolute) else [0]
     return any(ends) and all(end % 15 == 0 and end <= 360 for end in ends)
 
 
-def _mass(item: Any) -> str:
+def _mass(item: Element | Marker) -> str:
     mass = value_of(getattr(item, "mass", None)) if item.kind == "body" else None
     return f", {mass:.6g} kg" if mass else ""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Unpack, cast
+from typing import NamedTuple, TypeAlias, Unpack, cast
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from polhode.api.reader import Reader, Snapshot
 from polhode.api.state import State, state_of, whole_state
 from polhode.api.statics import observed
 from polhode.arguments import Arguments, shown
+from polhode.elements.bodies.body import MarkerLike
 from polhode.elements.element import Element
 from polhode.elements.forces.actuator import Actuator
 from polhode.elements.forces.loads import Force, Torque
@@ -38,6 +39,7 @@ from polhode.view.progress import announcing, on_terminal
 from polhode.view.render import RenderOptions
 from polhode.view.viewer import Viewer, ViewerOptions
 
+Input: TypeAlias = Parameter | Element | str | tuple[MarkerLike | str, str]
 _LOADS = {"force": Force, "torque": Torque}
 
 
@@ -77,9 +79,9 @@ def linearize(
     model: Model,
     state: State | None = None,
     *,
-    inputs: Sequence[Any] = (),
-    outputs: Sequence[Any] | None = None,
-    frame: Any = None,
+    inputs: Sequence[Input] = (),
+    outputs: Sequence[columns.Choice] | None = None,
+    frame: MarkerLike | str | None = None,
 ) -> StateSpace:
     """The state-space matrices about rest or a steady motion.
 
@@ -144,7 +146,7 @@ def linearize(
     )
 
 
-def _input(given: Arguments, model: Model, item: Any) -> tuple[list[Parameter], list[Element]]:
+def _input(given: Arguments, model: Model, item: Input) -> tuple[list[Parameter], list[Element]]:
     if isinstance(item, Parameter):
         return [item], []
     if not isinstance(item, tuple) and (joint := model._own(item)).kind == "joint":
@@ -160,7 +162,7 @@ def _input(given: Arguments, model: Model, item: Any) -> tuple[list[Parameter], 
 
 
 def _about(
-    given: Arguments, model: Model, system: System, state: State | None, frame: Any
+    given: Arguments, model: Model, system: System, state: State | None, frame: MarkerLike | str | None
 ) -> tuple[Observer, Array]:
     problem, layout, x = Problem(system), system.layout, whole_state(given, "state", state, system)
     observer, x = observed(given, model, problem, x, frame, after_a_run=state is not None)
@@ -212,7 +214,7 @@ class Modes:
         if np.abs(self.shapes.imag).max(initial=0.0) < 1e-9:
             self._steps, self.shapes = self._steps.real, self.shapes.real
 
-    def __getitem__(self, key: Any) -> ModeShape:
+    def __getitem__(self, key: MarkerLike | str) -> ModeShape:
         jacobian, rows = self._history.row_jacobian(
             checked_marker(Arguments("modes"), "the key", self.state.model._own(key))
         )
@@ -264,7 +266,13 @@ class Modes:
         )
 
 
-def modes(model: Model, count: int | None = None, *, state: State | None = None, frame: Any = None) -> Modes:
+def modes(
+    model: Model,
+    count: int | None = None,
+    *,
+    state: State | None = None,
+    frame: MarkerLike | str | None = None,
+) -> Modes:
     """The lowest `count` modes (by default all), damping and gyroscopic terms included.
 
     `state` and `frame` are as for `linearize`.

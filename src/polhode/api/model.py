@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.analysis.mobility import Mobility, mobility
 from polhode.api.container import Container
 from polhode.api.ode import RightHandSide, right_hand_side
@@ -13,7 +14,8 @@ from polhode.api.state import State, assembled, state_of
 from polhode.arguments import Arguments, shown
 from polhode.elements.bodies.ground import Ground
 from polhode.elements.element import Element, Origin, latest_model
-from polhode.elements.joints.coordinate import checked_index
+from polhode.elements.joints.coordinate import checked_joint
+from polhode.elements.joints.joint import Joint
 from polhode.errors import ModelError, ModelWarning
 from polhode.formulations.absolute.problem import Problem
 from polhode.symbolic.parameter import value_of
@@ -21,6 +23,9 @@ from polhode.symbolic.scalar import Array
 from polhode.system.system import Freezer, System
 
 E = TypeVar("E", bound=Element)
+ByJoint: TypeAlias = Mapping[
+    Any, Number | Vector
+]  # Joints or their names. A union would refuse a dict of one kind.
 
 
 class Model(Container):
@@ -30,7 +35,7 @@ class Model(Container):
     `.joints`, `.drivers`, `.forces`, `.odes`, `.obstacles`, `.contacts`, `.waters` and `.markers`.
     """
 
-    def __init__(self, gravity: Any = (0.0, 0.0, 0.0)) -> None:
+    def __init__(self, gravity: Vector = (0.0, 0.0, 0.0)) -> None:
         super().__init__(Ground("ground"), np.zeros(3))
         self.gravity = gravity
         self.ground._record.model = self
@@ -44,7 +49,7 @@ class Model(Container):
         return super().gravity
 
     @gravity.setter
-    def gravity(self, value: Any) -> None:
+    def gravity(self, value: Vector) -> None:
         self._gravity = Arguments("Model").vector("gravity", value, planar=True)
 
     def add(self, element: E) -> E:
@@ -109,9 +114,7 @@ class Model(Container):
         self._refuse_incomplete(*extra)
         return self._freezer.freeze([*self._elements, *extra], self._gravity)
 
-    def state(
-        self, *, coordinates: Mapping[Any, Any] | None = None, rates: Mapping[Any, Any] | None = None
-    ) -> State:
+    def state(self, *, coordinates: ByJoint | None = None, rates: ByJoint | None = None) -> State:
         """The state as built; or, assembled, with these joints at these `coordinates` and `rates`.
 
         Both are `{joint: value}`, in m or rad and in m/s or rad/s. The other joints stay as built where they
@@ -123,14 +126,13 @@ class Model(Container):
         targets = self._targets("coordinates", coordinates), self._targets("rates", rates)
         return assembled(self.ground, system, system.as_built, (), *targets, posing=True)
 
-    def _targets(self, name: str, values: Mapping[Any, Any] | None) -> dict[tuple[Any, int], float | None]:
+    def _targets(self, name: str, values: ByJoint | None) -> dict[tuple[Joint, int], float | None]:
         given = Arguments("model.state")
         if values is not None and not isinstance(values, Mapping):
             given.refuse(f"{name} is {shown(values)}. Give a dictionary {{joint: value}}.")
-        targets: dict[tuple[Any, int], float | None] = {}
+        targets: dict[tuple[Joint, int], float | None] = {}
         for key, value in (values or {}).items():
-            joint = self.joints[key] if isinstance(key, str) else self._own(key)
-            checked_index(given, joint, 0)
+            joint = checked_joint(given, self.joints[key] if isinstance(key, str) else self._own(key))
             count = joint._drivable()
             shapes = [(count,), ()][: 1 + (count == 1)]
             numbers = given.array(f"{name}[{joint!r}]", value, f"{count} number(s)", *shapes)
@@ -156,7 +158,7 @@ class Model(Container):
         return right_hand_side(self.ground, self._system(), start)
 
 
-def checked_model(given: Arguments, model: Any, kinds: Collection[str] | None = None) -> Model:
+def checked_model(given: Arguments, model: Model, kinds: Collection[str] | None = None) -> Model:
     """`kinds` are those of the elements that count in the analysis, if not all do."""
     if not isinstance(model, Model):
         record = (

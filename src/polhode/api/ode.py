@@ -1,11 +1,10 @@
 """`model.ode()`."""
 
-from typing import Any
-
 from polhode.analysis.first_order import FirstOrder
 from polhode.analysis.smooth import Clearance
 from polhode.api.state import State, state_of, whole_state
 from polhode.arguments import Arguments
+from polhode.elements.bodies.body import Body
 from polhode.formulations.absolute.problem import Problem
 from polhode.runtime.core.dynamics import PROJECT
 from polhode.simulation.gaps import refuse_gaps
@@ -16,7 +15,7 @@ from polhode.system.system import System
 class RightHandSide:
     """dy/dt = f(t, y) for a model, on its compiled kernels."""
 
-    def __init__(self, ground: Any, equations: FirstOrder) -> None:
+    def __init__(self, ground: Body, equations: FirstOrder) -> None:
         self._ground, self._equations = ground, equations
 
     def __call__(self, t: float, y: Array) -> Array:
@@ -27,7 +26,7 @@ class RightHandSide:
         return state_of(self._ground, self._equations.problem.system, self._equations.state(t, y))
 
 
-def right_hand_side(ground: Any, system: System, start: State | None) -> tuple[RightHandSide, Array]:
+def right_hand_side(ground: Body, system: System, start: State | None) -> tuple[RightHandSide, Array]:
     given = Arguments("model.ode")
     problem, x = Problem(system), whole_state(given, "start", start, system)
     for node, owner in zip(system.layout.nodes, system.layout.owners, strict=True):

@@ -20,7 +20,7 @@ def _fill_model(model: Model, state: dict[str, Any]) -> None:
     model._freezer = Freezer()
 
 
-def _scalar(_: Any, *parts: Any) -> Scalar:
+def _scalar(_: list[Scalar], *parts: Any) -> Scalar:
     return Scalar(*parts)
 
 

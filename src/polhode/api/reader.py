@@ -5,13 +5,18 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from types import EllipsisType
+from typing import TypeAlias, TypeVar, overload
 
 import numpy as np
 
-from polhode.api.container import Container
+from polhode.aliases import FilePath, Vector
+from polhode.api.container import Container, Key
 from polhode.api.touches import Columns, Touch
 from polhode.arguments import Arguments
+from polhode.elements.bodies.body import Body
+from polhode.elements.element import Element
+from polhode.elements.marker import Marker
 from polhode.errors import ModelError
 from polhode.io.hdf5 import results as hdf5
 from polhode.symbolic.parameter import Parameter, overriding, value_of
@@ -23,6 +28,9 @@ from polhode.trajectory.quantities import Quantities
 from polhode.trajectory.restart import Restart
 from polhode.trajectory.touches import between
 
+T = TypeVar("T")
+Pair: TypeAlias = tuple[Key | list[Key] | tuple[Key, ...] | EllipsisType, Key]
+
 
 @dataclass
 class Snapshot:
@@ -32,7 +40,7 @@ class Snapshot:
     parameters: dict[Parameter, float]
 
     @classmethod
-    def of(cls, ground: Any, system: System) -> "Snapshot":
+    def of(cls, ground: Body, system: System) -> "Snapshot":
         return cls(lambda: Container(ground, system.as_built_gravity, system.elements), system.parameters)
 
     @cached_property
@@ -40,18 +48,18 @@ class Snapshot:
         return self.make_model()
 
     @property
-    def elements(self) -> list[Any]:
+    def elements(self) -> list[Element]:
         """As a file numbers them."""
         return [self.model.ground, *self.model._elements]
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> hdf5.Facts:
         return {"gravity": self.model.gravity.tolist(), "parameters": by_name(self.parameters)}
 
 
-def by_name(values: Mapping[Parameter, Any]) -> dict[str, Any]:
+def by_name(values: Mapping[Parameter, T]) -> dict[str, T]:
     """Parameters may share a name: the second "k" is listed as "k (2)"."""
-    named: dict[str, Any] = {}
+    named: dict[str, T] = {}
     counts: Counter[str] = Counter()
     for parameter, value in values.items():
         name = parameter.name
@@ -85,22 +93,30 @@ class Reader:
         """The values that the model's parameters had."""
         return self._snapshot.facts["parameters"]
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: Key) -> Quantities: ...
+    @overload
+    def __getitem__(self, key: Pair) -> Touch: ...
+    def __getitem__(self, key: Key | Pair) -> Quantities | Touch:
         """The quantities of a marker, a body or another element, or of the one with this name.
 
         `[a, b]` gives the contact that a exerts on b. In place of a there may be a list, or `...` for all.
         """
         if isinstance(key, tuple) and len(key) == 2:
             group = None if key[0] is ... else key[0] if isinstance(key[0], (list, tuple)) else [key[0]]
-            others = group and [self._colliding(member) for member in group]
+            others = None if group is None else [self._colliding(member) for member in group]
             with overriding(self._snapshot.parameters):
                 block = between(self._history, self.model._elements, others, self._colliding(key[1]))
             return Touch(block, timed=self._timed)
         return Quantities(self._history, self.model._own(key), timed=self._timed)
 
-    def _colliding(self, key: Any) -> Any:
+    def _colliding(self, key: Key) -> Element:
         item = self.model._own(key)
-        if item.kind not in ("body", "obstacle") or getattr(item, "shape", None) is None:
+        if (
+            isinstance(item, Marker)
+            or item.kind not in ("body", "obstacle")
+            or getattr(item, "shape", None) is None
+        ):
             raise ModelError(
                 f"{item!r} has no shape that collides. Give two bodies or obstacles: [floor, box]."
             )
@@ -139,9 +155,9 @@ class Reader:
         """The total momentum in kg m/s, in world axes."""
         return self._summed(lambda body: body["momentum"])
 
-    def angular_momentum(self, about: Any = (0.0, 0.0, 0.0)) -> Array:
+    def angular_momentum(self, about: Vector | Key = (0.0, 0.0, 0.0)) -> Array:
         """The total angular momentum in kg m²/s, in world axes, about a world point or a marker."""
-        if isinstance(about, str) or hasattr(about, "kind"):
+        if isinstance(about, (str, Element, Marker)):
             point = self[about].position
         else:
             point = value_of(Arguments("angular_momentum").vector("about", about, planar=True))
@@ -150,7 +166,12 @@ class Reader:
         )
 
     def _save(
-        self, path: Any, history: History | None, final: History, restart: Restart, stats: Any = None
+        self,
+        path: FilePath,
+        history: History | None,
+        final: History,
+        restart: Restart,
+        stats: Mapping[str, str | float] | None = None,
     ) -> None:
         snapshot = self._snapshot
         with overriding(snapshot.parameters):

@@ -4,16 +4,18 @@ import tempfile
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from polhode.aliases import FilePath
 from polhode.api import columns
 from polhode.api.container import Container
 from polhode.api.pictures import Pictures
 from polhode.api.reader import Snapshot
 from polhode.api.state import State
 from polhode.api.touches import Columns
+from polhode.elements.bodies.body import Body
 from polhode.io.csv import write_csv
 from polhode.io.hdf5 import results as hdf5
 from polhode.io.hdf5.datasets import refusing_damage
@@ -21,6 +23,9 @@ from polhode.io.hdf5.run_file import file_to_load
 from polhode.symbolic.parameter import Parameter
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.history import History
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _CHECKED_UP_TO = 100_000  # Samples.
 
@@ -87,20 +92,20 @@ class Result(Pictures):
             **dict(self._facts, constraint_error=self._history.block("gaps", None)["largest"].max().item())
         )
 
-    def save(self, path: Any) -> None:
+    def save(self, path: FilePath) -> None:
         """Write it to an HDF5 file, which `polhode.load` reads without the model's script."""
         stats = asdict(self.stats)
         del stats["constraint_error"]  # It follows from the gaps.
         self._save(path, self._history, self.final._history, self.final._restart, stats)
 
-    def to_csv(self, path: Any, *quantities: Any) -> None:
+    def to_csv(self, path: FilePath, *quantities: columns.Choice) -> None:
         """Write a table with a row for each time: of pairs such as `(arm, "position")` and of `"energy"`.
 
         By default it has the bodies' motions, the joints' coordinates, all forces and the energy.
         """
         write_csv(path, columns.table(self, quantities))
 
-    def to_dataframe(self, *quantities: Any) -> Any:
+    def to_dataframe(self, *quantities: columns.Choice) -> "DataFrame":
         """The table of `to_csv` as a pandas DataFrame, with the time in the column `t`."""
         return data_frame(columns.table(self, quantities))
 
@@ -126,7 +131,7 @@ class Result(Pictures):
         return "\n".join([*lines, *model._notes(), repr(self._energy)])
 
 
-def data_frame(table: dict[str, Array]) -> Any:
+def data_frame(table: dict[str, Array]) -> "DataFrame":
     try:
         import pandas
     except ImportError as error:
@@ -134,7 +139,7 @@ def data_frame(table: dict[str, Array]) -> Any:
     return pandas.DataFrame(table)
 
 
-def load(path: Any) -> Any:
+def load(path: FilePath) -> Any:
     """The `Result` or the `State` that `save`, or a run with `file=`, wrote to this file.
 
     A file that holds over 64 MB of numbers stays open, and its quantities are read when they are asked for.
@@ -143,7 +148,7 @@ def load(path: Any) -> Any:
     with refusing_damage(path):
         (ground, *elements), facts = contents.elements, contents.facts
         parameters = {Parameter(name, value): value for name, value in facts["parameters"].items()}
-        model = Container(ground, np.array(facts["gravity"], dtype=float).reshape(3), elements)
+        model = Container(cast(Body, ground), np.array(facts["gravity"], dtype=float).reshape(3), elements)
         result = read_from(Snapshot(lambda: model, parameters), contents)
         if contents.history is not None and len(contents.history.t) <= _CHECKED_UP_TO:
             repr(result)  # What its summary needs is then known to be there.

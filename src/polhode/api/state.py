@@ -1,12 +1,14 @@
 """A model at one instant."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from polhode.analysis.assemble import assemble
+from polhode.aliases import FilePath
+from polhode.analysis.assemble import Targets, assemble
 from polhode.api.pictures import Shown
 from polhode.api.reader import Snapshot
 from polhode.arguments import Arguments, shown
+from polhode.elements.bodies.body import Body
+from polhode.elements.element import Element
 from polhode.formulations.absolute.problem import Problem
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
@@ -33,7 +35,7 @@ class State(Shown):
         """The time in s."""
         return float(self._history.t[0])
 
-    def save(self, path: Any) -> None:
+    def save(self, path: FilePath) -> None:
         """Write it to an HDF5 file, which `polhode.load` reads."""
         self._save(path, None, self._history, self._restart)
 
@@ -49,7 +51,7 @@ class State(Shown):
         )
 
 
-def state_of(ground: Any, system: System, x: Array, *, whole: bool = False) -> State:
+def state_of(ground: Body, system: System, x: Array, *, whole: bool = False) -> State:
     """A state that no run led to. If it is `whole`, x's accelerations and reactions are kept."""
     x, problem = x.copy(), Problem(system)
     problem.count_turns(x)
@@ -60,12 +62,19 @@ def state_of(ground: Any, system: System, x: Array, *, whole: bool = False) -> S
 
 
 def assembled(
-    ground: Any, system: System, x: Array, kept: Sequence[Any], coordinates: Any, rates: Any, *, posing: bool
+    ground: Body,
+    system: System,
+    x: Array,
+    kept: Sequence[Element],
+    coordinates: Targets,
+    rates: Targets,
+    *,
+    posing: bool,
 ) -> State:
     return state_of(ground, system, assemble(system, x, kept, coordinates, rates, posing=posing))
 
 
-def restart_of(given: Arguments, name: str, state: Any) -> Restart | None:
+def restart_of(given: Arguments, name: str, state: State | None) -> Restart | None:
     if state is not None and not isinstance(state, State):
         given.refuse(
             f"{name} is a {type(state).__name__}. Give a State, such as model.state() or result.final."
@@ -73,7 +82,7 @@ def restart_of(given: Arguments, name: str, state: Any) -> Restart | None:
     return None if state is None else state._restart
 
 
-def whole_state(given: Arguments, name: str, state: Any, system: System) -> Array:
+def whole_state(given: Arguments, name: str, state: State | None, system: System) -> Array:
     """The state that an argument means, for this system: as built if it is None."""
     restart = restart_of(given, name, state)
     return system.as_built.copy() if restart is None else restart.onto(system)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +11,14 @@ from polhode.analysis.smooth import Clearance
 from polhode.analysis.turning import Observer
 from polhode.analysis.variation import Variation
 from polhode.api.catalog import Catalog
+from polhode.api.container import Key
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Reader
 from polhode.api.state import State, state_of, whole_state
 from polhode.arguments import Arguments, shown
-from polhode.elements.joints.coordinate import checked_index
+from polhode.elements.bodies.body import Body, MarkerLike
+from polhode.elements.element import Element
+from polhode.elements.joints.coordinate import checked_joint
 from polhode.elements.marker import checked_marker
 from polhode.elements.node import Kind
 from polhode.errors import SolverError
@@ -31,7 +33,12 @@ from polhode.trajectory.history import Joined
 from polhode.view.progress import announcing, on_terminal
 
 
-def assemble(model: Model, *, keep: Sequence[Any] = (), start: State | None = None) -> State:
+def assemble(
+    model: Model,
+    *,
+    keep: Key | list[Key] | tuple[Key, ...] | set[Key] | Catalog[Body] | Catalog[Element] = (),
+    start: State | None = None,
+) -> State:
     """The state nearest to `start` (by default as built) that a run can begin at.
 
     Its joints have no gaps in position or in velocity, and are within their limits. Shapes in rigid contact
@@ -43,11 +50,9 @@ def assemble(model: Model, *, keep: Sequence[Any] = (), start: State | None = No
     given = Arguments("assemble")
     system = checked_model(given, model, ("joint", "driver", "contact", "obstacle"))._system()
     kept = [model._own(item) for item in (keep if isinstance(keep, (list, tuple, set, Catalog)) else [keep])]
-    joints = [item for item in kept if item.kind != "body"]
-    held = {
-        (joint, i): None for joint in joints for i in range(checked_index(given, joint, 0), joint._drivable())
-    }
-    bodies = [item for item in kept if item.kind == "body"]
+    joints = [checked_joint(given, item) for item in kept if item.kind != "body"]
+    held = {(joint, i): None for joint in joints for i in range(joint._drivable())}
+    bodies = [item for item in kept if isinstance(item, Body)]
     with announcing(on_terminal()):
         x = whole_state(given, "start", start, system)
         x = assembly.assemble(system, x, bodies, held, held, posing=False, separating=True)
@@ -55,7 +60,7 @@ def assemble(model: Model, *, keep: Sequence[Any] = (), start: State | None = No
 
 
 def solve_static(
-    model: Model, *, start: State | None = None, load_steps: int = 1, frame: Any = None
+    model: Model, *, start: State | None = None, load_steps: int = 1, frame: MarkerLike | str | None = None
 ) -> State:
     """The equilibrium that the model sinks into from `start` (by default as built), at that time.
 
@@ -82,7 +87,13 @@ def solve_static(
 
 
 def observed(
-    given: Arguments, model: Model, problem: Problem, x: Array, frame: Any, *, after_a_run: bool
+    given: Arguments,
+    model: Model,
+    problem: Problem,
+    x: Array,
+    frame: MarkerLike | str | None,
+    *,
+    after_a_run: bool,
 ) -> tuple[Observer, Array]:
     """The observer in a frame, and x on its constraints."""
     layout, x = problem.layout, x.copy()

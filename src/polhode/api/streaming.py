@@ -1,10 +1,11 @@
 """`simulate(..., file=)`."""
 
 from pathlib import Path
-from typing import Any
 
+from polhode.aliases import FilePath
 from polhode.api.reader import Snapshot
 from polhode.api.result import Result, read_from
+from polhode.elements.bodies.body import Body
 from polhode.errors import Interrupted, ModelError, SolverError
 from polhode.formulations.contact.notes import has_contact
 from polhode.io.hdf5 import results as hdf5
@@ -20,7 +21,7 @@ from polhode.trajectory.restart import Restart
 
 
 def streamed(
-    ground: Any,
+    ground: Body,
     system: System,
     options: Options,
     times: Array,
@@ -29,11 +30,11 @@ def streamed(
     *,
     stops: bool,
     report: Report | None,
-    path: Any,
+    path: FilePath,
     resume: bool,
 ) -> Result:
     snapshot = Snapshot.of(ground, system)
-    identity: dict[str, list[Any]] = {
+    identity: dict[str, list[str | Array]] = {
         "model": _equations(system),
         "options": [repr(options)],
         "times": [times, repr(float(t_end))],
@@ -68,7 +69,7 @@ def streamed(
     return result
 
 
-def _equations(system: System) -> list[str]:
+def _equations(system: System) -> list[str | Array]:
     if not has_contact(system):
         return [system.fingerprint]
     from polhode.formulations.contact.blueprint import blueprint_of

@@ -2,13 +2,16 @@
 
 import difflib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 
+from polhode.elements.element import Element
+from polhode.symbolic.scalar import Array
 from polhode.trajectory.history import Block
 from polhode.trajectory.touches import PARTIES
 
+Row: TypeAlias = dict[str, Any]  # Names, numbers and vectors, by the column.
 _SHOWN = 10
 
 
@@ -22,7 +25,7 @@ class Columns:
         self._columns = columns
 
     @classmethod
-    def _named(cls, block: Block, elements: Sequence[Any], order: Sequence[str]) -> "Columns":
+    def _named(cls, block: Block, elements: Sequence[Element], order: Sequence[str]) -> "Columns":
         names = np.array([element.name or repr(element) for element in elements], dtype=object)
         return cls(
             {
@@ -40,10 +43,16 @@ class Columns:
     def __len__(self) -> int:
         return len(self._columns["a"])
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Row]:
         return (self[k] for k in range(len(self)))
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: str) -> Array: ...
+    @overload
+    def __getitem__(self, key: int) -> Row: ...
+    @overload
+    def __getitem__(self, key: slice | list[int] | Array) -> "Columns": ...
+    def __getitem__(self, key: str | int | slice | list[int] | Array) -> "Array | Row | Columns":
         if isinstance(key, str):
             if key not in self._columns:
                 guess = "".join(
@@ -55,7 +64,7 @@ class Columns:
         return chosen if isinstance(key, (int, np.integer)) else Columns(chosen)
 
     def __repr__(self) -> str:
-        def text(x: Any) -> str:
+        def text(x: str | float | Array) -> str:
             return (
                 x if isinstance(x, str) else " ".join(f"{part + 0:.6g}" for part in np.round(np.ravel(x), 12))
             )

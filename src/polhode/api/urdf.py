@@ -1,28 +1,30 @@
 """`read_urdf`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
+from polhode.aliases import FilePath, RotationLike, Vector
 from polhode.api.model import Model
 from polhode.arguments import Arguments, shown
 from polhode.spatial.rotations import checked_rotation
 
+Packages: TypeAlias = Mapping[str, FilePath] | Sequence[FilePath] | FilePath
 _IGNORABLE = ("limits", "damping", "friction", "mimic")
 
 
 def read_urdf(
-    path: Any,
+    path: FilePath,
     floating: bool = False,
     *,
-    packages: Any = None,
-    gravity: Any = (0.0, 0.0, -9.81),
-    position: Any = (0.0, 0.0, 0.0),
-    rotation: Any = None,
-    quaternion_wxyz: Any = None,
-    ignore: Any = (),
+    packages: Packages | None = None,
+    gravity: Vector = (0.0, 0.0, -9.81),
+    position: Vector = (0.0, 0.0, 0.0),
+    rotation: RotationLike | None = None,
+    quaternion_wxyz: Vector | None = None,
+    ignore: str | Collection[str] = (),
     repair_inertia: bool = False,
     max_bytes: int = 16 << 20,
     max_links: int = 10_000,
@@ -70,8 +72,8 @@ def read_urdf(
     return model
 
 
-def _folders(given: Arguments, packages: Any) -> tuple[dict[str, Path], list[Path]]:
-    def folder(value: Any) -> Path:
+def _folders(given: Arguments, packages: Packages | None) -> tuple[dict[str, Path], list[Path]]:
+    def folder(value: FilePath | Sequence[FilePath]) -> Path:
         if not isinstance(value, (str, os.PathLike)) or not os.path.isdir(os.path.expanduser(value)):
             given.refuse(
                 f"packages holds {shown(value)}, which is no folder. Give {{package: folder}}, or folders."

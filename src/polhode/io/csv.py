@@ -1,15 +1,15 @@
 """Columns of numbers as a CSV file."""
 
 import csv
-from typing import Any
 
 import numpy as np
 
+from polhode.aliases import FilePath
 from polhode.io.files import refuse_other_format, replacing
 from polhode.symbolic.scalar import Array
 
 
-def write_csv(path: Any, columns: dict[str, Array]) -> None:
+def write_csv(path: FilePath, columns: dict[str, Array]) -> None:
     refuse_other_format(path, "CSV")
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)

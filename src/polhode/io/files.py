@@ -6,8 +6,8 @@ import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
+from polhode.aliases import FilePath
 from polhode.arguments import shown
 from polhode.errors import ModelError
 
@@ -18,7 +18,7 @@ _ENDINGS = {
 }
 
 
-def refuse_other_format(path: Any, format_: str) -> None:
+def refuse_other_format(path: FilePath, format_: str) -> None:
     """Any ending will do, but one that promises another format."""
     ending, own = _as_path(path).suffix.lower(), _ENDINGS[format_].split()
     if ending not in own and ending in " ".join(_ENDINGS.values()).split():
@@ -28,13 +28,13 @@ def refuse_other_format(path: Any, format_: str) -> None:
         )
 
 
-def _as_path(path: Any) -> Path:
+def _as_path(path: FilePath) -> Path:
     if not isinstance(path, (str, os.PathLike)):
         raise ModelError(f"The path is {shown(path)}. Give the name of the file to write.")
     return Path(path).expanduser()
 
 
-def checked_target(path: Any) -> Path:
+def checked_target(path: FilePath) -> Path:
     target = _as_path(path)
     if target.is_dir():
         raise ModelError(f"{target} is a folder. Give the name of a file.")
@@ -45,14 +45,14 @@ def checked_target(path: Any) -> Path:
     return target.resolve()
 
 
-def checked_ending(label: str, path: Any, endings: Collection[str]) -> str:
+def checked_ending(label: str, path: FilePath, endings: Collection[str]) -> str:
     if (ending := _as_path(path).suffix.lower()) not in endings:
         raise ModelError(f"{label}: {path} has no known ending. End it in one of {', '.join(endings)}.")
     return ending
 
 
 @contextmanager
-def replacing(path: Any) -> Iterator[Path]:
+def replacing(path: FilePath) -> Iterator[Path]:
     """A scratch file to write, which takes the place of `path` once all has gone well."""
     target = checked_target(path)
     scratch = target.with_name(f".{target.stem[:100]}.{uuid.uuid4().hex[:8]}{target.suffix}")

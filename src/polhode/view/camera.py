@@ -69,7 +69,7 @@ class Camera:
         return self._distance * math.tan(self.field_of_view / 2) if self.height is None else self.height / 2
 
 
-def checked_camera(given: Arguments, camera: Any) -> Camera | None:
+def checked_camera(given: Arguments, camera: Camera | None) -> Camera | None:
     if camera is not None and not isinstance(camera, Camera):
         given.refuse(f"camera is {shown(camera)}. Give a Camera(position, target).")
     return camera

@@ -2,17 +2,21 @@
 
 import itertools
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+from viser import SceneNodeHandle
 
 from polhode.shapes.surface import Surface
 from polhode.spatial.rotations import quaternions_of
 from polhode.symbolic.scalar import Array
+from polhode.trajectory.history import Block
 from polhode.view import palette, web
 from polhode.view.camera import Camera
-from polhode.view.drawing import Drawing, Floor, Label, Lines, Sheet, Solids
+from polhode.view.drawing import Drawable, Drawing, Floor, Label, Lines, Sheet, Solids
+from polhode.view.server import LocalServer
 
 ASPECT = 1.1  # The width by the height of what a page always shows: its canvas is about square.
 _NEARLY_PARALLEL = math.radians(2.5)  # viser has no parallel view.
@@ -22,7 +26,7 @@ _MOST_CASTING_SHADOWS = 300
 _HALF_HEIGHT = 1.5  # Of the view, in viser's units: its shadows and its zoom suit scenes of about that size.
 
 
-def _levels(colors: Any) -> Array:
+def _levels(colors: Array) -> Array:
     return (np.asarray(colors) * 255 + 0.5).astype(np.uint8)
 
 
@@ -31,11 +35,11 @@ def _linear(colors: Array) -> Array:
     return _LINEAR[_levels(colors)]
 
 
-def _rgb(color: Any) -> tuple[int, ...]:
+def _rgb(color: Array) -> tuple[int, ...]:
     return tuple(_levels(color).tolist())
 
 
-def _in_one_color_each(drawing: Drawing) -> Iterator[tuple[str, Any]]:
+def _in_one_color_each(drawing: Drawing) -> Iterator[tuple[str, Drawable]]:
     for key, item in drawing.items():
         if isinstance(item, Sheet) and item.colors.ndim == 2:
             codes = _levels(item.colors) @ _PLACES
@@ -47,23 +51,33 @@ def _in_one_color_each(drawing: Drawing) -> Iterator[tuple[str, Any]]:
             yield key, item
 
 
-def _emptied(item: Any) -> Any:
+def _emptied(item: Drawable) -> Drawable | None:
     """The same with nothing to draw, or None if it has no such form."""
     if isinstance(item, Sheet):
         vertices, faces = item.surface[:2]
         return item._replace(surface=item.surface._replace(vertices=vertices[:0], faces=faces[:0]))
     if isinstance(item, Solids):
-        return Solids(item.surface, *(x[:0] for x in item[1:5]), item.opacity)  # type: ignore[call-arg, arg-type]
+        return item._replace(
+            positions=item.positions[:0],
+            rotations=item.rotations[:0],
+            scales=item.scales[:0],
+            colors=item.colors[:0],
+        )
     if isinstance(item, Lines):
         return Lines(item.ends[:0], item.colors[:0], item.width)
     return None
 
 
+_Setting: TypeAlias = str | float | tuple[float, ...] | Array | None
+_Settings: TypeAlias = dict[str, _Setting]
+T = TypeVar("T", bound=_Setting)
+
+
 class _Node(NamedTuple):
-    handle: Any
-    item: Any
-    settings: dict[str, Any]
-    values: dict[str, Any]
+    handle: SceneNodeHandle
+    item: Drawable
+    settings: _Settings
+    values: Block
 
 
 class Canvas:
@@ -74,7 +88,7 @@ class Canvas:
     which would leave holes and stray pieces in that frame.
     """
 
-    def __init__(self, server: Any, camera: Camera) -> None:
+    def __init__(self, server: LocalServer, camera: Camera) -> None:
         self._server, self._scene = server, server.scene
         self._origin, self._scale = camera.target, _HALF_HEIGHT / camera._half_height
         self._nodes: dict[str, _Node] = {}
@@ -102,12 +116,12 @@ class Canvas:
     def _placed(self, points: Array) -> Array:
         return ((points - self._origin) * self._scale).astype(np.float32)
 
-    def in_world(self, point: Any) -> Array:
+    def in_world(self, point: ArrayLike) -> Array:
         return np.asarray(point) / self._scale + self._origin
 
-    def _described(self, item: Any) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+    def _described(self, item: Drawable) -> tuple[Callable[..., SceneNodeHandle], _Settings, Block]:
         """What adds its node, the settings that need a new node, and the values that can be assigned."""
-        settings: dict[str, Any]
+        settings: _Settings
         if isinstance(item, Solids | Sheet):
             settings = {
                 "opacity": None if item.opacity == 1 else float(item.opacity),
@@ -146,7 +160,7 @@ class Canvas:
             return self._scene.add_label, settings, {"position": self._placed(item.position)}
         return self._scene.add_grid, self._grid(item), {"position": self._placed(item.center)}
 
-    def _grid(self, floor: Floor) -> dict[str, Any]:
+    def _grid(self, floor: Floor) -> _Settings:
         half, cell, color = floor.half_width * self._scale, floor.cell * self._scale, _rgb(0.9 * palette.GRID)
         return {
             "width": 2 * half,
@@ -164,7 +178,7 @@ class Canvas:
         items = dict(_in_one_color_each(drawing))
         self._server.send_together(lambda: self._change_to(items))
 
-    def _change_to(self, items: dict[str, Any]) -> None:
+    def _change_to(self, items: Drawing) -> None:
         for key in self._present - items.keys():
             if (empty := _emptied(self._nodes[key].item)) is not None:
                 self._put(key, empty)
@@ -176,7 +190,7 @@ class Canvas:
                 handle.visible = True
         self._present = set(items)
 
-    def _put(self, key: str, item: Any) -> None:
+    def _put(self, key: str, item: Drawable) -> None:
         old = self._nodes.get(key)
         if old is not None and item is old.item:
             return
@@ -196,6 +210,10 @@ class Canvas:
         self._nodes[key] = _Node(handle, item, settings, values)
 
 
-def _changed(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+def _changed(old: Mapping[str, T], new: Mapping[str, T]) -> dict[str, T]:
     """viser makes this comparison too, but only after slow checks of types."""
-    return {name: x for name, x in new.items() if x is not old[name] and not np.array_equal(x, old[name])}
+    return {
+        name: x
+        for name, x in new.items()
+        if x is not old[name] and not np.array_equal(np.asarray(x), np.asarray(old[name]))
+    }

@@ -1,11 +1,11 @@
 """The energy plot beside the scene, as a few lines of SVG that are cheap to send many times a second."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from polhode.symbolic.scalar import Array
+from polhode.trajectory.history import History
 from polhode.trajectory.ledger import Energy
 from polhode.view import palette
 
@@ -15,7 +15,7 @@ _BUCKETS = 150
 _PREFIXES = dict(zip(range(-4, 5), ("p", "n", "µ", "m", "", "k", "M", "G", "T"), strict=True))
 
 
-def energy_table(history: Any) -> Array:
+def energy_table(history: History) -> Array:
     """A row for each sample: the `LINES`, and last the residual."""
     lines = vars(Energy(history, ()))
     lines["other"] = lines["potential"] - lines["gravity"] - lines["elastic"]
@@ -52,10 +52,10 @@ def chart(t: Array, table: Array, span: float = 0.0) -> str:
     margin, span = 0.06 * (high - low) or 1.0, max(span, t[-1] - t[0]) or 1.0
     low, high = low - margin, high + margin
 
-    def x_of(time: Any) -> Any:
+    def x_of(time: Array) -> Array:
         return _LEFT + (time - t[0]) / span * (_WIDTH - _LEFT - _RIGHT)
 
-    def y_of(value: Any) -> Any:
+    def y_of(value: Array) -> Array:
         return _TOP + (high - value) / (high - low) * (_HEIGHT - _TOP - _BOTTOM)
 
     scale, unit = prefixed(largest.max(), "J")

@@ -2,10 +2,11 @@
 
 import html
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from polhode.elements.flexible.deformable import Deformable
 from polhode.errors import ModelError
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.poses import Sample
@@ -52,7 +53,7 @@ class Legend(NamedTuple):
 class Coloring:
     """A field's range is that of all the samples seen since the last `survey`, so it only grows."""
 
-    def __init__(self, bodies: Sequence[Any], first: Sample, field: Any) -> None:
+    def __init__(self, bodies: Sequence[Deformable], first: Sample, field: str | None) -> None:
         self.bodies = bodies
         self._ranges: dict[str, tuple[float, float]] = {}
         self.start = self._read(first)

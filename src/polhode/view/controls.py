@@ -4,12 +4,16 @@ Users' text reaches a page as a label, which viser shows as plain text, or throu
 """
 
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from polhode.view import palette
 
+if TYPE_CHECKING:
+    from viser import CommandEvent, GuiApi, GuiEvent, GuiInputHandle
+
+T = TypeVar("T")
 Later = Callable[[Callable[[], None]], None]  # Hands an action to the one thread that runs the simulation.
 Refresh = Callable[[], None] | None
 
@@ -18,15 +22,15 @@ def block(content: str, style: str = "") -> str:
     return f'<div style="padding:0 12px 8px;font-size:13px;overflow-wrap:anywhere;{style}">{content}</div>'
 
 
-def on_input(handle: Any, later: Later, action: Callable[[Any], None]) -> None:
+def on_input(handle: "GuiInputHandle[T]", later: Later, action: Callable[[T], None]) -> None:
     """Of the values that arrive during a frame only the last is acted on, and none that Python set."""
-    waiting: list[Any] = []
+    waiting: list[T] = []
 
     def act() -> None:
         if values := [waiting.pop(0) for _ in range(len(waiting))]:
             action(values[-1])
 
-    async def changed(event: Any) -> None:
+    async def changed(event: "GuiEvent") -> None:
         if event.client is not None:
             waiting.append(event.target.value)
             later(act)
@@ -34,15 +38,17 @@ def on_input(handle: Any, later: Later, action: Callable[[Any], None]) -> None:
     handle.on_update(changed)
 
 
-def _queueing(later: Later, action: Callable[[], None]) -> Any:
-    async def fired(_: Any) -> None:
+def _queueing(
+    later: Later, action: Callable[[], None]
+) -> Callable[["GuiEvent | CommandEvent"], Awaitable[None]]:
+    async def fired(_: "GuiEvent | CommandEvent") -> None:
         later(action)
 
     return fired
 
 
 class Control:
-    def mount(self, gui: Any, later: Later) -> Refresh:
+    def mount(self, gui: "GuiApi", later: Later) -> Refresh:
         raise NotImplementedError
 
 
@@ -53,7 +59,7 @@ class Buttons(Control):
     row: Sequence[tuple[str, Callable[[], None], str | None]]
     title: str = ""
 
-    def mount(self, gui: Any, later: Later) -> Refresh:
+    def mount(self, gui: "GuiApi", later: Later) -> Refresh:
         actions = {label: action for label, action, _ in self.row}
         for label, action, key in self.row:
             if key is not None:
@@ -64,7 +70,7 @@ class Buttons(Control):
             gui.add_button(self.row[0][0]).on_click(_queueing(later, self.row[0][1]))
         else:
 
-            async def clicked(event: Any) -> None:
+            async def clicked(event: "GuiEvent") -> None:
                 later(actions.get(event.target.value, lambda: None))
 
             gui.add_button_group(self.title, list(actions)).on_click(clicked)
@@ -72,20 +78,20 @@ class Buttons(Control):
 
 
 @dataclass
-class Setting(Control):
+class Setting(Control, Generic[T]):
     """A control that shows `read()`, and calls `write(value)`. A value that is refused springs back."""
 
     label: str
-    read: Callable[[], Any]
-    write: Callable[[Any], None]
+    read: Callable[[], T]
+    write: Callable[[T], None]
 
-    def _add(self, gui: Any) -> Any:
+    def _add(self, gui: "GuiApi") -> "GuiInputHandle[T]":
         return gui.add_checkbox(self.label, self.read())
 
-    def mount(self, gui: Any, later: Later) -> Refresh:
+    def mount(self, gui: "GuiApi", later: Later) -> Refresh:
         handle, shown = self._add(gui), [self.read()]
 
-        def write(value: Any) -> None:
+        def write(value: T) -> None:
             shown[0] = value
             self.write(value)
 
@@ -98,10 +104,10 @@ class Setting(Control):
 
 
 @dataclass
-class Choice(Setting):
+class Choice(Setting[str]):
     options: Sequence[str] = ()
 
-    def _add(self, gui: Any) -> Any:
+    def _add(self, gui: "GuiApi") -> "GuiInputHandle[str]":
         return gui.add_dropdown(self.label, self.options, initial_value=self.read())
 
 
@@ -111,7 +117,7 @@ class Display(Control):
 
     content: Callable[[], str]
 
-    def mount(self, gui: Any, later: Later) -> Refresh:
+    def mount(self, gui: "GuiApi", later: Later) -> Refresh:
         handle = gui.add_html(self.content())
         return lambda: setattr(handle, "content", self.content())
 
@@ -121,12 +127,12 @@ class Folder(Control):
     label: str
     controls: list[Control] = field(default_factory=list)
 
-    def mount(self, gui: Any, later: Later) -> Refresh:
+    def mount(self, gui: "GuiApi", later: Later) -> Refresh:
         with gui.add_folder(self.label, expand_by_default=False):
             return mounted(self.controls, gui, later)
 
 
-def mounted(controls: Sequence[Control], gui: Any, later: Later) -> Callable[[], None]:
+def mounted(controls: Sequence[Control], gui: "GuiApi", later: Later) -> Callable[[], None]:
     refreshers = list(filter(None, [control.mount(gui, later) for control in controls]))
 
     def refresh() -> None:

@@ -2,9 +2,10 @@
 
 import hashlib
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from polhode.shapes.solids import Box
 from polhode.shapes.surface import Surface, drum, revolved, rounded
@@ -63,7 +64,8 @@ class Floor(NamedTuple):
 
 
 # A key names the same thing in every frame. An item that is the very object of the last frame is not sent.
-Drawing = dict[str, Solids | Sheet | Lines | Label | Floor]
+Drawable: TypeAlias = Solids | Sheet | Lines | Label | Floor
+Drawing = dict[str, Drawable]
 
 _ARC_SEGMENTS = 24
 
@@ -103,7 +105,12 @@ def face_normals(vertices: Array, faces: Array) -> Array:
 
 
 def solids(
-    surface: Surface, positions: Any, rotations: Any, scales: Any, colors: Any, opacity: float = 1.0
+    surface: Surface,
+    positions: ArrayLike,
+    rotations: ArrayLike,
+    scales: ArrayLike,
+    colors: ArrayLike,
+    opacity: float = 1.0,
 ) -> Solids:
     """One value of any argument stands for all copies."""
     positions = np.reshape(positions, (-1, 3))
@@ -118,18 +125,18 @@ def solids(
     )
 
 
-def balls(centers: Any, radius: Any, colors: Any) -> Solids:
+def balls(centers: Array, radius: ArrayLike, colors: ArrayLike) -> Solids:
     many = np.size(centers) > 3 * 100
     return solids(BEAD if many else BALL, centers, np.eye(3), np.reshape(radius, (-1, 1)), colors)
 
 
-def lines(starts: Array, ends: Array, colors: Any, width: float) -> Lines:
+def lines(starts: Array, ends: Array, colors: ArrayLike, width: float) -> Lines:
     """`colors` is one for all, or one for each segment."""
     pairs = np.stack([starts, ends], axis=-2).reshape(-1, 2, 3)
     return Lines(pairs, np.broadcast_to(np.reshape(colors, (-1, 1, 3)), pairs.shape), width)
 
 
-def curves(points: Array, colors: Any, width: float) -> Lines:
+def curves(points: Array, colors: ArrayLike, width: float) -> Lines:
     """Curves through points of the shape (..., points, 3). `colors` broadcasts to that shape."""
 
     def paired(x: Array) -> Array:
@@ -147,13 +154,17 @@ def pointing(vectors: Array) -> tuple[Array, Array]:
     return lengths, np.stack([x, np.cross(z, x), z], axis=2)
 
 
-def bars(starts: Array, ends: Array, radius: Any, colors: Any, surface: Surface = DRUM) -> Solids:
+def bars(
+    starts: Array, ends: Array, radius: float | Array, colors: ArrayLike, surface: Surface = DRUM
+) -> Solids:
     lengths, rotations = pointing(ends - starts)
     scales = np.column_stack(np.broadcast_arrays(radius, radius, np.maximum(lengths / 2, 1e-3 * radius)))
     return solids(surface, (starts + ends) / 2, rotations, scales, colors)
 
 
-def arrows(key: str, starts: Array, vectors: Array, radius: float, colors: Any, heads: int = 1) -> Drawing:
+def arrows(
+    key: str, starts: Array, vectors: Array, radius: float, colors: ArrayLike, heads: int = 1
+) -> Drawing:
     """A short arrow is also thinner, so that it keeps its form. A torque has two heads."""
     lengths = np.linalg.norm(vectors, axis=1)
     seen = lengths > 0.5 * radius
@@ -170,7 +181,7 @@ def arrows(key: str, starts: Array, vectors: Array, radius: float, colors: Any, 
 
 
 def curved_arrows(
-    key: str, centers: Array, axis: Array, radii: Array, sweeps: Array, thickness: float, color: Any
+    key: str, centers: Array, axis: Array, radii: Array, sweeps: Array, thickness: float, color: ArrayLike
 ) -> Drawing:
     """Arcs about one axis, each through a signed angle. As with `arrows`, a short one is also thinner."""
     lengths = np.abs(sweeps) * radii

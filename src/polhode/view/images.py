@@ -1,12 +1,12 @@
 """Stills and animations."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from polhode.symbolic.scalar import Array
+from polhode.trajectory.history import History
 from polhode.trajectory.poses import Sample
 from polhode.view.indexed import in_one_palette
 from polhode.view.raster import Rasteriser
@@ -23,7 +23,7 @@ def write_still(path: Path, scene: Scene, sample: Sample, size: tuple[int, int])
 
 
 def write_animation(
-    path: Path, scene: Scene, history: Any, indices: Array, interval: float, size: tuple[int, int]
+    path: Path, scene: Scene, history: History, indices: Array, interval: float, size: tuple[int, int]
 ) -> None:
     rasteriser = _rasteriser(scene, size)
     scene.coloring.survey(Sample(history, index) for index in indices)

@@ -11,6 +11,7 @@ import numpy as np
 
 from polhode.analysis.assemble import assemble
 from polhode.analysis.mobility import mobility
+from polhode.elements.flexible.deformable import Deformable
 from polhode.elements.marker import Marker
 from polhode.errors import ModelError, SolverError
 from polhode.formulations.absolute.problem import Problem
@@ -176,7 +177,7 @@ class LivePlayer:
         self._pushed = f"Pushed {title_of(hit.body)} with {impulse:.3g} N s."
 
     def _marker(self, hit: Hit) -> Marker:
-        if hit.vertex is None:
+        if not isinstance(hit.body, Deformable):
             (p_WB,), (R_WB,) = Poses([hit.body._origin]).at(self.sample)
             return hit.body.at(R_WB.T @ (hit.point - p_WB))
         system = self._simulation._system

@@ -1,15 +1,25 @@
 """What a rigid body looks like in its own axes, and what an element is, in memory or loaded from a file."""
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeGuard, TypeVar
 
 import numpy as np
 
+from polhode.elements.bodies.body import Body
+from polhode.elements.contacts.obstacle import Obstacle
+from polhode.elements.element import Element
+from polhode.elements.flexible.deformable import Deformable
 from polhode.elements.marker import Marker
+from polhode.shapes.color import Color
+from polhode.shapes.plane import Plane
+from polhode.shapes.shape import Shape
 from polhode.shapes.surface import Surface
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 from polhode.view.drawing import CUBE, normalised
+from polhode.view.subjects import Parts
+
+T = TypeVar("T", bound=Element | Shape)
 
 
 class Patch(NamedTuple):
@@ -19,36 +29,36 @@ class Patch(NamedTuple):
     center: Array
     rotation: Array
     scales: Array
-    color: Any
+    color: Color | None
 
 
-def is_a(element: Any, *names: str) -> bool:
+def is_a(element: Element | Shape, *kinds: type[T]) -> TypeGuard[T]:
     """An element from a file has no class of its own, but its label begins with that name."""
     own = {kind.__name__ for kind in type(element).__mro__} | {repr(element).split()[0]}
-    return not own.isdisjoint(names)
+    return not own.isdisjoint(kind.__name__ for kind in kinds)
 
 
-def title_of(body: Any) -> str:
+def title_of(body: Body) -> str:
     return repr(body) if body.name is None else body.name
 
 
-def markers_of(model: Any) -> list[Marker]:
+def markers_of(model: Parts) -> list[Marker]:
     """Those that have a name or carry an element, each once."""
     ends = [marker for element in model._elements for marker in element._markers().values()]
     return list({id(marker): marker for marker in (*model.markers, *ends)}.values())
 
 
-def center_of(body: Any) -> Array:
+def center_of(body: Body) -> Array:
     center = getattr(body, "center_of_mass", None)
     return np.zeros(3) if center is None else value_of(center)
 
 
-def drawn_shape(item: Any) -> Any:
+def drawn_shape(item: Body | Obstacle) -> Shape | None:
     visual = getattr(item, "visual", None)
     return getattr(item, "shape", None) if visual is None else visual
 
 
-def patches_of(shape: Any, owners_color: Any = None) -> list[Patch]:
+def patches_of(shape: Shape, owners_color: Color | None = None) -> list[Patch]:
     """A part's colour holds before its owner's, and that before those of a mesh's file."""
     return [
         Patch(
@@ -59,14 +69,14 @@ def patches_of(shape: Any, owners_color: Any = None) -> list[Patch]:
             color or owners_color or surface.color,
         )
         for leaf, p, R, color in shape._leaves()
-        if not is_a(leaf, "Plane")
+        if not is_a(leaf, Plane)
         for surface in leaf._surfaces()
         if len(surface.faces)
         for unit, center, scales in [normalised(surface)]
     ]
 
 
-def _box_of_same_inertia(body: Any) -> list[Patch]:
+def _box_of_same_inertia(body: Body) -> list[Patch]:
     mass, inertia = (value_of(getattr(body, name, None)) for name in ("mass", "inertia"))
     if not mass or inertia is None or not np.any(inertia):
         return []
@@ -84,9 +94,9 @@ class Looks:
     A body with no shape appears as the uniform box that has its inertia. A point has no patches.
     """
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Parts) -> None:
         self.bodies = [body for body in model.bodies if body._rigid]
-        self.deformable = [body for body in model.bodies if hasattr(body, "_faces")]
+        self.deformable = [body for body in model.bodies if isinstance(body, Deformable)]
         self.place = {id(body): k for k, body in enumerate(self.bodies)}
         known = cache(patches_of)
         self.patches = [
@@ -99,7 +109,7 @@ class Looks:
         self.boxes: Array = np.reshape(boxes, (-1, 2, 3))
 
 
-def _box_around(body: Any, patches: list[Patch]) -> tuple[Array, Array]:
+def _box_around(body: Body, patches: list[Patch]) -> tuple[Array, Array]:
     if not patches:
         return center_of(body), np.zeros(3)
     corners = corners_of(patches)

@@ -2,13 +2,15 @@
 
 import html
 import math
-from typing import Any
+from typing import TypeGuard
 
 import numpy as np
 
 from polhode.errors import ModelError
 from polhode.symbolic.scalar import Array
+from polhode.trajectory.history import History
 from polhode.trajectory.poses import Sample
+from polhode.trajectory.vibration import Vibration
 from polhode.view import chart, web
 from polhode.view.canvas import ASPECT, Canvas
 from polhode.view.scene import Scene
@@ -18,7 +20,7 @@ _MOST_BYTES = 400e6  # A browser holds them all in memory.
 _PACES = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)  # Of the speed that the frames were chosen for.
 
 
-def page(scene: Scene, history: Any, indices: Array, speed: float, title: str) -> str:
+def page(scene: Scene, history: History, indices: Array, speed: float, title: str) -> str:
     """It plays the samples at `indices`, at `speed` times real time."""
     indices = np.unique(indices)
     scene.coloring.survey(Sample(history, index) for index in indices)
@@ -33,7 +35,7 @@ def page(scene: Scene, history: Any, indices: Array, speed: float, title: str) -
     return f"{start.replace('<title>Viser</title>', head, 1)}{aside}{bar}</body>{end}"
 
 
-def _recorded(scene: Scene, history: Any, indices: Array) -> str:
+def _recorded(scene: Scene, history: History, indices: Array) -> str:
     """viser's page, with a frame for each second of its own clock."""
     server = LocalServer(0)
     try:
@@ -54,12 +56,12 @@ def _recorded(scene: Scene, history: Any, indices: Array) -> str:
         server.stop()
 
 
-def _is_mode(history: Any) -> bool:
+def _is_mode(history: History) -> TypeGuard[Vibration]:
     """A mode has a phase, and no time or energy."""
-    return hasattr(history, "caption")
+    return isinstance(history, Vibration)
 
 
-def _about(history: Any, indices: Array) -> str:
+def _about(history: History, indices: Array) -> str:
     if _is_mode(history):
         return f"<p>{html.escape(history.caption)}</p>"
     if len(indices) == 1:
@@ -68,7 +70,7 @@ def _about(history: Any, indices: Array) -> str:
     return chart.cursor(0.0) + chart.chart(history.t[shown], chart.energy_table(history)[shown])
 
 
-def _bar(history: Any, indices: Array, speed: float) -> str:
+def _bar(history: History, indices: Array, speed: float) -> str:
     name, unit, scale = ("phase", "°", 360 / history.t[-1]) if _is_mode(history) else ("t", " s", 1.0)
     times = (scale * history.t[indices]).tolist()
     decimals = max(1 - math.floor(math.log10((times[-1] - times[0]) / (len(times) - 1))), 0)

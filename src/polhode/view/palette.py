@@ -1,7 +1,5 @@
 """The colours of things that were given none: red, green and blue, from 0 to 1."""
 
-from typing import Any
-
 import numpy as np
 
 from polhode.symbolic.scalar import Array
@@ -11,7 +9,7 @@ def _rgb(*codes: str) -> Array:
     return np.array([list(bytes.fromhex(code)) for code in codes]) / 255
 
 
-def css(color: Any) -> str:
+def css(color: Array) -> str:
     return "#" + bytes(round(255 * x) for x in color[:3]).hex()
 
 

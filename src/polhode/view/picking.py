@@ -1,9 +1,10 @@
 """What a click hits, and which way it pushes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from polhode.elements.bodies.body import Body
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.poses import Sample
 from polhode.view.drawing import face_normals
@@ -19,7 +20,7 @@ class Hit(NamedTuple):
     On a body that deforms, `vertex` is the number of the nearest.
     """
 
-    body: Any
+    body: Body
     point: Array
     outward: Array
     vertex: int | None = None
@@ -72,7 +73,7 @@ def _on_rigid(scene: Scene, sample: Sample, origin: Array, direction: Array) -> 
     if not isinstance(layer, Bodies):
         return []
     found, least = [], _NEAR_MISS * scene.stage.size
-    batches: Any = layer.draw(sample).values()
+    batches = layer.solids(sample).values()
     for frames, solids in zip(layer.carried.frames, batches, strict=True):
         starts = np.einsum("nij,ni->nj", solids.rotations, origin - solids.positions)
         steps, halves = direction @ solids.rotations, np.maximum(solids.scales, least)

@@ -5,9 +5,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 from polhode.compiler.cache import on_miss
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 _QUIET_FOR = 0.5  # Seconds: a run shorter than this shows no bar.
 
@@ -33,13 +36,16 @@ def announcing(wanted: bool) -> Iterator[None]:
 
 @contextmanager
 def reporting(
-    progress: Any, t_start: float, t_end: float, text: str = "t = {:.4g} of {:g} s"
+    progress: Callable[[float], None] | bool | None,
+    t_start: float,
+    t_end: float,
+    text: str = "t = {:.4g} of {:g} s",
 ) -> Iterator[Callable[[float], None] | None]:
     """`progress` is a function of the time reached, True, False, or None for a bar on a terminal."""
     if callable(progress) or not (on_terminal() if progress is None else progress):
         yield (lambda t: progress(min(t, t_end))) if callable(progress) else None
         return
-    bars: list[Any] = []
+    bars: list[Progress] = []
     first_report: list[float] = []
     with ExitStack() as stack:
 

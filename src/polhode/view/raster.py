@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -15,7 +15,7 @@ from polhode.symbolic.scalar import Array
 from polhode.view import palette
 from polhode.view.camera import Camera
 from polhode.view.coloring import Legend
-from polhode.view.drawing import Drawing, Floor, Label, Lines, Sheet, Solids, curves, face_normals
+from polhode.view.drawing import Drawable, Drawing, Floor, Label, Lines, Sheet, Solids, curves, face_normals
 from polhode.view.stage import Stage
 from polhode.view.triangle_fill import AMBIENT, COLUMNS, DEPTH, DIRECT, OPACITY, SHADOW, Target, fill
 
@@ -54,7 +54,7 @@ def _unit(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300)
 
 
-def _meshes(item: Any) -> Iterator[_Mesh]:
+def _meshes(item: Drawable) -> Iterator[_Mesh]:
     if isinstance(item, Sheet):
         by_face = item.colors.ndim == 2
         points, normals, faces = _with_normals(item.surface, item.surface.smooth and not by_face)
@@ -75,8 +75,15 @@ def _meshes(item: Any) -> Iterator[_Mesh]:
             )
 
 
+class _Lettering(TypedDict):
+    font: ImageFont.FreeTypeFont
+    fill: str
+    stroke_width: int
+    stroke_fill: str
+
+
 @cache
-def _font(size: int) -> Any:
+def _font(size: int) -> ImageFont.FreeTypeFont:
     from matplotlib import get_data_path
 
     return ImageFont.truetype(str(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")), size)
@@ -198,7 +205,7 @@ class Rasteriser:
             self._scale(image, legend)
         return image
 
-    def _lettering(self, share: float = 1.0) -> tuple[int, dict[str, Any]]:
+    def _lettering(self, share: float = 1.0) -> tuple[int, _Lettering]:
         size, ink = round(8 * share * self._point_size) + 2, palette.css(palette.INK)
         return size, {"font": _font(size), "fill": ink, "stroke_width": 2, "stroke_fill": "white"}
 

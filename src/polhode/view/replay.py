@@ -1,11 +1,11 @@
 """Playing a finished run."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from polhode.symbolic.scalar import Array
+from polhode.trajectory.history import History
 from polhode.trajectory.poses import Sample
 from polhode.view import chart
 from polhode.view.controls import Control, Display, block
@@ -20,7 +20,7 @@ def usual_speed(span: float) -> float:
     return 1.0 if not span or _SHORTEST <= span <= _LONGEST else float(f"{span / _USUAL:.2g}")
 
 
-def nearest(t: Array, times: Any) -> Array:
+def nearest(t: Array, times: float | Array) -> Array:
     """The samples closest to these times. Of several at one time, it is the last."""
     after = np.minimum(np.searchsorted(t, times), len(t) - 1)
     before = np.maximum(after - 1, 0)
@@ -32,7 +32,7 @@ def nearest(t: Array, times: Any) -> Array:
 class Replay:
     """It shows the sample nearest to its clock, and starts again at the end."""
 
-    def __init__(self, scene: Scene, history: Any) -> None:
+    def __init__(self, scene: Scene, history: History) -> None:
         self.scene, self._history = scene, history
         self._start, self._end = float(history.t[0]), float(history.t[-1])
         self._t, self.sample = self._start, Sample(history, 0)

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-from polhode.symbolic.parameter import overriding
+from polhode.elements.marker import Marker
+from polhode.symbolic.parameter import Parameter, overriding
+from polhode.trajectory.history import History
 from polhode.trajectory.poses import Sample
 from polhode.view.camera import Camera
 from polhode.view.coloring import Coloring, Legend
@@ -23,6 +24,7 @@ from polhode.view.layers.water import Waters
 from polhode.view.looks import Looks
 from polhode.view.sketch import Sketch
 from polhode.view.stage import Stage
+from polhode.view.subjects import Parts
 
 LAYERS: dict[str, type[Layer]] = {
     "bodies": Bodies,
@@ -47,7 +49,7 @@ class Style:
     """The user's choices. `draw` is given a sketch and the sample."""
 
     camera: Camera | None = None
-    trails: list[Any] | None = None
+    trails: list[Marker] | None = None
     hide: tuple[str, ...] = HIDDEN
     color_by: str | None = None
     draw: Callable[[Sketch, Sample], None] | None = None
@@ -56,7 +58,7 @@ class Style:
 class Scene:
     """It is framed for one history, and draws samples of that or of any other of the same model."""
 
-    def __init__(self, model: Any, history: Any, style: Style, *, reach: float = math.inf) -> None:
+    def __init__(self, model: Parts, history: History, style: Style, *, reach: float = math.inf) -> None:
         self._model, self._style, self.hidden = model, style, set(style.hide)
         self._parameters = _parameters_of(Sample(history, 0))
         with overriding(self._parameters):
@@ -97,5 +99,5 @@ class Scene:
         return {f"{name} {key}": item for name, part in parts.items() for key, item in part.items()}
 
 
-def _parameters_of(sample: Sample) -> dict[Any, float]:
+def _parameters_of(sample: Sample) -> dict[Parameter, float]:
     return {} if sample.computed is None else sample.computed.system.parameters

@@ -9,15 +9,17 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 from unittest.mock import patch
 
 import rich
 import viser
 import viser._messages
 import websockets.asyncio.server
+from websockets.asyncio.server import Server, ServerConnection
+from websockets.http11 import Request, Response
 
 # What a page may load: nothing that is not in it.
 POLICY = (
@@ -26,6 +28,7 @@ POLICY = (
 )
 _OWN_HOSTS = ("127.0.0.1", "localhost")
 _patching = threading.Lock()
+_Answer: TypeAlias = Callable[["ServerConnection", "Request"], "Response | None"]
 
 
 @contextmanager
@@ -42,8 +45,15 @@ class LocalServer(viser.ViserServer):  # type: ignore[misc]
         self.page_asked_for = -float("inf")  # When, by the monotonic clock.
         serve = websockets.asyncio.server.serve
 
-        def guarded(handler: Any, host: str, port: int, *, process_request: Any, **options: Any) -> Any:
-            def answer(connection: Any, request: Any) -> Any:
+        def guarded(
+            handler: Callable[[ServerConnection], Awaitable[None]],
+            host: str,
+            port: int,
+            *,
+            process_request: _Answer,
+            **options: Any,
+        ) -> Awaitable[Server]:
+            def answer(connection: ServerConnection, request: Request) -> Response | None:
                 return self._answer(connection, request, process_request)
 
             return serve(handler, host, port if port < 2**16 else 0, process_request=answer, **options)
@@ -58,7 +68,7 @@ class LocalServer(viser.ViserServer):  # type: ignore[misc]
         self._websock_server._broadcast_buffer.max_window_size = sys.maxsize  # Or it would cut frames up.
         self.gui.configure_theme(show_share_button=False, show_logo=False, brand_color=(42, 105, 184))
 
-    def _answer(self, connection: Any, request: Any, usual: Any) -> Any:
+    def _answer(self, connection: ServerConnection, request: Request, usual: _Answer) -> Response | None:
         # The port is the one that the browser sees, which a tunnel may have changed.
         hosts = request.headers.get_all("Host")
         name, _, port = hosts[0].partition(":") if len(hosts) == 1 else ("", "", "")

@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from polhode.errors import ModelError
 from polhode.view.controls import Later, Refresh, Setting, on_input
+
+if TYPE_CHECKING:
+    from viser import GuiApi, GuiSliderHandle
 
 _BOX_WIDTH = 10  # In characters.
 _TRACK_DIGITS = 3  # Beyond the step's own, so that the track's rounding never moves a value by a step.
@@ -17,7 +20,7 @@ def written(value: float) -> str:
 
 
 @dataclass
-class Slider(Setting):
+class Slider(Setting[float]):
     """The track spans `low` to `high`, and grows to hold a value that is typed. That must keep to the `limits`.
 
     viser's own box cannot serve: it cuts a value to the track and to its decimals, and sends each keystroke.
@@ -55,7 +58,7 @@ class Slider(Setting):
             raise ModelError(f"{self.label} cannot be {written(value)}. It is {bound}.")
         return value
 
-    def _span(self, track: Any, value: float) -> None:
+    def _span(self, track: "GuiSliderHandle[float]", value: float) -> None:
         if value < self.low:
             self.low = min(value, max(value - abs(value), self.limits[0]))
         if value > self.high:
@@ -64,7 +67,7 @@ class Slider(Setting):
         track.min, track.max, track.step = float(self.low), float(self.high), span / round(span / step)
         track.precision = max(_TRACK_DIGITS - round(math.log10(step)), 0)
 
-    def mount(self, gui: Any, later: Later) -> Refresh:
+    def mount(self, gui: "GuiApi", later: Later) -> Refresh:
         track, box = gui.add_slider("", 0.0, 1.0, 0.5, 0.0, marks=()), gui.add_text(self.label, "")
         shown: float | None = None
 

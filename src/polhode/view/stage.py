@@ -1,18 +1,21 @@
 """The room that a run takes up, and the camera that frames it."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from polhode.elements.contacts.obstacle import Obstacle
+from polhode.shapes.plane import Plane
 from polhode.spatial.vectors import basis_about
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
+from polhode.trajectory.history import History
 from polhode.trajectory.poses import Poses, Sample
 from polhode.trajectory.skin import skin_of
 from polhode.view.camera import Camera
 from polhode.view.drawing import CUBE
-from polhode.view.looks import Looks, corners_of, drawn_shape, is_a, markers_of, patches_of
+from polhode.view.looks import Looks, corners_of, is_a, markers_of, patches_of
+from polhode.view.subjects import Parts
 
 _MOST_SAMPLES, _FEWEST_SAMPLES, _POSES_TO_LOOK_AT = 120, 12, 5000
 _MOST_VERTICES = 1000  # Of a body that deforms.
@@ -21,13 +24,13 @@ _FAR_AWAY = 20  # A plane this many sizes off is left out of the frame.
 _AZIMUTH, _ELEVATION = math.radians(-58), math.radians(22)
 
 
-def planes_of(obstacle: Any) -> list[tuple[Array, Array]]:
+def planes_of(obstacle: Obstacle) -> list[tuple[Array, Array]]:
     """The normal and a point of each, in world axes."""
     p_WO, R_WO = value_of(obstacle.position), value_of(obstacle.rotation)
     return [
         (R_WO @ value_of(R @ leaf.normal), p_WO + R_WO @ value_of(p + R @ leaf.point))
-        for leaf, p, R, _ in drawn_shape(obstacle)._leaves()
-        if is_a(leaf, "Plane")
+        for leaf, p, R, _ in obstacle.shape._leaves()
+        if is_a(leaf, Plane)
     ]
 
 
@@ -38,7 +41,7 @@ class Outline:
     """
 
     def __init__(
-        self, model: Any, looks: Looks, samples: list[Sample], *, every_vertex: bool = False
+        self, model: Parts, looks: Looks, samples: list[Sample], *, every_vertex: bool = False
     ) -> None:
         markers = [*(body._origin for body in model.bodies), *markers_of(model)]
         positions, self.rotations = map(np.array, zip(*map(Poses(markers).at, samples), strict=True))
@@ -64,7 +67,7 @@ class Stage:
     center: Array
     size: float
 
-    def __init__(self, model: Any, looks: Looks, history: Any, *, reach: float = math.inf) -> None:
+    def __init__(self, model: Parts, looks: Looks, history: History, *, reach: float = math.inf) -> None:
         """What strays more than `reach` times the size at the start is left out."""
         count = _POSES_TO_LOOK_AT // max(len(model.bodies) + len(markers_of(model)), 1)
         count = np.clip(count, _FEWEST_SAMPLES, _MOST_SAMPLES)
@@ -102,7 +105,7 @@ class Stage:
         size = float(np.linalg.norm(points - self.center, axis=1).max())
         self.size = size if size > 1e-12 * np.abs(self.center).max() else 1.0
 
-    def _normal(self, model: Any, positions: Array, rotations: Array) -> Array | None:
+    def _normal(self, model: Parts, positions: Array, rotations: Array) -> Array | None:
         if len(model.bodies) and all(body._planar for body in model.bodies):
             return np.eye(3)[2]
         still = np.allclose(positions, positions[0], rtol=0, atol=1e-9 * self.size)
@@ -141,10 +144,9 @@ class Stage:
         return Camera(target + distance * back, target, up=self.up)
 
 
-def _fixed_points(model: Any) -> Array:
+def _fixed_points(model: Parts) -> Array:
     corners = [
-        value_of(obstacle.position)
-        + corners_of(patches_of(drawn_shape(obstacle))) @ value_of(obstacle.rotation).T
+        value_of(obstacle.position) + corners_of(patches_of(obstacle.shape)) @ value_of(obstacle.rotation).T
         for obstacle in model.obstacles
     ]
     return np.concatenate([np.empty((0, 3)), *corners])

@@ -5,9 +5,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
+from viser import GuiEvent, SceneClickEvent
 
 from polhode.errors import ModelError, SolverError
 from polhode.symbolic.scalar import Array
@@ -60,7 +61,7 @@ class Window:
         self._status = _WAITING if wait else _PLAYING
         self._watching: set[int] = set()  # The pages that have drawn the scene.
         self._actions: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._drawn: Any = None
+        self._drawn: Sample | None = None
         self._panel_age = 0.0
         self.closing = threading.Event()
         self._stopped = False
@@ -141,10 +142,10 @@ class Window:
         self._player.restart()
         self._status = _PLAYING
 
-    async def _page_drew(self, event: Any) -> None:
+    async def _page_drew(self, event: GuiEvent) -> None:
         self._watching.add(event.client_id)
 
-    async def _clicked(self, event: Any) -> None:
+    async def _clicked(self, event: SceneClickEvent) -> None:
         origin, direction = (
             self._canvas.in_world(event.ray_origin),
             np.array(event.ray_direction, dtype=float),

@@ -8,15 +8,20 @@ from typing import Any
 from polhode.arguments import Arguments, shown
 from polhode.elements.element import Element
 from polhode.elements.joints.joint import Joint
+from polhode.elements.marker import Marker
 
 
-def checked_index(given: Arguments, joint: Any, index: Any) -> int:
-    """Which of the joint's coordinates is meant; it need not be said if there is only one."""
-    count = joint._drivable() if isinstance(joint, Joint) else 0
-    if not count:
+def checked_joint(given: Arguments, joint: Element | Marker) -> Joint:
+    if not isinstance(joint, Joint) or not joint._drivable():
         given.refuse(
             f"{shown(joint)} has no coordinate to act on. Give a joint such as a Revolute or Prismatic."
         )
+    return joint
+
+
+def checked_index(given: Arguments, joint: Element, index: int | None) -> int:
+    """Which of the joint's coordinates is meant; it need not be said if there is only one."""
+    count = checked_joint(given, joint)._drivable()
     if index is None and count == 1:
         return 0
     if not isinstance(index, Integral) or not 0 <= int(index) < count:

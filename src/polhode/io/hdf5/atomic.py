@@ -14,7 +14,10 @@ import io
 import os
 import struct
 import zlib
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer, WriteableBuffer
 
 PAGE = 16384
 _MARK = b"polhode log"
@@ -65,7 +68,7 @@ class Draft(io.RawIOBase):
         self._position = offset + (0, self._position, self._size)[whence]
         return self._position
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: "WriteableBuffer") -> int:
         view = memoryview(buffer).cast("B")
         count, done = max(min(len(view), self._size - self._position), 0), 0
         while done < count:
@@ -76,7 +79,7 @@ class Draft(io.RawIOBase):
         self._position += count
         return count
 
-    def write(self, content: Any) -> int:
+    def write(self, content: "ReadableBuffer") -> int:
         view, done = memoryview(content).cast("B"), 0
         while done < len(view):
             number, offset = divmod(self._position + done, PAGE)

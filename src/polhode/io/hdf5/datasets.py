@@ -5,11 +5,16 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+from polhode.aliases import FilePath
 from polhode.errors import ModelError
 from polhode.io.hdf5.atomic import Draft
 from polhode.symbolic.scalar import Array
+from polhode.trajectory.stacks import Rows, Stored
+
+if TYPE_CHECKING:
+    from h5py import Dataset, Group
 
 READ_AT_ONCE = 64 << 20  # Bytes. A file that holds no more is read whole, and closed.
 MOST_KEPT = 1 << 30  # Of a larger one, the datasets that are first used stay in memory, up to this.
@@ -22,7 +27,7 @@ class ChangedError(ModelError):
 
 
 @contextmanager
-def refusing_damage(path: Any) -> Iterator[None]:
+def refusing_damage(path: FilePath) -> Iterator[None]:
     """Whatever goes wrong while a file's contents are taken in is the file's fault."""
     try:
         yield
@@ -68,13 +73,13 @@ class Source:
             if self._now() != self._stamp:
                 raise ChangedError(f"{self.path} has changed since it was opened. Load it again.")
 
-    def arrays(self, roots: Iterable[str], is_wanted: Callable[[Any], bool]) -> dict[str, Any]:
+    def arrays(self, roots: Iterable[str], is_wanted: Callable[["Dataset"], bool]) -> dict[str, Stored]:
         """The wanted datasets at or under `roots`, by their paths. Nothing is taken from another file."""
         import h5py
 
-        found: dict[str, Any] = {}
+        found: dict[str, Dataset] = {}
 
-        def take(_: str, item: Any) -> None:
+        def take(_: str, item: "Dataset | Group") -> None:
             if isinstance(item, h5py.Dataset) and not (item.external or item.is_virtual) and is_wanted(item):
                 found[item.name.lstrip("/")] = item
 
@@ -94,14 +99,14 @@ class Source:
 class _OnDisk:
     """It takes a slice of rows, or that and a place along the second axis."""
 
-    def __init__(self, source: Source, dataset: Any) -> None:
+    def __init__(self, source: Source, dataset: "Dataset") -> None:
         self._source, self._dataset, self.shape = source, dataset, dataset.shape
         self._whole: Array | None = None
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, index: Any) -> Array:
+    def __getitem__(self, index: Rows) -> Array:
         if self._whole is not None:
             return self._whole[index]
         source, size = self._source, self._dataset.nbytes

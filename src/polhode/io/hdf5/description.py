@@ -1,10 +1,11 @@
 """A model's names and geometry as plain JSON values, and stand-ins for its elements from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments
 from polhode.elements.element import Element
 from polhode.elements.flexible.deformable import Deformable
@@ -12,7 +13,7 @@ from polhode.elements.marker import Marker
 from polhode.elements.water import Water, Wave
 from polhode.io.hdf5.geometry import ShapeReader, ShapeWriter, plain
 from polhode.shapes.color import checked_color
-from polhode.symbolic.scalar import Scalar
+from polhode.symbolic.scalar import Array, Scalar
 from polhode.trajectory.history import Block
 from polhode.trajectory.recorded import STAND_INS, RecordedBody, RecordedElement
 
@@ -20,12 +21,12 @@ _MASS_PROPERTIES = ("mass", "center_of_mass", "inertia")
 _DRAWN = ("axis", "cross_axis", "normal", "radius", "points", "ramp")
 
 
-def _numbers(element: Any, name: str) -> Any:
+def _numbers(element: Element, name: str) -> Number | Array | None:
     value = getattr(element, name, None)
     return value if isinstance(value, (float, Scalar, np.ndarray)) else None
 
 
-def describe(elements: list[Any]) -> list[dict[str, Any]]:
+def describe(elements: Sequence[Any]) -> list[dict[str, Any]]:
     """The first element is the ground. A marker names its body by its place in the list."""
     number = {id(element): k for k, element in enumerate(elements)}
 
@@ -35,7 +36,7 @@ def describe(elements: list[Any]) -> list[dict[str, Any]]:
             pose["placing"] = m.body._placing(m)
         return {"body": number[id(m.body)], "name": m.name, "show": m.show, **pose}
 
-    def looks(element: Any) -> dict[str, Any]:
+    def looks(element: Element) -> dict[str, Any]:
         drawn = {name: shapes.write(getattr(element, name, None)) for name in ("shape", "visual")}
         return {**drawn, "color": plain(getattr(element, "color", None))}
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.errors import ModelError, ModelWarning
 from polhode.shapes.compound import Compound, Part
 from polhode.shapes.mesh_colors import UNPAINTED
@@ -20,7 +21,7 @@ from polhode.symbolic.scalar import Array
 _BY_FIELDS = {shape.__name__: shape for shape in (Box, Sphere, Cylinder, Capsule, Rod, Plane)}
 
 
-def plain(x: Any) -> Any:
+def plain(x: Number | Vector | None) -> Any:
     return None if x is None else np.asarray(value_of(x)).tolist()
 
 
@@ -36,7 +37,7 @@ class ShapeWriter:
     def __init__(self) -> None:
         self._numbers: dict[Shape, int] = {}
 
-    def write(self, shape: Shape | None) -> Any:
+    def write(self, shape: Shape | None) -> dict[str, Any] | None:
         if shape is None:
             return None
         if shape in self._numbers:
@@ -73,7 +74,7 @@ class ShapeReader:
     def __init__(self) -> None:
         self._shapes: list[Shape] = []
 
-    def read(self, entry: dict[str, Any] | None) -> Any:
+    def read(self, entry: dict[str, Any] | None) -> Shape | None:
         if entry is None:
             return None
         if "same" in entry:

@@ -3,15 +3,17 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
+from polhode.aliases import FilePath
 from polhode.arguments import Arguments
+from polhode.elements.element import Element
 from polhode.elements.flexible.deformable import Deformable
 from polhode.errors import ModelError
 from polhode.io.files import refuse_other_format, replacing
@@ -24,8 +26,11 @@ from polhode.trajectory.bulk import stretches
 from polhode.trajectory.history import Block, History
 from polhode.trajectory.recorded import Recorded
 from polhode.trajectory.restart import Restart
-from polhode.trajectory.stacks import ELEMENT_BLOCKS, MODEL_BLOCKS, Stack, Stretch
+from polhode.trajectory.stacks import ELEMENT_BLOCKS, MODEL_BLOCKS, Stack, Stored, Stretch
 from polhode.trajectory.touches import TABLES
+
+if TYPE_CHECKING:
+    from h5py import Dataset, File, Group
 
 VERSION = 1
 _CHUNK_BYTES, _TABLE_CHUNK_ROWS, _PLAIN_CHUNK_ROWS = 1 << 17, 4096, 32
@@ -36,22 +41,29 @@ _MEMBERS = "_elements"  # No quantity begins with an underscore.
 _ROOTS = ("model", "forms", "history", "stats", "final", "restart", "run", "checkpoint")
 _ATTEMPTS = 5  # To read a file that a run is writing.
 
-Arrays = dict[str, Any]  # A file's datasets by their paths.
+Arrays = dict[str, Stored]  # A file's datasets by their paths.
+
+
+class Facts(TypedDict):
+    """Of the model as a whole."""
+
+    gravity: list[float]
+    parameters: dict[str, float]
 
 
 @dataclass
 class Contents:
     """A state's file has no `history` and no `stats`. The first element is the ground."""
 
-    elements: list[Any]
-    facts: dict[str, Any]  # JSON: gravity and parameters.
+    elements: Sequence[Element]
+    facts: Facts
     history: History | None
     final: History
     restart: Restart
-    stats: dict[str, Any] | None
+    stats: Mapping[str, str | float] | None
 
 
-def write(path: Any, contents: Contents) -> None:
+def write(path: FilePath, contents: Contents) -> None:
     refuse_other_format(path, "HDF5")
     with replacing(path) as scratch, scratch.open("wb+", buffering=0) as raw:
         draft = Draft(raw)
@@ -65,7 +77,7 @@ def write(path: Any, contents: Contents) -> None:
 
 
 @contextmanager
-def editing(draft: Draft) -> Iterator[Any]:
+def editing(draft: Draft) -> Iterator["File"]:
     """HDF5 writes to memory alone, so it never meets a full disk, from which it does not recover."""
     import h5py
 
@@ -75,7 +87,7 @@ def editing(draft: Draft) -> Iterator[Any]:
         yield file
 
 
-def write_model(file: Any, elements: list[Any], facts: dict[str, Any]) -> None:
+def write_model(file: "File", elements: Sequence[Element], facts: Facts) -> None:
     file.attrs.update(format=np.bytes_("polhode"), version=VERSION)
     write_json(file, "model", {**facts, "elements": describe(elements)})
     for k, element in enumerate(elements):
@@ -84,7 +96,11 @@ def write_model(file: Any, elements: list[Any], facts: dict[str, Any]) -> None:
 
 
 def write_end(
-    file: Any, elements: list[Any], final: History, restart: Restart, stats: dict[str, Any] | None
+    file: "Group",
+    elements: Sequence[Element],
+    final: History,
+    restart: Restart,
+    stats: Mapping[str, str | float] | None,
 ) -> None:
     (stretch,) = stretches(final, elements)
     append(file.create_group("final"), stretch, 1)
@@ -93,21 +109,23 @@ def write_end(
         write_json(file, "stats", stats)
 
 
-def write_json(group: Any, name: str, value: Any) -> None:
+def write_json(group: "Group", name: str, value: Any) -> None:
     write_block(group, ".", {name: np.frombuffer(json.dumps(value).encode(), np.uint8)})
 
 
-def write_block(group: Any, name: str, block: Block) -> None:
+def write_block(group: "Group", name: str, block: Block) -> None:
     for key, values in block.items():
         group.create_dataset(f"{name}/{key}", data=values, **_filters(values.size))
 
 
-def _filters(size: int) -> dict[str, Any]:
-    packing = {"compression": "gzip", "compression_opts": 1, "shuffle": True} if size > 256 else {}
+def _filters(size: int) -> dict[str, str | int]:
+    packing: dict[str, str | int] = (
+        {"compression": "gzip", "compression_opts": 1, "shuffle": True} if size > 256 else {}
+    )
     return {"fletcher32": size > 0, "track_times": False, **packing}
 
 
-def append(group: Any, stretch: Stretch, chunk_rows: int) -> None:
+def append(group: "Group", stretch: Stretch, chunk_rows: int) -> None:
     """Every stretch of a history has the same stacks, in the same order."""
     _extend(group, "t", stretch.t, chunk_rows)
     numbers: Counter[str] = Counter()
@@ -122,7 +140,7 @@ def append(group: Any, stretch: Stretch, chunk_rows: int) -> None:
             _extend(group, f"{path}/{key}", values[:], _TABLE_CHUNK_ROWS if path in TABLES else chunk_rows)
 
 
-def _create(group: Any, path: str, like: Array, chunk_rows: int) -> None:
+def _create(group: "Group", path: str, like: Array, chunk_rows: int) -> None:
     shape = like.shape[1:]
     plain = bool(shape) and shape[0] >= _UNCOMPRESSED_FROM
     chunk = [min(chunk_rows, _PLAIN_CHUNK_ROWS) if plain else chunk_rows, *(max(size, 1) for size in shape)]
@@ -134,7 +152,7 @@ def _create(group: Any, path: str, like: Array, chunk_rows: int) -> None:
     group.create_dataset(path, (0, *shape), like.dtype, maxshape=largest, chunks=tuple(chunk), **filters)
 
 
-def _extend(group: Any, path: str, values: Array, chunk_rows: int) -> None:
+def _extend(group: "Group", path: str, values: Array, chunk_rows: int) -> None:
     if path not in group:
         _create(group, path, values, chunk_rows)
     dataset = group[path]
@@ -143,7 +161,7 @@ def _extend(group: Any, path: str, values: Array, chunk_rows: int) -> None:
         dataset[first:] = values
 
 
-def shorten(history: Any, count: int, points: int) -> None:
+def shorten(history: "Group", count: int, points: int) -> None:
     """Keep the first `count` samples, which have so many contact `points`, and all impacts."""
     import h5py
 
@@ -155,7 +173,7 @@ def shorten(history: Any, count: int, points: int) -> None:
             item.resize(points if path.startswith("contact_points/") else count, axis=0)
 
 
-def _write_restart(group: Any, restart: Restart) -> None:
+def _write_restart(group: "Group", restart: Restart) -> None:
     memory = {} if restart.memory is None else restart.memory()
     arrays = {name: x for name, x in memory.items() if isinstance(x, np.ndarray)}
     write_block(group, ".", {"x": restart.x})
@@ -193,7 +211,7 @@ def arrays_of(path: Path) -> Arrays:
     return source.arrays(_ROOTS, _may_be_ours)
 
 
-def _may_be_ours(dataset: Any) -> bool:
+def _may_be_ours(dataset: "Dataset") -> bool:
     """Others are a user's, or a later release's. Samples are chunked, unless an edit put new ones in their place."""
     if dataset.dtype.kind not in "fcu" or not dataset.shape:
         return False
@@ -213,7 +231,7 @@ def _may_be_ours(dataset: Any) -> bool:
     return any(getattr(x, "chunks", None) and x.shape[:shared] == dataset.shape[:shared] for x in beside)
 
 
-def _attribute(file: Any, name: str) -> Any:
+def _attribute(file: "File", name: str) -> Any:
     """Only one of fixed size. Others lie in a heap with no checksum, where damage can make HDF5 loop for ever."""
     return file.attrs[name] if name in file.attrs and file.attrs.get_id(name).dtype.kind in "Siu" else None
 
@@ -226,7 +244,7 @@ def block_in(arrays: Arrays, path: str) -> Block:
     return {name.removeprefix(path): x[:] for name, x in arrays.items() if name.startswith(path)}
 
 
-def contents_of(arrays: Arrays, elements: list[Any], parameters: dict[Parameter, float]) -> Contents:
+def contents_of(arrays: Arrays, elements: Sequence[Element], parameters: dict[Parameter, float]) -> Contents:
     facts = json_in(arrays, "model")
     del facts["elements"]
     final = Recorded(*_stacks(arrays, "final", len(elements)), elements, parameters)

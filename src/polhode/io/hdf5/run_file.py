@@ -4,13 +4,16 @@ import errno
 import hashlib
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from types import TracebackType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from polhode.aliases import FilePath
+from polhode.elements.element import Element
 from polhode.errors import ModelError, ModelWarning
 from polhode.formulations.contact.notes import Notes
 from polhode.io.files import begin_successor, checked_target, refuse_other_format, succeed
@@ -22,6 +25,9 @@ from polhode.simulation.stream import Instalment, Tail
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.bulk import stretch_of
 from polhode.trajectory.restart import Restart
+
+if TYPE_CHECKING:
+    from h5py import File
 
 _REWRITTEN = ("final", "restart", "stats", "run", "checkpoint")
 _RESUME = "resume=True, or --resume"
@@ -38,7 +44,7 @@ def _holds_a_run(partial: Path) -> bool:
         return not Draft(raw).is_blank
 
 
-def file_to_load(path: Any) -> Path:
+def file_to_load(path: FilePath) -> Path:
     """The file itself, or else its unfinished run. Neither is taken for the other in silence."""
     path = Path(path).expanduser()
     if not path.name or not _holds_a_run(partial := partial_of(path.resolve())):
@@ -89,7 +95,12 @@ class RunFile:
     """
 
     def __init__(
-        self, path: Any, elements: list[Any], facts: dict[str, Any], identity: dict[str, list[Any]], rows: int
+        self,
+        path: FilePath,
+        elements: Sequence[Element],
+        facts: hdf5.Facts,
+        identity: dict[str, list[str | Array]],
+        rows: int,
     ) -> None:
         refuse_other_format(path, "HDF5")
         self.target = checked_target(path)
@@ -111,7 +122,7 @@ class RunFile:
             self._held = held.pop_all()
         return self
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
         with self._held:
             if not self._raw.closed:
                 blank = Draft(self._raw).is_blank
@@ -174,7 +185,7 @@ class RunFile:
             raise OSError(error.errno, why) from error
         self._reached = float(instalment.final.t[0])
 
-    def _write(self, file: Any, instalment: Instalment) -> None:
+    def _write(self, file: "File", instalment: Instalment) -> None:
         if "model" not in file:
             hdf5.write_model(file, self._elements, self._facts)
         for name in _REWRITTEN:

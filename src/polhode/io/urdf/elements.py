@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from polhode.elements.bodies.ground import Ground
+from polhode.elements.bodies.body import Body
 from polhode.elements.bodies.rigid_body import RigidBody
+from polhode.elements.connector import Connector
 from polhode.elements.element import Element
 from polhode.elements.forces.joint_spring import JointSpringDamper
 from polhode.elements.joints.axial import Prismatic, Revolute
@@ -25,7 +26,7 @@ class Assembly:
     """The root link is placed at `base`. One that is named "world" is the ground."""
 
     def __init__(
-        self, robot: Robot, geometry: Geometry, ground: Ground, base: Pose, *, floating: bool, repair: bool
+        self, robot: Robot, geometry: Geometry, ground: Body, base: Pose, *, floating: bool, repair: bool
     ) -> None:
         self._robot, self._ground, self._base, self._floating = robot, ground, base, floating
         self._coordinates = starting_coordinates(robot)
@@ -52,7 +53,7 @@ class Assembly:
             self._placed[joint.child] = head, pose
             members.setdefault(head, []).append((robot.links[joint.child], pose))
 
-        self._bodies: dict[str, Any] = {}
+        self._bodies: dict[str, RigidBody] = {}
         for head, links in members.items():
             if self._grounded and head == root.name:
                 ground.at(*base, name=head, show=False)
@@ -105,7 +106,7 @@ class Assembly:
                     "make the joint fixed."
                 )
 
-    def _joint(self, joint: Joint) -> Any:
+    def _joint(self, joint: Joint) -> Connector:
         head, pose = self._placed[joint.parent]
         parent, child = self._bodies.get(head, self._ground), self._bodies[joint.child]
         pose = (self._base.then(pose) if parent is self._ground else pose).then(joint.origin)

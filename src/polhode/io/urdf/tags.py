@@ -7,10 +7,11 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn, TypeAlias
 from xml.parsers import expat
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from polhode.arguments import shown
 from polhode.errors import ModelError, ModelWarning
@@ -21,6 +22,8 @@ _COMMENT = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|(<!--.*?-->)|<!--.*", re.DOT
 _LATE_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf)?(\s+)(<\?xml\s[^>]*>)")
 _NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity|nan)", re.I)
 _XACRO = "this is a xacro template. Expand it first: xacro robot.urdf.xacro > robot.urdf"
+
+_Content: TypeAlias = tuple[str, dict[str, str], list["_Content"]]  # A tag's name, attributes and children.
 
 
 class Source:
@@ -80,7 +83,7 @@ class Tag:
                 other.refuse(f"<{name}> is given twice, first on line {found[0].line}. Keep one.")
         return found[0] if found else None
 
-    def _content(self) -> Any:
+    def _content(self) -> _Content:
         return self.name, self.attributes, [child._content() for child in self.children]
 
     def required(self, name: str) -> "Tag":
@@ -115,7 +118,9 @@ class Tag:
             self.refuse(f"{attribute} is {shown(text)}, so {_XACRO}")
         return text
 
-    def numbers(self, attribute: str, count: int, default: Any = None, *, finite: bool = True) -> Array:
+    def numbers(
+        self, attribute: str, count: int, default: ArrayLike | None = None, *, finite: bool = True
+    ) -> Array:
         if default is not None and attribute not in self.attributes:
             return np.array(default, dtype=float)
         what = self.name if attribute == "value" else f"{self.name} {attribute}"
@@ -191,7 +196,7 @@ class _Parser:
             )
         return self._open[0].children[0]
 
-    def _doctype(self, name: str, system_id: Any, public_id: Any, has_subset: bool) -> None:
+    def _doctype(self, name: str, system_id: str | None, public_id: str | None, has_subset: bool) -> None:
         if system_id or public_id or has_subset:
             self._source.refuse(
                 self._expat.CurrentLineNumber,

@@ -1,22 +1,27 @@
 """Forces and torques as arrows, scaled so that the largest of the run has a handy length."""
 
-from typing import Any
-
 import numpy as np
 
+from polhode.elements.element import Element
+from polhode.elements.forces.axis_springs import LinearSpringDamper, TorsionalSpringDamper
+from polhode.elements.forces.buoyancy import Buoyancy
+from polhode.elements.forces.bushing import Bushing, CartesianSpringDamper
+from polhode.elements.forces.hydraulic_actuator import HydraulicActuator
+from polhode.elements.forces.spring_damper import SpringDamper
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.poses import Poses, Sample, Wrenches
 from polhode.view import palette
 from polhode.view.drawing import Drawing, arrows, curved_arrows, pointing
 from polhode.view.layers.layer import Layer, Setting
 from polhode.view.looks import is_a
+from polhode.view.subjects import Parts
 
 _LONGEST, _RADIUS = 0.4, 0.008  # Of the stage's size.
 _ARC_RADII = np.array([0.15, 0.2, 0.25])  # Likewise. They take turns, as torques often share a point.
 _WIDEST_SWEEP = np.radians(300)
 _DRAWN_OTHERWISE = (
-    *("SpringDamper", "LinearSpringDamper", "TorsionalSpringDamper", "CartesianSpringDamper", "Bushing"),
-    *("HydraulicActuator", "Buoyancy"),
+    *(SpringDamper, LinearSpringDamper, TorsionalSpringDamper, CartesianSpringDamper, Bushing),
+    *(HydraulicActuator, Buoyancy),
 )
 
 
@@ -35,7 +40,7 @@ class Forces(Layer):
         self._wrenches = Wrenches(self._elements)
         self._largest: Array | None = None
 
-    def _chosen(self, model: Any) -> list[Any]:
+    def _chosen(self, model: Parts) -> list[Element]:
         return [x for x in (*model.forces, *model.drivers) if not is_a(x, *_DRAWN_OTHERWISE)]
 
     def __bool__(self) -> bool:
@@ -89,7 +94,7 @@ class Reactions(Forces):
 
     _colors = palette.REACTION, palette.REACTION
 
-    def _chosen(self, model: Any) -> list[Any]:
+    def _chosen(self, model: Parts) -> list[Element]:
         return list(model.joints)
 
 

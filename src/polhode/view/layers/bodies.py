@@ -1,13 +1,14 @@
 """Rigid bodies, and their names."""
 
-from typing import Any
-
 import numpy as np
 
+from polhode.elements.bodies.body import Body
+from polhode.shapes.color import Color
 from polhode.symbolic.parameter import value_of
+from polhode.symbolic.scalar import Array
 from polhode.trajectory.poses import Poses, Sample
 from polhode.view import palette
-from polhode.view.drawing import BALL, DRUM, Drawing, Label, pointing
+from polhode.view.drawing import BALL, DRUM, Drawing, Label, Solids, pointing
 from polhode.view.layers.layer import Carried, Layer, Setting
 from polhode.view.looks import Patch, center_of, markers_of
 
@@ -15,7 +16,7 @@ _POINT_RADIUS, _STRUT_RADIUS = 0.05, 0.009  # Of the stage's size.
 _MOST_NAMES = 100
 
 
-def color_of(body: Any, number: int) -> Any:
+def color_of(body: Body, number: int) -> Color | Array:
     return getattr(body, "color", None) or palette.BODIES[number % len(palette.BODIES)]
 
 
@@ -58,6 +59,9 @@ class Bodies(Layer):
         return bool(self.bodies)
 
     def draw(self, sample: Sample) -> Drawing:
+        return {**self.solids(sample)}
+
+    def solids(self, sample: Sample) -> dict[str, Solids]:
         positions, rotations = self._poses.at(sample)
         return self.carried.at(positions + self._stagger, rotations)
 

@@ -1,12 +1,13 @@
 """Where things touch, and where they have just struck."""
 
 from collections import deque
-from typing import Any
 
 import numpy as np
 
+from polhode.elements.contacts.compliant import CompliantContact
+from polhode.elements.element import Element
 from polhode.symbolic.scalar import Array
-from polhode.trajectory.history import Block
+from polhode.trajectory.history import Block, History
 from polhode.trajectory.poses import Sample
 from polhode.view import palette
 from polhode.view.drawing import Drawing, arrows, balls
@@ -18,13 +19,13 @@ _MOST_ARROWS, _MOST_FLASHES, _MOST_PAIRS = 40, 200, 200
 _FLASH_SHARE, _FLASH_FRAMES = 0.03, 15  # How long an impact is marked: of a replay, and in a live run.
 
 
-def _rows(table: Block, chosen: Any) -> Block:
+def _rows(table: Block, chosen: Array) -> Block:
     return {name: column[chosen] for name, column in table.items()}
 
 
-def _may_touch(element: Any) -> bool:
+def _may_touch(element: Element) -> bool:
     """An element from a file has only its label to go by."""
-    return is_a(element, "CompliantContact") or repr(element).split()[0].endswith("Contact")
+    return is_a(element, CompliantContact) or repr(element).split()[0].endswith("Contact")
 
 
 class Contacts(Layer):
@@ -40,7 +41,7 @@ class Contacts(Layer):
         self._pairs = [x for x in pairs if {"contact_point", "gap"} <= first.outputs(x).keys()]
         self._impacts: Block | None = None
         self._flashes: deque[Array] = deque(maxlen=_FLASH_FRAMES)
-        self._last: Any = None
+        self._last: History | None = None
         self._largest: float | None = None
 
     def __bool__(self) -> bool:
@@ -54,7 +55,7 @@ class Contacts(Layer):
         """The points, and the forces there on a body."""
         table = (sample.computed or sample.history).block("contact_points", None)
         table = self._of_shapes(table if sample.computed else _rows(table, table["sample"] == sample.index))
-        table = _rows(table, table["force"].any(axis=1))
+        table = _rows(table, np.any(table["force"], axis=1))
         return table["point"], table["force"] * np.where(self._moves[table["b"]], 1, -1)[:, None]
 
     def _struck(self, sample: Sample) -> tuple[Array, Array]:

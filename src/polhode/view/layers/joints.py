@@ -1,9 +1,16 @@
 """Joints as pins, rails and balls; and markers as small frames."""
 
-from typing import Any
-
 import numpy as np
 
+from polhode.aliases import Vector
+from polhode.elements.element import Element
+from polhode.elements.joints.axial import Cylindrical, Prismatic, Revolute
+from polhode.elements.joints.distance import Distance
+from polhode.elements.joints.generic import Fixed
+from polhode.elements.joints.rolling_disc import RollingDisc
+from polhode.elements.joints.universal import Universal
+from polhode.elements.marker import Marker
+from polhode.shapes.surface import Surface
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.poses import Poses, Sample
@@ -13,14 +20,19 @@ from polhode.view.layers.layer import Carried, Layer, Setting
 from polhode.view.looks import Patch, is_a, markers_of
 
 
-def _halves(setting: Setting, joint: Any) -> list[tuple[Any, Array]]:
+def _ends(joint: Element) -> tuple[Marker, Marker]:
+    markers = joint._markers()
+    return markers["a"], markers["b"]
+
+
+def _halves(setting: Setting, joint: Element) -> list[tuple[Marker, Array]]:
     """Each end that is on a body with a form, and the half lengths of that body."""
     looks = setting.looks
-    ends = [(end, looks.place.get(id(end.body))) for end in (joint.a, joint.b)]
+    ends = [(end, looks.place.get(id(end.body))) for end in _ends(joint)]
     return [(end, looks.boxes[k, 1]) for end, k in ends if k is not None and looks.patches[k]]
 
 
-def _along(surface: Any, axis: Any, radius: float, half_length: float) -> Patch:
+def _along(surface: Surface, axis: Vector, radius: float, half_length: float) -> Patch:
     rotation = pointing(np.reshape(value_of(axis), (1, 3)))[1][0]
     return Patch(surface, np.zeros(3), rotation, np.array([radius, radius, half_length]), None)
 
@@ -29,8 +41,8 @@ class Joints(Layer):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         joints = [joint for joint in setting.model.joints if {"a", "b"} <= joint._markers().keys()]
-        self._poses = Poses([end for joint in joints for end in (joint.a, joint.b)])
-        self._rods = np.array([2 * k for k, joint in enumerate(joints) if is_a(joint, "Distance")], dtype=int)
+        self._poses = Poses([end for joint in joints for end in _ends(joint)])
+        self._rods = np.array([2 * k for k, joint in enumerate(joints) if is_a(joint, Distance)], dtype=int)
         self._carried = Carried(
             [
                 (2 * k + end, patch, palette.JOINT)
@@ -39,27 +51,27 @@ class Joints(Layer):
             ]
         )
 
-    def _symbol(self, setting: Setting, joint: Any) -> list[tuple[int, Patch]]:
+    def _symbol(self, setting: Setting, joint: Element) -> list[tuple[int, Patch]]:
         """Its patches, on marker a (0) or b (1). A pin is as long as it takes to stand out of its bodies."""
         size, halves = self.stage.size, _halves(setting, joint)
         girth = min((np.sort(own)[1] for _, own in halves), default=size)
         radius = float(np.clip(1.25 * girth, 0.004 * size, 0.028 * size))
-        if is_a(joint, "Universal"):
+        if is_a(joint, Universal):
             pins = enumerate((joint.axis, joint.cross_axis))
             return [(end, _along(DRUM, axis, 0.6 * radius, 2.4 * radius)) for end, axis in pins]
-        if is_a(joint, "Prismatic", "Cylindrical"):
-            surface = CUBE if is_a(joint, "Prismatic") else DRUM
+        if is_a(joint, Prismatic, Cylindrical):
+            surface = CUBE if is_a(joint, Prismatic) else DRUM
             rail, sleeve = (0.35 * radius, 10 * radius), (radius, 1.6 * radius)
             return [(0, _along(surface, joint.axis, *rail)), (1, _along(surface, joint.axis, *sleeve))]
-        if is_a(joint, "Revolute"):
+        if is_a(joint, Revolute):
             axis = value_of(joint.axis)
             depth = max((np.abs(value_of(end.local_rotation) @ axis) @ own for end, own in halves), default=0)
             return [(0, _along(DRUM, axis, radius, float(np.clip(depth + radius / 2, radius, 3 * radius))))]
-        if is_a(joint, "RollingDisc"):
+        if is_a(joint, RollingDisc):
             return [(1, _along(DRUM, joint.axis, value_of(joint.radius), 0.02 * value_of(joint.radius)))]
-        if is_a(joint, "Fixed"):
+        if is_a(joint, Fixed):
             return []
-        ends = (0, 1) if is_a(joint, "Distance") else (1,)
+        ends = (0, 1) if is_a(joint, Distance) else (1,)
         return [
             (end, _along(BALL, (0, 0, 1), *[radius * (1.2 if len(ends) == 1 else 0.6)] * 2)) for end in ends
         ]
@@ -69,7 +81,7 @@ class Joints(Layer):
 
     def draw(self, sample: Sample) -> Drawing:
         positions, rotations = self._poses.at(sample)
-        drawing = self._carried.at(positions, rotations)
+        drawing: Drawing = {**self._carried.at(positions, rotations)}
         if len(self._rods):
             ends = positions[self._rods], positions[self._rods + 1]
             drawing["rods"] = bars(*ends, 0.006 * self.stage.size, palette.JOINT)

@@ -1,26 +1,29 @@
 """What all layers have in common."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from polhode.elements.marker import Marker
+from polhode.shapes.color import Color
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.poses import Sample
 from polhode.view.coloring import Coloring
 from polhode.view.drawing import Drawing, Solids
 from polhode.view.looks import Looks, Patch
 from polhode.view.stage import Stage
+from polhode.view.subjects import Parts
 
 
 @dataclass
 class Setting:
     """`trails` are the markers that leave one, or None for the usual ones."""
 
-    model: Any
+    model: Parts
     looks: Looks
     stage: Stage
-    trails: list[Any] | None
+    trails: list[Marker] | None
     coloring: Coloring
 
 
@@ -45,8 +48,8 @@ class Layer:
 class Carried:
     """Patches that ride on frames, each with its frame's number and a colour. Like ones make one batch."""
 
-    def __init__(self, riders: list[tuple[int, Patch, Any]]) -> None:
-        alike: dict[tuple[int, float], list[tuple[int, Patch, Any]]] = {}
+    def __init__(self, riders: Sequence[tuple[int, Patch, Color | Array]]) -> None:
+        alike: dict[tuple[int, float], list[tuple[int, Patch, Color | Array]]] = {}
         for frame, patch, color in riders:
             opacity = color[3] if len(color) == 4 else 1.0
             if opacity:
@@ -60,7 +63,7 @@ class Carried:
             arrays = (np.array(x, dtype=float) for x in (centers, rotations, scales, colors))
             self._batches.append(Solids(surfaces[0], *arrays, opacity))  # type: ignore[call-arg, arg-type]
 
-    def at(self, positions: Array, rotations: Array) -> dict[str, Any]:
+    def at(self, positions: Array, rotations: Array) -> dict[str, Solids]:
         drawing = {}
         for k, (frames, local) in enumerate(zip(self.frames, self._batches, strict=True)):
             R = rotations[frames]

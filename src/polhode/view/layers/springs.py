@@ -1,9 +1,13 @@
 """Springs as coils, dashpots and cylinders as pistons, and torsion springs as spirals."""
 
-from typing import Any
-
 import numpy as np
 
+from polhode.elements.connector import Connector
+from polhode.elements.element import Element
+from polhode.elements.forces.axis_springs import LinearSpringDamper, TorsionalSpringDamper
+from polhode.elements.forces.bushing import Bushing, CartesianSpringDamper
+from polhode.elements.forces.hydraulic_actuator import HydraulicActuator
+from polhode.elements.forces.spring_damper import SpringDamper
 from polhode.symbolic.parameter import value_of
 from polhode.trajectory.poses import Poses, Sample
 from polhode.view import palette
@@ -18,16 +22,16 @@ _COIL = np.vstack([(0, 0, 0), (0, 0, 0.1), _WOUND, (0, 0, 0.9), (0, 0, 1)])  # O
 _SPIRAL = (
     np.column_stack([np.cos(_ANGLE / 3), np.sin(_ANGLE / 3), 0 * _ANGLE]) * (_ANGLE / _ANGLE[-1])[:, None]
 )
-_ALONG_A_LINE = (
-    "SpringDamper",
-    "LinearSpringDamper",
-    "CartesianSpringDamper",
-    "Bushing",
-    "HydraulicActuator",
+_ALONG_A_LINE: tuple[type[Connector], ...] = (
+    SpringDamper,
+    LinearSpringDamper,
+    CartesianSpringDamper,
+    Bushing,
+    HydraulicActuator,
 )
 
 
-def _has(element: Any, name: str) -> bool:
+def _has(element: Element, name: str) -> bool:
     """A file does not say, and then it is taken to."""
     return bool(np.any(value_of(getattr(element, name, True))))
 
@@ -37,11 +41,11 @@ class Springs(Layer):
         super().__init__(setting)
         model = setting.model
         straight = [force for force in model.forces if is_a(force, *_ALONG_A_LINE)]
-        wound = [x for x in model.forces if is_a(x, "TorsionalSpringDamper") and _has(x, "stiffness")]
+        wound = [x for x in model.forces if is_a(x, TorsionalSpringDamper) and _has(x, "stiffness")]
         self._ends = Poses([end for spring in straight for end in (spring.a, spring.b)])
         self._hubs = Poses([spring.b for spring in wound])
         self._spirals = _SPIRAL @ pointing(np.reshape([value_of(x.axis) for x in wound], (-1, 3)))[1].mT
-        hydraulic = np.array([is_a(x, "HydraulicActuator") for x in straight], dtype=bool)
+        hydraulic = np.array([is_a(x, HydraulicActuator) for x in straight], dtype=bool)
         self._pistons = hydraulic | np.array([_has(x, "damping") for x in straight], dtype=bool)
         self._coils = ~hydraulic & (
             np.array([_has(x, "stiffness") for x in straight], dtype=bool) | ~self._pistons

@@ -8,7 +8,7 @@ from polhode.trajectory.poses import Sample
 from polhode.view import palette
 from polhode.view.drawing import CUBE, Drawing, Floor
 from polhode.view.layers.layer import Carried, Layer, Setting
-from polhode.view.looks import Patch, drawn_shape, patches_of
+from polhode.view.looks import Patch, patches_of
 from polhode.view.stage import planes_of
 
 _THICKNESS = 0.03  # Of a plane, as drawn, by the stage's size.
@@ -23,13 +23,13 @@ class Obstacles(Layer):
         flat, riders = self.stage.normal is not None, []
         for obstacle in setting.model.obstacles:
             p, R = value_of(obstacle.position), value_of(obstacle.rotation)
-            for patch in patches_of(drawn_shape(obstacle), obstacle.color):
+            for patch in patches_of(obstacle.shape, obstacle.color):
                 placed = patch._replace(center=p + R @ patch.center, rotation=R @ patch.rotation)
                 riders.append((0, placed, patch.color or (*palette.OBSTACLE, _SOLID_OPACITY)))
             for normal, point in planes_of(obstacle):
                 opacity = 1.0 if flat or normal @ self.stage.up > 0.3 else _WALL_OPACITY
                 riders.append((0, self._slab(normal, point), obstacle.color or (*palette.OBSTACLE, opacity)))
-        self._drawing = Carried(riders).at(np.zeros((1, 3)), np.eye(3)[None])
+        self._drawing: Drawing = {**Carried(riders).at(np.zeros((1, 3)), np.eye(3)[None])}
 
     def _slab(self, normal: Array, point: Array) -> Patch:
         """The part of a plane that lies under the stage, with a margin where no other plane cuts it off."""

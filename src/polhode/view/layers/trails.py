@@ -1,10 +1,10 @@
 """The paths that markers have taken in the last seconds."""
 
 from collections import deque
-from typing import Any
 
 import numpy as np
 
+from polhode.elements.marker import Marker
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.poses import Poses, Sample
 from polhode.view import palette
@@ -18,7 +18,7 @@ _MOST_POINTS = 300
 _SHARE_OF_RUN = 0.3
 
 
-def _usual(setting: Setting) -> list[Any]:
+def _usual(setting: Setting) -> list[Marker]:
     """The named markers that move, or else the centres of mass of a few bodies."""
     model = setting.model
     named = [marker for marker in model.markers if marker.show and marker.body is not model.ground]
@@ -39,7 +39,7 @@ class Trails(Layer):
         self._markers = _usual(setting) if setting.trails is None else setting.trails
         self._poses = Poses(self._markers)
         colors = [color_of(m.body, setting.looks.place.get(id(m.body), 0))[:3] for m in self._markers]
-        self._colors = np.reshape(colors, (-1, 1, 3))
+        self._colors = np.array(colors).reshape(-1, 1, 3)
         self._paths: Array | None = None
         self._remembered: deque[Array] = deque(maxlen=_MOST_POINTS)
         self._t = -np.inf

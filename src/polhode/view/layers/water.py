@@ -1,9 +1,9 @@
 """Water, and the hit points that bodies float on."""
 
-from typing import Any
-
 import numpy as np
 
+from polhode.elements.forces.buoyancy import Buoyancy
+from polhode.elements.water import Water
 from polhode.shapes.surface import Surface
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
@@ -42,7 +42,7 @@ class Waters(Layer):
         self._rim = np.r_[numbers[:, 0], numbers[-1, 1:], numbers[-2::-1, -1], numbers[0, -2::-1]]
         bed = len(self._rim) + cells * np.array([(0, 2, 1), (0, 3, 2)])
         self._sides = np.vstack([_quads(np.arange(2 * len(self._rim)).reshape(2, -1)), bed])
-        floating = [x for x in model.forces if is_a(x, "Buoyancy") and x.points is not None and x.body._rigid]
+        floating = [x for x in model.forces if is_a(x, Buoyancy) and x.points is not None and x.body._rigid]
         self._poses = Poses([x.body.at(value_of(point)) for x in floating for point in x.points])
         self._water_of = np.array(
             [self._waters.index(x.water) for x in floating for _ in x.points], dtype=int
@@ -51,7 +51,7 @@ class Waters(Layer):
     def __bool__(self) -> bool:
         return bool(self._waters)
 
-    def _block(self, water: Any, t: float) -> tuple[Sheet, Sheet]:
+    def _block(self, water: Water, t: float) -> tuple[Sheet, Sheet]:
         level, heights = value_of(water.level), water.height(self._base, t)
         top = self._base + np.outer(heights, self._up)
         reach = 0.8 * sum(value_of(wave.amplitude) for wave in water.waves) or 1.0

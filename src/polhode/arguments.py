@@ -10,7 +10,7 @@ import numpy as np
 
 from polhode.errors import MissingFileError, ModelError
 from polhode.symbolic.parameter import value_of
-from polhode.symbolic.scalar import Array, Real, Scalar
+from polhode.symbolic.scalar import Array, Scalar
 
 LARGEST = 1e50  # An inertia is a product of six such numbers.
 
@@ -85,7 +85,7 @@ class Arguments:
             self.refuse(f"{name} is {shown(value)}. Give one number.")
         return self._finite(name, value if isinstance(value, Scalar) else float(value))
 
-    def restitution(self, value: object) -> Real:
+    def restitution(self, value: object) -> float | Scalar:
         def check(x: float) -> None:
             if not 0 <= x <= 1:
                 self.refuse(f"restitution is {shown(x)}. Give one from 0 (no bounce) to 1 (no loss).")

@@ -29,10 +29,8 @@ _CLOSED = 1e-10  # A gap, free of units, that counts as none.
 _JOINT_WEIGHT = 1e6  # Of a joint's change against a body's, when a mechanism is posed.
 _LEAST_MASS = 1e-8  # Of an island's inertia. Added to every row, so that a massless freedom has a pivot.
 _LEAST_SHIFT = 1e-10  # On the multipliers' diagonal, for redundant rows. Refinement takes out its error.
-_FIRST_DAMPING, _HOPELESS_DAMPING = (
-    1e-4,
-    1e8,
-)  # The shift after a failed step, and that at which steps vanish.
+# The shift after a failed step, and that at which steps vanish.
+_FIRST_DAMPING, _HOPELESS_DAMPING = 1e-4, 1e8
 _LEAST_GAIN = 1e-5  # A step that takes less than this share off the gaps is at a minimum of them.
 _MOST_CLOSING_STEPS, _MOST_SLIDING_STEPS = 200, 60  # Backstops: each loop ends when it stops gaining.
 _NUDGES, _NUDGE = 3, 0.1  # Random moves off a saddle, in rad or model sizes: short enough to keep the branch.

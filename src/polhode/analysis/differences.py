@@ -20,10 +20,8 @@ _STEPS = (1e-4, 1e-6, 1e-8, 1e-10)
 _SAME = 1e-3  # Two estimates of a kink that agree so well are not rounding.
 _LEAST_KINK = 1e-6  # Of the largest slope.
 _LEAST_JUMP = 1e-9  # Of the values, of the largest slope, or in SI units: whichever is most.
-_CONFIRMED, _NEGLIGIBLE = (
-    1e-6,
-    1e-9,
-)  # Two estimates agree within these shares of the slope and of the largest.
+# Two estimates agree within these shares of the slope and of the largest.
+_CONFIRMED, _NEGLIGIBLE = 1e-6, 1e-9
 _UNMOVED = 1e-9  # Of an input's step: a gap that changes less does not depend on the input.
 Reader = Callable[[Computed], Array]
 

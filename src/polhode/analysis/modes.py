@@ -4,9 +4,8 @@ import numpy as np
 
 from polhode.symbolic.scalar import Array
 
-_CRUMBS = (
-    1e-9  # Of the root of the largest entry. Added to all, so that rounding cannot mislead the balancing.
-)
+# Of the root of the largest entry. Added to all, so that rounding cannot mislead the balancing.
+_CRUMBS = 1e-9
 _ROW_NOISE, _NOISE = 1e-14, 1e-13  # The rounding in an entry: by the largest of its row, and by the norm.
 _LEAST_FLOOR, _MOST_FLOOR = 1e-12, 1e-8  # Of the norm: the bounds on what counts as a zero singular value.
 

@@ -31,10 +31,8 @@ _DIFFERENCE = 1e-6  # In progress, for the slope of the residual.
 _SHORTEST = 1e-9  # Of the spacing: if no step this short can be taken, the path ends.
 _ARRIVED = 1 - 1e-12  # The progress that is the end, but for rounding.
 _LEAST_REACH = 1e-9  # In model sizes, so that a parameter that moves nothing still gives a measure.
-_REFINEMENTS, _REFINED = (
-    4,
-    1e-9,
-)  # Old factors serve if so many rounds bring the relative change down to this.
+# Old factors serve if so many rounds bring the relative change down to this.
+_REFINEMENTS, _REFINED = 4, 1e-9
 _STATE_WEIGHT = 1e-3  # First-order states are noisier than positions, and converge less far.
 _LEVEL = 1e-9  # A tangent with less progress in it is that of a limit point.
 _SECANT_STEPS = 8  # They converge faster than linearly, from within one step of the limit point.

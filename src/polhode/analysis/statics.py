@@ -41,10 +41,8 @@ _FINAL_STEPS, _FINAL_STEPS_GAINING = 4, 200  # Once balanced; and if a mesh's st
 _STILL = 1e-13  # A step, free of units, that is rounding.
 _PROGRESS = 0.999  # The residual must fall to this share of its best, or the iteration counts as waiting.
 _MOST_ATTEMPTS = 40  # At one step. Each triples the damping, so these span all of double precision.
-_LEAST_DAMPING, _ROW_DAMPING = (
-    1e-12,
-    1e-14,
-)  # Of the loads and of a row's stiffness: a loose part needs a pivot.
+# Of the loads and of a row's stiffness: a loose part needs a pivot.
+_LEAST_DAMPING, _ROW_DAMPING = 1e-12, 1e-14
 _REDUNDANT = 1e-11  # On the multipliers' diagonal, so that redundant rows have a pivot.
 _LEAST_OVERSHOOT = 1e-3  # A shorter step that overshoots is no reason for more damping.
 

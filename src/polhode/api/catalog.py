@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Iterator
-from typing import Any, Generic, TypeVar, overload
+from typing import Generic, TypeVar, overload
 
 from polhode.elements.element import Element
 from polhode.elements.marker import Marker
@@ -56,7 +56,7 @@ class Catalog(Generic[T]):
             raise UnknownNameError(self._kind, key, self._named)
         return self._named[key]
 
-    def __contains__(self, key: Any) -> bool:
+    def __contains__(self, key: object) -> bool:
         return key in self._named if isinstance(key, str) else any(key is item for item in self._all)
 
     def __iter__(self) -> Iterator[T]:

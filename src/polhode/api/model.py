@@ -23,9 +23,8 @@ from polhode.symbolic.scalar import Array
 from polhode.system.system import Freezer, System
 
 E = TypeVar("E", bound=Element)
-ByJoint: TypeAlias = Mapping[
-    Any, Number | Vector
-]  # Joints or their names. A union would refuse a dict of one kind.
+# By joints or their names. Keys are invariant, so a union would refuse a dict of one kind.
+ByJoint: TypeAlias = Mapping[Any, Number | Vector]
 
 
 class Model(Container):

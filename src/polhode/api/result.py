@@ -1,6 +1,7 @@
 """The result of a run."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -155,13 +156,13 @@ def load(path: FilePath) -> Any:
         return result
 
 
-def pickled(run: Any) -> tuple[Any, ...]:
+def pickled(run: Any) -> tuple[Callable[[bytes], "Result | State"], tuple[bytes]]:
     with tempfile.TemporaryDirectory() as folder:
         run.save(path := Path(folder, "run.h5"))
         return _unpickled, (path.read_bytes(),)
 
 
-def _unpickled(content: bytes) -> Any:
+def _unpickled(content: bytes) -> Result | State:
     # A large file stays open, and Windows then cannot delete it.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         (path := Path(folder, "run.h5")).write_bytes(content)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
+from polhode.aliases import Vector
 from polhode.arguments import Arguments
 from polhode.elements.element import Element
-from polhode.elements.marker import checked_marker
+from polhode.elements.marker import Marker, checked_marker
 from polhode.spatial.vectors import norm
 
 
@@ -17,8 +18,8 @@ class Connector(Element):
     a: Any
     b: Any
     _: KW_ONLY
-    at: Any = None
-    name: Any = None  # type: ignore[misc]
+    at: Vector | None = None
+    name: str | None = None  # type: ignore[misc]
 
     _not_in_law: ClassVar[tuple[str, ...]] = (*Element._not_in_law, "at")
 
@@ -38,7 +39,7 @@ class Connector(Element):
     def _needs(self) -> Sequence[Element]:
         return self.a.body, self.b.body
 
-    def _markers(self) -> dict[str, Any]:
+    def _markers(self) -> dict[str, Marker]:
         return {"a": self.a, "b": self.b}
 
     def _span_as_built(self) -> Any:

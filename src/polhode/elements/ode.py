@@ -1,11 +1,12 @@
 """A differential equation of the user's own, solved together with the mechanics."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments, shown
 from polhode.compiler.user_function import Returns, call_user
 from polhode.elements.element import Element
@@ -25,12 +26,12 @@ class ODE(Element):
     That defaults to the largest initial value, or to 1e-6 if all are zero: give it for smaller states.
     """
 
-    function: Any
+    function: Callable[..., Number | Vector]
     _: KW_ONLY
     initial: Any
     reads: Any = ()
-    scale: Any = None
-    name: Any = None  # type: ignore[misc]
+    scale: Number | Vector | None = None
+    name: str | None = None  # type: ignore[misc]
 
     kind = "ode"
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments, shown
 from polhode.elements.element import Element
 from polhode.elements.equations import Term
@@ -24,12 +25,12 @@ class Wave(Bundle):
     Give its `wavelength` 2π/k (m) or its `period` 2π/ω (s). It runs along x, the level part of `direction`.
     """
 
-    amplitude: Any
+    amplitude: Number
     _: KW_ONLY
     wavelength: Any = None
-    period: Any = None
-    direction: Any = (1.0, 0.0, 0.0)
-    phase: Any = 0.0
+    period: Number | None = None
+    direction: Vector = (1.0, 0.0, 0.0)
+    phase: Number = 0.0
 
     def __post_init__(self) -> None:
         self._check(Arguments("Wave"))
@@ -66,11 +67,11 @@ class Water(Element):
     At a depth d under the surface, a wave moves the water in circles of radius amplitude exp(-k d).
     """
 
-    level: Any = 0.0
-    density: Any = 1000.0
+    level: Number = 0.0
+    density: Number = 1000.0
     waves: Any = ()
     current: Any = (0.0, 0.0, 0.0)
-    name: Any = None  # type: ignore[misc]
+    name: str | None = None  # type: ignore[misc]
 
     kind = "water"
     _not_in_law: ClassVar[tuple[str, ...]] = (*Element._not_in_law, "_saved_gravity")

@@ -14,9 +14,8 @@ from polhode.view.subjects import Finished
 
 Layers: TypeAlias = str | Iterable[str]
 Trails: TypeAlias = MarkerLike | str | Iterable[MarkerLike | str]
-Draw: TypeAlias = Callable[
-    [Sketch, Any], None
-]  # It is given an `Instant`, which users annotate as a `State`.
+# It is given an `Instant`, which users annotate as a `State`.
+Draw: TypeAlias = Callable[[Sketch, Any], None]
 
 
 class StyleOptions(TypedDict, total=False):

@@ -1,8 +1,9 @@
 """What all bodies have in common: markers."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import ClassVar, TypeAlias
 
+from polhode.aliases import HasMatrix, Matrix, RotationLike, Vector
 from polhode.arguments import Arguments, shown
 from polhode.elements.element import Element
 from polhode.elements.guide import Guide
@@ -17,7 +18,7 @@ from polhode.symbolic.scalar import Array
 class Body(Element):
     """A body owns nodes, has terms that state its energies, and says where a marker on it is."""
 
-    name: Any = None  # type: ignore[misc]
+    name: str | None = None  # type: ignore[misc]
 
     kind = "body"
     _first_values = (
@@ -31,11 +32,11 @@ class Body(Element):
 
     def at(
         self,
-        position: Any = None,
-        rotation: Any = None,
+        position: Vector | None = None,
+        rotation: RotationLike | None = None,
         *,
-        quaternion_wxyz: Any = None,
-        transform: Any = None,
+        quaternion_wxyz: Vector | None = None,
+        transform: Vector | Matrix | HasMatrix | None = None,
         name: str | None = None,
         show: bool = True,
     ) -> Marker:
@@ -48,7 +49,7 @@ class Body(Element):
         pose = checked_pose(given, position, rotation, quaternion_wxyz, transform, planar=self._planar)
         return self._marker(given, *pose, name, show, self._winding())
 
-    def at_world(self, point: Any, *, name: str | None = None, show: bool = True) -> Marker:
+    def at_world(self, point: Vector, *, name: str | None = None, show: bool = True) -> Marker:
         """The marker that, as built, lies at this world point (m) and has the world's axes."""
         given = self._marker_arguments(name)
         p_WM = given.vector("point", point, planar=self._planar)

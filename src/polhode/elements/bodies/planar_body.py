@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments, shown
 from polhode.elements.bodies.solid import Solid, rigid_inertia
 from polhode.elements.equations import Equations, Term, World
@@ -29,9 +30,9 @@ class PlanarBody(Solid):
     """
 
     _: KW_ONLY
-    angle: Any = 0.0
+    angle: Number = 0.0
     velocity: Any = (0.0, 0.0, 0.0)
-    spin: Any = 0.0
+    spin: Number = 0.0
 
     _planar = True
     _origin_velocities = 2

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from polhode.aliases import Vector
 from polhode.arguments import Arguments
 from polhode.elements.bodies.solid import Solid, rigid_inertia
 from polhode.elements.equations import Equations, Term, World
@@ -28,10 +29,10 @@ class RigidBody(Solid):
 
     _: KW_ONLY
     rotation: Any = None
-    quaternion_wxyz: Any = None
-    velocity: Any = (0.0, 0.0, 0.0)
-    angular_velocity: Any = None
-    local_angular_velocity: Any = None
+    quaternion_wxyz: Vector | None = None
+    velocity: Vector = (0.0, 0.0, 0.0)
+    angular_velocity: Vector | None = None
+    local_angular_velocity: Vector | None = None
 
     _origin_velocities = 3
 

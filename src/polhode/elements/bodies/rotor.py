@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments
 from polhode.elements.bodies.solid import Solid, rigid_inertia
 from polhode.elements.equations import Equations, Term, World
@@ -27,8 +28,8 @@ class Rotor(Solid):
     _: KW_ONLY
     axis: Any = None
     rotation: Any = None
-    angle: Any = 0.0
-    spin: Any = 0.0
+    angle: Number = 0.0
+    spin: Number = 0.0
 
     def _check(self, given: Arguments) -> None:
         self.rotation = checked_rotation(given, self.rotation)

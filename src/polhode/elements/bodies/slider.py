@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments, shown
 from polhode.elements.bodies.solid import Solid, rigid_inertia
 from polhode.elements.equations import Equations, Term, World
@@ -29,7 +30,7 @@ class Slider(Solid):
     _: KW_ONLY
     axis: Any = None
     rotation: Any = None
-    velocity: Any = 0.0
+    velocity: Number | Vector = 0.0
 
     def _check(self, given: Arguments) -> None:
         def check(velocity: Array, axis: Array) -> None:

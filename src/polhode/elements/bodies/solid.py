@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from polhode.aliases import ColorLike, Number
 from polhode.arguments import Arguments
 from polhode.elements.bodies.body import Body
 from polhode.elements.equations import Inertia
 from polhode.elements.frame import Frame
 from polhode.elements.marker import Anchor
 from polhode.shapes.color import checked_color
-from polhode.shapes.shape import checked_shape
+from polhode.shapes.shape import Shape, checked_shape
 from polhode.spatial.inertia import MassProperties, checked_inertia
 from polhode.spatial.vectors import ZERO
 from polhode.symbolic.functions import is_zero, sqrt
@@ -27,10 +28,10 @@ class Solid(Body):
     """
 
     _: KW_ONLY
-    shape: Any = None
-    visual: Any = None
-    color: Any = None
-    density: Any = None
+    shape: Shape | None = None
+    visual: Shape | None = None
+    color: ColorLike | None = None
+    density: Number | None = None
     mass: Any = None
     inertia: Any = None
     center_of_mass: Any = None

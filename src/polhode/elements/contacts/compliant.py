@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments
 from polhode.elements.connector import Connector
 from polhode.elements.equations import Equations, World
@@ -42,10 +43,10 @@ class CompliantContact(Connector):
     """
 
     _: KW_ONLY
-    stiffness: Any
-    damping: Any = 0.0
+    stiffness: Number
+    damping: Number = 0.0
     friction: Any = 0.0
-    creep_speed: Any = 1e-3
+    creep_speed: Number = 1e-3
 
     kind = "force"
     _damping_may_pull: ClassVar[bool] = False  # For subclasses that follow a code whose contacts do.

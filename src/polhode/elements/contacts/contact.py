@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments, is_given, shown
 from polhode.elements.element import Element
 from polhode.elements.equations import Equations, Term, World
@@ -31,18 +32,18 @@ class Contact(Element):
     """
 
     _: KW_ONLY
-    restitution: Any = 0.0
-    friction: Any = 0.0
+    restitution: Number = 0.0
+    friction: Number = 0.0
     between: Any = None
-    stiffness: Any = None
-    damping: Any = 0.0
+    stiffness: Number | None = None
+    damping: Number = 0.0
     exponent: float = 1.0
-    rolling_friction: Any = 0.0
-    spinning_friction: Any = 0.0
+    rolling_friction: Number = 0.0
+    spinning_friction: Number = 0.0
     simultaneous: str = "reflections"
     jointed: bool = False
     exclude: Any = ()
-    name: Any = None  # type: ignore[misc]
+    name: str | None = None  # type: ignore[misc]
 
     kind = "contact"
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments, shown
 from polhode.elements.contacts.compliant import CompliantContact, Touch, less_while
 from polhode.spatial.vectors import norm, unit
@@ -31,12 +32,12 @@ class ConvexRollContact(CompliantContact):
 
     _: KW_ONLY
     profile: Any
-    length: Any
-    axis: Any = (1.0, 0.0, 0.0)
-    normal: Any = (0.0, 0.0, 1.0)
+    length: Number
+    axis: Vector = (1.0, 0.0, 0.0)
+    normal: Vector = (0.0, 0.0, 1.0)
     static_friction: Any = None
-    viscous_friction: Any = 0.0
-    decay_speed: Any = 1e-3
+    viscous_friction: Number = 0.0
+    decay_speed: Number = 1e-3
 
     def _check(self, given: Arguments) -> None:
         def check(profile: Array, length: float) -> None:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from polhode.aliases import Matrix
 from polhode.arguments import Arguments, shown
 from polhode.elements.connector import Connector
 from polhode.elements.contacts.compliant import CompliantContact, Touch
@@ -37,7 +38,7 @@ class CurveCirclesContact(CompliantContact):
 
     _: KW_ONLY
     radius: Any
-    points: Any = None
+    points: Matrix | None = None
     segments: Any = None
     distributed: bool = False
 

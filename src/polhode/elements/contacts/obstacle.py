@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from polhode.aliases import Vector
 from polhode.arguments import Arguments
 from polhode.elements.element import Element
 from polhode.elements.equations import Term
 from polhode.shapes.color import checked_color
-from polhode.shapes.shape import checked_shape
+from polhode.shapes.shape import Shape, checked_shape
 from polhode.spatial.rotations import checked_pose
 from polhode.symbolic.scalar import Array
 
@@ -20,13 +21,13 @@ class Obstacle(Element):
     A `Mesh` here collides triangle by triangle, so it may be hollow or open.
     """
 
-    shape: Any
+    shape: Shape
     _: KW_ONLY
     position: Any = (0.0, 0.0, 0.0)
     rotation: Any = None
-    quaternion_wxyz: Any = None
+    quaternion_wxyz: Vector | None = None
     color: Any = None
-    name: Any = None  # type: ignore[misc]
+    name: str | None = None  # type: ignore[misc]
 
     kind = "obstacle"
 

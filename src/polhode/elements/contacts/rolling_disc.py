@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments
 from polhode.elements.contacts.compliant import CompliantContact, Touch, less_while
 from polhode.elements.equations import Equations
@@ -31,13 +32,13 @@ class RollingDiscContact(CompliantContact):
     """
 
     _: KW_ONLY
-    radius: Any
-    axis: Any = (0.0, 1.0, 0.0)
+    radius: Number
+    axis: Vector = (0.0, 1.0, 0.0)
     normal: Any = (0.0, 0.0, 1.0)
-    viscous_friction: Any = 0.0
-    friction_angle: Any = 0.0
+    viscous_friction: Number | Vector = 0.0
+    friction_angle: Number = 0.0
     linear_creep: bool = False
-    rolling_damping: Any = 0.0
+    rolling_damping: Number = 0.0
 
     def _check(self, given: Arguments) -> None:
         super()._check(given)

@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments, shown
 from polhode.elements.contacts.compliant import CompliantContact, Push, Touch
 from polhode.elements.equations import Equations
@@ -50,10 +51,10 @@ class SphereContact(CompliantContact):
     """
 
     _: KW_ONLY
-    exponent: Any = 1.0
-    restitution: Any = None
+    exponent: Number = 1.0
+    restitution: Number | None = None
     impact_model: str = "exact"
-    min_impact_speed: Any = 1e-3
+    min_impact_speed: Number = 1e-3
 
     def _check(self, given: Arguments) -> None:
         def check(e: float) -> None:

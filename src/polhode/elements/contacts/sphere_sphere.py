@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments, shown
 from polhode.elements.contacts.compliant import Push, Touch, less_while
 from polhode.elements.contacts.sphere_law import SphereContact, signed_power
@@ -34,13 +35,13 @@ class SphereSphereContact(SphereContact):
     """
 
     _: KW_ONLY
-    radii: Any
+    radii: Vector
     hollow: bool = False
     plasticity: Any = None
-    plastic_overlap: Any = 0.0
-    adhesion: Any = 0.0
-    adhesion_exponent: Any = 1.0
-    pull_off_force: Any = 0.0
+    plastic_overlap: Number = 0.0
+    adhesion: Number = 0.0
+    adhesion_exponent: Number = 1.0
+    pull_off_force: Number = 0.0
 
     def _check(self, given: Arguments) -> None:
         def check(radii: Array) -> None:

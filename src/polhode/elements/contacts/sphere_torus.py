@@ -1,8 +1,8 @@
 """A sphere in a groove, or on a ring."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments, shown
 from polhode.elements.contacts.compliant import Touch
 from polhode.elements.contacts.sphere_law import SphereContact
@@ -24,10 +24,10 @@ class SphereTorusContact(SphereContact):
     """
 
     _: KW_ONLY
-    radius: Any
-    major_radius: Any
-    minor_radius: Any
-    axis: Any = (0.0, 0.0, 1.0)
+    radius: Number
+    major_radius: Number
+    minor_radius: Number
+    axis: Vector = (0.0, 0.0, 1.0)
     hollow: bool = True
 
     def _check(self, given: Arguments) -> None:

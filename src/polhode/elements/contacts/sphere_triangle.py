@@ -1,10 +1,12 @@
 """A sphere on either face of a triangle."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments, shown
 from polhode.elements.contacts.compliant import Touch, less_while
 from polhode.elements.contacts.sphere_law import SphereContact
@@ -24,9 +26,9 @@ class SphereTriangleContact(SphereContact):
     """
 
     _: KW_ONLY
-    radius: Any
+    radius: Number
     corners: Any
-    edges: Any = (True, True, True)
+    edges: Sequence[bool] = (True, True, True)
 
     def _check(self, given: Arguments) -> None:
         def check(corners: Array) -> None:

@@ -1,11 +1,12 @@
 """`Cable2D`, `Beam2D` and `Beam`: the theory that each chooses, and the arguments that are its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments, shown
 from polhode.compiler.user_function import ONE_NUMBER, call_user
 from polhode.elements.equations import Equations, Term, World
@@ -43,10 +44,10 @@ class Cable2D(PlanarLine):
     """
 
     _: KW_ONLY
-    quadrature: Any = None
-    speed: Any = None
+    quadrature: str | None = None
+    speed: Number | Callable[..., Number] | None = None
     driven: bool = True
-    moving_share: Any = None
+    moving_share: Number | None = None
 
     _needed = ()
 
@@ -138,9 +139,9 @@ class Beam(Line):
     """
 
     _: KW_ONLY
-    y_axis: Any = None
-    twist: Any = None
-    angular_velocity: Any = (0.0, 0.0, 0.0)
+    y_axis: Vector | None = None
+    twist: Number | None = None
+    angular_velocity: Vector = (0.0, 0.0, 0.0)
 
     _needed = ("shear_stiffness", "torsional_stiffness")
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from polhode.aliases import ColorLike, Number, RotationLike, Vector
 from polhode.arguments import Arguments, is_symbolic, shown
 from polhode.elements.bodies.rigid_body import center_nodes
 from polhode.elements.equations import Term
@@ -34,31 +35,31 @@ class ElasticBody(Floating):
 
     _: KW_ONLY
     mesh: Any = None
-    young: Any = None
-    poisson: Any = None
-    density: Any = None
-    order: Any = None
-    scale: Any = None
+    young: Number | None = None
+    poisson: Number | None = None
+    density: Number | None = None
+    order: int | None = None
+    scale: Number | None = None
     nodes: Any = None
     mass_matrix: Any = None
     stiffness_matrix: Any = None
     damping_matrix: Any = None
     faces: Any = None
     interfaces: Any = None
-    formulation: Any = None
+    formulation: str | None = None
     modes: Any = None
     basis: Any = None
-    damping: Any = 0.0
-    damping_ratio: Any = 0.0
-    deflection: Any = None
-    deflection_rate: Any = None
-    position: Any = (0.0, 0.0, 0.0)
-    rotation: Any = None
-    quaternion_wxyz: Any = None
-    velocity: Any = (0.0, 0.0, 0.0)
-    angular_velocity: Any = None
-    local_angular_velocity: Any = None
-    color: Any = None
+    damping: Number = 0.0
+    damping_ratio: Number = 0.0
+    deflection: Vector | None = None
+    deflection_rate: Vector | None = None
+    position: Vector = (0.0, 0.0, 0.0)
+    rotation: RotationLike | None = None
+    quaternion_wxyz: Vector | None = None
+    velocity: Vector = (0.0, 0.0, 0.0)
+    angular_velocity: Vector | None = None
+    local_angular_velocity: Vector | None = None
+    color: ColorLike | None = None
 
     def _check(self, given: Arguments) -> None:
         from scipy.sparse import eye_array

@@ -1,11 +1,12 @@
 """From a line, a section and a number of elements to a chain of spans: what all cables and beams share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
+from polhode.aliases import ColorLike, Matrix, Number, Vector
 from polhode.arguments import Arguments, is_symbolic, shown
 from polhode.elements.flexible import centerline
 from polhode.elements.flexible.centerline import Centerline
@@ -27,20 +28,20 @@ class Line(Slender):
     """The arguments that all three kinds share; `Beam` describes them."""
 
     _: KW_ONLY
-    start: Any = None
-    end: Any = None
-    through: Any = None
-    path: Any = None
+    start: Vector | None = None
+    end: Vector | None = None
+    through: Vector | Matrix | None = None
+    path: Callable[[float], Vector] | None = None
     section: Any
     elements: int = 10
-    formulation: Any = None
-    damping: Any = 0.0
-    tension: Any = 0.0
+    formulation: str | None = None
+    damping: Number = 0.0
+    tension: Number = 0.0
     stress_free: bool = True
-    rest_curvature: Any = None
-    material: Any = None
-    velocity: Any = (0.0, 0.0, 0.0)
-    color: Any = None
+    rest_curvature: Number | Vector | None = None
+    material: Callable[..., Vector] | None = None
+    velocity: Vector = (0.0, 0.0, 0.0)
+    color: ColorLike | None = None
 
     _needed: ClassVar[tuple[str, ...]]  # Of the section.
 
@@ -230,7 +231,7 @@ class Line(Slender):
 @dataclass
 class PlanarLine(Line):
     _: KW_ONLY
-    spin: Any = 0.0
+    spin: Number = 0.0
 
     _planar = True
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments, shown
 from polhode.elements.flexible.profile import Profile
 from polhode.symbolic.functions import maximum, minimum, sqrt
@@ -29,13 +30,13 @@ class Section:
     `rectangle`, `circle` and `tube` work these out from a material, and also give stresses.
     """
 
-    mass_per_length: Any
-    axial_stiffness: Any
+    mass_per_length: Number
+    axial_stiffness: Number
     bending_stiffness: Any
     shear_stiffness: Any = None
-    torsional_stiffness: Any = None
+    torsional_stiffness: Number | None = None
     inertia_per_length: Any = None
-    viscosity: Any = None
+    viscosity: Vector | None = None
 
     def __post_init__(self) -> None:
         given, own = Arguments("Section"), vars(self)
@@ -63,7 +64,9 @@ class Section:
         own["_given"] = given
 
     @classmethod
-    def rectangle(cls, width: Any, height: Any, *, young: Any, poisson: Any = 0.3, density: Any) -> Self:
+    def rectangle(
+        cls, width: Number, height: Number, *, young: Number, poisson: Number = 0.3, density: Number
+    ) -> Self:
         """`width` (m) lies along y and `height` along z. The shear factor is 5/6, and torsion is Saint-Venant's."""
         given = Arguments("Section.rectangle")
         width, height = given.positive("width", width), given.positive("height", height)
@@ -78,13 +81,15 @@ class Section:
         return cls._of(given, profile, area, moments, polar, lambda nu: 5 / 6, young, poisson, density)
 
     @classmethod
-    def circle(cls, radius: Any, *, young: Any, poisson: Any = 0.3, density: Any) -> Self:
+    def circle(cls, radius: Number, *, young: Number, poisson: Number = 0.3, density: Number) -> Self:
         """A solid round bar. `young` is in Pa and `density` in kg/m³."""
         given = Arguments("Section.circle")
         return cls._round(given, given.positive("radius", radius), 0.0, young, poisson, density)
 
     @classmethod
-    def tube(cls, radius: Any, thickness: Any, *, young: Any, poisson: Any = 0.3, density: Any) -> Self:
+    def tube(
+        cls, radius: Number, thickness: Number, *, young: Number, poisson: Number = 0.3, density: Number
+    ) -> Self:
         """A round tube, by its outer `radius` and the `thickness` of its wall, in m."""
 
         def check(radius: float, thickness: float) -> None:
@@ -140,7 +145,9 @@ class Section:
         return np.array([self.axial_stiffness, *shear, torsion, *self.bending_stiffness])
 
 
-def checked_material(given: Arguments, young: Any, poisson: Any, density: Any) -> tuple[Any, Any, Any]:
+def checked_material(
+    given: Arguments, young: Number | None, poisson: Any, density: Number | None
+) -> tuple[Any, Any, Any]:
     def check(nu: float) -> None:
         if not -1 < nu < 0.5:
             given.refuse(f"poisson is {shown(nu)}. Give a number above -1 and below 0.5; steel has 0.3.")

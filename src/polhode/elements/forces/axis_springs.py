@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments
 from polhode.elements.equations import Equations, World
 from polhode.elements.forces.spring import Spring
@@ -15,8 +16,8 @@ from polhode.spatial.vectors import basis_about
 class AxisSpring(Spring):
     _: KW_ONLY
     axis: Any = (1.0, 0.0, 0.0)
-    offset: Any = 0.0
-    preload: Any = 0.0
+    offset: Number = 0.0
+    preload: Number = 0.0
 
     def _check(self, given: Arguments) -> None:
         super()._check(given)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments, shown
 from polhode.elements.element import Element
 from polhode.elements.equations import Effort, Equations, Term, World
@@ -13,7 +14,7 @@ from polhode.elements.frame import Frame
 from polhode.elements.marker import Marker
 from polhode.elements.water import Flow, Water
 from polhode.shapes.polyhedra import Polyhedron
-from polhode.shapes.shape import Placed, checked_shape
+from polhode.shapes.shape import Placed, Shape, checked_shape
 from polhode.shapes.submerged import cuts
 from polhode.spatial.vectors import cross, norm, unit
 from polhode.symbolic.functions import less, maximum, where
@@ -40,14 +41,14 @@ class Buoyancy(Element):
     """
 
     body: Any
-    water: Any
+    water: Water
     _: KW_ONLY
-    damping: Any = 0.0
-    shape: Any = None
+    damping: Number = 0.0
+    shape: Shape | None = None
     points: Any = None
-    volume: Any = None
-    ramp: Any = None
-    name: Any = None  # type: ignore[misc]
+    volume: Number | Vector | None = None
+    ramp: Number | None = None
+    name: str | None = None  # type: ignore[misc]
 
     kind = "force"
     _many_termed = True
@@ -130,7 +131,7 @@ class Buoyancy(Element):
     def _needs(self) -> Sequence[Element]:
         return self.body, self.water
 
-    def _markers(self) -> dict[str, Any]:
+    def _markers(self) -> dict[str, Marker]:
         return {"marker": self.body._origin}
 
     def _terms(self) -> Sequence[Term]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Vector
 from polhode.arguments import Arguments, is_given, shown
 from polhode.elements.equations import Equations, World
 from polhode.elements.forces.spring import Spring
@@ -31,7 +32,7 @@ class CartesianSpringDamper(Spring):
     """
 
     _: KW_ONLY
-    offset: Any = None
+    offset: Vector | None = None
 
     _size = 3
 

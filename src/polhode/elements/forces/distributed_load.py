@@ -1,11 +1,12 @@
 """A load spread along a cable or a beam."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Vector
 from polhode.arguments import Arguments, shown
 from polhode.compiler.user_function import THREE_NUMBERS, call_user
 from polhode.elements.element import Element
@@ -14,6 +15,7 @@ from polhode.elements.flexible.slender import Slender
 from polhode.elements.flexible.span import gauss
 from polhode.elements.forces.loads import Force
 from polhode.elements.frame import Frame
+from polhode.elements.marker import Marker
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 
@@ -30,11 +32,11 @@ class DistributedLoad(Element):
     """
 
     beam: Any
-    value: Any
+    value: Vector | Callable[..., Vector]
     _: KW_ONLY
     local: bool = False
-    between: Any = None
-    name: Any = None  # type: ignore[misc]
+    between: Vector | None = None
+    name: str | None = None  # type: ignore[misc]
 
     kind = "force"
     _many_termed = True
@@ -70,7 +72,7 @@ class DistributedLoad(Element):
     def _needs(self) -> Sequence[Element]:
         return (self.beam,)
 
-    def _markers(self) -> dict[str, Any]:
+    def _markers(self) -> dict[str, Marker]:
         return {"marker": self.beam._origin}
 
     def _terms(self) -> Sequence[Term]:

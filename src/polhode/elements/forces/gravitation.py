@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from math import pi
 from typing import Any
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments
 from polhode.elements.connector import Connector
 from polhode.elements.equations import Equations, World
@@ -22,8 +23,8 @@ class Gravitation(Connector):
 
     _: KW_ONLY
     masses: Any = None
-    constant: Any = 6.6743e-11
-    softening: Any = 0.0
+    constant: Number = 6.6743e-11
+    softening: Number = 0.0
 
     kind = "force"
 

@@ -1,12 +1,13 @@
 """A double-acting hydraulic cylinder with its valves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from math import nan
 from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments, shown
 from polhode.compiler.user_function import Returns, call_user
 from polhode.elements.connector import Connector
@@ -45,17 +46,17 @@ class HydraulicActuator(Connector):
     """
 
     _: KW_ONLY
-    areas: Any
+    areas: Vector
     hose_volumes: Any
-    bulk_modulus: Any
-    nominal_flow: Any
-    supply_pressure: Any
-    tank_pressure: Any = 0.0
+    bulk_modulus: Number
+    nominal_flow: Number
+    supply_pressure: Number
+    tank_pressure: Number = 0.0
     pressures: Any = (0.0, 0.0)
-    valves: Any = (0.0, 0.0)
-    damping: Any = 0.0
-    retracted_length: Any = 0.0
-    stroke: Any = None
+    valves: Vector | Callable[..., Vector] = (0.0, 0.0)
+    damping: Number = 0.0
+    retracted_length: Number = 0.0
+    stroke: Number | None = None
     cylinder_bulk_modulus: Any = None
     hose_bulk_modulus: Any = None
     reads: Any = ()

@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments
 from polhode.elements.equations import Equations, World
 from polhode.elements.joints.coordinate import OnCoordinate, coordinate_and_rate
@@ -20,11 +21,11 @@ class JointSpringDamper(OnCoordinate):
 
     joint: Any
     _: KW_ONLY
-    stiffness: Any = 0.0
-    damping: Any = 0.0
-    offset: Any = 0.0
+    stiffness: Number = 0.0
+    damping: Number = 0.0
+    offset: Number = 0.0
     index: Any = None
-    name: Any = None  # type: ignore[misc]
+    name: str | None = None  # type: ignore[misc]
 
     kind = "force"
 

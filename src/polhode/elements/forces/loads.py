@@ -1,16 +1,17 @@
 """Forces and torques on a marker."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
+from polhode.aliases import Vector
 from polhode.arguments import Arguments
 from polhode.compiler.user_function import THREE_NUMBERS, Returns, call_user
 from polhode.elements.element import Element
 from polhode.elements.equations import Equations, World
-from polhode.elements.marker import checked_marker
+from polhode.elements.marker import Marker, checked_marker
 from polhode.elements.readings import checked_reads, elements_of, readings
 from polhode.symbolic.scalar import Array
 
@@ -18,12 +19,12 @@ from polhode.symbolic.scalar import Array
 @dataclass
 class Load(Element):
     marker: Any
-    value: Any
+    value: Vector | Callable[..., Vector]
     _: KW_ONLY
     local: bool = False
     reads: Any = ()
     reaction: Any = None
-    name: Any = None  # type: ignore[misc]
+    name: str | None = None  # type: ignore[misc]
 
     kind = "force"
     _in_plane: ClassVar[Returns]
@@ -44,7 +45,7 @@ class Load(Element):
     def _needs(self) -> Sequence[Element]:
         return elements_of([self.marker, self.reaction, *self.reads])
 
-    def _markers(self) -> dict[str, Any]:
+    def _markers(self) -> dict[str, Marker]:
         return {"marker": self.marker}
 
     def _returns(self) -> Returns:

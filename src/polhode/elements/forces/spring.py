@@ -1,10 +1,12 @@
 """What all springs share: the step from a deflection to its energy and its forces."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
+from polhode.aliases import Matrix, Number, Vector
 from polhode.arguments import Arguments
 from polhode.compiler.user_function import Returns, call_user
 from polhode.elements.connector import Connector
@@ -21,8 +23,8 @@ class Spring(Connector):
 
     _: KW_ONLY
     stiffness: Any = 0.0
-    damping: Any = 0.0
-    law: Any = None
+    damping: Number | Vector | Matrix = 0.0
+    law: Callable[..., Number | Vector] | None = None
 
     kind = "force"
     _unit: ClassVar[str | None] = "m"

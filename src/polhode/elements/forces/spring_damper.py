@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments
 from polhode.elements.equations import Equations, World
 from polhode.elements.forces.spring import Spring
@@ -24,7 +25,7 @@ class SpringDamper(Spring):
 
     _: KW_ONLY
     rest_length: Any = None
-    preload: Any = 0.0
+    preload: Number = 0.0
 
     def _check(self, given: Arguments) -> None:
         super()._check(given)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import LARGEST, Arguments, is_given, shown
 from polhode.elements.equations import Bounded, Equations, Friction, Term, World
 from polhode.elements.joints.armature import armature_law
@@ -22,7 +23,7 @@ class AxialJoint(Joint):
     """The axis is the z of the joint's frames."""
 
     _: KW_ONLY
-    axis: Any = (0.0, 0.0, 1.0)
+    axis: Vector = (0.0, 0.0, 1.0)
 
     def _bases(self, given: Arguments) -> tuple[Array, Array]:
         self.axis = given.direction("axis", self.axis, planar=self.a.body._planar and self.b.body._planar)
@@ -35,12 +36,12 @@ class LimitedJoint(AxialJoint):
     """A joint with one coordinate, which may have stops and dry friction."""
 
     _: KW_ONLY
-    limits: Any = None
-    restitution: Any = 0.0
-    friction: Any = 0.0
-    armature: Any = 0.0
-    rated_effort: Any = None
-    rated_speed: Any = None
+    limits: Vector | None = None
+    restitution: Number = 0.0
+    friction: Number = 0.0
+    armature: Number = 0.0
+    rated_effort: Number | None = None
+    rated_speed: Number | None = None
 
     _not_in_law = (*AxialJoint._not_in_law, "limits", "restitution", "friction", "armature", *_RATINGS)
 
@@ -124,7 +125,7 @@ class Prismatic(LimitedJoint):
     """
 
     _: KW_ONLY
-    axis: Any = (1.0, 0.0, 0.0)
+    axis: Vector = (1.0, 0.0, 0.0)
 
     _locked = (True, True, False, True, True, True)
 

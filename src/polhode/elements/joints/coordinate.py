@@ -1,10 +1,11 @@
 """Elements that act on one coordinate of a joint."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments, shown
 from polhode.elements.element import Element
 from polhode.elements.joints.joint import Joint
@@ -53,17 +54,17 @@ class OnCoordinate(Element):
     def _needs(self) -> Sequence[Element]:
         return [self.joint]
 
-    def _markers(self) -> dict[str, Any]:
+    def _markers(self) -> dict[str, Marker]:
         return self.joint._markers()
 
 
 @dataclass
 class Driver(OnCoordinate):
     joint: Any
-    value: Any
+    value: Number | Callable[..., Number]
     _: KW_ONLY
     index: Any = None
-    name: Any = None  # type: ignore[misc]
+    name: str | None = None  # type: ignore[misc]
 
     kind = "driver"
 

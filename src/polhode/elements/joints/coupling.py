@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments, shown
 from polhode.elements.element import Element
 from polhode.elements.equations import Equations, World
 from polhode.elements.joints.coordinate import checked_index, coordinate_and_rate
+from polhode.elements.marker import Marker
 from polhode.elements.node import Kind, Node, Unit
 
 
@@ -23,8 +25,8 @@ class Coupling(Element):
 
     coefficients: Any
     _: KW_ONLY
-    offset: Any = None
-    name: Any = None  # type: ignore[misc]
+    offset: Number | None = None
+    name: str | None = None  # type: ignore[misc]
 
     kind = "driver"
     _not_in_law = (*Element._not_in_law, "coefficients")
@@ -50,7 +52,7 @@ class Coupling(Element):
     def _needs(self) -> Sequence[Element]:
         return [joint for joint, _ in self._coupled]
 
-    def _markers(self) -> dict[str, Any]:
+    def _markers(self) -> dict[str, Marker]:
         return self._coupled[-1][0]._markers()
 
     def _equations(self, world: World) -> Equations:
@@ -70,7 +72,13 @@ class Gear(Coupling):
     """
 
     def __init__(
-        self, leader: Any, follower: Any, *, ratio: Any, offset: Any = None, name: Any = None
+        self,
+        leader: Any,
+        follower: Any,
+        *,
+        ratio: Number,
+        offset: Number | None = None,
+        name: str | None = None,
     ) -> None:
         given = Arguments("Gear" if name is None else f"Gear {name!r}")
         if leader == follower:

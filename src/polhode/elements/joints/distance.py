@@ -1,8 +1,8 @@
 """The distance constraint."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments
 from polhode.elements.connector import Connector
 from polhode.elements.equations import Equations, World
@@ -20,7 +20,7 @@ class Distance(Connector):
     """
 
     _: KW_ONLY
-    length: Any = None
+    length: Number | None = None
 
     kind = "joint"
 

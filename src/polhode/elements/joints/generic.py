@@ -1,7 +1,7 @@
 """Joints that need no axis: their frames are the markers'."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class GenericJoint(Joint):
     """
 
     _: KW_ONLY
-    locked: Any = (True,) * 6
+    locked: Sequence[bool] = (True,) * 6
 
     def _check(self, given: Arguments) -> None:
         flags = np.asarray(self.locked, dtype=object)

@@ -1,10 +1,10 @@
 """A thin disc that rolls on a plane without slip."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments
 from polhode.elements.connector import Connector
 from polhode.elements.equations import Equations, World
@@ -23,9 +23,9 @@ class RollingDisc(Connector):
     """
 
     _: KW_ONLY
-    radius: Any
-    axis: Any = (0.0, 1.0, 0.0)
-    normal: Any = (0.0, 0.0, 1.0)
+    radius: Number
+    axis: Vector = (0.0, 1.0, 0.0)
+    normal: Vector = (0.0, 0.0, 1.0)
 
     kind = "joint"
 

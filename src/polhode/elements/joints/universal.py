@@ -1,10 +1,10 @@
 """The universal joint."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Vector
 from polhode.arguments import Arguments
 from polhode.elements.joints.joint import Joint
 from polhode.spatial.vectors import basis_about, cross, unit
@@ -20,8 +20,8 @@ class Universal(Joint):
     """
 
     _: KW_ONLY
-    axis: Any = (1.0, 0.0, 0.0)
-    cross_axis: Any = (0.0, 1.0, 0.0)
+    axis: Vector = (1.0, 0.0, 0.0)
+    cross_axis: Vector = (0.0, 1.0, 0.0)
 
     _locked = (True, True, True, False, False, True)
 

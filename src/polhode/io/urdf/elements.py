@@ -122,6 +122,13 @@ class Assembly:
         low, high = joint.limits
         stops: dict[str, Any] = {"limits": (low, high)} if low < high and (low, high) != UNLIMITED else {}
         stops |= {"friction": joint.friction} if joint.friction else {}
-        ratings = {"rated_effort": joint.rated_effort, "rated_speed": joint.rated_speed}
         kind = Prismatic if joint.type == "prismatic" else Revolute
-        return kind(a, b, axis=joint.axis, name=joint.name, **stops, **ratings)
+        return kind(
+            a,
+            b,
+            axis=joint.axis,
+            name=joint.name,
+            rated_effort=joint.rated_effort,
+            rated_speed=joint.rated_speed,
+            **stops,
+        )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from polhode.elements.bodies.body import Body
+from polhode.elements.marker import Marker
 from polhode.shapes.color import Color
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
@@ -70,8 +71,12 @@ class Names(Layer):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         model = setting.model
-        named = [(body.name, body._origin) for body in model.bodies if body.name is not None]
-        named = [*named, *((marker.name, marker) for marker in model.markers if marker.show)][:_MOST_NAMES]
+        named: list[tuple[str, Marker]] = [
+            (body.name, body._origin) for body in model.bodies if body.name is not None
+        ]
+        named = [*named, *((marker.name, marker) for marker in model.markers if marker.name and marker.show)][
+            :_MOST_NAMES
+        ]
         self._names, self._poses = [name for name, _ in named], Poses([marker for _, marker in named])
 
     def __bool__(self) -> bool:

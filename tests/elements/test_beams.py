@@ -226,7 +226,7 @@ def test_the_moving_beam_buckles_at_its_critical_speed():
 
 def test_the_moving_cable_gives_its_worked_forces():
     """Exudyn's case: L = 1, ρA = 2, slopes (1, ±0.1), at 3 m/s."""
-    from polhode.formulations.absolute.problem import Problem
+    from polhode.formulations.absolute.problem import AbsoluteProblem
 
     model = ph.Model()
     section = ph.Section(mass_per_length=2, axial_stiffness=1e-40, bending_stiffness=0)
@@ -234,7 +234,7 @@ def test_the_moving_cable_gives_its_worked_forces():
     system = model._system()
     x = system.as_built.copy()
     x[system.layout.q[[1, 3]] + 1] = 0.1, -0.1
-    close(-Problem(system).vector("residual", x), (0, 1.8, 0, 0.3, 0, 1.8, 0, -0.3, 0), 1e-13)
+    close(-AbsoluteProblem(system).vector("residual", x), (0, 1.8, 0, 0.3, 0, 1.8, 0, -0.3, 0), 1e-13)
 
 
 def test_a_moving_cable_that_nothing_holds_or_drives_is_refused():

@@ -13,7 +13,7 @@ from skfem.models.elasticity import lame_parameters, linear_elasticity
 
 import polhode as ph
 from polhode.elements.flexible.dissection import dissected
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.trajectory.skin import skin_of
 
 TUMBLING = {"velocity": (1, -2, 0.5), "angular_velocity": (3, 5, -4), "rotation": turn(0.3, -0.2, 0.5)}
@@ -182,7 +182,7 @@ OCTAHEDRON = np.vstack([np.eye(3), -np.eye(3)])
 def equations_of(model):
     """The mass matrix's diagonal, and the forces."""
     system = model._system()
-    problem, moving = Problem(system), system.layout.moving_rows
+    problem, moving = AbsoluteProblem(system), system.layout.moving_rows
     return problem.sparse("mass", system.as_built).diagonal()[:moving], -problem.vector(
         "residual", system.as_built
     )[:moving]

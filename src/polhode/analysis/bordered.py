@@ -12,7 +12,7 @@ import numpy as np
 
 from polhode.analysis.settling import coupled_groups, state_values
 from polhode.analysis.statics import finished
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.scalar import Array
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _MOST_DENSE = (
 
 
 class Bordered:
-    def __init__(self, problem: Problem, x: Array) -> None:
+    def __init__(self, problem: AbsoluteProblem, x: Array) -> None:
         layout = problem.layout
         self._n, self._states = n, states = layout.moving_rows, layout.state_rows
         self._slips, self._last = layout.gap_rows, layout.rows
@@ -60,7 +60,7 @@ class Bordered:
         self._gradient = np.zeros(len(held))
         self.carrying = np.zeros(len(rows))
 
-    def residual(self, problem: Problem, x: Array) -> Array:
+    def residual(self, problem: AbsoluteProblem, x: Array) -> Array:
         """The forces, the states' rates and the gaps, with the sign of a right-hand side."""
         residual = -problem.vector("residual", x) * self._by_row
         residual[self._slips :] = 0.0  # A rolling body moves only by rolling.
@@ -71,7 +71,7 @@ class Bordered:
         right[: self._n] /= self._force
         return right
 
-    def matrix(self, problem: Problem, x: Array, by_progress: Array, normal: Array) -> csc_array:
+    def matrix(self, problem: AbsoluteProblem, x: Array, by_progress: Array, normal: Array) -> csc_array:
         """`by_progress` is the slope of the residual, and `normal` the last row on the moving rows and progress."""
         from scipy.sparse import csc_array
 
@@ -92,7 +92,7 @@ class Bordered:
         shape = (self._last + 1,) * 2
         return csc_array((np.bincount(self._places, values), self._indices, self._starts), shape=shape)
 
-    def _with_states(self, problem: Problem, x: Array, slopes: Array) -> tuple[Array, Array]:
+    def _with_states(self, problem: AbsoluteProblem, x: Array, slopes: Array) -> tuple[Array, Array]:
         from scipy.sparse import csr_array
 
         n, rows, columns = self._n, self._rows, self._columns
@@ -116,7 +116,7 @@ class Bordered:
         solution[self._states : -1] *= self._force * self._by_column[self._states :]
         return solution
 
-    def with_least_reactions(self, problem: Problem, x: Array) -> Array:
+    def with_least_reactions(self, problem: AbsoluteProblem, x: Array) -> Array:
         """x, the state of the last matrix, without the self-stress of any redundant constraints."""
         count = self._last - self._states
         if count * self._n > _MOST_DENSE:

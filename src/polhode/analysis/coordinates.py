@@ -6,7 +6,7 @@ import numpy as np
 
 from polhode.elements.joints.joint import Joint
 from polhode.elements.joints.motion import Motion
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.scalar import Array
 from polhode.system.system import Freezer, System
 
@@ -26,7 +26,7 @@ class JointCoordinates:
         )
         self.keys = [(joint, index) for joint in joints for index in range(joint._drivable())]
         holds = [Motion(joint, 0.0, index=index) for joint, index in self.keys]
-        self.problem = Problem(
+        self.problem = AbsoluteProblem(
             Freezer(system.book).freeze([*system.elements, *holds], system.gravity) if holds else system
         )
         layout = self.problem.layout

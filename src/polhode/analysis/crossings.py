@@ -3,7 +3,7 @@
 import numpy as np
 
 from polhode.formulations.absolute.passes import PASSES
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.scalar import Array
 from polhode.system.header import LOCKED
 
@@ -14,13 +14,13 @@ _ROUNDING = 1e-14
 _FINEST = 1e-9  # A margin that jumps never looks straight.
 
 
-def _switches(problem: Problem, x: Array) -> Array:
+def _switches(problem: AbsoluteProblem, x: Array) -> Array:
     """A row for each switch, with its own mode and its margin in the mode that x holds."""
     count, width = problem.layout.records - problem.layout.modes, PASSES["switches"].width
     return problem.run(problem.plan("switches"), x, count * width).reshape(count, width)
 
 
-def modes_at(problem: Problem, x: Array) -> Array:
+def modes_at(problem: AbsoluteProblem, x: Array) -> Array:
     return _switches(problem, x)[:, 0] if problem.layout.records > problem.layout.modes else np.zeros(0)
 
 
@@ -30,7 +30,7 @@ class Crossings:
     The samples lie so close that no margin can reach zero between them unseen.
     """
 
-    def __init__(self, problem: Problem, x: Array, move: Array) -> None:
+    def __init__(self, problem: AbsoluteProblem, x: Array, move: Array) -> None:
         layout, held = problem.layout, x.copy()
         held[layout.modes : layout.records], held[LOCKED] = modes_at(problem, x), 1.0
 

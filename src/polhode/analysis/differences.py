@@ -7,7 +7,7 @@ import numpy as np
 
 from polhode.analysis.linearize import Linear, accelerations
 from polhode.errors import ModelError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
@@ -79,7 +79,7 @@ def input_columns(linear: Linear, systems: Sequence[System], step: float, read: 
     layout = linear.problem.layout
     residuals, outputs = [], []
     for system in systems:
-        problem, x = Problem(system), linear.x.copy()
+        problem, x = AbsoluteProblem(system), linear.x.copy()
         system.put_constants(x)
         if (
             np.abs(problem.vector("gaps", x) - linear.problem.vector("gaps", x)).max(initial=0.0)

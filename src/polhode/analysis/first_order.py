@@ -4,7 +4,7 @@ import numpy as np
 
 from polhode.analysis.smooth import Clearance
 from polhode.errors import ModelError, SolverError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.runtime.core.dynamics import ACCELERATE, PROJECT
 from polhode.simulation.diagnosis import not_finite
 from polhode.symbolic.scalar import Array
@@ -14,7 +14,7 @@ from polhode.system.header import HEADER, TIME
 class FirstOrder:
     """y holds the coordinates, the quaternions, the velocities, the states, and the angles that count turns."""
 
-    def __init__(self, problem: Problem, x: Array, clearance: Clearance) -> None:
+    def __init__(self, problem: AbsoluteProblem, x: Array, clearance: Clearance) -> None:
         layout = problem.layout
         self.problem, self._template = problem, x
         self._places = np.r_[HEADER : layout.turns, layout.turns : layout.modes : 2]

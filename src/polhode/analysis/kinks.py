@@ -13,7 +13,7 @@ import numpy as np
 from polhode.analysis.newton import mass_and_gradients, solve_saddle
 from polhode.elements.element import Element
 from polhode.errors import ModelError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.runtime.core.dynamics import SOLVE
 from polhode.simulation.gaps import rounding
 from polhode.symbolic.scalar import Array
@@ -33,7 +33,7 @@ _SPILL = 1e-4  # The share of the noisiest row's noise that every row is allowed
 Terms = Mapping[int, Array]  # By batch, the places of some of its terms.
 
 
-def _with_only(problem: Problem, terms: Terms) -> Problem:
+def _with_only(problem: AbsoluteProblem, terms: Terms) -> AbsoluteProblem:
     """The problem whose equations are those of these terms alone."""
     system, whole = copy.copy(problem.system), problem.system.structure
     system.structure = part = copy.copy(whole)
@@ -44,13 +44,13 @@ def _with_only(problem: Problem, terms: Terms) -> Problem:
     part.node_slots = [whole.node_slots[number][own] for number, own in terms.items()]
     system.data = [system.data[number][own] for number, own in terms.items()]
     part.derived, system.derived = {}, {}
-    return Problem(system)
+    return AbsoluteProblem(system)
 
 
 class _Neighbourhood:
     """States around x, in directions that the constraints allow. A direction is (δq, δv, δz)."""
 
-    def __init__(self, problem: Problem, x: Array) -> None:
+    def __init__(self, problem: AbsoluteProblem, x: Array) -> None:
         from scipy.sparse import eye_array
 
         self._problem, self._x, layout = problem, x, problem.layout
@@ -75,7 +75,7 @@ class _Neighbourhood:
         x[layout.v : layout.turns] += change[layout.moving_rows :]
         return x
 
-    def _slopes(self, part: Problem, x: Array, direction: Array, *, in_size: bool = False) -> Array:
+    def _slopes(self, part: AbsoluteProblem, x: Array, direction: Array, *, in_size: bool = False) -> Array:
         """By the positions and by the velocities, in two rows."""
         layout, found = part.layout, []
         for weights, vector in zip(
@@ -86,7 +86,7 @@ class _Neighbourhood:
             found.append(np.bincount(rows, (np.abs(values) if in_size else values) * along, layout.rows))
         return np.array(found)
 
-    def _sample(self, part: Problem, x: Array, distance: float) -> Array:
+    def _sample(self, part: AbsoluteProblem, x: Array, distance: float) -> Array:
         """The slopes in the first direction, and in a third row the values."""
         probe = self.directions[0]
         if self._by_differences:  # A callback's own differences would reach across the kink.
@@ -100,11 +100,11 @@ class _Neighbourhood:
             slopes = self._slopes(part, x, probe)
         return np.vstack([slopes, part.vector("acceleration", x)]) * self._by_row
 
-    def _samples(self, part: Problem, distance: float) -> Array:
+    def _samples(self, part: AbsoluteProblem, distance: float) -> Array:
         changes = distance * np.vstack([self.directions, -self.directions])
         return np.array([self._sample(part, self.moved(self._x, change), distance) for change in changes])
 
-    def _noise(self, part: Problem, samples: Array) -> Array:
+    def _noise(self, part: AbsoluteProblem, samples: Array) -> Array:
         beside = self.moved(self._x, self.near * self.directions[0])
         slopes = np.nan_to_num(self._slopes(part, beside, self._sizes, in_size=True)) * self._by_row
         values = np.abs(samples[:, 2]).max(axis=0)
@@ -125,7 +125,7 @@ class _Neighbourhood:
         left = self._mass @ (response[:n] / problem.scaling.unit[:n])
         return bool(np.abs(left).max() > _ABSORBED * np.abs(change).max())
 
-    def fault(self, part: Problem) -> str:
+    def fault(self, part: AbsoluteProblem) -> str:
         """Either "jump" or "kink", or nothing."""
         near = self._samples(part, self.near)
         spread, noise = np.ptp(near, axis=0), self._noise(part, near)
@@ -139,7 +139,7 @@ class _Neighbourhood:
                     return name
         return ""
 
-    def is_typical(self, part: Problem) -> bool:
+    def is_typical(self, part: AbsoluteProblem) -> bool:
         """Whether the slopes at x itself are those around it."""
         if self._by_differences:
             return True
@@ -152,7 +152,7 @@ class _Neighbourhood:
         return not (odd[:2].any() or np.isnan(own).any())
 
 
-def state_for_slopes(problem: Problem, x: Array) -> Array:
+def state_for_slopes(problem: AbsoluteProblem, x: Array) -> Array:
     """The whole state x, unless a law has a kink or a jump there, which is refused.
 
     Where laws meet that agree on both sides, as in max(u, 0) + min(u, 0), the slope at the very point may
@@ -177,7 +177,7 @@ def state_for_slopes(problem: Problem, x: Array) -> Array:
     return x if around.is_typical(part) else around.moved(x, around.near * around.directions[0])
 
 
-def _culprit(problem: Problem, around: _Neighbourhood, terms: Terms) -> Element:
+def _culprit(problem: AbsoluteProblem, around: _Neighbourhood, terms: Terms) -> Element:
     """By halving: if a sum of laws has a kink, so has one of its halves."""
     left = [(number, int(k)) for number, own in terms.items() for k in own]
     while len(left) > 1:

@@ -17,7 +17,7 @@ from polhode.analysis.sparse_modes import Pencil, block_size
 from polhode.analysis.turning import STEADY_WITHIN, Observer
 from polhode.elements.element import Element
 from polhode.errors import ModelError, ModelWarning
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.runtime.core.dynamics import ACCELERATE, SOLVE
 from polhode.simulation.gaps import listed
 from polhode.simulation.meshes import has_mesh
@@ -36,7 +36,7 @@ _TIE = 1e-9  # Of rows whose sizes differ by less the first is taken, so that ro
 class Linear:
     """d/dt s = A s, for minimal states s. `basis` takes s to a perturbation, and `pick` takes it back."""
 
-    problem: Problem
+    problem: AbsoluteProblem
     x: Array
     A: Array
     basis: Array
@@ -95,7 +95,7 @@ def lowest_modes(observer: Observer, x: Array, count: int | None) -> tuple[Array
     return pencil.lowest(count)
 
 
-def accelerations(problem: Problem, x: Array, residuals: Array) -> Array:
+def accelerations(problem: AbsoluteProblem, x: Array, residuals: Array) -> Array:
     """The changes in acceleration that take out these columns of changes in the residual."""
     changes = np.ascontiguousarray(-residuals.T)
     if len(changes):
@@ -121,7 +121,7 @@ def _warn_unless_steady(observer: Observer, x: Array, rate: float) -> None:
         )
 
 
-def _minimal_states(problem: Problem, x: Array) -> tuple[Array, Array, list[str]]:
+def _minimal_states(problem: AbsoluteProblem, x: Array) -> tuple[Array, Array, list[str]]:
     """Joint coordinates and their rates where these are independent, and bodies' own for the rest."""
     layout, joints = problem.layout, JointCoordinates(problem.system)
     n, extra = layout.moving_rows, layout.state_rows - layout.moving_rows

@@ -9,7 +9,7 @@ from polhode.analysis.linearize import refuse_large
 from polhode.analysis.newton import RANK_TOLERANCE, mass_and_gradients, null_space
 from polhode.elements.element import Element
 from polhode.elements.node import Kind
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.simulation.gaps import CLOSED_QUIETLY, described, listed
 from polhode.symbolic.scalar import Array
 
@@ -59,7 +59,7 @@ class Mobility:
         )
 
 
-def mobility(problem: Problem, as_built: Array, closed: Array) -> Mobility:
+def mobility(problem: AbsoluteProblem, as_built: Array, closed: Array) -> Mobility:
     layout = problem.layout
     refuse_large(problem.system, "check")
     G = mass_and_gradients(problem, closed)[1].toarray()

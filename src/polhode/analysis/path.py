@@ -12,7 +12,7 @@ from polhode.analysis.bordered import Bordered
 from polhode.analysis.crossings import Crossings, modes_at
 from polhode.analysis.settling import carried, state_values
 from polhode.errors import SolverError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
@@ -40,7 +40,7 @@ _SECANT_STEPS = 8  # They converge faster than linearly, from within one step of
 
 @dataclass
 class Point:
-    problem: Problem
+    problem: AbsoluteProblem
     x: Array
     progress: float  # 0 at the parameter's first value, and 1 at its last.
     slope: Array  # Of all the unknowns, by arc length.
@@ -95,7 +95,7 @@ def _is_corner(before: Point, after: Point) -> bool:
 
 class _Tracker:
     def __init__(self, system_at: Callable[[float], System], x: Array) -> None:
-        problem = Problem(system_at(0.0))
+        problem = AbsoluteProblem(system_at(0.0))
         self._system_at, self._scaling, self._layout = system_at, problem.scaling, problem.layout
         self._along = np.r_[np.zeros(self._layout.moving_rows), 1.0]
         self._factors: SuperLU | None = None
@@ -108,18 +108,18 @@ class _Tracker:
             self._reach = float(np.clip(np.nan_to_num(size, nan=1.0), _LEAST_REACH, 1.0))
             self.first = self._point(problem, x, 0.0, slope)
 
-    def _problem(self, progress: float, x: Array) -> Problem:
-        problem = Problem(self._system_at(progress))
+    def _problem(self, progress: float, x: Array) -> AbsoluteProblem:
+        problem = AbsoluteProblem(self._system_at(progress))
         problem.scaling = self._scaling  # One measure for the whole path.
         problem.system.put_constants(x)
         return problem
 
-    def _residual(self, problem: Problem, x: Array) -> Array:
+    def _residual(self, problem: AbsoluteProblem, x: Array) -> Array:
         with overriding(problem.system.parameters):  # A callback reads them as it runs.
             return self._equations.residual(problem, x)
 
     def _matrix(
-        self, problem: Problem, x: Array, progress: float, normal: Array, residual: Array
+        self, problem: AbsoluteProblem, x: Array, progress: float, normal: Array, residual: Array
     ) -> csc_array:
         h = (
             _DIFFERENCE if progress < 0.5 else -_DIFFERENCE
@@ -156,13 +156,13 @@ class _Tracker:
     def _measured(self, step: Array) -> Array:
         return np.append(step[: self._layout.moving_rows] / self._reach, step[-1])
 
-    def _point(self, problem: Problem, x: Array, progress: float, slope: Array) -> Point:
+    def _point(self, problem: AbsoluteProblem, x: Array, progress: float, slope: Array) -> Point:
         slope = slope / np.linalg.norm(self._measured(slope))
         with overriding(problem.system.parameters):
             x = self._equations.with_least_reactions(problem, x)
         return Point(problem, x, progress, slope, self._measured(slope))
 
-    def _stepped(self, problem: Problem, x: Array, step: Array) -> Array:
+    def _stepped(self, problem: AbsoluteProblem, x: Array, step: Array) -> Array:
         n, states = self._layout.moving_rows, self._layout.state_rows
         change = step[:states] * self._equations.unit
         moved = problem.moved(x, change[:n])

@@ -15,7 +15,7 @@ from polhode.analysis.bounded import solve_bounded
 from polhode.elements.element import Element
 from polhode.elements.node import Unit
 from polhode.errors import ModelError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.runtime.collision.geometry import RIGID
 from polhode.simulation.gaps import listed
 from polhode.simulation.touching import TOUCHING, Probe, overlap_of, overlaps
@@ -57,7 +57,7 @@ class Separation:
     ) -> None:
         """`close` gives a state near to the one given in which the `hard` constraints hold, if it finds one."""
         self._assembly, self._hard, self._close = assembly, hard, close
-        self._problem = Problem(system)
+        self._problem = AbsoluteProblem(system)
         self._probe, self._margin, self._depth = Probe(self._problem), 0.0, 0.0
         # Assembly measures each mechanism by its own inertia. Those that push each other need one measure.
         self._roots = np.sqrt(assembly.problem.scaling.inertia[assembly.free])

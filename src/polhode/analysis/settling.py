@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from polhode.analysis.turning import Observer
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.simulation.gaps import rounding
 from polhode.symbolic.scalar import Array
 
@@ -32,7 +32,7 @@ _MOST_CURVATURE = 0.25  # How far a rate may end from its linear prediction, as 
 _CREEP = 1e-30  # A velocity that picks the side of a law such as |v|, and changes nothing else.
 
 
-def state_values(problem: Problem, x: Array) -> Array:
+def state_values(problem: AbsoluteProblem, x: Array) -> Array:
     """A view of the first-order states in x."""
     return x[problem.layout.v + problem.layout.moving_rows : problem.layout.turns]
 
@@ -46,7 +46,7 @@ def coupled_groups(by_states: csr_array) -> list[Array]:
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
 
-def carried(problem: Problem, x: Array, move: Array) -> Array:
+def carried(problem: AbsoluteProblem, x: Array, move: Array) -> Array:
     """∫ ∂φ/∂v dq along a move of the coordinates, by the classical Runge–Kutta rule."""
     layout = problem.layout
     n, end = layout.moving_rows, layout.state_rows
@@ -71,7 +71,7 @@ class Settling:
     `pace` is σ, and `open` marks the states whose rates are not yet zero.
     """
 
-    def __init__(self, problem: Problem, observer: Observer | None) -> None:
+    def __init__(self, problem: AbsoluteProblem, observer: Observer | None) -> None:
         layout = problem.layout
         self._problem, self._observer = problem, observer
         self._rows = slice(layout.moving_rows, layout.state_rows)

@@ -10,7 +10,7 @@ import numpy as np
 
 from polhode.arguments import Arguments
 from polhode.elements.node import Unit
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import has_contact
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
@@ -26,7 +26,7 @@ _MOST_STRIDES = 200  # For one step, however long, as a solve that fails takes e
 class Clearance:
     """Refuses dry friction at once, and shapes that touch and joints past their limits wherever it is asked."""
 
-    def __init__(self, given: Arguments, problem: Problem) -> None:
+    def __init__(self, given: Arguments, problem: AbsoluteProblem) -> None:
         self._given, self._problem = given, problem
         self._probe: Probe | None = None
         if has_contact(problem.system):

@@ -13,7 +13,7 @@ from polhode.analysis.smooth import Clearance
 from polhode.analysis.turning import Observer
 from polhode.elements.node import Unit
 from polhode.errors import SolverError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.runtime.core.dynamics import EPSILON
 from polhode.simulation.diagnosis import not_finite
 from polhode.simulation.gaps import listed, refuse_gaps, rounding
@@ -53,7 +53,7 @@ class Balance:
     With an observer they are those of the motion that is steady for it, and x has that motion's velocities.
     """
 
-    def __init__(self, problem: Problem, x: Array, observer: Observer | None = None) -> None:
+    def __init__(self, problem: AbsoluteProblem, x: Array, observer: Observer | None = None) -> None:
         self.observer = observer
         layout, unit = problem.layout, problem.scaling.unit
         residual = problem.vector("residual", x)
@@ -85,7 +85,7 @@ class Balance:
         return x
 
 
-def at_rest(problem: Problem, x: Array) -> Array:
+def at_rest(problem: AbsoluteProblem, x: Array) -> Array:
     layout, x = problem.layout, x.copy()
     x[layout.v : layout.v + layout.moving_rows] = x[layout.a :] = 0.0
     problem.count_turns(x)
@@ -93,7 +93,7 @@ def at_rest(problem: Problem, x: Array) -> Array:
     return x
 
 
-def solve_static(problem: Problem, x: Array, load_steps: int, clearance: Clearance) -> Array:
+def solve_static(problem: AbsoluteProblem, x: Array, load_steps: int, clearance: Clearance) -> Array:
     """A whole state in equilibrium, with the reactions of least norm."""
     x = at_rest(problem, x)
     for load in np.arange(1, load_steps + 1) / load_steps:
@@ -115,7 +115,9 @@ def solve_steady(observer: Observer, x: Array, clearance: Clearance) -> Array:
     return finished(problem, _clear_equilibrium(problem, x, observer, clearance))
 
 
-def _clear_equilibrium(problem: Problem, x: Array, observer: Observer | None, clearance: Clearance) -> Array:
+def _clear_equilibrium(
+    problem: AbsoluteProblem, x: Array, observer: Observer | None, clearance: Clearance
+) -> Array:
     clearance.check(x)
     iterates, layout = [x], problem.layout
     states = Settling(problem, observer) if layout.state_rows > layout.moving_rows else None
@@ -128,7 +130,7 @@ def _clear_equilibrium(problem: Problem, x: Array, observer: Observer | None, cl
     return x
 
 
-def finished(problem: Problem, x: Array) -> Array:
+def finished(problem: AbsoluteProblem, x: Array) -> Array:
     multipliers = slice(problem.layout.a + problem.layout.state_rows, None)
     x = x.copy()
     x[multipliers] = 0.0
@@ -139,7 +141,7 @@ def finished(problem: Problem, x: Array) -> Array:
 
 
 def equilibrium(
-    problem: Problem,
+    problem: AbsoluteProblem,
     x: Array,
     observer: Observer | None = None,
     states: Settling | None = None,
@@ -217,7 +219,7 @@ def equilibrium(
     raise _no_equilibrium(balance, step, states, is_moving=not balanced)
 
 
-def _rounding_as_built(problem: Problem) -> float:
+def _rounding_as_built(problem: AbsoluteProblem) -> float:
     """That of the bodies' places, which a slider's or a rotor's coordinate does not show."""
     layout, system = problem.layout, problem.system
     places = [value_of(getattr(body, "position", 0.0)) for body in system.elements if body.kind == "body"]

@@ -6,7 +6,7 @@ import numpy as np
 
 from polhode.elements.node import Kind
 from polhode.errors import ModelError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.spatial.rotations import matrix_of
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
@@ -21,7 +21,7 @@ _NO_SPIN = 1e-15  # In rad/s: rounding.
 class Observer:
     """`spin` is its angular velocity in world axes. Matrices are sparse, on the moving rows."""
 
-    def __init__(self, problem: Problem, spin: Array) -> None:
+    def __init__(self, problem: AbsoluteProblem, spin: Array) -> None:
         from scipy.sparse import block_diag, csr_array
 
         self.problem, self.spin, layout = problem, spin, problem.layout

@@ -189,7 +189,7 @@ class Dynamics:
         """The kernel's mathematics, at the symbols of a function that is being traced."""
         if (name, *options) not in self._graphs:
             with interpreted(None):
-                inputs, outputs = self._tree.trace(name, *options)
+                inputs, outputs, _ = self._tree.trace(name, *options)
             self._graphs[name, *options] = [x for part in inputs for x in part], list(outputs)
         fresh, outputs = self._graphs[name, *options]
         rows = [substitute(outputs, fresh, row.tolist()) for row in np.hstack(list(arrays.values()))]

@@ -27,7 +27,7 @@ from polhode.elements.forces.actuator import Actuator
 from polhode.elements.forces.loads import Force, Torque
 from polhode.elements.marker import checked_marker
 from polhode.elements.node import Kind
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.simulation.meshes import has_mesh
 from polhode.symbolic.parameter import Parameter, overriding
 from polhode.symbolic.scalar import Array
@@ -164,7 +164,7 @@ def _input(given: Arguments, model: Model, item: Input) -> tuple[list[Parameter]
 def _about(
     given: Arguments, model: Model, system: System, state: State | None, frame: MarkerLike | str | None
 ) -> tuple[Observer, Array]:
-    problem, layout, x = Problem(system), system.layout, whole_state(given, "state", state, system)
+    problem, layout, x = AbsoluteProblem(system), system.layout, whole_state(given, "state", state, system)
     observer, x = observed(given, model, problem, x, frame, after_a_run=state is not None)
     clearance = Clearance(given, problem)
     clearance.check(x)

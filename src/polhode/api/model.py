@@ -17,7 +17,7 @@ from polhode.elements.element import Element, Origin, latest_model
 from polhode.elements.joints.coordinate import checked_joint
 from polhode.elements.joints.joint import Joint
 from polhode.errors import ModelError, ModelWarning
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import Freezer, System
@@ -149,7 +149,7 @@ class Model(Container):
             )
         except ModelError:  # The report names the gaps.
             closed = system.as_built
-        return mobility(Problem(system), system.as_built, closed)
+        return mobility(AbsoluteProblem(system), system.as_built, closed)
 
     def ode(self, start: State | None = None) -> tuple[RightHandSide, Array]:
         """`(f, y0)` for `scipy.integrate.solve_ivp(f, span, y0)`. `f.state(t, y)` gives a `State`."""

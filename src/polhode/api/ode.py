@@ -5,7 +5,7 @@ from polhode.analysis.smooth import Clearance
 from polhode.api.state import State, state_of, whole_state
 from polhode.arguments import Arguments
 from polhode.elements.bodies.body import Body
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.runtime.core.dynamics import PROJECT
 from polhode.simulation.gaps import refuse_gaps
 from polhode.symbolic.scalar import Array
@@ -28,7 +28,7 @@ class RightHandSide:
 
 def right_hand_side(ground: Body, system: System, start: State | None) -> tuple[RightHandSide, Array]:
     given = Arguments("model.ode")
-    problem, x = Problem(system), whole_state(given, "start", start, system)
+    problem, x = AbsoluteProblem(system), whole_state(given, "start", start, system)
     for node, owner in zip(system.layout.nodes, system.layout.owners, strict=True):
         if node.is_memory:
             given.refuse(

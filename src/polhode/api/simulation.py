@@ -17,7 +17,7 @@ from polhode.arguments import Arguments, shown
 from polhode.compiler import clock
 from polhode.elements.marker import checked_marker
 from polhode.errors import Interrupted, ModelError, ModelWarning, SolverError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes, has_contact
 from polhode.runtime.core.dynamics import SOLVE
 from polhode.simulation.choice import integrator_for
@@ -107,7 +107,7 @@ class Simulation(Live):
             with overriding(self._values):
                 self._integrator.sample(np.array([t]), sample)
         finally:
-            if self._integrator.run.sampled:
+            if self._integrator.sampled:
                 self._parts[-1].samples.append(sample[0])
 
     @property
@@ -125,7 +125,7 @@ class Simulation(Live):
     def _take_notes(self) -> None:
         part = self._parts[-1]
         part.notes = self._integrator.notes(np.array([x[TIME] for x in part.samples]))
-        self._overlap = max(self._overlap, self._integrator.facts().get("overlap", 0.0))
+        self._overlap = max(self._overlap, self._integrator.overlap)
 
     def _total_energy(self) -> float:
         return float(Energy(self._now(), (), timed=False).total)
@@ -148,7 +148,7 @@ class Simulation(Live):
             if system.callbacks or reshaped or system.fingerprint != self._system.fingerprint:
                 x = Restart(self._x, self._system.structure).onto(system)
                 try:
-                    refuse_gaps(Problem(system), x, after_a_run=True)
+                    refuse_gaps(AbsoluteProblem(system), x, after_a_run=True)
                 except ModelError:  # The geometry has changed.
                     x = assemble(system, x, (), {}, {}, posing=False)
                 self._jump(system, x, values)
@@ -201,7 +201,7 @@ class Simulation(Live):
         jacobian, rows = Computed(self._system, self._x[None]).row_jacobian(marker)
         x, change = np.r_[self._x, np.zeros(layout.rows)], np.zeros(layout.rows)
         change[rows] = impulse @ jacobian[0, :3]
-        self._integrator.problem.serve(SOLVE, x, change)
+        self._integrator.whole.serve(SOLVE, x, change)
         x[layout.v : layout.v + layout.moving_rows] += change[: layout.moving_rows]
         self._jump(self._system, x, self._values)
 

@@ -9,7 +9,7 @@ from polhode.api.reader import Snapshot
 from polhode.arguments import Arguments, shown
 from polhode.elements.bodies.body import Body
 from polhode.elements.element import Element
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
@@ -53,7 +53,7 @@ class State(Shown):
 
 def state_of(ground: Body, system: System, x: Array, *, whole: bool = False) -> State:
     """A state that no run led to. If it is `whole`, x's accelerations and reactions are kept."""
-    x, problem = x.copy(), Problem(system)
+    x, problem = x.copy(), AbsoluteProblem(system)
     problem.count_turns(x)
     with overriding(system.parameters):
         problem.record_callbacks(x)

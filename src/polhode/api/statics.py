@@ -22,7 +22,7 @@ from polhode.elements.joints.coordinate import checked_joint
 from polhode.elements.marker import checked_marker
 from polhode.elements.node import Kind
 from polhode.errors import SolverError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.runtime.core.dynamics import PROJECT
 from polhode.simulation.gaps import refuse_gaps
 from polhode.symbolic.parameter import Parameter, value_of
@@ -73,7 +73,7 @@ def solve_static(
     if not isinstance(load_steps, (int, np.integer)) or load_steps < 1:
         given.refuse(f"load_steps is {shown(load_steps)}. Give a whole number, 1 or more.")
     with announcing(on_terminal()):
-        problem, x = Problem(system), whole_state(given, "start", start, system)
+        problem, x = AbsoluteProblem(system), whole_state(given, "start", start, system)
         clearance = Clearance(given, problem)
         if frame is None:
             x = statics.solve_static(problem, x, load_steps, clearance)
@@ -89,7 +89,7 @@ def solve_static(
 def observed(
     given: Arguments,
     model: Model,
-    problem: Problem,
+    problem: AbsoluteProblem,
     x: Array,
     frame: MarkerLike | str | None,
     *,
@@ -164,7 +164,7 @@ def static_path(
 
     points: list[path.Point] = []
     with announcing(on_terminal()):
-        problem, x = Problem(system), whole_state(given, "start", start, system)
+        problem, x = AbsoluteProblem(system), whole_state(given, "start", start, system)
         try:
             path.follow(
                 system_at, statics.solve_static(problem, x, 1, Clearance(given, problem)), spacing, points

@@ -15,7 +15,7 @@ from polhode.exudyn._native.stepper import closed
 from polhode.exudyn._native.translation import Translation, translated
 from polhode.exudyn._recorder import Recorder
 from polhode.exudyn._views import Stored
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.scalar import Array
 from polhode.system.header import GRAVITY, HEADER, LOAD, TIME
 
@@ -88,7 +88,7 @@ def solve_static(system: "MainSystem", settings: dict[str, Any]) -> tuple[State,
                 or system._view(None) is not before
             ):
                 translation, version = translated(system._view(None), Plan()), system._version
-                problem, x = Problem(translation.system), translation.first_state()
+                problem, x = AbsoluteProblem(translation.system), translation.first_state()
             x[TIME] = t
             x = _balanced(problem, x, share)
             system._states["Current"] = RunView(translation, statics.finished(problem, x)[None])
@@ -103,7 +103,7 @@ def solve_static(system: "MainSystem", settings: dict[str, Any]) -> tuple[State,
     ), translation
 
 
-def _balanced(problem: Problem, x: Array, share: float) -> Array:
+def _balanced(problem: AbsoluteProblem, x: Array, share: float) -> Array:
     """As in Exudyn, the velocities stay as they are, and so dampers and centrifugal forces act."""
     layout, before = problem.layout, x
     x, speeds = closed(problem, x, quietly=True), slice(layout.v, layout.v + layout.state_rows)
@@ -122,7 +122,7 @@ class Linearized:
     def __init__(self, system: "MainSystem") -> None:
         translation = translated(system._view("Initial"), Plan())
         refuse_large(translation.system, "Linearisation")
-        problem, x = Problem(translation.system), translation.first_state()
+        problem, x = AbsoluteProblem(translation.system), translation.first_state()
         layout, self.sizes = problem.layout, system._layout_for("Linearisation").sizes
         n = layout.moving_rows
         mass = problem.sparse("mass", x).toarray()

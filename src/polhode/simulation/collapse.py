@@ -6,7 +6,7 @@ from enum import Enum, auto
 import numpy as np
 
 from polhode.elements.element import Element
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 
@@ -57,7 +57,7 @@ class Spells:
         return Pace.TINY if tiny else Pace.FINE
 
 
-def _around(problem: Problem, x: Array, interval: float) -> Array:
+def _around(problem: AbsoluteProblem, x: Array, interval: float) -> Array:
     """The states that the motion at x would lead to so much earlier and later, with no accelerations."""
     layout, states = problem.layout, []
     for span in (-interval, interval):
@@ -70,7 +70,7 @@ def _around(problem: Problem, x: Array, interval: float) -> Array:
     return np.array(states)
 
 
-def jumping_element(problem: Problem, x: Array, h: float, top_rate: float) -> Element | None:
+def jumping_element(problem: AbsoluteProblem, x: Array, h: float, top_rate: float) -> Element | None:
     """The one whose force jumps at x, with no switch to announce it: it changes as much near x as farther off."""
     layout, unit = problem.layout, problem.scaling.unit[: problem.layout.state_rows]
     acceleration = np.abs(x[layout.a :][: len(unit)] / unit).max(initial=0.0)
@@ -92,14 +92,14 @@ def jumping_element(problem: Problem, x: Array, h: float, top_rate: float) -> El
     return layout.owner_of(row) if row >= layout.moving_rows else busiest_element(problem, pairs[0], row)
 
 
-def stiffest_element(problem: Problem, x: Array, h: float, row: int) -> Element:
+def stiffest_element(problem: AbsoluteProblem, x: Array, h: float, row: int) -> Element:
     """Of those that act on this row, the one whose force changes most within a step."""
     if row >= problem.layout.moving_rows:
         return problem.layout.owner_of(row)
     return busiest_element(problem, _around(problem, x, h), row)
 
 
-def busiest_element(problem: Problem, pair: Array, row: int) -> Element:
+def busiest_element(problem: AbsoluteProblem, pair: Array, row: int) -> Element:
     """Of those that act on this row, the one whose force differs most between two states."""
     system, layout = problem.system, problem.layout
     owner, slot, most = layout.owner_of(row), layout.node_of_row[row], 0.0

@@ -1,211 +1,135 @@
-"""A run with contact: a smooth method between impacts, and time stepping while a contact lasts."""
-
-from dataclasses import replace
-from typing import Any
+"""A run's contacts, as Python sees them: their scene, and the log of what they have noted."""
 
 import numpy as np
 
-from polhode.formulations.absolute.problem import Problem
+from polhode.errors import SolverError
 from polhode.formulations.contact.blueprint import FOLLOWED, blueprint_of
 from polhode.formulations.contact.notes import Notes
+from polhode.formulations.contact.scene import scene_of
+from polhode.formulations.problem import Problem
 from polhode.runtime.collision.geometry import COMPLIANT
 from polhode.runtime.constraints import watch
-from polhode.runtime.constraints.scene import NOW, ContactRun, Note
-from polhode.runtime.core import driver
-from polhode.runtime.core.dynamics import ACCELERATE
+from polhode.runtime.constraints.scene import ContactRun, ContactState, Note
+from polhode.runtime.core.run import LEAPFROG, SMOOTH, Run
 from polhode.simulation import meshes
-from polhode.simulation.divergence import Lines
-from polhode.simulation.integrator import Integrator, Report
-from polhode.simulation.options import Options
+from polhode.simulation.options import DEFAULT_TOLERANCE, STEPPING, Options
 from polhode.simulation.touching import contact_fault
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
-from polhode.trajectory.restart import Memory
 
-_STEPPING = "moreau"
-_ALLOWANCE = 50.0
-_CHATTER_REJECTIONS = 0.4  # For each step. On a jump in a force it is over a half.
-_CHATTER_STEPS = 300.0  # Its steps there, against those that are tiny for the other methods.
-_REMEMBERED = (
-    *("stepping", "coarse", "credit", "spell", "free_steps", "just_left", "struck"),
-    *("pull", "speed", "spin", "extent", "ringing", "coarse_h", "step_error"),
+_ALLOWANCE = (
+    50.0  # So much more work than coarse steps is worth it, to locate impacts at the default tolerance.
 )
+_NO_STEP = 1.0  # In s. Where nothing limits a coarse step, the first one is no longer.
 
 
-class ContactIntegrator(Integrator):
-    _record = ContactRun
-
-    def __init__(self, problem: Problem, options: Options, *, stops: bool = False) -> None:
-        self.blueprint = blueprint_of(problem.system)
-        self.scene = scene = self.blueprint.scene()
-        scene.stays, scene.given_step = options.method == _STEPPING, options.step or 0.0
-        scene.longest, scene.credit = options.max_step or np.inf, watch.MOST_CREDIT
-        share = min(1.0, FOLLOWED / scene.port_count) ** 2
-        scene.allowance = _ALLOWANCE * share * max(1.0, (1e-9 / options.tolerance) ** (1 / 3))
-        scene.credit *= share
-        if meshes.has_mesh(
-            problem.system
-        ):  # Its steps are then too short for a located impact to gain anything.
-            scene.longest, scene.crowded = min(scene.longest, meshes.explicit_step(problem)), True
+class Contacts:
+    def __init__(self, problem: Problem, options: Options, run: Run) -> None:
+        """`run` is replaced by one that has them. It still needs a state from `lay_out`."""
+        self.blueprint, meshed = blueprint_of(problem.system), meshes.has_mesh(problem.system)
+        self.scene = scene = scene_of(self.blueprint, problem, fixed_step=bool(options.step) and not meshed)
+        self.run = ContactRun(
+            dynamics=run.dynamics, model=run.model, state=run.state, work=run.work, scene=scene
+        )
+        run.model.contacts, model = watch.watch.address, scene.model
+        # A mesh's steps are too short for a located impact to gain anything.
+        self._explicit_step = meshes.explicit_step(problem) if meshed else np.inf
+        model.crowded, model.stays = model.crowded or meshed, options.method == STEPPING
+        model.given_step = options.step or 0.0
+        self.bound_steps(options.max_step or np.inf)
+        self._share = 1.0 if model.minimal else min(1.0, FOLLOWED / scene.port_count) ** 2  # A step's cost.
+        model.allowance = (
+            _ALLOWANCE * self._share * max(1.0, (DEFAULT_TOLERANCE / options.tolerance) ** (1 / 3))
+        )
         self._impacts, self._forces, self._numbers = [Note.table(0)], [Note.table(0)], [np.zeros(0, int)]
-        self._sampled = 0
-        self._first_stepping: float | None = None
-        super().__init__(problem, options, stops=stops)
-        self.run.scene, self.run.contacts = scene, watch.watch.address
-
-    def _use(self, name: str) -> None:
-        run, scene, options = self.run, self.scene, self.options
-        scene.stepping = name == _STEPPING
-        self.options = replace(options, step=None, method=name) if scene.stepping else options
-        try:
-            super()._use(name)
-        finally:
-            self.options = options
-        run.fixed_step = 0.0 if scene.stepping else options.step or 0.0
-        run.max_step = scene.longest if scene.stepping else options.max_step or np.inf
-        if scene.stepping and scene.damped:
-            run.tangent_plan, run.tangent = self.problem.matrix("tangent", self.problem.conditioning)
-
-    def start(self, x: Array) -> None:
-        super().start(x)
-        if self.run.handover:
-            self._switch()
-        if self.scene.stepping and not self.run.at_event:
-            watch.watch(self.run, watch.TRY)
 
     def bound_steps(self, max_step: float) -> None:
-        stepping = self.run.max_step if self.scene.stepping else np.inf
-        super().bound_steps(max_step)
-        meshed = meshes.explicit_step(self.problem) if self._meshed else np.inf
-        self.scene.longest, self.run.max_step = min(max_step, meshed), min(max_step, stepping)
+        self.scene.model.longest = min(max_step, self._explicit_step)
 
-    def _switch(self) -> None:
-        run, scene = self.run, self.scene
-        if not run.handover:
-            super()._switch()
-            return
-        if self._first_stepping is None:
-            self._first_stepping = run.reached
-        scene.just_left, scene.free_steps, scene.step_error, scene.spans["count"] = scene.stepping, 0, 0.0, 0
-        next_h = run.next_h
-        self._use(self._first_method() if scene.stepping else _STEPPING)
-        super().start(run.x1)
-        run.next_h = min(0.05 * scene.coarse_h, 1.0) if scene.stepping else next_h
-        run.next_h = scene.coarse_h if scene.coarse and scene.coarse_h < 1.0 else run.next_h
-        if self.on_release and not scene.stepping:
-            self.on_release(run.x1)
+    def lay_out(self, shapes: dict[str, int | tuple[int, ...]]) -> ContactState:
+        self.scene.state = state = ContactState(**shapes, pulls=self.scene.port_count, points=self.scene.room)
+        state.budget = watch.MOST_BUDGET * self._share
+        return state
 
-    def sample(self, times: Array, samples: Array, report: Report | None = None) -> None:
-        self._samples = samples
-        try:
-            super().sample(times, samples, report)
-        finally:
-            self._paused()
-            self._sampled += self.run.sampled
+    @property
+    def points(self) -> Array:
+        return self.scene.state.points[: self.scene.state.point_count]
 
-    def _paused(self) -> None:
-        scene = self.scene
+    @property
+    def unused_words(self) -> int:
+        """At the end of the state."""
+        state = self.scene.state
+        return (len(state.points) - state.point_count) * state.points.itemsize // 8
+
+    def is_sound(self) -> bool:
+        """Whether the indices in a restored state can be followed."""
+        scene, points = self.scene, self.points
+        ranges = {
+            "a": (0, scene.port_count),
+            "b": (0, scene.port_count),
+            "rule": (0, len(scene.rules)),
+            "key": (-scene.stop_count, max(scene.part_count**2, 1)),
+        }
+        inside = all(
+            ((points[name] >= low) & (points[name] < high)).all() for name, (low, high) in ranges.items()
+        )
+        return inside and 0 <= scene.state.point_count <= scene.room
+
+    def change_kind(self, kind: int) -> None:
+        """Of method. Points keep their forces only from one kind of time step to the other."""
+        state = self.scene.state
+        if SMOOTH in (kind, state.stepping):
+            state.just_left, state.free_steps, state.point_count = state.stepping > 0, 0, 0
+        state.stepping, state.step_error = kind, 0.0
+
+    def first_step(self) -> float:
+        """Of time stepping."""
+        model, state = self.scene.model, self.scene.state
+        if model.given_step:
+            return state.coarse_h
+        return min(state.coarse_h * (1.0 if state.stepping == LEAPFROG else watch.FIRST_STEP), _NO_STEP)
+
+    def find_first_forces(self) -> None:
+        watch.watch(self.run, watch.TRY)
+
+    def stored(self) -> float:
+        """The energy in compliant contacts."""
+        points = self.points
+        rules, depth = self.scene.rules[points["rule"]], np.maximum(-points["gap"], 0.0)
+        power = 1 + rules["exponent"]
+        stored = points["weight"] * rules["stiffness"] * depth**power / power
+        return float(stored[rules["kind"] == COMPLIANT].sum()) if self.scene.state.stepping else 0.0
+
+    def fault(self) -> SolverError:
+        return contact_fault(self.blueprint, self.scene, self.run.state.x1[TIME])
+
+    def empty_logs(self, before: int) -> None:
+        """`before` samples came before those that the run has now."""
+        scene, work = self.scene, self.run.work
         if scene.impact_count:
             self._impacts.append(scene.impacts[: scene.impact_count].copy())
         if scene.force_count:
-            forces, times = scene.forces[: scene.force_count].copy(), self._samples[: self.run.sampled, TIME]
+            forces, times = scene.forces[: scene.force_count].copy(), work.samples[: work.sampled, TIME]
             self._forces.append(forces)
-            self._numbers.append(self._sampled + np.searchsorted(times[:-1], forces["time"]))
-        scene.impact_count = scene.force_count = self.run.pause = 0
+            self._numbers.append(before + np.searchsorted(times[:-1], forces["time"]))
+        scene.impact_count = scene.force_count = work.pause = 0
 
-    def notes(self, t: Array, skipped: int = 0) -> Notes:
+    def notes(self, t: Array) -> Notes:
         for pieces in (self._impacts, self._forces, self._numbers):
             pieces[:] = [np.concatenate(pieces)] if len(pieces) > 1 else pieces
         (impacts,), (forces,), (numbers,) = self._impacts, self._forces, self._numbers
-        return Notes(impacts[impacts["time"] <= t[-1]], forces, numbers + skipped).first(len(t))
+        return Notes(impacts[impacts["time"] <= t[-1]], forces, numbers).first(len(t))
 
-    def last_notes(self) -> Notes:
-        forces = self._forces[-1][self._numbers[-1] == self._sampled - 1]
+    def forces_of(self, sample: int) -> Notes:
+        """It must be the last."""
+        forces = self._forces[-1][self._numbers[-1] == sample]
         return Notes(Note.table(0), forces, np.zeros(len(forces), int))
 
-    def forget(self, t: float) -> None:
-        last, impacts = self.last_notes(), np.concatenate(self._impacts)
+    def forget(self, t: float, sample: int) -> None:
+        """Keep only the last sample, as number 0, and the impacts from its time on."""
+        last, impacts = self.forces_of(sample), np.concatenate(self._impacts)
         self._impacts, self._forces, self._numbers = (
             [impacts[impacts["time"] >= t]],
             [last.forces],
             [last.sample],
         )
-        self._sampled = 1
-
-    def _tiny_step(self, rejected: float) -> float:
-        """Time stepping has so loose a tolerance that only its rejections tell chatter from a fast motion."""
-        chatters = self.scene.stepping and rejected > _CHATTER_REJECTIONS
-        return super()._tiny_step(rejected) * (_CHATTER_STEPS if chatters else 1.0)
-
-    def _whole(self, *, accelerated: bool = False) -> tuple[Problem, Array]:
-        x = self.run.x1.copy()
-        if accelerated and self.scene.stepping:  # Its own are means over a step, in which a jump cancels.
-            self.problem.serve(ACCELERATE, x)
-        return self.problem, x
-
-    def _ledger_lines(self) -> Lines:
-        lines, points = super()._ledger_lines(), self._now()
-        rules, depth = self.scene.rules[points["rule"]], np.maximum(-points["gap"], 0.0)
-        power = 1 + rules["exponent"]
-        stored = points["weight"] * rules["stiffness"] * depth**power / power
-        pressed = stored[rules["kind"] == COMPLIANT].sum() if self.scene.stepping else 0.0
-        return lines._replace(stored=lines.stored + pressed)
-
-    def _failure(self, status: int) -> Exception:
-        if status == driver.CONTACT_FAULT:
-            return contact_fault(self.blueprint, self.scene, self.run.x1[TIME])
-        return super()._failure(status)
-
-    def counts(self) -> dict[str, int]:
-        return super().counts() | {
-            name: getattr(self.scene, name) for name in ("coarse_steps", "unconverged")
-        }
-
-    def facts(self) -> dict[str, Any]:
-        return super().facts() | {"overlap": self.scene.deepest}
-
-    def _choice(self) -> tuple[str, str]:
-        if self._first_stepping is None:
-            return super()._choice()
-        lasted = f"a contact lasted from t = {self._first_stepping:.3g} s"
-        return (
-            self.method.name,
-            lasted if self.scene.stepping else f"{lasted}, under {_STEPPING}, and has ended",
-        )
-
-    def _fingerprint(self) -> str:
-        return f"{super()._fingerprint()} {self.blueprint.digest}"
-
-    def _now(self) -> Array:
-        first, count = self.scene.spans[NOW]
-        return self.scene.points[first : first + count]
-
-    def memory(self) -> Memory:
-        scene = self.scene
-        return super().memory() | {
-            **{f"contact_{name}": getattr(scene, name) for name in _REMEMBERED},
-            "contact_ports": scene.ports.view(np.uint64).copy(),
-            "contact_points": self._now().view(np.uint64).copy(),
-            "contact_run": [self.run.max_step, self.run.handover],
-        }
-
-    def resume(self, memory: Memory, t: float) -> bool:
-        scene = self.scene
-        if not super().resume(memory, t):
-            return False
-        points = memory["contact_points"].view(scene.points.dtype)
-        for name in _REMEMBERED:
-            setattr(scene, name, memory[f"contact_{name}"])
-        # Only numbers are taken over, so that no stored index is ever followed.
-        ports = memory["contact_ports"].view(scene.ports.dtype)
-        for name in ("pull", "swerve", "covered", "margin"):
-            scene.ports[name] = ports[name]
-        indices = (("a", scene.port_count), ("b", scene.port_count), ("rule", len(scene.rules)))
-        if len(points) > scene.room or any(
-            ((points[k] < 0) | (points[k] >= end)).any() for k, end in indices
-        ):
-            return False
-        scene.spans["count"][NOW] = len(points)
-        self._now()[:] = points
-        self.run.max_step, self.run.handover = memory["contact_run"]
-        return True

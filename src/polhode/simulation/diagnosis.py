@@ -1,12 +1,14 @@
 """Why a run could not go on, in words that name the element and a remedy."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from polhode.compiler.misuse import MisuseError
 from polhode.elements.bodies.rigid_body import RigidBody
 from polhode.elements.element import Element
 from polhode.errors import SolverError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.runtime.core import driver
 from polhode.runtime.core.run import Run
 from polhode.simulation.collapse import jumping_element, stiffest_element
@@ -16,7 +18,17 @@ from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER, TIME
 
 
-def not_finite(problem: Problem, x: Array) -> SolverError | None:
+class Ending(NamedTuple):
+    """Where a run is, in the system's layout."""
+
+    problem: AbsoluteProblem
+    run: Run
+    x: Array
+    stage: Array  # The state at which the equations were last evaluated.
+    worst: int  # The row with the largest error.
+
+
+def not_finite(problem: AbsoluteProblem, x: Array) -> SolverError | None:
     """The error for the first element whose law gives NaN or infinity at x, if x itself is finite."""
     system, layout = problem.system, problem.layout
     state = np.zeros((1, layout.size))
@@ -37,7 +49,7 @@ def not_finite(problem: Problem, x: Array) -> SolverError | None:
     return _law_failed(problem, layout.owner_of(rows[-1]), x[TIME]) if rows.size else None
 
 
-def _law_failed(problem: Problem, element: Element, t: float) -> SolverError:
+def _law_failed(problem: AbsoluteProblem, element: Element, t: float) -> SolverError:
     cause = next(
         (callback.error for callback in problem.system.callbacks if callback.error is not None), None
     )
@@ -52,30 +64,33 @@ def _law_failed(problem: Problem, element: Element, t: float) -> SolverError:
     return error
 
 
-def diagnose(problem: Problem, run: Run, status: int, top_rate: float = 0.0) -> SolverError:
-    layout, t = problem.layout, run.x1[TIME]
+def diagnose(ending: Ending, status: int, top_rate: float) -> SolverError:
+    problem, run, x, stage, _ = ending
+    layout, t = problem.layout, x[TIME]
     when = f"At t = {t:.9g} s,"
     if status == driver.TOO_FAST:
         turning = max(
-            k for k, node in enumerate(layout.nodes) if node.q.size and layout.q[k] <= run.fastest_turn
+            k
+            for k, node in enumerate(layout.nodes)
+            if node.q.size and layout.q[k] <= layout.turns + run.work.fastest_turn
         )
         return SolverError(
-            f"{when} {layout.owners[turning]!r} turns by more than half a turn in one step of {run.h:g} s. "
+            f"{when} {layout.owners[turning]!r} turns by more than half a turn in one step of {run.state.h:g} s. "
             "Give a shorter step, or leave step out."
         )
     if status in (driver.CHATTERING, driver.JUMPED):
-        culprit = problem.system.structure.switch_owners[run.last_switch]
+        culprit = problem.system.structure.switch_owners[run.work.last_switch]
         if status == driver.JUMPED:
             return SolverError(
                 f"{when} {culprit!r} makes a position or velocity jump, which takes an infinite force. "
                 "Give it a function with a continuous slope, such as a SciPy CubicSpline."
             )
         return _chattering(culprit, t)
-    adaptive = not run.fixed_step and run.steps
+    adaptive = not run.state.fixed_step and run.work.steps
     return (
-        not_finite(problem, run.stage)
-        or (sliding(problem, run.x1, run.h, top_rate) if adaptive else None)
-        or stalled(problem, run)
+        not_finite(problem, stage)
+        or (sliding(problem, x, run.state.h, top_rate) if adaptive else None)
+        or stalled(ending)
     )
 
 
@@ -87,39 +102,41 @@ def _chattering(element: Element, t: float) -> SolverError:
     )
 
 
-def sliding(problem: Problem, x: Array, h: float, top_rate: float) -> SolverError | None:
+def sliding(problem: AbsoluteProblem, x: Array, h: float, top_rate: float) -> SolverError | None:
     """The error for a motion that is caught on a jump in a force, if it is."""
     element = jumping_element(problem, x, h, top_rate)
     return None if element is None else _chattering(element, x[TIME])
 
 
-def crawling(problem: Problem, run: Run, mean_step: float) -> SolverError:
+def crawling(ending: Ending, mean_step: float) -> SolverError:
+    problem, run, x, _, worst = ending
     fault = f"the steps are down to {mean_step:.2g} s, and the rest of the run would take too many of them"
-    if run.fixed_step or mean_step > 0.5 * run.max_step:
+    if run.state.fixed_step or mean_step > 0.5 * run.state.max_step:
         return SolverError(
-            f"At t = {run.reached:.9g} s, {fault}. Give a longer step or max_step, or leave it out."
+            f"At t = {run.state.reached:.9g} s, {fault}. Give a longer step or max_step, or leave it out."
         )
-    element = stiffest_element(problem, run.x1, mean_step, run.dynamics.worst)
-    return stalled(
-        problem, run, f"{fault}: {element!r} acts faster than all else, so make it softer or damp it"
-    )
+    element = stiffest_element(problem, x, mean_step, worst)
+    return stalled(ending, f"{fault}: {element!r} acts faster than all else, so make it softer or damp it")
 
 
 def _lacks_inertia(element: Element) -> bool:
     return isinstance(element, RigidBody) and np.linalg.matrix_rank(value_of(element.inertia)) < 3
 
 
-def stalled(problem: Problem, run: Run, fault: str = "") -> SolverError:
-    layout, unit, x = problem.layout, problem.scaling.unit, run.x1
+def stalled(ending: Ending, fault: str = "") -> SolverError:
+    problem, run, x, _, row = ending
+    layout, unit = problem.layout, problem.scaling.unit
     when = f"At t = {x[TIME]:.9g} s,"
-    worst = repr(layout.owner_of(run.dynamics.worst)) if layout.rows else "the model"
+    worst = repr(layout.owner_of(row)) if layout.rows else "the model"
     fault = fault or (
-        f"the step of {run.h:g} s does not converge" if run.fixed_step else "the steps shrink to nothing"
+        f"the step of {run.state.h:g} s does not converge"
+        if run.state.fixed_step
+        else "the steps shrink to nothing"
     )
     message = f"{when} {fault}; the worst residual is at {worst}."
     reactions = np.nan_to_num(np.abs(x[layout.a :] * unit)[layout.state_rows :])
-    strain = max(run.calm_strain, run.dynamics.most_strain)  # A fixed step may not measure it.
-    singular = run.fixed_step or strain > driver.NEAR_SINGULAR * run.usual_strain
+    strain = max(run.state.calm_strain, run.dynamics.most_strain)  # A fixed step may not measure it.
+    singular = run.state.fixed_step or strain > driver.NEAR_SINGULAR * run.state.usual_strain
     if problem.may_be_redundant and singular and reactions.any():
         loaded = [
             layout.owner_of(layout.state_rows + row)
@@ -135,9 +152,11 @@ def stalled(problem: Problem, run: Run, fault: str = "") -> SolverError:
                 f"{listed(element for element in loaded if element not in driving) or 'its joint'} cannot follow. "
                 "Keep the motion within the mechanism's reach, or drive another joint."
             )
-    if layout.rows and _lacks_inertia(layout.owner_of(run.dynamics.worst)):
+    if layout.rows and _lacks_inertia(layout.owner_of(row)):
         message += " It has no inertia about some axis: give it some, if its joints can turn it about that."
-    shorter = "Give a shorter step or a lower spectral_radius, or leave step out. " if run.fixed_step else ""
+    shorter = (
+        "Give a shorter step or a lower spectral_radius, or leave step out. " if run.state.fixed_step else ""
+    )
     return SolverError(
         f"{message} {shorter}If the motion grows without bound, check the signs of stiffness, damping and "
         "feedback; if a force is singular there, soften it."

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from polhode.errors import SolverError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.scalar import Array
 from polhode.system.header import LOCKED, TIME
 from polhode.system.layout import Layout
@@ -55,7 +55,7 @@ class Balance:
 class Audit:
     """It looks at the ledger each time that the speeds have grown."""
 
-    def __init__(self, problem: Problem, x: Array, start: Lines) -> None:
+    def __init__(self, problem: AbsoluteProblem, x: Array, start: Lines) -> None:
         self._problem, self._x, self._start = problem, x.copy(), start
         self._most, self._unsound_growth = 0.0, 1.0
 

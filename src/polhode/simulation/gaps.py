@@ -8,7 +8,7 @@ from polhode.elements.element import Element
 from polhode.elements.joints.joint import Joint
 from polhode.elements.node import Unit
 from polhode.errors import ModelError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.runtime.core.dynamics import EPSILON
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
@@ -39,7 +39,7 @@ def described(layout: Layout, element: Element, gaps: Array, per: str = "") -> s
     return " and ".join(shown) or "NaN"
 
 
-def rounding(problem: Problem, x: Array) -> float:
+def rounding(problem: AbsoluteProblem, x: Array) -> float:
     plain = problem.layout.plain_rows
     return EPSILON * np.abs(x[HEADER : HEADER + plain] / problem.scaling.unit[:plain]).max(initial=1.0)
 
@@ -52,7 +52,7 @@ def refuse_reversed(layout: Layout, reversed_axes: Array) -> None:
         )
 
 
-def refuse_gaps(problem: Problem, x: Array, *, after_a_run: bool = False) -> None:
+def refuse_gaps(problem: AbsoluteProblem, x: Array, *, after_a_run: bool = False) -> None:
     """A model that is wholly at rest may have drivers that are not: it starts with their velocities."""
     layout, unit = problem.layout, problem.scaling.unit
     if layout.rows == layout.state_rows:

@@ -1,4 +1,4 @@
-"""One run of a system through time: it sets up the runtime, feeds it output times, and keeps its memory."""
+"""One run of a problem through time: it feeds the compiled loop output times, and does what that returns for."""
 
 import signal
 import threading
@@ -6,22 +6,23 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from polhode.compiler.cache import source_digest
 from polhode.compiler.misuse import MisuseError
-from polhode.elements.node import Unit
-from polhode.errors import Interrupted, ModelError, SolverError
-from polhode.formulations.absolute.problem import Problem
-from polhode.formulations.contact.notes import Notes
-from polhode.runtime.core import driver, events
-from polhode.runtime.core.run import Run
+from polhode.errors import Interrupted, SolverError
+from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.contact.notes import Notes, has_contact
+from polhode.formulations.problem import Problem
+from polhode.runtime.core import driver
+from polhode.runtime.core.dynamics import ACCELERATE
+from polhode.runtime.core.run import LEAPFROG, SMOOTH, TWO_HALVES, Run
 from polhode.simulation import divergence, meshes
 from polhode.simulation.collapse import TINY, Pace, Spells
-from polhode.simulation.diagnosis import crawling, diagnose, not_finite, sliding
-from polhode.simulation.options import METHODS, Options
+from polhode.simulation.diagnosis import Ending, crawling, diagnose, not_finite, sliding
+from polhode.simulation.engine import Engine
+from polhode.simulation.options import METHODS, STEPPING, STEPPING_KINDS, Options
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 from polhode.trajectory.restart import Memory
@@ -34,293 +35,328 @@ _SLOWEST_DECAY = (
 _CALLBACK_WORK = 5000  # The rows that would cost a step as much as a callback does.
 _FIRST_WORK = 200_000  # Steps times rows before the first return to Python.
 _LONGEST_TRIAL = 1e3  # Seconds: a bound for the steps of a trial run in which nothing happens.
-_FIRST_PATIENCE = 25  # Steps that must look stiff, or no longer so, before the method changes.
+_TRIAL_STEPS, _WARMING_STEPS = 60, 10
+_SLOWEST_START = 10.0  # In 1/s: the rate that the first step allows for in a model at rest.
+_CHATTER_REJECTIONS = 0.4  # For each time step. On a jump in a force it is over a half.
+_CHATTER_STEPS = 300.0  # Its steps there, against those that are tiny for the other methods.
 _COUNTERS = ("steps", "rejections", "events", "evaluations", "factorizations")
-_REMEMBERED = (
-    *("x0", "x1", "power0", "power1", "stages", "top_states", "position_weight", "velocity_weight"),
-    *("fixed_step", "h", "next_h", "last_h", "dense", "origin", "taken", "top_speed", "top_spin"),
-    *("reached", "at_event", "events_in_a_row", "first_event", "event_h", "stride"),
-    *("factorized_h", "extra_iterations", "calm_strain", "usual_strain", "detour"),
-    *("may_switch", "suspicion", "patience", "explicit_h"),
-)
 
 Report = Callable[[float], None]
+Facts = dict[str, str | bool | int | float]
 
 
 class Integrator:
-    _record = Run
+    """What goes in and comes out is in the system's layout, which is that of `whole`."""
 
-    def __init__(self, problem: Problem, options: Options, *, stops: bool = False) -> None:
-        """With `stops`, the system's last switch ends the run."""
-        self._meshed = meshes.has_mesh(problem.system)
-        options = meshes.loosened(options) if self._meshed else options
-        self.problem, self.options = problem, options
-        self.switched: list[float] = []
+    def __init__(
+        self, problem: Problem, options: Options, *, stops: bool = False, clear: bool = False
+    ) -> None:
+        """With `stops`, the system's last switch ends the run. A `clear` one gets contacts only if a guard trips."""
+        system = problem.system
+        self._meshed = meshes.has_mesh(system)
+        self.problem, self.options = problem, meshes.loosened(options) if self._meshed else options
+        self.whole = problem if isinstance(problem, AbsoluteProblem) else AbsoluteProblem(system)
+        self._engine = Engine(problem, self.options, stops=stops)
         self.stopped = False
+        self._switched: list[float] = []
+        self._first_stepping: float | None = None
         self._spells: Spells | None = None
         self._audit: divergence.Audit | None = None
-        self.on_release: Callable[[Array], None] | None = None  # Gets x when the last contact has ended.
-        layout, system = problem.layout, problem.system
-        switches, ledger = layout.records - layout.modes, layout.a - layout.ledger
-        self.run: Any = self._record(
-            dynamics=problem.dynamics,
-            length=system.length,
-            lengthwise=(layout.units == Unit.LENGTH).astype(float),
-            slack=meshes.slack(problem) if self._meshed else np.zeros(0),
-            fixed_step=options.step or 0.0,
-            max_step=options.max_step or np.inf,
-            reads_time=any(law.reads_time for law in system.laws),
-            spectral_radius=options.spectral_radius,
-            project_stages=problem.may_be_redundant,
-            masses=(problem.scaling.own_inertia / problem.scaling.unit**2)[: layout.moving_rows],
-            top_states=problem.scaling.unit[layout.moving_rows : layout.state_rows].copy(),
-            position_weight=np.zeros(layout.moving_rows),
-            velocity_weight=np.zeros(layout.state_rows),
-            power0=np.zeros(ledger),
-            power1=np.zeros(ledger),
-            scratch=np.zeros(layout.ledger - layout.turns),
-            switches=np.zeros((events.ROWS, 2 * switches)),
-            turn_plan=problem.plan("turns"),
-            switch_plan=problem.plan("switches"),
-            record_plan=problem.plan("records"),
-            stop_switch=switches - 1 if stops else -1,
-            patience=_FIRST_PATIENCE,
-            usual_strain=np.inf,
-            audit_above=np.inf,
-        )
-        run = self.run
-        run.x0, run.x1, run.probe, run.stage = np.zeros((4, layout.size))
-        self._step_work = layout.rows + _CALLBACK_WORK * len(system.callbacks)
-        self._stops, self._attempts = stops, max(1, _FIRST_WORK // (self._step_work + 20))
-        self._use(self._first_method())
+        self._sampled_before = 0
+        self._step_work = problem.layout.rows + _CALLBACK_WORK * len(system.callbacks)
+        self._attempts = max(1, _FIRST_WORK // (self._step_work + 20))
+        if options.method == STEPPING or (has_contact(system) and not clear):
+            self._engine.add_contacts()
+        self._use(SMOOTH)
 
-    def _first_method(self) -> str:
-        return self.options.method or ("alpha" if self.options.step else "radau" if self._meshed else "rk")
+    @property
+    def run(self) -> Run:
+        return self._engine.run
 
-    def _use(self, name: str) -> None:
-        run, problem, layout, options = self.run, self.problem, self.problem.layout, self.options
-        self.method = method = METHODS[name]
-        run.method, run.order, run.holds_step = (
-            method.module.method.address,
-            method.estimate_order,
-            method.implicit,
-        )
-        run.tolerance = (
-            options.tolerance if options.step else method.margin * options.tolerance**method.exponent
-        )
-        width = max(3, layout.rows, layout.moving_rows + layout.state_rows + len(run.power0))
-        run.stages = np.zeros((method.module.ROWS, width))
-        run.may_switch = 0 if options.method or options.step else -1 if method.implicit else 1
-        run.detour = -1 if name == "radau" and not options.step else 0
-        if method.implicit:
-            run.residual_plan = problem.plan("residual")
-            run.tangent_plan, run.tangent = problem.matrix("tangent", problem.conditioning)
-            run.damped = problem.matrix("tangent", problem.conditioning)[1]
-        if name == "radau":
-            run.pair, run.pair_right = (
-                problem.matrix("tangent", problem.conditioning, complex)[1],
-                np.zeros(layout.rows, complex),
-            )
-        if name == "symplectic":
-            self._refuse_unless_hamiltonian()
-            run.residual_plan, run.momentum_plan = problem.plan("kick"), problem.plan("momentum")
-        adaptive = not options.step and name != "symplectic"
-        run.scan = events.scan.address if self._stops or (adaptive and run.switches.size) else 0
+    @property
+    def sampled(self) -> int:
+        """How many samples the last call filled."""
+        return self.run.work.sampled
 
-    def _refuse_unless_hamiltonian(self) -> None:
-        layout = self.problem.layout
-        for row, end, fault in (
-            (layout.moving_rows, layout.state_rows, "first-order states"),
-            (layout.gap_rows, layout.rows, "constraints on velocities"),
-        ):
-            if row < end:
-                raise ModelError(
-                    f'{layout.owner_of(row)!r} has {fault}, which method="symplectic" cannot take. Leave method out.'
-                )
+    @property
+    def _smooth_method(self) -> str:
+        options = self.options
+        return options.method or ("alpha" if options.step else "radau" if self._meshed else "rk")
+
+    def _use(self, kind: int) -> None:
+        """Its first method, or one of the kinds of time stepping."""
+        engine, name = self._engine, self._smooth_method
+        if name == STEPPING and not kind:
+            assert engine.contacts
+            model = engine.contacts.scene.model
+            kind = LEAPFROG if model.given_step or model.crowded else TWO_HALVES
+        engine.use(STEPPING_KINDS[kind] if kind else METHODS[name])
+        if engine.contacts:
+            engine.contacts.change_kind(kind)
+            self.run.state.fixed_step = self.options.step or 0.0
+
+    def reached(self, *, accelerated: bool = False) -> Array:
+        """The state after the last step. In absolute coordinates it is the run's own, unless `accelerated`."""
+        x = self._expanded(self.run.state.x1)
+        if accelerated and (self.problem is not self.whole or self._engine.method.name == STEPPING):
+            x = x.copy()  # A time step's own are means, in which a jump cancels.
+            self.whole.serve(ACCELERATE, x)
+        return x
+
+    def _expanded(self, x: Array) -> Array:
+        if self.problem is self.whole:
+            return x
+        whole = np.zeros((1, self.whole.layout.size))
+        self.problem.expand(x[None], whole)
+        return whole[0]
 
     def start(self, x: Array) -> None:
         """Begin afresh at x, which must be close to its constraints."""
-        run, layout = self.run, self.problem.layout
-        if self.method.name == "symplectic" and not run.fixed_step:
-            run.fixed_step = self._step_by_trial(x)
-        run.x1[: len(x)] = x
+        own = self.problem.reduced(x)
+        self.run.state.x1[: len(own)] = own
+        self._restart()
+        if self.run.state.handover:
+            self._hand_over()
+        contacts = self._engine.contacts
+        if contacts and contacts.scene.state.stepping and not self.run.state.at_event:
+            contacts.find_first_forces()
+
+    def _restart(self) -> None:
+        """From x1, with a first step that suits its speeds."""
+        layout, method = self.problem.layout, self._engine.method
+        if method.name == "symplectic" and not self.run.state.fixed_step:
+            self.run.state.fixed_step = self._step_by_trial(self.run.state.x1)
         with self._deferred_interrupt():
-            status = driver.advance(run, driver.RESTART)
+            status = driver.advance(self.run, driver.RESTART)
+        if status == driver.TOUCHED:
+            self._add_contacts()
+            return
         if status != driver.FINISHED:
             raise self._failure(status)
-        unit = self.problem.scaling.unit[: layout.moving_rows]
-        speed, acceleration = (
-            np.abs(run.x1[k : k + len(unit)] / unit).max(initial=0.0) for k in (layout.v, layout.a)
-        )
-        first = 0.1 * run.tolerance ** (1 / run.order) / max(speed, acceleration**0.5, 10.0)
-        run.next_h = max(first, 1e-13 * abs(x[TIME]))
+        model, state, contacts = self.run.model, self.run.state, self._engine.contacts
+        if contacts and method.name == STEPPING and (state.fixed_step or self._first_stepping is not None):
+            state.next_h = contacts.first_step()
+        elif state.fixed_step:
+            state.next_h = np.inf
+        else:
+            unit, x = self.problem.scaling.unit[: layout.moving_rows], state.x1
+            speed, acceleration = (
+                np.abs(x[k : k + len(unit)] / unit).max(initial=0.0) for k in (layout.v, layout.a)
+            )
+            first = 0.1 * model.tolerance ** (1 / model.order) / max(speed, acceleration**0.5, _SLOWEST_START)
+            state.next_h = max(first, 1e-13 * abs(x[TIME]))
+
+    def _add_contacts(self) -> None:
+        engine, state = self._engine, self.run.state
+        next_h, choice = state.next_h, (state.may_switch, state.detour)
+        engine.add_contacts()
+        engine.use(engine.method)
+        self.run.state.may_switch, self.run.state.detour = choice
+        self._restart()
+        self.run.state.next_h = next_h or self.run.state.next_h
 
     def _step_by_trial(self, x: Array) -> float:
         """A second-order step for the tolerance, from the time scale that a short adaptive run finds."""
         trial = Integrator(
             self.problem,
             replace(self.options, method="rk", tolerance=1e-9, max_step=_LONGEST_TRIAL),
+            clear=True,
         )
         trial.start(x)
-        trial.run.times, trial.run.samples = np.array([np.inf]), np.zeros((1, self.problem.layout.a))
-        steps = [trial.run.next_h for _ in range(60) if driver.advance(trial.run, 1) == driver.PAUSED]
-        steps = steps[10:] or steps or [1.0]
+        run = trial.run
+        run.work.times, run.work.samples = np.array([np.inf]), np.zeros((1, self.problem.layout.a))
+        steps = [run.state.next_h for _ in range(_TRIAL_STEPS) if driver.advance(run, 1) == driver.PAUSED]
+        steps = steps[_WARMING_STEPS:] or steps or [1.0]
         # Around a callback's jump the steps are many and short, and tell nothing of the motion.
         by_time = steps if self.problem.system.callbacks else None
         typical = float(
             np.quantile(steps, 0.25, weights=by_time, method="inverted_cdf" if by_time else "linear")
         )
-        return min(typical * min(10 * self.options.tolerance**0.5, 0.5), self.run.max_step)
+        return min(typical * min(10 * self.options.tolerance**0.5, 0.5), self.run.state.max_step)
 
     def sample(self, times: Array, samples: Array, report: Report | None = None) -> None:
-        """Fill `samples` at `times`. If the run ends early, the last of `run.sampled` is where it did."""
-        run = self.run
-        run.times, run.samples, run.sampled = times, samples, 0
-        t_end = times[-1] if self.options.horizon is None else self.options.horizon
+        """Fill `samples` at `times`. If the run ends early, the last of `sampled` is where it did."""
+        work, state = self.run.work, self.run.state
+        own = samples if self.problem is self.whole else np.empty((len(times), self.problem.layout.a))
+        work.times, work.samples, work.sampled = times, own, 0
         if self._spells is None:
-            self._spells = Spells(self._step_work, run.steps, run.reached, longest=run.last_h)
+            self._spells = Spells(self._step_work, work.steps, state.reached, longest=state.last_h)
         if self._audit is None and self._given_step:
-            self._audit = divergence.Audit(*self._whole(), self._ledger_lines())
-            run.audit_above = max(divergence.STILL / self._given_step, self._top_rate)
+            self._audit = divergence.Audit(self.whole, self.reached(), self._ledger_lines())
+            work.audit_above = max(divergence.STILL / self._given_step, self._top_rate)
+        try:
+            if not self._advance(
+                self._spells, times[-1] if self.options.horizon is None else self.options.horizon, report
+            ):
+                self._sample_the_end()
+                raise Interrupted(f"Interrupted at t = {own[work.sampled - 1, TIME]:.9g} s.")
+        finally:
+            self._empty_logs()
+            self._sampled_before += work.sampled
+            if own is not samples:
+                self.problem.expand(own[: work.sampled], samples[: work.sampled])
+
+    def _advance(self, spells: Spells, t_end: float, report: Report | None) -> bool:
+        """False after Ctrl-C."""
+        work, callbacks = self.run.work, self.problem.system.callbacks
         with self._deferred_interrupt() as interrupts:
             try:
                 while not interrupts:
                     began = time.perf_counter()
-                    status = driver.advance(run, self._attempts)
-                    if status in (driver.FINISHED, driver.PAUSED) and self._spells.is_over(run.steps):
-                        self._refuse_crawling(self._spells, t_end)
-                    for callback in self.problem.system.callbacks:  # Its NaN stops no step in a condition.
+                    status = driver.advance(self.run, self._attempts)
+                    if status in (driver.FINISHED, driver.PAUSED) and spells.is_over(work.steps):
+                        self._refuse_crawling(spells, t_end)
+                    for callback in callbacks:  # Its NaN stops no step in a condition.
                         if isinstance(callback.error, MisuseError):
                             raise callback.error
                     if status in (driver.FINISHED, driver.STOPPED):
                         self.stopped = status == driver.STOPPED
-                        if (
-                            self.stopped
-                            and self.problem.system.callbacks
-                            and (error := not_finite(*self._whole()))
-                        ):
+                        if self.stopped and callbacks and (error := not_finite(self.whole, self.reached())):
                             raise error  # A condition that raised has stopped the run.
-                        return
-                    if status == driver.SWITCH_METHOD:
-                        self._switch()
-                    elif status == driver.FASTER:
-                        self._refuse_divergence()
-                    elif status != driver.PAUSED:
-                        raise self._failure(status)
-                    self._spells.longest = max(self._spells.longest, run.last_h)
-                    if run.pause:
-                        self._paused()
+                        return True
+                    self._attend(status)
+                    spells.longest = max(spells.longest, self.run.state.last_h)
+                    if work.pause:
+                        self._empty_logs()
                     elif status == driver.PAUSED:
                         pace = _PAUSE_EVERY / (time.perf_counter() - began + 1e-9)
-                        self._attempts = max(
-                            1, min(int(self._attempts * min(pace, 4.0)), self._spells.length)
-                        )
+                        self._attempts = max(1, min(int(self._attempts * min(pace, 4.0)), spells.length))
                     if report is not None:
-                        report(run.reached)
+                        report(self.run.state.reached)
             except KeyboardInterrupt:
                 pass
-        self._sample_the_end()
-        raise Interrupted(f"Interrupted at t = {samples[run.sampled - 1, TIME]:.9g} s.")
+        return False
+
+    def _attend(self, status: int) -> None:
+        if status == driver.SWITCH_METHOD and self.run.state.handover:
+            self._hand_over()
+        elif status == driver.SWITCH_METHOD:
+            self._switch()
+        elif status == driver.TOUCHED:
+            self._add_contacts()
+        elif status == driver.FASTER:
+            self._refuse_divergence()
+        elif status != driver.PAUSED:
+            raise self._failure(status)
+
+    def _hand_over(self) -> None:
+        """Between a smooth method and time stepping, or from one kind of that to the other."""
+        assert self._engine.contacts
+        state = self._engine.contacts.scene.state
+        kind, next_h = state.wanted, state.next_h
+        if self._first_stepping is None:
+            self._first_stepping = state.reached
+        self._use(kind)
+        self._restart()
+        if not (kind or self.run.state.fixed_step):
+            self.run.state.next_h = next_h
+
+    def _switch(self) -> None:
+        """Between the explicit method and the implicit one."""
+        state, implicit = self.run.state, self._engine.method.implicit
+        # Radau's stages share one matrix, which cannot serve on both sides of a singular position.
+        leaving = state.detour < 0 and state.calm_strain > driver.NEAR_SINGULAR * state.usual_strain
+        if not (leaving or state.detour > 0):
+            self._switched.append(state.reached)
+            state.patience *= 4 if implicit else 1  # So that a model on the border settles.
+        next_h, state.suspicion = state.next_h, 0
+        self._engine.use(METHODS["rk" if implicit else "radau"])
+        if leaving:
+            self.run.state.detour, self.run.state.may_switch = 1, 0
+        self._restart()
+        self.run.state.next_h = next_h * (10 if leaving else 1)
 
     def bound_steps(self, max_step: float) -> None:
         """Another `max_step`, from the next step on."""
-        self.options, self.run.max_step = replace(self.options, max_step=max_step), max_step
+        engine, state = self._engine, self.run.state
+        self.options = engine.options = replace(self.options, max_step=max_step)
+        state.max_step = min(max_step, state.max_step) if engine.method.name == STEPPING else max_step
+        if engine.contacts:
+            engine.contacts.bound_steps(max_step)
 
-    def _paused(self) -> None:
-        """The compiled loop has returned, and will go on."""
+    def _empty_logs(self) -> None:
+        if self._engine.contacts:
+            self._engine.contacts.empty_logs(self._sampled_before)
 
-    def notes(self, t: Array, skipped: int = 0) -> Notes | None:
-        """Of its contacts, at these times. The first `skipped` were sampled by another."""
-        return None
+    def notes(self, t: Array) -> Notes | None:
+        """Of its contacts, at these times."""
+        return self._engine.contacts.notes(t) if self._engine.contacts else None
 
     def last_notes(self) -> Notes | None:
-        return None
+        return self._engine.contacts.forces_of(self._sampled_before - 1) if self._engine.contacts else None
 
     def forget(self, t: float) -> None:
         """Keep notes only from the last sample on, whose time is t."""
+        if self._engine.contacts:
+            self._engine.contacts.forget(t, self._sampled_before - 1)
+        self._sampled_before = 1
 
-    def _failure(self, status: int) -> Exception:
-        return diagnose(self.problem, self.run, status, self._top_rate)
+    def _ending(self) -> Ending:
+        run = self.run
+        worst = self.problem.system_row(run.dynamics.worst) if self.problem.layout.rows else 0
+        x = self.reached(accelerated=self.problem is not self.whole)
+        return Ending(self.whole, run, x, self._expanded(run.work.stage), worst)
+
+    def _failure(self, status: int) -> SolverError:
+        if status == driver.CONTACT_FAULT and self._engine.contacts:
+            return self._engine.contacts.fault()
+        return diagnose(self._ending(), status, self._top_rate)
 
     def _sample_the_end(self) -> None:
-        run = self.run
-        if run.sampled < len(run.samples) and (
-            not run.sampled or run.samples[run.sampled - 1, TIME] < run.reached
-        ):
-            run.times = np.r_[run.times[: run.sampled], min(run.reached, run.times[run.sampled])]
-            driver.advance(run, 0)
+        work, reached = self.run.work, self.run.state.reached
+        done = work.sampled
+        if done < len(work.samples) and (not done or work.samples[done - 1, TIME] < reached):
+            work.times = np.r_[work.times[:done], min(reached, work.times[done])]
+            self._empty_logs()
+            driver.advance(self.run, 0)
 
     @property
     def _top_rate(self) -> float:
-        return max(self.run.top_spin, self.run.top_speed / (self.run.length or 1.0))
-
-    def _tiny_step(self, rejected: float) -> float:
-        """Below this, steps may be held down by a jump in a force. `rejected` is the rejections for each."""
-        return TINY / self._top_rate if self._top_rate else np.inf
+        state = self.run.state
+        return max(state.top_spin, state.top_speed / (self.run.model.length or 1.0))
 
     @property
     def _given_step(self) -> float:
         """0 if the steps follow the error."""
-        return self.options.step or self.run.fixed_step
-
-    def _whole(self, *, accelerated: bool = False) -> tuple[Problem, Array]:
-        """The equations in absolute coordinates, and the state after the last step in their layout."""
-        return self.problem, self.run.x1
+        return self.options.step or self.run.state.fixed_step
 
     def _ledger_lines(self) -> divergence.Lines:
-        problem, x = self._whole()
-        return divergence.lines_of(problem.layout, x, problem.total_energies(x))
+        x, contacts = self.reached(), self._engine.contacts
+        lines = divergence.lines_of(self.whole.layout, x, self.whole.total_energies(x))
+        return lines._replace(stored=lines.stored + contacts.stored()) if contacts else lines
 
     def _refuse_divergence(self) -> None:
-        run = self.run
+        state, work = self.run.state, self.run.work
         assert self._audit is not None
-        decay = min(run.spectral_radius, _SLOWEST_DECAY) ** (2 * run.taken)
-        overshoot = _MOST_OVERSHOOT * decay * (self.method.name == "alpha")
+        decay = min(self.options.spectral_radius, _SLOWEST_DECAY) ** (2 * state.taken)
+        overshoot = _MOST_OVERSHOOT * decay * (self._engine.method.name == "alpha")
         try:
-            growth = self._audit.next_growth(self._ledger_lines(), run.reached, self._given_step, overshoot)
-            run.audit_above = growth * self._top_rate if growth > 1 else run.audit_above
+            growth = self._audit.next_growth(self._ledger_lines(), state.reached, self._given_step, overshoot)
+            work.audit_above = growth * self._top_rate if growth > 1 else work.audit_above
         except SolverError:
             self._sample_the_end()
             raise
 
     def _refuse_crawling(self, spells: Spells, t_end: float) -> None:
-        run = self.run
+        state, work = self.run.state, self.run.work
         rejected, spells.rejections = (
-            (run.rejections - spells.rejections) / (run.steps - spells.steps),
-            run.rejections,
+            (work.rejections - spells.rejections) / (work.steps - spells.steps),
+            work.rejections,
         )
-        pace = spells.pace(run.steps, run.reached, t_end, self._tiny_step(rejected))
-        if pace is not Pace.FINE and (error := self._crawl(pace, spells.mean)) is not None:
+        # Time stepping has so loose a tolerance that only its rejections tell chatter from a fast motion.
+        chatters = self._engine.method.name == STEPPING and rejected > _CHATTER_REJECTIONS
+        tiny = TINY * (_CHATTER_STEPS if chatters else 1.0) / self._top_rate if self._top_rate else np.inf
+        pace, error = spells.pace(work.steps, state.reached, t_end, tiny), None
+        if pace is not Pace.FINE and not state.fixed_step and spells.mean < 0.5 * state.max_step:
+            error = sliding(self.whole, self.reached(accelerated=True), spells.mean, self._top_rate)
+        if error := error or (crawling(self._ending(), spells.mean) if pace is Pace.HOPELESS else None):
             self._sample_the_end()
             raise error
 
-    def _crawl(self, pace: Pace, mean_step: float) -> Exception | None:
-        """Why the run should not go on at such steps, if it should not."""
-        follows_error = not self.run.fixed_step and mean_step < 0.5 * self.run.max_step
-        error = sliding(*self._whole(accelerated=True), mean_step, self._top_rate) if follows_error else None
-        return error or (self._hopeless(mean_step) if pace is Pace.HOPELESS else None)
-
-    def _hopeless(self, mean_step: float) -> Exception:
-        return crawling(self.problem, self.run, mean_step)
-
-    def _switch(self) -> None:
-        run = self.run
-        # Radau's stages share one matrix, which cannot serve on both sides of a singular position.
-        leaving = run.detour < 0 and run.calm_strain > driver.NEAR_SINGULAR * run.usual_strain
-        if not (leaving or run.detour > 0):
-            self.switched.append(run.reached)
-            run.patience *= 4 if self.method.implicit else 1  # So that a model on the border settles.
-        self._use("rk" if self.method.implicit else "radau")
-        if leaving:
-            run.detour, run.may_switch = 1, 0
-        next_h, run.suspicion = run.next_h, 0
-        self.start(run.x1)
-        run.next_h = next_h * (10 if leaving else 1)
-
     @contextmanager
-    def _deferred_interrupt(self) -> Iterator[list[Any]]:
+    def _deferred_interrupt(self) -> Iterator[list[bool]]:
         """Ctrl-C must not surface inside a callback, under machine code."""
-        interrupts: list[Any] = []
+        interrupts: list[bool] = []
         in_main = threading.current_thread() is threading.main_thread()
         if not (
             self.problem.system.callbacks
@@ -336,59 +372,79 @@ class Integrator:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def counts(self) -> dict[str, int]:
-        return {name: getattr(self.run, name) for name in _COUNTERS}
+        counts = {name: getattr(self.run.work, name) for name in _COUNTERS}
+        if contacts := self._engine.contacts:
+            counts |= {"coarse_steps": contacts.scene.coarse_steps, "unconverged": contacts.scene.unconverged}
+        return counts
 
-    def facts(self) -> dict[str, Any]:
-        method, reason = self._choice()
+    @property
+    def overlap(self) -> float:
+        """The deepest so far."""
+        return self._engine.contacts.scene.deepest if self._engine.contacts else 0.0
+
+    def facts(self) -> Facts:
         return {
-            "method": method,
-            "reason": reason,
+            "method": self._engine.method.name,
+            "reason": self._reason(),
+            "formulation": self.problem.name,
             "stopped": self.stopped,
-            "redundant": self.problem.is_redundant,
+            "redundant": self.whole.is_redundant,
+            "overlap": self.overlap,
         }
 
-    def _choice(self) -> tuple[str, str]:
-        if self.switched:
-            first, count = self.switched[0], len(self.switched)
+    def _reason(self) -> str:
+        method, options = self._engine.method, self.options
+        if self._first_stepping is not None and options.method != STEPPING:
+            lasted = f"a contact lasted from t = {self._first_stepping:.3g} s"
+            return lasted if method.name == STEPPING else f"{lasted}, under {STEPPING}, and has ended"
+        if self._switched:
+            first, count = self._switched[0], len(self._switched)
             again = f", and the method changed {count - 1} more time(s)" if count > 1 else ""
-            return self.method.name, f"the model proved stiff at t = {first:.3g} s{again}"
-        if self.options.method:
-            return self.options.method, "as asked"
+            return f"the model proved stiff at t = {first:.3g} s{again}"
+        if options.method and not options.default_method:
+            return "as asked"
         return (
-            self.method.name,
             "a fixed step was asked for"
-            if self.options.step
-            else f"the model is {'' if self.method.implicit else 'not '}stiff",
+            if options.step
+            else f"the model is {'' if method.implicit else 'not '}stiff"
         )
 
     def _fingerprint(self) -> str:
-        return f"{self.problem.system.fingerprint} {self.options} {source_digest('runtime', 'formulations')}"
-
-    def _factors(self) -> dict[str, Array]:
-        names = {"alpha": ("tangent",), "radau": ("tangent", "pair")}.get(self.method.name, ())
-        return {
-            f"{name}_{part}": getattr(getattr(self.run, name), part)
-            for name in names
-            for part in ("entries", "factors")
-        }
+        parts = [
+            self.problem.name,
+            self.problem.system.fingerprint,
+            self.options,
+            source_digest("runtime", "formulations"),
+        ]
+        return " ".join(
+            map(str, [*parts, *([self._engine.contacts.blueprint.digest] if self._engine.contacts else ())])
+        )
 
     def memory(self) -> Memory:
-        values = {name: getattr(self.run, name) for name in _REMEMBERED} | self._factors()
-        copies = {name: x.copy() if isinstance(x, np.ndarray) else x for name, x in values.items()}
-        return copies | {"fingerprint": self._fingerprint(), "method": self.method.name}
+        engine = self._engine
+        return {
+            "fingerprint": self._fingerprint(),
+            "method": engine.method.name,
+            "stepping": engine.contacts.scene.state.stepping if engine.contacts else None,
+            "words": engine.saved(),
+            "reached": self.run.state.x1.item(TIME),
+            "fixed_step": self.run.state.fixed_step,
+        }
 
     def resume(self, memory: Memory, t: float) -> bool:
         """Go on exactly where a run with the same equations and options was. False if this is another."""
-        if memory["fingerprint"] != self._fingerprint():
+        engine = self._engine
+        if not memory["fingerprint"].startswith(self._fingerprint()):
             return False
-        if self.problem.system.callbacks and abs(memory["x1"][TIME] - t) > 1e-9 * memory["fixed_step"]:
+        if self.problem.system.callbacks and abs(memory["reached"] - t) > 1e-9 * memory["fixed_step"]:
             return False  # The last step ran ahead of t, with callbacks that may since have changed.
-        self._use(memory["method"])
-        for name, array in self._factors().items():
-            array[...] = memory[name]
-        for name in _REMEMBERED:
-            if isinstance(memory[name], np.ndarray):
-                getattr(self.run, name)[...] = memory[name]
-            else:
-                setattr(self.run, name, memory[name])
-        return True
+        if memory["stepping"] is not None and not engine.contacts:
+            engine.add_contacts()
+        if memory["fingerprint"] == self._fingerprint():
+            engine.use(
+                STEPPING_KINDS[memory["stepping"]] if memory["stepping"] else METHODS[memory["method"]]
+            )
+            if engine.restore(memory["words"]):
+                return True
+        self._use(SMOOTH)
+        return False

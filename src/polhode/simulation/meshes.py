@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from polhode.elements.node import Unit
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.problem import Problem
 from polhode.runtime.core.dynamics import SOLVE
 from polhode.simulation.options import Options
 from polhode.symbolic.scalar import Array
@@ -31,7 +31,7 @@ def loosened(options: Options) -> Options:
 
 def slack(problem: Problem) -> Array:
     """For each angle of a mesh, the spin that holds as much energy as a unit speed of its heaviest node."""
-    layout, scaling = problem.layout, problem.scaling
+    layout, scaling = problem.system.layout, problem.scaling
     masses, slack = scaling.own_inertia / scaling.unit**2, np.zeros(layout.rows)
     for element in problem.system.elements:
         rows = layout.rows_of(element) if element._meshed else np.zeros(0, int)

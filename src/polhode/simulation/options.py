@@ -2,9 +2,10 @@
 
 import importlib
 from dataclasses import dataclass, field, replace
-from typing import Any
+from types import ModuleType
 
 from polhode.arguments import Arguments, shown
+from polhode.runtime.core.run import LEAPFROG, TWO_HALVES
 from polhode.symbolic.parameter import value_of
 from polhode.system.system import System
 
@@ -23,10 +24,11 @@ class Method:
     margin: float
     exponent: float = 1.0
     implicit: bool = True
+    file: str = ""  # If it is not named after it.
 
     @property
-    def module(self) -> Any:
-        return importlib.import_module(f"polhode.runtime.methods.{self.name}")
+    def module(self) -> ModuleType:
+        return importlib.import_module(f"polhode.runtime.methods.{self.file or self.name}")
 
 
 METHODS = {
@@ -42,6 +44,9 @@ METHODS = {
         Method("moreau", 2, 4.0, 2 / 3, implicit=False),
     )
 }
+EXPLICIT, STEPPING = ("rk", "rk4"), "moreau"
+# By the contacts' numbers for them. To a user they are one method.
+STEPPING_KINDS = {TWO_HALVES: METHODS[STEPPING], LEAPFROG: replace(METHODS[STEPPING], file="leapfrog")}
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Options:
     spectral_radius: float
     formulation: str | None = None
     default_tolerance: bool = False  # Whether none was given.
+    default_method: bool = False
     horizon: float | None = field(default=None, repr=False)  # The end of a run that is sampled in parts.
 
     def for_run(self, system: System, t_start: float, t_end: float) -> "Options":
@@ -65,14 +71,14 @@ class Options:
 
 def checked_options(
     given: Arguments,
-    tolerance: Any,
-    step: Any,
-    method: Any,
-    max_step: Any,
-    spectral_radius: Any,
-    formulation: Any = None,
+    tolerance: float | None,
+    step: float | None,
+    method: str | None,
+    max_step: float | None,
+    spectral_radius: float,
+    formulation: str | None = None,
 ) -> Options:
-    def positive(name: str, value: Any) -> Any:
+    def positive(name: str, value: object) -> float | None:
         return None if value is None else value_of(given.positive(name, value))
 
     if method is not None and (not isinstance(method, str) or method not in METHODS):

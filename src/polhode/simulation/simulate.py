@@ -84,7 +84,7 @@ def refuse_too_many_steps(options: Options, span: float) -> None:
 
 def begin(integrator: Integrator, start: Restart | None) -> float:
     """Start or resume the integrator, and give the time that it is at."""
-    problem = integrator.problem
+    problem = integrator.whole
     x = problem.system.as_built.copy() if start is None else start.onto(problem.system)
     memory = None if start is None or start.memory is None else start.memory()
     if not (memory and integrator.resume(memory, x[TIME])):
@@ -121,11 +121,11 @@ def simulate(
         try:
             integrator.sample(all_times, samples, report)
         finally:
-            count = integrator.run.sampled
+            count = integrator.sampled
     except (SolverError, Interrupted) as error:
         failure = error
-        if not integrator.run.sampled:
-            samples[0], count = integrator.run.x1[: system.layout.a], 1
+        if not integrator.sampled:
+            samples[0], count = integrator.reached()[: system.layout.a], 1
     facts = integrator.facts() | integrator.counts()
     final = Restart(
         samples[count - 1].copy(),

@@ -80,7 +80,7 @@ class Stream:
         """False if the memory is another build's."""
         memory = restart.memory() if restart.memory else None
         self._tail, self._earlier, self._last = tail, tail.stats, (restart.x, None)
-        return memory is not None and self._integrator.resume(memory, memory["x1"][TIME])
+        return memory is not None and self._integrator.resume(memory, memory.get("reached", 0.0))
 
     def run(self, take: Callable[[Instalment], None], report: Report | None) -> bool:
         """True if the run has ended, and False after Ctrl-C."""
@@ -144,7 +144,7 @@ class Stream:
             if not paused:  # It came at any point, so the integrator's memory may be half updated.
                 raise
         self._wall_time += clock.now() - began
-        return samples[: self._integrator.run.sampled]
+        return samples[: self._integrator.sampled]
 
     def _fresh_notes(self, count: int) -> Notes | None:
         """Of the last `count` samples, and all impacts since the last call. The integrator then forgets them."""
@@ -165,7 +165,7 @@ class Stream:
         if len(fresh):
             self._last = fresh[-1].copy(), notes and notes.between(len(fresh) - 1, len(fresh)).until(-np.inf)
         elif self._last is None:
-            fresh = integrator.run.x1[None, : system.layout.a].copy()
+            fresh = integrator.reached()[None, : system.layout.a].copy()
             self._last = fresh[0], None
         on_time = len(fresh) - (len(fresh) > 0 and fresh[-1, TIME] != wanted[len(fresh) - 1])
         if done + on_time and len(fresh) > on_time and fresh[-1, TIME] <= self._times[done + on_time - 1]:

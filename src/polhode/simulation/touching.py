@@ -4,11 +4,11 @@ import numpy as np
 
 from polhode.elements.element import Element
 from polhode.errors import ModelError, SolverError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.ports import READING
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.blueprint import POINTS_PER_PART, Blueprint, blueprint_of
-from polhode.formulations.contact.ports import READING
 from polhode.runtime.collision.collide import collide
-from polhode.runtime.collision.geometry import COMPLIANT, DRY, ROUNDING
+from polhode.runtime.collision.geometry import COMPLIANT, DRY, ROUNDING, Geometry
 from polhode.runtime.constraints.scene import ENTANGLED, JAMMED, MOST_TOUCHING, Reading, Scene
 from polhode.symbolic.scalar import Array
 
@@ -19,9 +19,9 @@ _PRESSED = 0.2  # The most for a compliant contact, or one that a run has left.
 class Probe:
     """Finds the points of contact at one state after another."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: AbsoluteProblem) -> None:
         self._problem, self.blueprint = problem, blueprint_of(problem.system)
-        self._geometry = self.blueprint.geometry()
+        self._geometry = self.blueprint.geometry(Geometry)
 
     def joint_with_friction(self) -> Element | None:
         rules = np.flatnonzero(self.blueprint.rules["kind"] == DRY)
@@ -35,7 +35,7 @@ class Probe:
         ports["position"], ports["rotation"] = readings["position"], readings["rotation"]
         ports["margin"][1:] = max(TOUCHING * blueprint.size, within)
         collide(geometry, 0)
-        points = geometry.points[: geometry.spans["count"][0]]
+        points = geometry.points[: geometry.point_count]
         points = points[blueprint.rules["kind"][points["rule"]] != DRY]
         return points[np.argsort(points["gap"] / points["span"], kind="stable")]
 
@@ -54,7 +54,7 @@ def overlaps(points: Array, share: Array | float) -> Array:
     return -points["gap"] > share * points["span"] + 100 * ROUNDING * np.abs(points["position"]).max(axis=1)
 
 
-def refuse_overlap(problem: Problem, x: Array, *, after_a_run: bool) -> None:
+def refuse_overlap(problem: AbsoluteProblem, x: Array, *, after_a_run: bool) -> None:
     blueprint, points = blueprint_of(problem.system), Probe(problem).points(x)
     compliant = blueprint.rules["kind"][points["rule"]] == COMPLIANT
     is_deep = overlaps(points, np.where(after_a_run | compliant, _PRESSED, TOUCHING))
@@ -76,7 +76,7 @@ def refuse_overlap(problem: Problem, x: Array, *, after_a_run: bool) -> None:
 def contact_fault(blueprint: Blueprint, scene: Scene, t: float) -> SolverError:
     if scene.fault == JAMMED:
         fault = (
-            f"{overlap_of(blueprint, scene.points[scene.culprit])}, and cannot give way. If a Motion drives "
+            f"{overlap_of(blueprint, scene.culprit[0])}, and cannot give way. If a Motion drives "
             "it there, keep that within the room it has, or drive with an Actuator."
         )
     elif scene.fault == ENTANGLED:

@@ -47,6 +47,7 @@ class Layout:
         self.turns = self.v + self.state_rows
         self.modes = self.turns + int(stored[turning].sum())
         self.records = self.modes + modes
+        self.limit_guards = self.hold_guards = self.holds = self.records  # Only a tree has any.
         self.ledger = self.records + records
         self.a = self.ledger + 2 * accounts
         self.size = self.a + self.rows

@@ -27,6 +27,11 @@ class Coordinate(Bundle):
     has_friction: bool
     is_angle: bool
 
+    def as_slide(self, scale: Real) -> Frame:
+        """Its port: a frame that slides along x. The first rows of its rotation say where it is reported."""
+        along = IDENTITY[0] * scale
+        return Frame(along * self.value, np.vstack([self.place, ZERO]), along * self.rate, ZERO)
+
 
 def coordinates_of(equations: Equations) -> list[Coordinate]:
     alone, paired = list(equations.friction), []

@@ -16,7 +16,7 @@ from polhode.elements.flexible.deformable import Deformable
 from polhode.elements.frame import Frame
 from polhode.elements.marker import Marker
 from polhode.elements.node import Kind
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes
 from polhode.runtime.core.dynamics import ACCELERATE
 from polhode.symbolic.functions import rate
@@ -65,8 +65,8 @@ class Computed:
         return Log(self.system, self.notes)
 
     @cached_property
-    def _problem(self) -> Problem:
-        return Problem(self.system, recorded=True)
+    def _problem(self) -> AbsoluteProblem:
+        return AbsoluteProblem(self.system, recorded=True)
 
     @cached_property
     def whole_states(self) -> Array:

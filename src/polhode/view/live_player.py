@@ -14,7 +14,7 @@ from polhode.analysis.mobility import mobility
 from polhode.elements.flexible.deformable import Deformable
 from polhode.elements.marker import Marker
 from polhode.errors import ModelError, SolverError
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.simulation.gaps import refuse_gaps
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array
@@ -66,7 +66,7 @@ def can_be_pushed(simulation: LiveRun) -> bool:
         return coordinates > 0
     x = Restart(simulation._x, system.structure).onto(system)
     with overriding(simulation._values):
-        return mobility(Problem(system), x, x).degrees_of_freedom > 0
+        return mobility(AbsoluteProblem(system), x, x).degrees_of_freedom > 0
 
 
 class LivePlayer:
@@ -150,7 +150,7 @@ class LivePlayer:
         x = system.as_built.copy() if self._starts_as_built else first.onto(system)
         with overriding(self._simulation._values):
             try:
-                (problem := Problem(system)).count_turns(x)
+                (problem := AbsoluteProblem(system)).count_turns(x)
                 refuse_gaps(problem, x)
             except ModelError:
                 x = assemble(system, x, (), {}, {}, posing=False)

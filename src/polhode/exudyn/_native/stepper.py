@@ -3,16 +3,15 @@
 import warnings
 from collections import Counter
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from polhode.analysis.assemble import assemble
 from polhode.errors import ModelError, ModelWarning, SolverError
-from polhode.formulations.absolute.problem import Problem
-from polhode.simulation.absolute import absolute_integrator
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.simulation.divergence import DivergedError
 from polhode.simulation.gaps import refuse_gaps
+from polhode.simulation.integrator import Facts, Integrator
 from polhode.simulation.options import Options
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER, TIME
@@ -23,7 +22,7 @@ _MOST_HALVINGS = 14
 _CAREFUL_STEPS = 4  # After a failure, so many of the script's steps are made in parts.
 
 
-def closed(problem: Problem, x: Array, *, quietly: bool = False) -> Array:
+def closed(problem: AbsoluteProblem, x: Array, *, quietly: bool = False) -> Array:
     """Exudyn closes the gaps at joints by force, in its first step. Here they are closed before it."""
     system, x = problem.system, x.copy()
     problem.count_turns(x)
@@ -45,19 +44,19 @@ class Stepper:
         """With no `least_step`, a step that fails ends the run."""
         self.system, self.options, self._least_step = system, options, least_step
         self.counts: Counter[str] = Counter()
-        self.integrator: Any = absolute_integrator(system, options)
-        self.integrator.start(closed(self.integrator.problem, x))
+        self.integrator = Integrator(AbsoluteProblem(system), options)
+        self.integrator.start(closed(self.integrator.whole, x))
         self._origin, self._halvings, self._until, self.sampled = x[TIME], 0, np.inf, 0
 
     @property
     def x(self) -> Array:
         """The whole state after the last step, in place."""
-        return self.integrator.run.x1
+        return self.integrator.reached()
 
     def _restart(self, halvings: int) -> None:
         x, step = self.x.copy(), (self.options.step or 0.0) / 2**halvings
         self.counts.update(self.integrator.counts())
-        self.integrator = absolute_integrator(self.system, replace(self.options, step=step))
+        self.integrator = Integrator(AbsoluteProblem(self.system), replace(self.options, step=step))
         self.integrator.start(x)
         self._halvings = halvings
 
@@ -72,7 +71,7 @@ class Stepper:
                     try:
                         self.integrator.sample(times[done:end], samples[done:end])
                     finally:
-                        made = samples[done : done + self.integrator.run.sampled, TIME]
+                        made = samples[done : done + self.integrator.sampled, TIME]
                         self.sampled += int(np.count_nonzero(made == times[done : done + len(made)]))
                 if self._halvings and (self.sampled < len(times) or times[-1] > self._until - slack):
                     self.integrator.sample(np.array([self._until]), np.empty((1, samples.shape[1])))
@@ -95,6 +94,6 @@ class Stepper:
                 )
                 self._restart(self._halvings + 1)
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Facts:
         counts = {name: count + self.counts[name] for name, count in self.integrator.counts().items()}
         return self.integrator.facts() | counts

@@ -29,7 +29,7 @@ from polhode.exudyn._native.run_view import RunView
 from polhode.exudyn._outputs import BEAMS
 from polhode.exudyn._rotations import vector_euler
 from polhode.exudyn._views import Place, View
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 from polhode.system.system import System
@@ -349,7 +349,7 @@ class Translation:
     @cached_property
     def as_built(self) -> RunView:
         made = translated(self.start, Plan())
-        x, problem = made.first_state(), Problem(made.system)
+        x, problem = made.first_state(), AbsoluteProblem(made.system)
         problem.record_callbacks(x)
         return RunView(made, x[None, : made.system.layout.a])
 

@@ -1,10 +1,4 @@
-"""The passes: what a kernel can be asked to compute for a term. Each is derived from the same law.
-
-The equations, for the unknowns a = (accelerations, rates of states, multipliers):
-
-    M a + (inertial terms) - (loads, with -Gᵀλ among them) = 0      dz/dt - φ = 0
-    g(t, q) = 0                                                     h(t, q, v) = 0
-"""
+"""The passes: what a kernel can be asked to compute for a term. Each is derived from the same law."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,1 +1,1 @@
-"""Contact for the absolute formulation: from elements to the tables of the compiled solver, and back."""
+"""Contact, for any formulation: from elements to the tables of the compiled solver, and back."""

@@ -2,35 +2,39 @@
 
 import hashlib
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from polhode.elements.element import Element
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.ports import AbsolutePorts
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.declared import declared_rows
 from polhode.formulations.contact.links import has_links, overlapping_links
 from polhode.formulations.contact.pairs import find_pairs
 from polhode.formulations.contact.parts import Parts
-from polhode.formulations.contact.ports import Ports, has_forces, is_damped
-from polhode.runtime.collision import boxes, collide, convex
+from polhode.runtime.collision import boxes, convex
 from polhode.runtime.collision import geometry as g
-from polhode.runtime.constraints import finish, impact, solver
-from polhode.runtime.constraints import scene as s
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.rows import FRICTION, HIGHEST, LOWEST, RESTITUTION
 from polhode.system.system import System, collector_paused
 
-FOLLOWED = 32  # The most moving bodies whose impacts are located while some contact lasts.
-POINTS_PER_PART = 64
-SLOP = 1e-3
+FOLLOWED = 32  # The most free bodies and mechanisms whose impacts are located while some contact lasts.
+POINTS_PER_PART = 64  # A box in a dense pile has about a third as many.
+POINTS_A_PAIR, POINTS_A_PAIR_IN_A_CROWD = (
+    16,
+    4,
+)  # Enough for a cylinder's cap, and the least that a face needs.
+_SPARE_POINTS, _SPARE_POINTS_WITH_MESHES = 4000, 50_000
+_SLOP = 1e-3  # Of the scene's size: too little to see.
+_MOST_LISTED = 200  # Bodies and obstacles. More are not worth listing by pairs.
+_Record = TypeVar("_Record", bound=g.Geometry)
 
 
 class Blueprint:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: AbsoluteProblem) -> None:
         system = problem.system
-        self._problem = problem
         self.contacts: list[Any] = [element for element in system.elements if element.kind == "contact"]
         self.rows = declared_rows(problem)
         self.pairs = find_pairs(system.elements, self.contacts)
@@ -38,14 +42,15 @@ class Blueprint:
         self.bodies = [owner for owner in self.pairs.owners if owner.kind == "body"]
         moving = parts.table[: parts.moving]
         self.size = _least_size(moving) if parts.moving else system.length or 1.0
-        self.ports = Ports(problem, self.bodies, self.rows, self.size)
+        self.ports = AbsolutePorts(problem, self.bodies, self.rows, self.size)
         reach = np.linalg.norm(moving["offset"], axis=1) + moving["reach"] - moving["radius"]
         np.maximum.at(self.ports.table["reach"], moving["port"], reach)
         self.rule_owners: list[Any] = []
         self.rules, self.stops = self._rules_and_stops(system)
         if has_links(self.pairs.owners):
-            overlapping = overlapping_links(self.geometry(), self.pairs.owners)
+            overlapping = overlapping_links(self.geometry(g.Geometry), self.pairs.owners)
             self.pairs = find_pairs(system.elements, self.contacts, overlapping)
+            del self._has_pairs
 
     def _rules_and_stops(self, system: System) -> tuple[Any, Any]:
         accounts = {id(element): k for k, element in enumerate(system.structure.accounts)}
@@ -77,12 +82,35 @@ class Blueprint:
                 if np.isfinite(bound):
                     own = rule(row.element, row.account, restitution=row.numbers[RESTITUTION])
                     stops.append(
-                        g.Stop.table(1, port=port, rule=own, normal=(side, 0, 0), height=side * bound * scale)
+                        g.Stop.table(
+                            1,
+                            port=port,
+                            rule=own,
+                            normal=(side, 0, 0),
+                            height=side * bound * scale,
+                            scale=scale,
+                            hold=-1,
+                        )
                     )
             if limit := row.numbers[FRICTION]:
                 own = rule(row.element, row.account, kind=g.DRY, friction=1.0, stiffness=limit / scale)
-                stops.append(g.Stop.table(1, port=port, rule=own, normal=(0, 1, 0)))
+                stops.append(g.Stop.table(1, port=port, rule=own, normal=(0, 1, 0), scale=scale, hold=-1))
         return np.concatenate([g.Rule.table(0), *rules]), np.concatenate([g.Stop.table(0), *stops])
+
+    @cached_property
+    def _has_pairs(self) -> bool:
+        """Whether two parts that are no planes may collide."""
+        pairs, owners = self.pairs, np.unique(self.parts.table["owner"][: self.parts.bounded])
+        if len(owners) > _MOST_LISTED:
+            return True
+        first, second = (owners[k] for k in np.triu_indices(len(owners), 1))
+        rules, keys = (
+            pairs.rule_of[pairs.groups[first], pairs.groups[second]],
+            first * len(pairs.owners) + second,
+        )
+        listed = np.isin(keys, pairs.exceptions[:, 0])
+        rules[listed] = pairs.exceptions[np.searchsorted(pairs.exceptions[:, 0], keys[listed]), 1]
+        return bool((rules[first < len(self.bodies)] >= 0).any())
 
     @cached_property
     def digest(self) -> str:
@@ -98,11 +126,15 @@ class Blueprint:
         )
         return hashlib.sha256(b"".join(table.tobytes() for table in tables)).hexdigest()
 
-    def geometry(self, record: type[g.Geometry] = g.Geometry) -> Any:
+    def geometry(self, record: type[_Record]) -> _Record:
         parts, pairs = self.parts, self.pairs
         count, kinds = len(parts.table) - 1, parts.table["kind"][:-1]
         meshed = bool(len(parts.mesh_nodes))
-        room = POINTS_PER_PART * count + len(self.stops) + (50_000 if meshed else 4000)
+        room = (
+            POINTS_PER_PART * count
+            + len(self.stops)
+            + (_SPARE_POINTS_WITH_MESHES if meshed else _SPARE_POINTS)
+        )
         solids = kinds[(kinds != g.SPHERE) & (kinds != g.PLANE)]
         general = (len(solids) > 1 and (solids != g.BOX).any()) or (
             (solids >= g.HULL).any() and parts.bounded > 1
@@ -125,63 +157,22 @@ class Blueprint:
             stops=self.stops,
             stop_count=len(self.stops),
             size=self.size,
-            slop=SLOP * self.size,
-            most_points=4 if len(self.bodies) > FOLLOWED else 16,
+            slop=_SLOP * self.size,
+            most_points=POINTS_A_PAIR_IN_A_CROWD if len(self.bodies) > FOLLOWED else POINTS_A_PAIR,
             bounds=g.Item.table(count),
             items=g.Item.table(count),
             nodes=g.Node.table(2 * count),
             pairs=np.zeros((min(count * count, 4 * room), 3), dtype=np.int64),
             pair_count=-1,
+            has_pairs=self._has_pairs,
             outline=g.Spot.table(4 * parts.outline_room),
             outline_room=parts.outline_room,
             simplex=g.Spot.table(5),
-            points=g.Point.table(3 * room),
-            spans=g.Span.table(3, first=room * np.arange(3)),
+            points=g.Point.table(room),
             room=room,
             convex=convex.collide_convex.address if general else 0,
             boxes=boxes.collide_boxes.address if np.count_nonzero(kinds == g.BOX) > 1 else 0,
         )
-
-    def scene(self) -> s.Scene:
-        ports, system, scene = self.ports, self._problem.system, self.geometry(s.Scene)
-        sizes, count, crowded = ports.mechanism_sizes, scene.port_count, len(self.bodies) > FOLLOWED
-        readings, log_room = s.Reading.table(count), scene.room // 8
-        fields = {
-            "collide": collide.collide.address,
-            "solver": solver.solver.address,
-            "impact": impact.impact.address,
-            "port_plan": ports.plan,
-            "readings": readings,
-            "port_values": readings.view(float),
-            "jacobian_plan": ports.jacobian_plan,
-            "jacobians": np.zeros(6 * len(ports.column_rows)),
-            "column_rows": ports.column_rows,
-            "mechanisms": s.Mechanism.table(len(sizes), first=np.cumsum(sizes) - sizes),
-            "mechanism_count": len(sizes),
-            "members": np.zeros(count, np.uint32),
-            "blocks": s.Block.table(int(np.square(np.minimum(sizes, s.MOST_TOUCHING)).sum())),
-            "work": np.zeros(system.layout.rows),
-            "grips": s.Grip.table(scene.room),
-            "extras": s.Extra.table(scene.room),
-            "islands": s.Island.table(count),
-            "finisher": finish.finish.address,
-            "dense": np.zeros((finish.HEIGHT, finish.WIDTH)),
-            "places": np.zeros(s.MOST_FINISHED + 1, np.uint32),
-            "crowded": crowded,
-            "has_compliant": (self.rules["kind"] == g.COMPLIANT).any(),
-            "has_bounces": self.rules["restitution"].any(),
-            "has_springs": any(map(has_forces, system.laws)),
-            "damped": any(map(is_damped, system.laws)),
-            "lookahead": self.size
-            * (1.0 if scene.bounded_parts > FOLLOWED or len(scene.mesh_nodes) else 1e3),
-            "slip_power": np.zeros(system.layout.a - system.layout.ledger),
-            "impacts": s.Note.table(log_room + scene.room),
-            "forces": s.Note.table(log_room + 2 * scene.room),
-            "log_room": log_room,
-        }
-        for name, value in fields.items():
-            setattr(scene, name, value)
-        return scene
 
     def sides(self, key: int, port_b: int) -> tuple[Any, Any]:
         """The two elements that a point lies between."""
@@ -208,5 +199,5 @@ def _least_size(moving: Array) -> float:
 def blueprint_of(system: System) -> Blueprint:
     if Blueprint not in system.derived:
         with overriding(system.parameters), collector_paused():
-            system.derived.setdefault(Blueprint, Blueprint(Problem(system)))
+            system.derived.setdefault(Blueprint, Blueprint(AbsoluteProblem(system)))
     return system.derived[Blueprint]

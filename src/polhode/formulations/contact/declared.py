@@ -6,7 +6,7 @@ import numpy as np
 
 from polhode.elements.element import Element
 from polhode.elements.equations import Term
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.scalar import Array
 
 
@@ -21,7 +21,7 @@ class Declared(NamedTuple):
     is_angle: bool
 
 
-def declared_rows(problem: Problem) -> list[Declared]:
+def declared_rows(problem: AbsoluteProblem) -> list[Declared]:
     """In the order of the elements."""
     system, found = problem.system, []
     structure, state = system.structure, system.as_built[None]

@@ -30,9 +30,9 @@ def overlapping_links(geometry: Geometry, owners: Sequence[Any]) -> list[tuple[E
     keys = np.zeros(0, dtype=np.int64)
     while True:  # Those found make room for more, if the points are too many for one round.
         geometry.exceptions = np.column_stack([keys, np.full_like(keys, -1)])
-        geometry.pair_count, geometry.overflow = -1, 0
+        geometry.has_pairs, geometry.pair_count, geometry.overflow = 1, -1, 0
         collide(geometry, 0)
-        points = geometry.points[: geometry.spans["count"][0]]
+        points = geometry.points[: geometry.point_count]
         deep = points[-points["gap"] > _OVERLAP * points["span"]]
         a, b = np.sort([deep["a"], deep["b"]], axis=0) - 1
         keys = np.union1d(keys, a * count + b)

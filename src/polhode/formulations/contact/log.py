@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from polhode.elements.element import Element
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.blueprint import blueprint_of, ends_of
 from polhode.formulations.contact.notes import Notes
 from polhode.runtime.collision.geometry import DRY
@@ -88,7 +88,7 @@ class Log:
         np.add.at(efforts, (dry, self.sample[own], notes["b"] - ports[0]), self._efforts(notes))
         return efforts
 
-    def add_accelerations(self, problem: Problem, states: Array) -> None:
+    def add_accelerations(self, problem: AbsoluteProblem, states: Array) -> None:
         """And reactions: those that the contact forces cause."""
         ports, loaded = self.blueprint.ports, np.unique(self.sample)
         for rows in (

@@ -16,7 +16,7 @@ from polhode.formulations.tree.kernels import Trace, tree_kernel
 from polhode.formulations.tree.links import Lump, Move, Pose, cleaned, exact
 from polhode.formulations.tree.recursion import solve
 from polhode.formulations.tree.terms import attached_terms
-from polhode.formulations.tree.topology import Member, Topology
+from polhode.formulations.tree.topology import Member, NoTreeError, Topology
 from polhode.spatial.rotations import matrix_of
 from polhode.spatial.vectors import cross
 from polhode.symbolic.graph import substitute
@@ -43,7 +43,12 @@ class Articulation:
 
     def __init__(self, system: System) -> None:
         self.topology = topology = Topology(system.elements)
+        if topology.closing:
+            raise NoTreeError(f"{topology.closing[0]!r} closes a loop")
         terms = attached_terms(system, topology, only=_is_a_constraint)
+        for term in terms:
+            if term.closes:
+                raise NoTreeError(f"{term.element!r} {term.closes}")
         self._feeds = [
             Feed(
                 replace(term, frames=[(link, Pose()) for link, _ in term.frames]),
@@ -102,14 +107,18 @@ class Articulation:
 
     def _equations(self, q: Array, v: Iterable[Real]) -> TreeEquations:
         parts = [
-            matrix_of(x * (1.0 / apply("sqrt", x @ x))) if isinstance(x, np.ndarray) else x
+            matrix_of(x * (1.0 / apply("sqrt", x @ x)))
+            if isinstance(x, np.ndarray)
+            else 0.0
+            if x is None
+            else x
             for x in self._split(q)
         ]
         world = World(0.0, 1.0, self._gravity)
         return TreeEquations(self._links, self._by_row(parts), self._by_row(v), world, self._feeds)
 
     def _forward(self, q: Array, v: Array, tau: Array) -> list[Real]:
-        a = self._equations(q, v).forward(self._by_row(tau))
+        a = self._equations(q, v).forward(dict(zip(self.rows, tau, strict=True)))
         return [a[row] for row in self.rows]
 
     def _inverse(self, q: Array, v: Array, a: Array) -> list[Real]:
@@ -117,7 +126,7 @@ class Articulation:
         return [tau[row] for row in self.rows]
 
     def _mass_matrix(self, q: Array) -> list[Real]:
-        matrix = self._equations(q, [0.0] * len(self.rows)).mass_matrix()
+        matrix = self._equations(q, [0.0] * len(self.rows)).mass_matrix
         return [matrix.get((i, j), 0.0) for i in self.rows for j in self.rows]
 
     def _pose(self, q: Array, link: int) -> list[Real]:
@@ -142,7 +151,7 @@ class Articulation:
         a, equations = symbols(len(v)), self._equations(q, v)
         change = derivatives(self._inverse(q, v, a), [*q, *v], np.array([*moved, *dv], dtype=object)[:, None])
         right = dtau - substitute(change[:, 0], a, self._forward(q, v, tau))
-        slope = solve(equations.mass_matrix(), dict(zip(self.rows, right, strict=True)), equations.free[::-1])
+        slope = solve(equations.mass_matrix, dict(zip(self.rows, right, strict=True)), equations.free[::-1])
         return [slope[row] for row in self.rows]
 
     def widths(self, name: str) -> tuple[int, ...]:

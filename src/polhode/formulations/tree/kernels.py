@@ -19,6 +19,7 @@ class Trace(NamedTuple):
 
     arguments: Sequence[Array]
     results: Sequence[Real] | Array
+    notes: object = None  # To be kept with it, in place of the number of its instructions.
 
 
 def tree_kernel(
@@ -37,7 +38,7 @@ def tree_kernel(
 
     def recipe() -> Source:
         with collector_paused():
-            arguments, results = trace()
+            arguments, results, notes = trace()
             places = [i for i, value in enumerate(results) if not (cleared and is_nothing(value))]
             values = with_plain_sines([results[i] for i in places], of_inputs=not vector_sines)
             tape = Tape(numbers_in(list(arguments)), values)
@@ -45,6 +46,6 @@ def tree_kernel(
         wiring = Dense(widths, places, lanes, interleaved)
         if tape.constants or (lanes > 1 and any(name in ONE_LANE_ONLY for name, *_ in tape.instructions)):
             return Source(Tape([], []), wiring, None)
-        return Source(tape, wiring, len(tape.instructions), vector_sines)
+        return Source(tape, wiring, len(tape.instructions) if notes is None else notes, vector_sines)
 
     return kernel(f"tree {lanes} {interleaved} {cleared} {vector_sines} {identity}", recipe)

@@ -1,259 +1,313 @@
-"""What a tree's kernels compute from its state x, and the way between that and the system's own layout."""
+"""What a tree's kernels compute from its state x: the passes that any problem has."""
 
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
+from polhode.compiler.derivatives import derivatives, jacobian
 from polhode.elements.equations import World
 from polhode.elements.frame import Frame
-from polhode.elements.node import Kind, Node
-from polhode.formulations.tree.equations import Feed, TreeEquations
-from polhode.formulations.tree.links import Move
-from polhode.formulations.tree.recursion import Posture
+from polhode.elements.node import Kind
+from polhode.formulations.tree.equations import Feed, TreeEquations, add_symmetric
+from polhode.formulations.tree.recursion import ByRow, Sparse, is_nothing
+from polhode.formulations.tree.rows import TreeRow
 from polhode.formulations.tree.terms import Attached, mechanics_of
-from polhode.formulations.tree.topology import Member
 from polhode.formulations.tree.tree import Tree
-from polhode.spatial.rotations import matrix_of, quaternion_of, rotation_about
-from polhode.spatial.vectors import IDENTITY
-from polhode.symbolic.functions import absolute, is_zero, less, where
-from polhode.symbolic.scalar import Array, Real
-from polhode.system.header import GRAVITY, HEADER, LOAD, LOCKED, TIME
-from polhode.system.rows import LOWEST
+from polhode.spatial.rotations import matrix_of
+from polhode.spatial.vectors import cross
+from polhode.symbolic.functions import absolute, below, less, minimum, where
+from polhode.symbolic.scalar import Array, Real, Scalar
+from polhode.system.header import (
+    GRAVITY,
+    HEADER,
+    HELD,
+    HOLD,
+    LEAST,
+    LOAD,
+    LOCKED,
+    MOST,
+    REVERSAL,
+    SIGN,
+    TIME,
+    WEIGHTS,
+)
+from polhode.system.rows import FRICTION, LOWEST, Coordinate
 
-_CLEARANCE = 1e-9  # The run leaves the tree this far before a limit, so that rounding cannot put it beyond.
-_JUMP = 1e-5
+_CLEARANCE = 1e-9  # Until the contacts give it a slack, a guard trips this far before its limit.
 
 
-def _zeros(count: int) -> Array:
+def zeros(count: int) -> Array:
     return np.full(count, 0.0, dtype=object)
 
 
+def _guard(mode: Real, margin: Real) -> tuple[Real, Real]:
+    """A switch whose mode is 1 where the margin is negative."""
+    return less(margin, 0.0), where(mode, -margin, margin)
+
+
 class Passes:
-    def __init__(self, tree: Tree, x: Array, data: Any) -> None:
-        self._tree, self._x, self._layout, self._whole = tree, x, tree.layout, tree.structure.layout
-        self._links, terms, self._poses, term_data, self._size = tree.on_data(data)
-        layout = tree.layout
+    def __init__(self, tree: Tree, x: Array, data: Array) -> None:
+        self.tree, self.x, self.layout, self.whole = tree, x, tree.layout, tree.structure.layout
+        (self.placed, term_data), self._size, layout = tree.on_data(data), data[-1], tree.layout
+        self._quaternions = x[HEADER + layout.plain_rows : layout.v].reshape(-1, 4)
         q = [*x[HEADER : HEADER + layout.plain_rows]]
-        for quaternion in x[HEADER + layout.plain_rows : layout.v].reshape(-1, 4):
-            q += [matrix_of(quaternion), None, None]
+        for quaternion in self._quaternions:
+            q += [matrix_of(quaternion), 0.0, 0.0]
         world = World(x[TIME], x[LOAD], x[GRAVITY:HEADER])
-        self._feeds = [self._feed(term, own) for term, own in zip(terms, term_data, strict=True)]
-        v = x[layout.v : layout.v + layout.moving_rows]
-        self._equations = TreeEquations(self._links, q, v, world, self._feeds, x[LOCKED])
+        self._feeds = [self._feed(term, own) for term, own in zip(self.placed.terms, term_data, strict=True)]
+        self._v, self._a = x[layout.v : layout.v + layout.moving_rows], x[layout.a :]
+        self.equations = TreeEquations(self.placed.links, q, self._v, world, self._feeds, x[LOCKED])
+        self._holds = dict(zip(tree.holds, x[layout.holds : layout.slacks].reshape(-1, HOLD), strict=True))
 
-    def _state_rows(self, slot: int) -> Array:
-        whole = self._whole
-        return (
-            whole.row[slot] - whole.moving_rows + self._layout.moving_rows + np.arange(whole.row_count[slot])
-        )
-
-    def _turn_places(self, slot: int) -> Array:
+    def turn_places(self, slot: int) -> Array:
         """Counted from the first of the turns."""
-        return self._whole.q[slot] - self._whole.turns + np.arange(self._whole.q_size[slot])
+        return self.whole.q[slot] - self.whole.turns + np.arange(self.whole.q_size[slot])
 
     def _own(self, term: Attached, first: str, count: int) -> Array:
-        return (
-            getattr(self._tree.structure.batches[term.batch], first) + term.place * count + np.arange(count)
-        )
+        return getattr(self.tree.structure.batches[term.batch], first) + term.place * count + np.arange(count)
 
-    def _feed(self, term: Attached, data: list[Any]) -> Feed:
-        x, layout, nodes = self._x, self._layout, []
+    def _feed(self, term: Attached, data: list[Real]) -> Feed:
+        x, layout, nodes = self.x, self.layout, []
         for slot, node in zip(term.nodes, term.law.nodes, strict=False):
-            rows = self._state_rows(slot) if node.kind is Kind.STATE else np.zeros(0, int)
-            q = x[layout.turns + self._turn_places(slot)] if node.kind is Kind.TURNS else ()
-            nodes.append((q, x[layout.v + rows], _zeros(len(node.a))))
+            rows = np.array(layout.rows_at(slot), dtype=int)
+            q = x[layout.turns + self.turn_places(slot)] if node.kind is Kind.TURNS else zeros(0)
+            is_state = node.kind is Kind.STATE
+            a = zeros(len(node.a)) if is_state or not len(rows) else x[layout.a + rows]
+            nodes.append((q, x[layout.v + rows] if is_state else zeros(0), a))
         modes = x[layout.modes + self._own(term, "first_mode", len(term.law.switches))]
         records = x[layout.records + self._own(term, "first_record", len(term.law.callback_results))]
         return Feed(term, data, nodes, modes, records)
 
-    def _stated(self, kind: Kind) -> list[tuple[int, Array]]:
-        """By the layout's slot, what the terms state for their nodes of this kind."""
-        return [
-            (feed.term.nodes[slot], values)
-            for feed in self._feeds
-            for slot, values in self._equations.of(feed, mechanics_of(feed.term.law).rows(kind)).items()
-        ]
+    def _stated(self, kind: Kind, *, differentiated: bool = False) -> list[tuple[int, Array]]:
+        """By the system's slot, what the terms state for their nodes of this kind, or its rate."""
+        stated = []
+        for feed in self._feeds:
+            law = mechanics_of(feed.term.law)
+            for slot, values in law.rows(kind).items() if feed.term.bound is None else ():
+                values = law.rate(values) if differentiated else values
+                stated.append((feed.term.nodes[slot], self.equations.of(feed, values)))
+        return stated
 
-    def rates(self) -> Array:
-        """Of all of v."""
-        rates = np.r_[
-            np.array(self._equations.forward(), dtype=object),
-            _zeros(self._layout.rows - self._layout.moving_rows),
-        ]
-        for slot, values in self._stated(Kind.STATE):
-            rates[self._state_rows(slot)] += values
+    def _by_row(self, kind: Kind, *, differentiated: bool = False) -> Array:
+        values = zeros(self.layout.rows)
+        for slot, own in self._stated(kind, differentiated=differentiated):
+            values[self.layout.rows_at(slot)] += own
+        return values
+
+    def center(self, member: int) -> Frame:
+        return self.equations.frame(self.tree.members[member].links[-1], self.placed.poses[member][1])
+
+    def _declared(self, row: TreeRow) -> Coordinate:
+        feed = self._feeds[row.term]
+        return self.equations.of(feed, mechanics_of(feed.term.law).form["coordinates"][row.number])
+
+    def slide(self, row: TreeRow, scale: Real) -> Frame:
+        return self._declared(row).as_slide(scale)
+
+    @cached_property
+    def _slipping(self) -> list[tuple[TreeRow, int, Real]]:
+        """Each friction row that follows a hold's row, that row, and the effort on it while it slips."""
+        found = []
+        for row in self.tree.declared:
+            if row.declared.has_friction and (free := row.follows) is not None and free in self._holds:
+                placed = self._declared(row)
+                lever = absolute(self.equations.slopes([placed.rate])[0, free])
+                found.append((row, free, -self._holds[free][SIGN] * (placed.numbers[FRICTION] * lever)))
+        return found
+
+    @cached_property
+    def _friction(self) -> dict[int, Real]:
+        efforts: dict[int, Real] = {}
+        for _, free, effort in self._slipping:
+            efforts[free] = efforts.get(free, 0.0) + effort
+        return efforts
+
+    @cached_property
+    def _held(self) -> dict[int, Real]:
+        return {row: numbers[HELD] for row, numbers in self._holds.items()}
+
+    @cached_property
+    def _rates(self) -> Array:
+        rates = self._by_row(Kind.STATE)
+        rates[: self.layout.moving_rows] = self.equations.driven[:, 2]
+        for row, acceleration in self.equations.forward(self._friction, self._held).items():
+            rates[row] = acceleration
         return rates
 
-    def acceleration(self) -> Array:
-        """The residual at a = 0 of equations whose mass matrix is 1."""
-        return -self.rates()
+    def forward(self) -> Array:
+        return self._rates
 
-    def power(self, a: Any = None) -> Array:
-        layout, equations = self._layout, self._equations
-        powers = _zeros(layout.a - layout.ledger).reshape(-1, 2)
+    def efforts(self) -> list[Real]:
+        efforts = {row: self.equations.bias[row] for row in self._holds}
+        for (i, j), value in self.equations.mass_matrix.items():
+            if i in efforts:
+                efforts[i] = efforts[i] + value * self._rates[j]
+        return [*self._rates[: self.layout.moving_rows], *efforts.values()]
+
+    def _motion(self) -> Array:
+        """The residual's rows before the constraints'. A held row says that it has no acceleration."""
+        layout, a = self.layout, self._a
+        rows = zeros(layout.rows)
+        rows[: layout.state_rows] = (a - self._by_row(Kind.STATE))[: layout.state_rows]
+        rows[: layout.moving_rows] -= self.equations.driven[:, 2]
+        for row, effort in self.equations.inverse(a).items():
+            rows[row] = where(self._held.get(row, 0.0), a[row], effort - self._friction.get(row, 0.0))
+        return rows
+
+    @cached_property
+    def _gap_rates(self) -> Array:
+        return self._by_row(Kind.GAP, differentiated=True) + self._by_row(Kind.SLIP)
+
+    def residual(self) -> Array:
+        return self._motion() + self._by_row(Kind.GAP) + self._by_row(Kind.SLIP)
+
+    def _moves(self, rates: Array) -> tuple[list[Scalar], Array]:
+        """The positions in x, and how fast they change at these rates; a column for each motion."""
+        plain, moved = self.layout.plain_rows, [rates[: self.layout.plain_rows]]
+        for k, quaternion in enumerate(self._quaternions):
+            halves = 0.5 * rates[plain + 3 * k : plain + 3 * k + 3].T
+            turned = [
+                [-(quaternion[1:] @ w), *(w * quaternion[0] + cross(quaternion[1:], w))] for w in halves
+            ]
+            moved.append(np.array(turned, dtype=object).T)
+        return self.x[HEADER : self.layout.v].tolist(), np.vstack(moved)
+
+    def acceleration(self) -> Array:
+        if not self.tree.closing:
+            return self._motion()
+        positions, moves = self._moves(self._v[:, None])
+        states = self.x[self.layout.v : self.layout.turns]
+        motion = np.vstack([[[1.0]], moves, self._a[: len(states), None]])
+        return (
+            self._motion()
+            + derivatives(self._gap_rates.tolist(), [self.x[TIME], *positions, *states], motion)[:, 0]
+        )
+
+    def gaps(self) -> Array:
+        reversed_ = zeros(self.layout.rows)
+        for feed in self._feeds:
+            for slot in feed.term.multipliers:
+                aligned = self.equations.of(feed, mechanics_of(feed.term.law).form["aligned"])[0]
+                reversed_[self.layout.rows_at(slot)] = below(aligned, 0.0)
+        return np.column_stack([self._by_row(Kind.GAP), self._gap_rates, reversed_]).ravel()
+
+    def driven(self) -> Array:
+        return self.equations.driven[:, :2].ravel()
+
+    def _completed(self, of_free: Sparse, of_states: Sparse) -> Sparse:
+        """With the holds, the bound rows and the constraints."""
+        layout, free = self.layout, {row: 1.0 - held for row, held in self._held.items()}
+        matrix: Sparse = {(row, row): 1.0 for row in range(layout.state_rows)} | of_states
+        matrix |= {(row, row): 0.0 for row in (*self.equations.free, *range(layout.state_rows, layout.rows))}
+        for (i, j), value in of_free.items():
+            if i <= j:
+                both = free.get(i, 1.0) * free.get(j, 1.0)
+                add_symmetric(
+                    matrix, i, j, where(self._held.get(i, 0.0), 1.0, value) if i == j else value * both
+                )
+        gradients = self.equations.slopes(self._gap_rates[layout.state_rows :])
+        for (i, j), value in np.ndenumerate(gradients):
+            add_symmetric(matrix, layout.state_rows + i, j, value)
+        return matrix
+
+    def mass(self) -> Sparse:
+        return self._completed(self.equations.mass_matrix, {})
+
+    def damped(self) -> Sparse:
+        """It is symmetric, and so has only each state's slope by itself."""
+        by_v, by_q = self.x[WEIGHTS + 1 : WEIGHTS + 3]
+        matrix, rates = dict(self.equations.mass_matrix), self._by_row(Kind.STATE)
+        for place, value in self.equations.resistance(by_v, by_q).items():
+            matrix[place] = matrix.get(place, 0.0) + value
+        states = range(self.layout.moving_rows, self.layout.state_rows)
+        slopes = {(i, i): jacobian([rates[i]], [self.x[self.layout.v + i]])[0, 0] for i in states}
+        return self._completed(
+            matrix, {place: 1.0 - by_v * minimum(slope, 0.0) for place, slope in slopes.items()}
+        )
+
+    def _slopes(self, rows: Array, by_a: Real, by_v: Real, by_q: Real) -> Sparse:
+        layout, unit = self.layout, np.eye(self.layout.rows)
+        positions, moves = self._moves(unit[: layout.moving_rows])
+        inputs = [*self._a, *self.x[layout.v : layout.turns], *positions]
+        found = derivatives(
+            rows.tolist(), inputs, np.vstack([unit * by_a, unit[: layout.state_rows] * by_v, moves * by_q])
+        )
+        return {(i, j): value for (i, j), value in np.ndenumerate(found) if not is_nothing(value)}
+
+    def tangent(self) -> Sparse:
+        """Exactly, which is slow to compile. A run takes differences."""
+        by_a, by_v, by_q = self.x[WEIGHTS : WEIGHTS + 3]
+        return (
+            self._slopes(self._motion(), by_a, by_v, by_q)
+            | self._slopes(self._by_row(Kind.GAP), 0.0, 0.0, by_a)
+            | self._slopes(self._by_row(Kind.SLIP), 0.0, by_a, by_v)
+        )
+
+    def acceleration_slopes(self) -> Sparse:
+        return self._slopes(self.acceleration(), *self.x[WEIGHTS : WEIGHTS + 3])
+
+    def velocity_gap_slopes(self) -> Sparse:
+        return self._slopes(self._gap_rates, *self.x[WEIGHTS : WEIGHTS + 3])
+
+    def power(self, a: ByRow | None = None) -> Array:
+        layout, equations = self.layout, self.equations
+        powers = zeros(layout.a - layout.ledger).reshape(-1, 2)
         booked = [feed for feed in self._feeds if feed.term.law.has_ledger]
         driven = any(feed.term.bound is not None for feed in booked)
-        multipliers = equations.multipliers(self._x[layout.a :] if a is None else a) if driven else {}
+        multipliers = equations.multipliers(self._a if a is None else a) if driven else {}
         for feed in booked:
             rates = mechanics_of(feed.term.law).ledger_rates
             multiplier = 0.0 if feed.term.bound is None else multipliers[feed.term.bound]
             powers[self._own(feed.term, "first_account", 1)] = equations.of(feed, rates, multiplier)
+        for row, free, effort in self._slipping:
+            powers[self.tree.account_of(row), 1] -= effort * self._v[free]
         return powers.ravel()
 
     def stage(self) -> Array:
         """All that an explicit method integrates: the velocities, the rates of all of v, and the powers."""
-        layout, rates = self._layout, self.rates()
-        return np.r_[self._x[layout.v : layout.v + layout.moving_rows], rates, self.power(rates)]
+        return np.r_[self._v, self._rates, self.power(self._rates)]
 
     def turns(self) -> Array:
-        layout, equations = self._layout, self._equations
-        turns = np.r_[_zeros(layout.offsets - layout.turns), self._x[layout.offsets : layout.modes]]
-        for member in self._tree.topology.member_of_joint.values():
+        layout, equations = self.layout, self.equations
+        turns = np.r_[zeros(layout.offsets - layout.turns), self.x[layout.offsets : layout.modes]]
+        for member in self.tree.topology.member_of_joint.values():
             joint = member.joint
             hinges = member.rows[len(joint._free(0)) : joint._drivable()]
             pairs = [x for row in hinges for x in (equations.q[row], equations.v[row])]
-            turns[self._turn_places(self._whole.slot[id(joint._turns)])] = pairs
+            turns[self.turn_places(self.whole.slot[id(joint._turns)])] = pairs
         for slot, values in self._stated(Kind.TURNS):
-            turns[self._turn_places(slot)] = values
+            turns[self.turn_places(slot)] = values
         return turns
 
     def records(self) -> Array:
-        records = _zeros(self._layout.ledger - self._layout.records)
+        records = zeros(self.layout.ledger - self.layout.records)
         for feed in self._feeds:
-            results = self._equations.of(feed, mechanics_of(feed.term.law).callback_results)
+            results = self.equations.of(feed, mechanics_of(feed.term.law).callback_results)
             records[self._own(feed.term, "first_record", len(results))] = results
         return records
 
-    def _unit(self, row: int) -> Any:
-        return self._size if any(link.row == row and link.move is Move.SLIDE for link in self._links) else 1.0
-
-    def _clearances(self) -> list[Real]:
-        """How far each bound of the bounded rows is."""
-        clearances = []
+    def switches(self) -> Array:
+        """Each one's own mode and its margin: the laws', and then the guards of the limits."""
+        x, layout = self.x, self.layout
+        switches = zeros(2 * (layout.hold_guards - layout.modes)).reshape(-1, 2)
         for feed in self._feeds:
-            for row in mechanics_of(feed.term.law).form["coordinates"]:
-                value, bounds = self._equations.of(feed, (row.value, row.numbers))
-                least = _CLEARANCE * (1.0 if row.is_angle else self._size)
-                clearances += [
-                    (value - bounds[side]) * (1.0 if side == LOWEST else -1.0) - least for side in row.sides
-                ]
-        return clearances
-
-    def switches(self, stops: bool = False) -> Array:
-        """Each one's own mode and its margin. With `stops`, the system's last switch ends the run too."""
-        x, layout, equations = self._x, self._layout, self._equations
-        switches = _zeros(2 * (layout.records - layout.modes)).reshape(-1, 2)
-        for feed in self._feeds:
-            for k, pair in zip(
-                self._own(feed.term, "first_mode", len(feed.modes)),
-                equations.of(feed, mechanics_of(feed.term.law).switches),
-                strict=True,
-            ):
+            pairs = self.equations.of(feed, mechanics_of(feed.term.law).switches)
+            for k, pair in zip(self._own(feed.term, "first_mode", len(feed.modes)), pairs, strict=True):
                 switches[k] = pair
-        guards = [(less(clearance, 0.0), clearance) for clearance in self._clearances()]
-        for term in self._tree.may_jump:
-            # A bound row is integrated all the same, so a jump in its law leaves it behind.
-            row = int(term.bound or 0)
-            allowed = _JUMP * self._unit(row)
-            for lag, most in (
-                (x[HEADER + row] - equations.q[row], allowed),
-                (x[layout.v + row] - equations.v[row], allowed + 10 * _JUMP * absolute(equations.v[row])),
-            ):
-                guards.append((less(most, absolute(lag)), 1.0))
-        if guards:
-            first = layout.guards - layout.modes
-            for k, (mode, margin) in enumerate(guards):
-                held = where(x[layout.guards + k], -margin, margin) if k < len(self._tree.limits) else margin
-                switches[first + k] = mode, held
-            switches[-1] = is_zero(is_zero(switches[first - stops : -1, 0].sum())), 1.0
+        for k, (number, side) in enumerate(self.tree.limits):
+            row, slack = self._declared(self.tree.declared[number]), x[layout.slacks + k]
+            gap = (row.value - row.numbers[side]) * (1.0 if side == LOWEST else -1.0)
+            margin = gap + where(slack, slack, -_CLEARANCE * (1.0 if row.is_angle else self._size))
+            switches[layout.limit_guards - layout.modes + k] = _guard(x[layout.limit_guards + k], margin)
         return switches.ravel()
 
-    def _places(self, node: Node) -> tuple[Array, Array]:
-        """Where a body's node has its q and its v, in the system's layout."""
-        whole, slot = self._whole, self._whole.slot[id(node)]
-        return whole.q[slot] + np.arange(whole.q_size[slot]), whole.v + whole.row[slot] + np.arange(
-            len(node.v)
-        )
-
-    def _shared(self) -> list[tuple[slice, slice]]:
-        """The parts that both layouts have: in the tree's, and in the system's."""
-        own, whole = self._layout, self._whole
-        return [
-            (slice(0, HEADER), slice(0, HEADER)),
-            (slice(own.v + own.moving_rows, own.offsets), slice(whole.v + whole.moving_rows, whole.modes)),
-            (slice(own.modes, own.guards), slice(whole.modes, whole.records)),
-            (slice(own.records, own.a), slice(whole.records, whole.a)),
-        ]
-
-    def _hinge_angles(self, q: Any) -> list[Any]:
-        """For each planar body that hangs on a joint, the sum of its hinges' angles about z."""
-        posture = Posture(self._links, q, [x if np.ndim(x) == 0 and x is not None else 0.0 for x in q])
-        return [posture.frame(member.links[-1]).angular_velocity[2] for member in self._tree.planar]
-
-    def expanded(self) -> Array:
-        """The sample in the system's layout."""
-        x, equations, sample = self._x, self._equations, _zeros(self._whole.a)
-        for own, whole in self._shared():
-            sample[whole] = x[own]
-        sample[self._whole.turns : self._whole.modes] = self.turns()[: self._whole.modes - self._whole.turns]
-        offsets = x[self._layout.offsets : self._layout.modes : 2]
-        angles = iter(offsets + self._hinge_angles(equations.q))
-        for member, (_, center) in zip(self._tree.members, self._poses, strict=True):
-            frame = equations.frame(member.links[-1], center)
-            if member.is_spatial:
-                q = [*frame.position, *quaternion_of(frame.rotation)]
-                v = [*frame.velocity, *frame.local_angular_velocity]
-            elif member.joint is None:
-                q, v = ([values[row] for row in member.rows] for values in (equations.q, equations.v))
-            else:
-                q, v = [*frame.position[:2], next(angles)], [*frame.velocity[:2], frame.angular_velocity[2]]
-            q_places, v_places = self._body_places(member)
-            sample[q_places], sample[v_places] = q, v
-        return sample
-
-    def _body_places(self, member: Member) -> tuple[Array, Array]:
-        q, v = zip(*map(self._places, member.body._record.nodes), strict=True)
-        return np.concatenate(q), np.concatenate(v)
-
-    def reduced(self, sample: Array) -> Array:
-        """The tree's x, without `a`, from a sample in the system's layout. It does not read the tree's own."""
-        layout, x, angles = self._layout, _zeros(self._layout.a), []
-        for own, whole in self._shared():
-            x[own] = sample[whole]
-        q: list[Any] = [0.0] * layout.moving_rows
-        v = x[layout.v : layout.v + layout.moving_rows]
-        posture = Posture(self._links, q, v)
-        for member, (end, _) in zip(self._tree.members, self._poses, strict=True):
-            own_q, own_v = (sample[places] for places in self._body_places(member))
-            if member.is_spatial:
-                R = matrix_of(own_q[3:])
-                center = Frame(own_q[:3], R, own_v[:3], R @ own_v[3:])
-            elif member.joint is not None:
-                R = rotation_about(IDENTITY[2], own_q[2])
-                center = Frame(
-                    np.append(own_q[:2], 0.0), R, np.append(own_v[:2], 0.0), IDENTITY[2] * own_v[2]
-                )
-                angles.append(own_q[2])
-            if member.is_spatial or member.joint is not None:
-                first = self._links[member.links[0]]
-                inboard, outboard = posture.frame(first.parent)._moved(*first.pose), center._moved(*end)
-                own_q, own_v = self._joint_state(member, inboard, outboard, sample)
-            for row, coordinate, rate in zip(member.rows, own_q, own_v, strict=True):
-                q[row], v[row] = coordinate, rate
-        quaternions = [part for R in q[layout.plain_rows :: 3] for part in quaternion_of(R)]
-        x[HEADER : layout.v] = [*q[: layout.plain_rows], *quaternions]
-        x[layout.offsets : layout.modes : 2] = np.array(angles, dtype=object) - self._hinge_angles(q)
-        return x
-
-    def _joint_state(self, member: Member, inboard: Frame, outboard: Frame, sample: Array) -> tuple[Any, Any]:
-        if (joint := member.joint) is None:
-            q, v = list(outboard.position), list(outboard.velocity)
-        else:
-            places = self._whole.turns + self._turn_places(self._whole.slot[id(joint._turns)])
-            stand_in = joint._with({"_locked": joint._locked, "_turns": Node(Kind.TURNS, (), sample[places])})
-            both = stand_in._coordinates(*((outboard, inboard) if member.reversed else (inboard, outboard)))
-            q, v = (list(values[: joint._drivable()]) for values in both)
-        if len(q) < len(member.rows):
-            q += [inboard.rotation.T @ outboard.rotation, None, None]
-            v += list(outboard.rotation.T @ (outboard.angular_velocity - inboard.angular_velocity))
-        return q, v
+    def hold_guards(self) -> list[Real]:
+        """A held row's effort stays in its range, and a slip keeps its sign."""
+        x, layout = self.x, self.layout
+        switches = [*zeros(2 * (layout.hold_guards - layout.modes))]
+        efforts = self.efforts()[layout.moving_rows :]
+        for k, ((row, numbers), effort) in enumerate(zip(self._holds.items(), efforts, strict=True)):
+            within = minimum(numbers[MOST] - effort, effort - numbers[LEAST])
+            slips = where(numbers[SIGN], numbers[SIGN] * self._v[row] + numbers[REVERSAL], 1.0)
+            switches += _guard(x[layout.hold_guards + k], where(numbers[HELD], within, slips))
+        return switches

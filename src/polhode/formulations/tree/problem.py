@@ -1,42 +1,85 @@
-"""A tree bound to a system's numbers. To the runtime it is a system with no constraints and a unit mass."""
+"""A tree bound to a system's numbers."""
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from types import SimpleNamespace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from polhode.compiler.kernel import Kernel
 from polhode.elements.node import Unit
+from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.problem import NO_PLAN, Ports, Problem
+from polhode.formulations.scaling import Scaling, gradient_sizes, typical_inertias
+from polhode.formulations.tree.conversion import Conversion
 from polhode.formulations.tree.kernels import Trace, tree_kernel
+from polhode.formulations.tree.layout import TreeLayout
 from polhode.formulations.tree.passes import Passes
 from polhode.formulations.tree.topology import NoTreeError
 from polhode.formulations.tree.tree import Tree
 from polhode.runtime.core import dynamics as runtime
-from polhode.runtime.linalg.sparse import Conditioning, Matrix, Pattern
+from polhode.runtime.linalg.ordering import Sparsity, analyse
+from polhode.runtime.linalg.sparse import Conditioning
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array, symbols
+from polhode.system.header import WEIGHTS
 from polhode.system.system import System
 
-_NO_PLAN = np.zeros((0, 4), np.int64)
+if TYPE_CHECKING:
+    from polhode.formulations.contact.blueprint import Blueprint
+
 _UNUSED = symbols(0)
 
 
-def _pass_kernel(tree: Tree, name: str, *options: bool) -> Kernel:
-    """One of the `Passes`, for a plan: it has the data in its second array, and x in its third."""
+def plan_kernel(tree: Tree, name: str, trace: Callable[[Array, Array], Trace]) -> Kernel:
+    """One for a plan, traced from the symbols of the data and of x: those are its second and third arrays."""
 
-    def trace() -> Trace:
-        x, data = symbols(tree.layout.size), symbols(tree.data_size)
-        passes = Passes(tree, x, data)
-        if name == "reduced":
-            sample = symbols(tree.structure.layout.a)
-            return Trace((_UNUSED, data, sample), passes.reduced(sample))
-        return Trace((_UNUSED, data, x), getattr(passes, name)(*options))
+    def traced() -> Trace:
+        return trace(symbols(tree.data_size), symbols(tree.layout.size))
 
-    identity = f"{name} {options} {tree.identity}"
-    compiled = tree_kernel(identity, trace, interleaved=True, cleared=True, vector_sines=True)
+    compiled = tree_kernel(
+        f"{name} {tree.identity}", traced, interleaved=True, cleared=True, vector_sines=True
+    )
     if compiled.notes is None:
         raise NoTreeError("a law reads accelerations")
     return compiled
+
+
+def _vector_kernel(tree: Tree, name: str) -> Kernel:
+    def trace(data: Array, x: Array) -> Trace:
+        if name == "reduced":
+            sample = symbols(tree.structure.layout.a)
+            return Trace((_UNUSED, data, sample), Conversion(tree, x, data).reduced(sample))
+        passes = Conversion(tree, x, data) if name == "expanded" else Passes(tree, x, data)
+        return Trace((_UNUSED, data, x), getattr(passes, name)())
+
+    return plan_kernel(tree, name, trace)
+
+
+def _sparsity(tree: Tree, entries: Sequence[tuple[int, int]] | Array, weighted: bool) -> Sparsity:
+    layout, (rows, columns) = tree.layout, np.array(entries, dtype=int).reshape(-1, 2).T
+    order = None if tree.closing else tree.order
+    return analyse(
+        rows, columns, np.arange(layout.rows), layout.moving_rows, layout.state_rows, weighted, order
+    )
+
+
+def _matrix_kernel(tree: Tree, name: str, weighted: bool) -> tuple[Kernel, Sparsity]:
+    """It writes each entry to its place in the pattern, and its notes list them."""
+
+    def trace(data: Array, x: Array) -> Trace:
+        entries = getattr(Passes(tree, x, data), name)()
+        sparsity = _sparsity(tree, [*entries], weighted)
+        values = np.full(len(sparsity.pattern.column), 0.0, dtype=object)
+        values[sparsity.places] = np.fromiter(entries.values(), object)
+        return Trace((_UNUSED, data, x), values, [*entries])
+
+    key = name, weighted
+    if key not in tree.matrices:
+        compiled = plan_kernel(tree, f"{name} {weighted}", trace)
+        sparsity = _sparsity(tree, compiled.notes, weighted)
+        tree.matrices.setdefault(key, (compiled, sparsity))
+    return tree.matrices[key]
 
 
 def stage_kernel(tree: Tree, lanes: int) -> Kernel | None:
@@ -50,79 +93,149 @@ def stage_kernel(tree: Tree, lanes: int) -> Kernel | None:
     return compiled if compiled.address else None
 
 
-class TreeProblem:
-    """What an `Integrator` needs of a problem, for the explicit method. One thread uses one."""
+class TreeProblem(Problem):
+    name = "tree"
+    layout: TreeLayout
 
-    may_be_redundant = is_redundant = False
-
-    def __init__(self, system: System, tree: Tree, *, stops: bool = False, data: Array | None = None) -> None:
+    def __init__(self, system: System, tree: Tree, *, data: Array | None = None) -> None:
         """`data` stands in for the system's own numbers."""
-        self.system, self.tree, self.layout, self.stops = system, tree, tree.layout, stops
-        if data is None and Tree not in system.derived:
-            with overriding(system.parameters):
-                system.derived.setdefault(Tree, tree.data(value_of, system.data, system.length))
-        self._data = system.derived[Tree] if data is None else data
-        unit, masses = self.units(self._data), self.masses(self._data)
-        self.scaling = SimpleNamespace(
-            unit=unit, own_inertia=np.pad(masses, (0, len(unit) - len(masses))) * unit**2
-        )
+        super().__init__(system, tree.layout)
+        self.tree, self.record.hold_rows = tree, np.array(tree.holds, np.uint32)
+        self._data = self.kept(Tree, self._own_data) if data is None else data
+
+    def _own_data(self) -> Array:
+        with overriding(self.system.parameters):
+            return self.tree.data(value_of, self.system.data, self.system.length)
 
     def units(self, data: Array) -> Array:
         """By row, the size that it is measured against."""
-        whole = self.system.layout
-        unit = np.where(self.layout.units == Unit.LENGTH, data[..., -1:], 1.0)
-        states = whole.node_of_row[whole.moving_rows : whole.state_rows]
-        unit[..., self.layout.moving_rows :] = [whole.nodes[slot].least for slot in states]
+        layout = self.layout
+        unit = np.where(layout.units == Unit.LENGTH, data[..., -1:], 1.0)
+        unit[..., layout.moving_rows : layout.state_rows] = layout.least_states
         return unit
 
     def masses(self, data: Array) -> Array:
         return data[..., -1 - self.layout.moving_rows : -1]
 
-    def plan(self, name: str) -> Array:
-        layout = self.layout
-        size = {
-            "power": layout.a - layout.ledger,
-            "turns": layout.modes - layout.turns,
-            "switches": layout.records - layout.modes,
-            "records": layout.ledger - layout.records,
-        }.get(name, 1)
-        options = [self.stops] * (name == "switches")
-        if not (size and (address := _pass_kernel(self.tree, name, *options).address)):
-            return _NO_PLAN
-        return np.array([[address, 1, 0, self._data.ctypes.data]], dtype=np.int64)
-
     @cached_property
-    def dynamics(self) -> runtime.Dynamics:
-        layout, empty = self.layout, np.zeros(0)
-        return runtime.Dynamics(
-            plain=layout.plain_rows,
-            moving=layout.moving_rows,
-            states=layout.rows,
-            gaps=layout.rows,
-            rows=layout.rows,
-            **{part: getattr(layout, part) for part in ("v", "turns", "modes", "records", "ledger", "a")},
-            acceleration_plan=self.plan("acceleration"),
-            power_plan=self.plan("power"),
-            mass=Matrix(pattern=Pattern(), conditioning=Conditioning(), entries=empty),
-            inverse_unit=1 / self.scaling.unit,
-            r=np.zeros(layout.rows),
-            gap=empty,
+    def scaling(self) -> Scaling:
+        layout, unit, closing = self.layout, self.units(self._data), bool(self.tree.closing)
+        own, none = np.zeros(layout.rows), np.zeros(layout.rows, bool)
+        own[: layout.moving_rows] = self.masses(self._data) * unit[: layout.moving_rows] ** 2
+        if not closing:
+            return Scaling(unit, own, own, none, none, np.ones(layout.rows), False)
+        rows, columns, values = self.entries("mass", self.as_built)
+        of_g = (rows >= layout.state_rows) & (columns < layout.moving_rows)
+        is_own = (layout.units == Unit.OWN) & (np.arange(layout.rows) >= layout.state_rows)
+        constrains, held = gradient_sizes(
+            unit, is_own, (rows[of_g], columns[of_g], np.nan_to_num(values[of_g]))
+        )
+        inertia = typical_inertias(own, np.zeros(layout.rows, int))
+        return Scaling(unit, inertia, own * self.tree.is_free, constrains, held, np.ones(layout.rows), True)
+
+    def _condition(self) -> tuple[Conditioning, bool]:
+        if self.tree.closing:
+            return super()._condition()
+        nothing = np.zeros(self.layout.rows)
+        return Conditioning(softness=nothing, weight=nothing), False
+
+    def planned(self, compiled: Kernel, first_array: Array | None = None) -> Array:
+        first = 0 if first_array is None else first_array.ctypes.data
+        return (
+            np.array([[compiled.address, 1, first, self._data.ctypes.data]], np.int64)
+            if compiled.address
+            else NO_PLAN
         )
 
-    @cached_property
-    def _conversions(self) -> dict[str, Array]:
-        return {name: self.plan(name) for name in ("expanded", "reduced")}
+    def plan(self, name: str) -> Array:
+        layout, tree = self.layout, self.tree
+        name = "acceleration" if name == "residual" and not tree.closing else name
+        has_any = {
+            "forward": not tree.closing,
+            "gaps": tree.closing,
+            "driven": tree.may_jump,
+            "power": layout.a - layout.ledger,
+            "turns": layout.modes - layout.turns,
+            "switches": layout.hold_guards - layout.modes,
+            "hold_guards": tree.holds,
+            "efforts": tree.holds,
+            "records": layout.ledger - layout.records,
+        }
+        return self.planned(_vector_kernel(tree, name)) if has_any.get(name, True) else NO_PLAN
 
-    def _convert(self, name: str, table: Array, results: Array) -> None:
-        record = self.dynamics
-        record.plan, record.table, record.results = self._conversions[name], table, results
-        runtime.serve(record, runtime.EVALUATE)
+    def matrix_plan(self, name: str, weighted: bool) -> tuple[Array, Sparsity]:
+        if name == "tangent":
+            return self._differenced(weighted)
+        compiled, sparsity = _matrix_kernel(self.tree, name, weighted)
+        return self.planned(compiled), sparsity
+
+    def _differenced(self, weighted: bool) -> tuple[Array, Sparsity]:
+        from polhode.runtime.core.differences import Differences, differencing_kernel
+
+        layout, tree, n = self.layout, self.tree, self.layout.rows
+        if "_differences" not in vars(self):
+            columns, rows = np.indices((n, n)).reshape(2, -1)
+            used = np.minimum(rows, columns) < layout.state_rows
+            used |= rows == columns
+            sparsity, places = (
+                _sparsity(tree, np.column_stack([rows, columns])[used], weighted),
+                np.zeros(n * n, np.int64),
+            )
+            places[used] = sparsity.places
+            self._differences = (
+                sparsity,
+                Differences(
+                    dynamics=self.bare_dynamics,
+                    residual_plan=self.plan("residual"),
+                    places=places.reshape(n, n),
+                    entry_count=len(sparsity.pattern.column),
+                    at=np.full(layout.size, np.nan),
+                    slopes=np.zeros((3 * n, n)),
+                    x=np.zeros(layout.size),
+                    residual=np.zeros(n),
+                    step=np.zeros(n),
+                ),
+            )
+        sparsity, record = self._differences
+        return np.array([[differencing_kernel().address, 1, record.address, 0]], np.int64), sparsity
+
+    def entries(
+        self, name: str, x: Array, weights: Sequence[float] = (1.0, 0.0, 0.0)
+    ) -> tuple[Array, Array, Array]:
+        (compiled, sparsity), x = _matrix_kernel(self.tree, name, False), x.copy()
+        x[WEIGHTS : WEIGHTS + 3] = weights
+        rows, columns = np.array(compiled.notes, dtype=int).reshape(-1, 2).T
+        return (
+            rows,
+            columns,
+            self.run(self.planned(compiled), x, len(sparsity.pattern.column))[sparsity.places],
+        )
+
+    @property
+    def as_built(self) -> Array:
+        return np.pad(self._converted(self.system.as_built), (0, self.layout.rows))
+
+    def ports(self, blueprint: "Blueprint", *, springs: bool) -> Ports:
+        from polhode.formulations.tree.ports import tree_ports
+
+        return self.kept(Ports, lambda: tree_ports(self, blueprint))
+
+    def _converted(self, x: Array) -> Array:
+        return self.run(self.plan("reduced"), x, self.layout.a)
+
+    def reduced(self, x: Array) -> Array:
+        if self.tree.is_bound:  # A driver that starts at speed strikes the other joints too.
+            x = np.pad(x, (0, self.system.layout.size - len(x)))
+            AbsoluteProblem(self.system).serve(runtime.PROJECT, x)
+        return self._converted(x)
+
+    @cached_property
+    def _expansion(self) -> runtime.Dynamics:
+        return runtime.Dynamics(plan=self.plan("expanded"))
 
     def expand(self, own: Array, samples: Array) -> None:
-        """Fill rows of `samples`, in the system's layout, from as many of the tree's."""
-        self._convert("expanded", own, samples)
+        self._expansion.table, self._expansion.results = own, samples
+        runtime.serve(self._expansion, runtime.EVALUATE)
 
-    def reduced(self, sample: Array) -> Array:
-        x = np.empty((1, self.layout.a))
-        self._convert("reduced", np.ascontiguousarray(sample[None]), x)
-        return x[0]
+    def system_row(self, row: int) -> int:
+        return int(self.layout.system_rows[row])

@@ -6,7 +6,6 @@ Source: Featherstone, Int. J. Robot. Res. 24 (2005), 487-500.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,20 +13,21 @@ from polhode.elements.frame import Frame
 from polhode.formulations.tree.links import GROUND, Link, Lump, Move
 from polhode.spatial.rotations import rotation_about
 from polhode.spatial.vectors import IDENTITY, ZERO, cross, skew
-from polhode.symbolic.scalar import Array, Scalar
+from polhode.symbolic.scalar import Array, Real, Scalar
 
 Wrench = tuple[Array, Array]  # A force, and a torque about the link's origin, in the link's axes.
-Sparse = dict[tuple[int, int], Any]  # A symmetric matrix, with both of its halves.
+ByRow = Sequence[Real] | Mapping[int, Real] | Array
+Sparse = dict[tuple[int, int], Real]  # A symmetric matrix, with both of its halves.
 
 
-def is_nothing(x: Any) -> bool:
+def is_nothing(x: Real) -> bool:
     return not isinstance(x, Scalar) and x == 0
 
 
 class Posture:
     """A tree at coordinates `q` and rates `v`, by row. A ball's first row of `q` holds its matrix."""
 
-    def __init__(self, links: Sequence[Link], q: Any, v: Any) -> None:
+    def __init__(self, links: Sequence[Link], q: ByRow, v: ByRow) -> None:
         self.links, self.q, self.v = links, q, v
         self._frames = {GROUND: Frame(ZERO, IDENTITY, ZERO, ZERO)}
 
@@ -38,10 +38,10 @@ class Posture:
             return p + E @ link.directions[0] * self.q[link.row], IDENTITY
         if link.move is Move.HINGE:
             return p, rotation_about(link.directions[0], self.q[link.row])
-        return p, self.q[link.row] if link.move is Move.BALL else IDENTITY
+        return p, np.asarray(self.q[link.row]) if link.move is Move.BALL else IDENTITY
 
     @staticmethod
-    def _along(link: Link, values: Any) -> Array:
+    def _along(link: Link, values: ByRow) -> Array:
         return sum((e * values[row] for e, row in zip(link.directions, link.rows, strict=True)), ZERO)
 
     def frame(self, number: int) -> Frame:
@@ -58,7 +58,7 @@ class Posture:
             )
         return self._frames[number]
 
-    def efforts(self, a: Any, gravity: Array, applied: Mapping[int, Wrench]) -> dict[int, Any]:
+    def efforts(self, a: ByRow, gravity: Array, applied: Mapping[int, Wrench]) -> dict[int, Real]:
         """By row, the force or torque that the accelerations `a` take, beside the applied wrenches."""
         joints = list(map(self._joint, self.links))
         motion = {GROUND: (ZERO, ZERO, -gravity, np.zeros((3, 3)))}
@@ -76,7 +76,7 @@ class Posture:
             m, h, J = link.lump.mass, link.lump.moment, link.lump.inertia
             force, torque = applied.get(number, (ZERO, ZERO))
             wrenches.append((dv * m + spread @ h - force, J @ dw + cross(w, J @ w) + cross(h, dv) - torque))
-        efforts: dict[int, Any] = {}
+        efforts: dict[int, Real] = {}
         for number, link in reversed(list(enumerate(self.links))):
             efforts |= _projected(link, wrenches[number])
             if link.parent != GROUND:
@@ -109,7 +109,7 @@ class Posture:
         return matrix
 
 
-def _projected(link: Link, wrench: Wrench) -> dict[int, Any]:
+def _projected(link: Link, wrench: Wrench) -> dict[int, Real]:
     part = wrench[link.move is not Move.SLIDE]
     return {row: e @ part for e, row in zip(link.directions, link.rows, strict=True)}
 
@@ -120,10 +120,12 @@ def _passed_up(link: Link, joint: tuple[Array, Array], wrench: Wrench) -> Wrench
     return force, torque + cross(p, force)
 
 
-def solve(matrix: Sparse, right: Mapping[int, Any], order: Sequence[int]) -> dict[int, Any]:
-    """The solution by row, with the unknowns eliminated in `order`."""
+def solve(
+    matrix: Sparse, right: Mapping[int, Real], order: Sequence[int], held: Mapping[int, Real] | None = None
+) -> dict[int, Real]:
+    """The solution by row, with the unknowns eliminated in `order`. It is zero where `held` is 1."""
     rank = {row: i for i, row in enumerate(order)}
-    rows: dict[int, dict[int, Any]] = {row: {} for row in order}
+    rows: dict[int, dict[int, Real]] = {row: {} for row in order}
     for (i, j), value in matrix.items():
         if rank[j] >= rank[i]:
             rows[i][j] = value
@@ -131,6 +133,7 @@ def solve(matrix: Sparse, right: Mapping[int, Any], order: Sequence[int]) -> dic
     for k in order:
         pivot = rows[k].pop(k, 0.0)
         inverse = np.inf if is_nothing(pivot) else 1.0 / pivot
+        inverse = inverse * (1.0 - held[k]) if held and k in held else inverse
         factors[k] = {i: value * inverse for i, value in rows[k].items()}
         for i, factor in factors[k].items():
             solution[i] = solution[i] - factor * solution[k]

@@ -1,7 +1,7 @@
 """The terms that act on a tree. Where a law works out a joint's coordinate from frames, it gets the tree's."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
@@ -22,7 +22,7 @@ from polhode.system.piece import Piece
 from polhode.system.system import System
 
 mechanics_of = cache(Mechanics)
-_rewritten: dict[Any, Law] = {}
+_rewritten: dict[str, Law] = {}
 
 
 @dataclass
@@ -41,39 +41,58 @@ class Attached:
     rows: list[int]
     bound: int | None = None  # For a constraint: the row that it takes out of the unknowns.
     masses: Sequence[Real] = ()  # For one with inertia: roughly what it adds to each of `rows`.
+    closes: str = ""  # For a constraint that remains one: why, as a clause.
 
-    def reads(self) -> list[int] | None:
-        """The rows that its one constraint is linear in, if it depends on no others and on no frame."""
+    @property
+    def multipliers(self) -> list[int]:
+        """The layout's slots of its constraints."""
         law = self.law
-        constraints = [
-            (law.nodes[slot].kind, x) for slot, x in with_numbers(law.form, law.tape.outputs)["rows"].items()
-        ]
-        if [(kind, len(x)) for kind, x in constraints] != [(Kind.GAP, 1)]:
-            return None
-        first = len(numbers_in((law.world, law.frames, law.nodes[:-1])))
+        return [self.nodes[k] for k in law.form["rows"] if law.nodes[k].kind in (Kind.GAP, Kind.SLIP)]
+
+    def _linear_in(self, position: int) -> list[int] | None:
+        """The rows that a value on its tape is linear in, if it depends on no others and on no frame."""
+        instructions, count = self.law.tape.instructions, len(self.rows)
+        first = len(numbers_in((self.law.world, self.law.frames, self.law.nodes[:-1])))
         found: list[frozenset[int] | None] = []
-        for operation, *operands in law.tape.instructions:
-            if operation == "input":
+        for operation, *operands in instructions[: position + 1]:
+            if operation == "input":  # The first is the time.
                 k = operands[0] - first
                 found.append(
-                    frozenset([k]) if 0 <= k < len(self.rows) else None if operands[0] else frozenset()
+                    frozenset([k % count]) if 0 <= k < 2 * count else None if operands[0] else frozenset()
                 )
             elif operation in ("literal", "constant"):
                 found.append(frozenset())
             else:
                 parts = [found[i] for i in operands]
-                scaled = operation == "mul" and any(
-                    law.tape.instructions[i][0] == "constant" for i in operands
-                )
-                linear = scaled or operation in ("add", "sub", "neg") or not any(parts)
+                factors = operands if operation == "mul" else operands[1:] if operation == "div" else ()
+                scaled = any(instructions[i][0] in ("constant", "literal") for i in factors)
+                linear = scaled or operation in ("add", "sub", "neg", "rate") or not any(parts)
                 known = [part for part in parts if part is not None]
                 found.append(frozenset().union(*known) if linear and len(known) == len(parts) else None)
-        used = found[constraints[0][1][0]]
-        return [self.rows[k] for k in sorted(used)] if used else None
+        return [self.rows[k] for k in sorted(used)] if (used := found[position]) else None
+
+    def reads(self) -> list[int] | None:
+        """The rows that its constraint is linear in, if it has just one, on positions."""
+        law = self.law
+        constraints = [
+            (law.nodes[slot].kind, x) for slot, x in with_numbers(law.form, law.tape.outputs)["rows"].items()
+        ]
+        is_one = [(kind, len(x)) for kind, x in constraints] == [(Kind.GAP, 1)]
+        return self._linear_in(constraints[0][1][0]) if is_one else None
+
+    def row_reads(self, number: int) -> list[int] | None:
+        """Likewise for one of its bounded or friction rows."""
+        return self._linear_in(with_numbers(self.law.form, self.law.tape.outputs)["coordinates"][number].rate)
 
 
-def attached_terms(system: System, topology: Topology, *, only: Any = None) -> list[Attached]:
-    """All terms but the bodies' and joints' own; constraints come first, each after those that it needs."""
+def attached_terms(
+    system: System,
+    topology: Topology,
+    *,
+    only: Callable[[Element], bool] | None = None,
+    binds_drivers: bool = True,
+) -> list[Attached]:
+    """All terms but the bodies' and joints' own; those that bind a row come first, each after those it needs."""
     structure, layout = system.structure, system.layout
     starts = {id(joint._ends[0]): joint for joint in topology.joints}
     terms = []
@@ -94,7 +113,7 @@ def attached_terms(system: System, topology: Topology, *, only: Any = None) -> l
             )
             if law.form["inertia"]:
                 terms[-1].masses = _masses(terms[-1], law.data(piece))
-    return _ordered(terms)
+    return _ordered(terms, binds_drivers)
 
 
 def _masses(term: Attached, data: list[Real]) -> list[Real]:
@@ -107,24 +126,28 @@ def _masses(term: Attached, data: list[Real]) -> list[Real]:
     return [2.0 * substitute([energy], inputs, [*data, *0.0 * v, *v])[0] for v in np.eye(len(node.v))]
 
 
-def _ordered(terms: list[Attached]) -> list[Attached]:
+def _ordered(terms: list[Attached], binds_drivers: bool) -> list[Attached]:
     constraints = []
     for term in terms:
-        if any(term.law.nodes[slot].kind in (Kind.GAP, Kind.SLIP) for slot in term.law.form["rows"]):
-            if (rows := term.reads()) is None:
-                raise NoTreeError(f"{term.element!r} is a constraint on more than joints' coordinates")
+        if term.multipliers and (rows := term.reads()) and (binds_drivers or not term.law.reads_time):
             constraints.append((term, rows))
+        elif term.multipliers:
+            term.closes = "is a constraint on more than joints' coordinates"
     binding: dict[int, tuple[Attached, list[int]]] = {}
     for term, rows in sorted(constraints, key=lambda pair: len(pair[1])):
-        if not (free := [row for row in rows if row not in binding]):
-            raise NoTreeError(f"{term.element!r} holds coordinates that are held already")
-        term.bound, binding[free[-1]] = free[-1], (term, rows)
-    try:
+        if free := [row for row in rows if row not in binding]:
+            term.bound, binding[free[-1]] = free[-1], (term, rows)
+        else:
+            term.closes = "holds coordinates that are held already"
+    while True:
         needs = {bound: [row for row in rows if row != bound] for bound, (_, rows) in binding.items()}
-        order = list(TopologicalSorter(needs).static_order())
-    except CycleError as error:
-        raise NoTreeError(f"{binding[error.args[1][0]][0].element!r} closes a loop of couplings") from None
-    return [binding[row][0] for row in order if row in binding] + [t for t in terms if t.bound is None]
+        try:
+            order = [binding[row][0] for row in TopologicalSorter(needs).static_order() if row in binding]
+        except CycleError as error:
+            term, _ = binding.pop(error.args[1][0])
+            term.bound, term.closes = None, "closes a loop of couplings"
+        else:
+            return order + [term for term in terms if term.bound is None]
 
 
 def _on_coordinates(law: Law, piece: Piece, joints: list[tuple[int, Any]]) -> Law:

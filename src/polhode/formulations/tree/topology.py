@@ -52,6 +52,7 @@ class Topology:
     def __init__(self, elements: Sequence[Element]) -> None:
         bodies: list[Any] = [element for element in elements if element.kind == "body"]
         self.joints: list[Any] = [e for e in elements if e.kind == "joint" and hasattr(e, "_locked")]
+        self.closing: list[Element] = []  # The joints that remain as constraints. The others are `joints`.
         self.links: list[Link] = []
         self.members: dict[int, Member] = {}
         for body in bodies:
@@ -74,22 +75,25 @@ class Topology:
                 for joint in joints_at.pop(key, ()):
                     if id(joint) not in used:
                         used.add(id(joint))
-                        waiting.append(id(self._hang(joint, key)))
+                        waiting += map(id, self._hang(joint, key))
+        self.joints = [joint for joint in self.joints if not any(joint is other for other in self.closing)]
         self._number_rows()
         self.masses = typical_masses(self.links)
         regroup(self.links)
 
-    def _hang(self, joint: Any, parent: int) -> Any:
+    def _hang(self, joint: Any, parent: int) -> list[Element]:
+        """Gives the body that it adds, or none if it closes a loop."""
         a, b = joint._ends
         backwards = (id(a.body) if a.body._record.nodes else GROUND) != parent
         inboard, outboard = (b, a) if backwards else (a, b)
         body = outboard.body
         if id(body) in self.members or not body._record.nodes:
-            raise NoTreeError(f"{joint!r} closes a loop")
+            self.closing.append(joint)
+            return []
         if body._record.nodes[-1].kind is not Kind.ROTATION and not _keeps_to_the_plane(joint, inboard, body):
             raise NoTreeError(f"{body!r} is held both by its own kind and by {joint!r}")
         self._attach(body, joint, backwards, *self.place(inboard), _pose_of(outboard), joint._locked)
-        return body
+        return [body]
 
     def _attach(
         self, body: Any, joint: Any, backwards: bool, parent: int, pose: Pose, end: Pose, locked: Any

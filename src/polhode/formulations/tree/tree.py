@@ -1,84 +1,103 @@
-"""A structure as a tree: its links and terms, the layout of its state, and the shape of its data.
+"""A structure as a tree: its links and terms, and the shape of its data.
 
-    x:     header | q | v | turns | offsets | modes | guards | stop | records | ledger | a
-    data:  the tree's numbers that are not folded | each term's own | typical masses | the model's size
-
-The parts that `system.layout` has too are the same there. An offset is a planar body's angle less those of
-its hinges. The guards are switches that end the run in the tree, through `stop`.
+data:  the tree's numbers that are not folded | each term's own | typical masses | the model's size
 """
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from polhode.elements.node import Unit
-from polhode.formulations.tree.links import Link, Lump, Move, Pose, symmetric
+from polhode.compiler.kernel import Kernel
+from polhode.elements.element import Element
+from polhode.formulations.tree.layout import TreeLayout
+from polhode.formulations.tree.links import GROUND, Link, Lump, Pose, symmetric
+from polhode.formulations.tree.rows import Dependence, TreeRow
 from polhode.formulations.tree.terms import Attached, attached_terms
 from polhode.formulations.tree.topology import NoTreeError, Topology
-from polhode.symbolic.scalar import Array, Scalar
+from polhode.runtime.linalg.ordering import Sparsity
+from polhode.symbolic.scalar import Array, Real, Scalar
 from polhode.symbolic.tree import numbers_in
-from polhode.system.header import HEADER
 from polhode.system.system import System
 
 
-class TreeLayout:
-    def __init__(self, system: System, topology: Topology, offsets: int, guards: int) -> None:
-        whole = system.layout
-        self.plain_rows, self.moving_rows = topology.plain, topology.rows
-        self.rows = self.gap_rows = self.state_rows = topology.rows + whole.state_rows - whole.moving_rows
-        self.v = HEADER + topology.plain + (topology.rows - topology.plain) // 3 * 4
-        self.turns = self.v + self.state_rows
-        self.offsets = self.turns + whole.modes - whole.turns
-        self.modes = self.offsets + 2 * offsets  # In pairs, as the turns are, with a rate of zero.
-        self.guards = self.modes + whole.records - whole.modes
-        self.records = self.guards + guards + bool(guards)
-        self.ledger = self.records + whole.ledger - whole.records
-        self.a = self.ledger + whole.a - whole.ledger
-        self.size = self.a + self.rows
-        self.units = np.r_[
-            np.full(topology.rows, Unit.ANGLE), whole.units[whole.moving_rows : whole.state_rows]
-        ]
-        self.units[[link.row for link in topology.links if link.move is Move.SLIDE]] = Unit.LENGTH
+class Placed(NamedTuple):
+    """A tree's parts, with other numbers in them."""
+
+    links: list[Link]
+    terms: list[Attached]
+    poses: list[tuple[Pose, Pose]]  # By member: its `end`, and the inverse of that.
 
 
 class Tree:
     """Only zeros, and the ones of rotations, are folded: any other number, and any parameter, is data."""
 
     def __init__(self, system: System) -> None:
-        for element in system.elements:
-            if element.kind == "contact":
-                raise NoTreeError(f"{element!r} needs the contact solver")
         self.structure, self.topology = system.structure, Topology(system.elements)
-        self.terms = attached_terms(system, self.topology)
+        self.has_shapes = any(element.kind == "contact" for element in system.elements)
+        # A driver's work includes that against contact forces, which only its multiplier would know of.
+        self._attach(system, binds_drivers=not self.has_shapes)
+        if any(row.is_driven and (row.free or row.declared.has_friction) for row in self.declared):
+            self._attach(system, binds_drivers=False)
         self.members = list(self.topology.members.values())
         self.planar = [m for m in self.members if m.joint is not None and not m.is_spatial]
-        for term in self.terms:
-            if any(row.has_friction for row in term.law.coordinates):
-                raise NoTreeError(f"{term.element!r} has dry friction")
-        self.limits = [term for term in self.terms for row in term.law.coordinates for _ in row.sides]
-        self.is_bound = any(term.bound is not None for term in self.terms)
+        self.closing = [slot for term in self.terms if term.closes for slot in term.multipliers]
+        self.limits = [(k, side) for k, row in enumerate(self.declared) for side in row.declared.sides]
+        followed = {row.follows for row in self.declared}
+        self.holds = [] if self.closing else sorted(row for row in followed if row is not None)
         self.may_jump = [term for term in self.terms if term.bound is not None and term.law.switches]
-        self.layout = TreeLayout(
-            system, self.topology, len(self.planar), len(self.limits) + 2 * len(self.may_jump)
+        self.layout = layout = TreeLayout(
+            system.layout, self.topology, self.closing, len(self.planar), len(self.limits), len(self.holds)
         )
-        self.numbers: list[Any] = []
-        pattern = []
+        bound = [term.bound for term in self.terms if term.bound is not None]
+        self.is_bound, self.is_free = bool(bound), ~np.isin(np.arange(layout.rows), bound)
+        # Leaves first, and each branch together: the factors of the mass matrix then have no fill.
+        self.order = np.array(
+            [*range(layout.moving_rows, layout.rows), *self._leaves_first(GROUND)], dtype=int
+        )
+        self.matrices: dict[tuple[str, bool], tuple[Kernel, Sparsity]] = {}
 
-        def listed(x: Any, folded: bool) -> None:
+        self.numbers: list[Real] = []
+        pattern: list[Real | None] = []
+
+        def listed(x: Real, folded: bool) -> Real:
             pattern.append(x if folded else None)
             self.numbers += [] if folded else [x]
+            return x
 
         self._with(listed)
         self.data_size = len(self.numbers) + sum(len(term.law.sources) for term in self.terms)
         self.data_size += self.layout.moving_rows + 1
         self.identity = hashlib.sha256(repr((self._outline(), pattern)).encode()).hexdigest()
 
-    def _outline(self) -> Any:
+    def _attach(self, system: System, *, binds_drivers: bool) -> None:
+        self.terms = attached_terms(system, self.topology, binds_drivers=binds_drivers)
+        self.dependence = Dependence(self.topology, self.terms)
+        self.declared = self.dependence.declared(self.terms)
+
+    def _leaves_first(self, parent: int) -> list[int]:
+        children = [(k, link) for k, link in enumerate(self.topology.links) if link.parent == parent]
+        return [row for k, link in children for row in (*self._leaves_first(k), *link.rows)]
+
+    @property
+    def is_clear_at_first(self) -> bool:
+        """Whether it needs no contact solver until a limit is reached."""
+        return not (self.has_shapes or any(row.declared.has_friction for row in self.declared))
+
+    def hold_of(self, row: TreeRow) -> int:
+        """-1 if it has none."""
+        return self.holds.index(row.follows) if row.follows is not None and self.holds else -1
+
+    def account_of(self, row: TreeRow) -> int:
+        term = self.terms[row.term]
+        return self.structure.batches[term.batch].first_account + term.place
+
+    def _outline(self) -> object:
         whole, batches = self.structure.layout, self.structure.batches
 
-        def slots(element: Any) -> list[int]:
+        def slots(element: Element | None) -> list[int]:
             return [whole.slot[id(node)] for node in element._record.nodes] if element else []
 
         return (
@@ -103,10 +122,10 @@ class Tree:
             (whole.records, whole.ledger, whole.a),
         )
 
-    def _with(self, put: Any) -> tuple[list[Link], list[Attached], list[tuple[Pose, Pose]]]:
-        """The links, terms and bodies' poses, with `put(number, is it folded)` for each number."""
+    def _with(self, put: Callable[[Real, bool], Real]) -> Placed:
+        """With `put(number, is it folded)` for each number."""
 
-        def array(values: Any, folded: tuple[float, ...] = (0.0,)) -> Array:
+        def array(values: Real, folded: tuple[float, ...] = (0.0,)) -> Array:
             items = [put(x, not isinstance(x, Scalar) and x in folded) for x in numbers_in(values)]
             return np.array(items).reshape(np.shape(values))
 
@@ -116,19 +135,19 @@ class Tree:
         def lump(given: Lump) -> Lump:
             return Lump(array(given.mass).item(), array(given.moment), symmetric(array(given.inertia)))
 
-        return (
+        return Placed(
             [replace(link, pose=pose(link.pose), lump=lump(link.lump)) for link in self.topology.links],
             [replace(term, frames=[(link, pose(at)) for link, at in term.frames]) for term in self.terms],
             [(pose(m.end.seen_from(Pose())), pose(Pose().seen_from(m.end))) for m in self.members],
         )
 
-    def on_data(self, data: Any) -> tuple[Any, ...]:
-        """The links, the terms, the bodies' `end` and its inverse, the terms' data and the size."""
+    def on_data(self, data: Array) -> tuple[Placed, list[list[Real]]]:
+        """The parts, and each term's own data."""
         supply = iter(data)
-        parts = self._with(lambda x, folded: x if folded else next(supply))
-        return *parts, [[next(supply) for _ in term.law.sources] for term in self.terms], data[-1]
+        placed = self._with(lambda x, folded: x if folded else next(supply))
+        return placed, [[next(supply) for _ in term.law.sources] for term in self.terms]
 
-    def data(self, value_of: Any, batches: list[Array], length: Any) -> Array:
+    def data(self, value_of: Callable[[Array], Array], batches: list[Array], length: Array | float) -> Array:
         """From the system's data and its size. These, and what `value_of` gives, may have worlds in front."""
         typical = list(self.topology.masses)
         for term in self.terms:

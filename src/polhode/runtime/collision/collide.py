@@ -17,7 +17,7 @@ from polhode.runtime.collision.geometry import (
 )
 from polhode.runtime.collision.manifold import FOUND, emit, keep
 from polhode.runtime.collision.tree import build, next_leaf, overlaps
-from polhode.runtime.core.jit import Entry, compiled, enter
+from polhode.runtime.core.jit import Entry, compiled, enter, inlined
 from polhode.runtime.core.vector import absolute, dot, filled, greater, largest, lesser, norm, of_rows, vector
 
 _SLACK = 0.3  # How far, in sizes, a part may move before the pairs are sought again.
@@ -85,19 +85,17 @@ def _find_pairs(g: Geometry) -> None:
             if g.nodes[k].first > i:
                 _add_pair(g, first, i, g.nodes[k].first)
             k = next_leaf(g.nodes, k + 1, end, low, high)
-        for j in range(g.bounded_parts, g.part_count):
-            n = g.parts[j].axes[2]
-            if dot(low + high - g.parts[j].center * 2.0, n) <= dot(high - low, absolute(n)):
-                _add_pair(g, first, i, j)
 
 
 @compiled
 def _on_plane(g: Geometry, plane: Part, b: Part) -> None:
     n, out, first, count = plane.axes[2], g.outline, FOUND * g.outline_room, 0
     if b.kind == HULL and g.rules[g.rule].kind != COMPLIANT:  # A sole may be flat only nearly.
+        up, level, corners = b.axes @ n, g.margin - dot(b.center - plane.center, n), g.corners
         for k in range(b.first_corner, b.first_corner + b.corners):
-            out[first + count].position = corner = b.center + g.corners[k].position @ b.axes
-            count += dot(corner - plane.center, n) < g.margin
+            if dot(corners[k].position, up) < level:
+                out[first + count].position = b.center + corners[k].position @ b.axes
+                count += 1
     else:
         count = feature(g, b, -n, first)
     for k in range(first, first + count):
@@ -137,38 +135,62 @@ def _on_sphere(g: Geometry, a: Part, sphere: Part) -> None:
 
 @compiled
 def _add_stops(g: Geometry) -> None:
-    span = g.spans[g.span]
     for k in range(g.stop_count):
         stop = g.stops[k]
-        port, p = g.ports[stop.port], g.points[span.first + span.count]
+        port, p = g.ports[stop.port], g.points[g.point_count]
         gap = dot(port.position, stop.normal) - stop.height
         if gap <= port.margin:
             p.key, p.a, p.b, p.rule, p.span = k - g.stop_count, 0, stop.port, stop.rule, g.size
             p.gap, p.normal, p.position, p.axis = gap, stop.normal, port.rotation[0], port.rotation[1]
             p.lever_a = p.lever_b = filled(0.0)
-            span.count += 1
+            g.point_count += 1
+
+
+@compiled
+def _collide_pair(g: Geometry, i: int, j: int, rule: int) -> None:
+    a, b = g.parts[j], g.parts[i]
+    g.key, g.rule, g.part_a, g.part_b = i * g.part_count + j, rule, j, i
+    g.margin = g.ports[a.port].margin + g.ports[b.port].margin
+    if a.kind == SPHERE and b.kind != SPHERE:
+        a, b, g.part_a, g.part_b = b, a, i, j
+    if a.kind == PLANE:
+        _on_plane(g, a, b)
+    elif b.kind == SPHERE and a.kind <= CYLINDER:
+        _on_sphere(g, a, b)
+    else:
+        enter(g.boxes if a.kind == BOX and b.kind == BOX else g.convex, g, 0)
+
+
+@inlined
+def _collide_planes(g: Geometry, i: int) -> None:
+    """Most parts are far from a plane, and are not even placed."""
+    part = g.parts[i]
+    port = g.ports[part.port]
+    center = port.position + port.rotation @ part.offset
+    for j in range(g.bounded_parts, g.part_count):
+        plane = g.parts[j]
+        height = dot(center - plane.center, plane.axes[2]) - port.margin
+        if height > part.reach:
+            continue
+        up = part.local_axes @ (plane.axes[2] @ port.rotation)
+        rule = _rule_for(g, part, plane) if height <= dot(absolute(up), part.half) + part.radius else -1
+        if rule >= 0:
+            part.center = center
+            if part.kind != SPHERE:
+                part.axes = part.local_axes @ port.rotation.T
+            _collide_pair(g, i, j, rule)
 
 
 @Entry
-def collide(g: Geometry, span: int) -> int:
-    g.span, g.spans[span].count = span, 0
+def collide(g: Geometry, request: int) -> int:
+    g.point_count = k = 0
     _add_stops(g)
-    if g.moving_parts and not _place_parts(g):
+    if g.has_pairs and not _place_parts(g):
         _find_pairs(g)
-    for k in range(g.pair_count):
-        i, j = g.pairs[k, 0], g.pairs[k, 1]
-        a, b = g.parts[j], g.parts[i]
-        if a.kind != PLANE and not overlaps(a, b.low, b.high):
-            continue
-        g.key, g.rule = i * g.part_count + j, g.pairs[k, 2]
-        g.margin = g.ports[a.port].margin + g.ports[b.port].margin
-        g.part_a, g.part_b = j, i
-        if a.kind == SPHERE and b.kind != SPHERE:
-            a, b, g.part_a, g.part_b = b, a, i, j
-        if a.kind == PLANE:
-            _on_plane(g, a, b)
-        elif b.kind == SPHERE and a.kind <= CYLINDER:
-            _on_sphere(g, a, b)
-        else:
-            enter(g.boxes if a.kind == BOX and b.kind == BOX else g.convex, g, 0)
+    for i in range(g.moving_parts):
+        while k < g.pair_count and g.pairs[k, 0] == i:
+            if overlaps(g.parts[g.pairs[k, 1]], g.parts[i].low, g.parts[i].high):
+                _collide_pair(g, i, g.pairs[k, 1], g.pairs[k, 2])
+            k += 1
+        _collide_planes(g, i)
     return 0

@@ -118,26 +118,25 @@ def _collide(g: Geometry, a: Part, b: Part, face: int) -> None:
 @compiled
 def _merge(g: Geometry, first: int, own: int) -> None:
     """Drop the points from `own` on that a neighbouring triangle has given since `first`."""
-    span, points = g.spans[g.span], g.points
-    last, span.count = span.first + span.count, own - span.first
+    points, last, g.point_count = g.points, g.point_count, own
     for k in range(own, last):
         p, fresh = points[k], True
         for i in range(first, own):
             fresh &= norm(points[i].position - p.position) > 1e-6 * g.size
         if fresh:
-            q = points[span.first + span.count]
+            q = points[g.point_count]
             q.position, q.normal, q.gap, q.weight = p.position, p.normal, p.gap, p.weight
             q.lever_a, q.lever_b = p.lever_a, p.lever_b
-            span.count += 1
+            g.point_count += 1
 
 
 @compiled
 def _collide_mesh(g: Geometry, mesh: Part, b: Part) -> None:
-    triangle, span, end = g.parts[g.part_count], g.spans[g.span], mesh.first_face + 2 * mesh.faces - 1
-    first = span.first + span.count
+    triangle, end = g.parts[g.part_count], mesh.first_face + 2 * mesh.faces - 1
+    first = g.point_count
     k = next_leaf(g.mesh_nodes, mesh.first_face, end, b.low, b.high)
     while k < end:
-        face, own = g.mesh_nodes[k].first, span.first + span.count
+        face, own = g.mesh_nodes[k].first, g.point_count
         links, corners = g.links[g.faces[face].first :], g.corners
         p, q, r = corners[links[0]].position, corners[links[1]].position, corners[links[2]].position
         triangle.axes, triangle.center, triangle.reach = of_rows(p, q, r), (p + q + r) / 3.0, b.reach
@@ -145,12 +144,12 @@ def _collide_mesh(g: Geometry, mesh: Part, b: Part) -> None:
         _merge(g, first, own)
         k = next_leaf(g.mesh_nodes, k + 1, end, b.low, b.high)
     if g.rules[g.rule].kind == COMPLIANT:  # A flat stretch is as stiff as one face, however it is divided.
-        for i in range(first, span.first + span.count):
+        for i in range(first, g.point_count):
             g.points[i].distance = 0.0
-            for j in range(first, span.first + span.count):
+            for j in range(first, g.point_count):
                 if g.points[j].gap < 0 and dot(g.points[i].normal, g.points[j].normal) > 0.999:
                     g.points[i].distance += g.points[j].weight
-        for i in range(first, span.first + span.count):
+        for i in range(first, g.point_count):
             g.points[i].weight /= max(g.points[i].distance, 1.0)
 
 

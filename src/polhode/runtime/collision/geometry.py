@@ -1,9 +1,9 @@
 """The shapes of a scene, and the points at which they touch."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from polhode.runtime.core.record import Indices, IntRows, Record
-from polhode.runtime.core.table import Row
+from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Matrix3, Vector
 
 # A part is a convex core with a radius around it. A segment, a cylinder and a plane's normal lie along z.
@@ -31,16 +31,16 @@ class Port(Row):
     position: Vector
     rotation: Matrix3
     speed: float  # The most at any point of its cores.
-    pull: float  # The same for the acceleration that it would have without contact.
-    swerve: float  # And for the acceleration that it has.
+    swerve: float  # The same for its acceleration.
     last_v: Vector
     last_w: Vector
     margin: float  # How far it may move before it is looked at again.
-    covered: float  # The margin with which the present points were found.
     reach: float
     root: int
     island: int
-    place: int  # In its island.
+    first_coordinate: int  # Its island's, for Newton's method; and where its Jacobian by them begins.
+    first_answer: int
+    answers: int
     local_inverse_inertia: Matrix3
     least_response: float  # Any less, and it is held fast.
     first_column: int
@@ -125,8 +125,9 @@ class Stop(Row):
     rule: int
     normal: Vector
     height: float
-    owner_a: int
-    owner_b: int
+    scale: float  # From the row's own unit to a length.
+    slack: int  # Where in x its guard's slack lies; 0 if it has no guard.
+    hold: int  # -1 unless a smooth method can hold it.
 
 
 class Point(Row):
@@ -150,65 +151,61 @@ class Point(Row):
     distance: float  # To its heir.
     velocity: Vector  # Of b past a.
     spin: Vector
-    # The last step's means, and where it began.
-    pressure: float
+    start_velocity: Vector  # Before the last step's impulses.
+    # The last step's means.
+    force_n: float
     force: Vector
     moment: Vector
-    origin: Vector
+    travel: Vector  # Of its position.
     trend: Vector  # The force's change over it.
+    change: Vector  # The same, judged by the step before alone.
     loss: float
-    early: float  # The impulses in the first half of the step in hand.
-    early_drag: Vector
+    # The impulses so far: in the first half of a step, or in a landing that takes two steps.
+    early_n: float
+    early_t: Vector
     early_couple: Vector
     row: int
 
 
-class Span(Row):
-    first: int
-    count: int
-
-
 class Geometry(Record):
-    ports: Annotated[Any, Port]
+    ports: Annotated[Table, Port]
     port_count: int
-    parts: Annotated[
-        Any, Part
-    ]  # The moving ones first, and the planes last. After them, room for a triangle.
+    parts: Annotated[Table, Part]  # The moving ones, the fixed ones, the planes, and room for a triangle.
     moving_parts: int
     bounded_parts: int
     part_count: int
-    corners: Annotated[Any, Corner]
-    faces: Annotated[Any, Face]
+    corners: Annotated[Table, Corner]
+    faces: Annotated[Table, Face]
     links: Indices
-    mesh_nodes: Annotated[Any, Node]
-    rules: Annotated[Any, Rule]
+    mesh_nodes: Annotated[Table, Node]
+    rules: Annotated[Table, Rule]
     rule_of: IntRows  # By the two parts' groups; -1 for none.
     exceptions: IntRows  # Sorted rows of a pair of owners' key and its own rule.
     owners: int
-    stops: Annotated[Any, Stop]
+    stops: Annotated[Table, Stop]
     stop_count: int
     size: float  # That of the smallest moving body's largest part.
     slop: float  # An overlap that may be an error of the method.
     most_points: int  # For one pair of convex parts.
 
-    bounds: Annotated[Any, Item]  # By part, with room to move before the pairs must be found again.
-    items: Annotated[Any, Item]
-    nodes: Annotated[Any, Node]
+    bounds: Annotated[Table, Item]  # By part, with room to move before the pairs must be found again.
+    items: Annotated[Table, Item]
+    nodes: Annotated[Table, Node]
     pairs: IntRows
     pair_count: int  # -1 if they are not known.
+    has_pairs: int  # Whether any two parts can collide, planes aside.
 
-    outline: Annotated[Any, Spot]  # Four polygons, each with `outline_room`.
+    outline: Annotated[Table, Spot]  # Four polygons, each with `outline_room`.
     outline_room: int
-    simplex: Annotated[Any, Spot]
-    points: Annotated[Any, Point]
-    spans: Annotated[Any, Span]
-    room: int  # For points, in each span.
+    simplex: Annotated[Table, Spot]
+    points: Annotated[Table, Point]  # Those found last.
+    point_count: int
+    room: int  # For points.
     overflow: int
 
     # The pair in hand.
     convex: int  # The address of the entry for general convex parts and meshes; 0 if none is needed.
     boxes: int
-    span: int
     part_a: int
     part_b: int
     rule: int

@@ -14,15 +14,14 @@ _SAME = 1e-6  # Points closer than this part of the size are one.
 @inlined
 def emit(g: Geometry, position: Vector, normal: Vector, gap: float, weight: float) -> None:
     """Add a point of the pair in hand."""
-    span = g.spans[g.span]
-    if span.count == g.room:
+    if g.point_count == g.room:
         g.overflow = 1
         return
-    a, b, p = g.parts[g.part_a], g.parts[g.part_b], g.points[span.first + span.count]
+    a, b, p = g.parts[g.part_a], g.parts[g.part_b], g.points[g.point_count]
     p.key, p.a, p.b, p.rule, p.span = g.key, a.port, b.port, g.rule, max(min(a.reach, b.reach), g.size)
     p.gap, p.normal, p.position, p.weight = gap, normal, position, weight
     p.lever_a, p.lever_b = position - g.ports[a.port].position, position - g.ports[b.port].position
-    span.count += 1
+    g.point_count += 1
 
 
 @compiled

@@ -1,113 +1,133 @@
-"""Contact points through time: finding them, knowing them again, and what counts as slow or closed."""
+"""Contact points through time: finding them, knowing them again, and what counts as slow or closed.
+
+The state has the *known* points, with their last forces. The workspace has those *found* last.
+"""
 
 import math
 
-from polhode.runtime.collision.geometry import COMPLIANT, TOUCH, Point, Rule
-from polhode.runtime.constraints.grips import spin_at, velocity_at
-from polhode.runtime.constraints.scene import NOW, OVERFLOW, SEEN, Note, Scene
+from polhode.runtime.collision.geometry import COMPLIANT, RIGID, TOUCH, Point, Rule
+from polhode.runtime.constraints.rows import spin_at, velocity_at
+from polhode.runtime.constraints.scene import JAMMED, OVERFLOW, ContactRow, Note, Scene
 from polhode.runtime.core.jit import compiled, enter, inlined
+from polhode.runtime.core.table import copy_rows
 from polhode.runtime.core.vector import Vector, across, dot, filled
 
 CLOSED = 10 * TOUCH
-
-
-@inlined
-def first_and_last(s: Scene, span: int) -> tuple[int, int]:
-    return s.spans[span].first, s.spans[span].first + s.spans[span].count
+LEAP = 1.6  # In steps: a leapfrog step brakes a point that would close so soon.
+SWEPT = 0.25  # Of the highest speed: within a step, a neighbour may give a slow port as much.
+_FASTER = 1.2  # For the speed that a port gains on the way.
+_SAME_NORMAL = 0.8  # The cosine below which two points are not the same.
 
 
 @compiled
 def slow(s: Scene, p: Point) -> float:
     """The normal speed below which a bounce would not lift the point clear of touching."""
-    a, b = s.ports[p.a], s.ports[p.b]
-    return math.sqrt(2 * TOUCH * (s.size * (a.pull + b.pull) + a.speed * a.speed + b.speed * b.speed))
+    a, b, pull = s.ports[p.a], s.ports[p.b], s.state.pulls[p.a] + s.state.pulls[p.b]
+    return math.sqrt(2 * TOUCH * (s.size * pull + a.speed * a.speed + b.speed * b.speed))
+
+
+@inlined
+def bounce_speed(s: Scene) -> float:
+    """In long steps, a slower bounce would be over within two of them."""
+    long_steps = s.state.coarse or (s.state.stepping and s.model.given_step > 0)
+    return 2 * s.state.pull * s.state.coarse_h if long_steps else 0.0
 
 
 @compiled
-def find_points(s: Scene, span: int, horizon: float) -> None:
-    """All that may close within a time, at the loaded ports' speeds."""
+def find_points(s: Scene, horizon: float, swept: float) -> None:
+    """All that may close within a time, at the loaded ports' speeds and `swept` more."""
+    state = s.state
+    least = 2 * CLOSED * s.size + 4 * state.step_error * horizon + (s.slop if state.stepping else 0.0)
     for k in range(1, s.port_count):
         port = s.ports[k]
-        speed = max(port.speed, 0.25 * s.speed) if s.coarse else port.speed  # A neighbour may sweep it along.
-        port.margin = horizon * (1.2 * speed + horizon * max(port.pull, port.swerve)) + 2 * CLOSED * s.size
-        port.margin += 4 * s.step_error * horizon + (s.slop if s.stepping else 0.0)
-    enter(s.collide, s, span)
+        speed = max(port.speed, swept) if s.model.crowded else port.speed + swept
+        port.margin = least + horizon * (_FASTER * speed + horizon * max(state.pulls[k], port.swerve))
+    enter(s.model.collide, s, 0)
     s.fault = s.fault or OVERFLOW * s.overflow
-    for k in range(*first_and_last(s, span)):
+    for k in range(s.point_count):
         p = s.points[k]
         p.velocity, p.spin, p.match, p.closed, p.row = velocity_at(s, p), spin_at(s, p), -1, 0, -1
-        p.pressure, p.loss, p.origin = 0.0, 0.0, p.position
-        p.force = p.moment = p.trend = filled(0.0)
+        p.force_n = p.loss = p.early_n = 0.0
+        p.force = p.moment = p.trend = p.change = p.travel = filled(0.0)
+        p.start_velocity = p.velocity
 
 
 @inlined
 def _distance2(p: Point, q: Point) -> float:
     """As seen from whichever body carries the point along."""
     from_a, from_b = across(q.lever_a - p.lever_a, p.normal), across(q.lever_b - p.lever_b, p.normal)
-    return min(dot(from_a, from_a), dot(from_b, from_b)) if dot(p.normal, q.normal) > 0.8 else math.inf
+    return (
+        min(dot(from_a, from_a), dot(from_b, from_b)) if dot(p.normal, q.normal) > _SAME_NORMAL else math.inf
+    )
 
 
 @compiled
-def match(s: Scene, span: int) -> None:
-    """Pair each point of the span with the nearest of the same two parts now, one to one."""
-    points, (first, last) = s.points, first_and_last(s, NOW)
-    for k in range(first, last):
-        points[k].heir, points[k].distance = -1, math.inf
-    for k in range(*first_and_last(s, span)):
-        q = points[k]
-        while first < last and points[first].key < q.key:
+def match(s: Scene) -> None:
+    """Pair each point found with the nearest known one of the same two parts, one to one."""
+    known, first, last = s.state.points, 0, s.state.point_count
+    for k in range(last):
+        known[k].heir, known[k].distance = -1, math.inf
+    for k in range(s.point_count):
+        q = s.points[k]
+        while first < last and known[first].key < q.key:
             first += 1
         i, best, least = first, -1, 0.25 * q.span * q.span
-        while i < last and points[i].key == q.key:
-            distance = _distance2(points[i], q)
+        while i < last and known[i].key == q.key:
+            distance = _distance2(known[i], q) if q.key >= 0 else 0.0
             if distance < least:
                 best, least = i, distance
             i += 1
-        if best >= 0 and least < points[best].distance:
-            p = points[best]
+        if best >= 0 and least < known[best].distance:
+            p = known[best]
             if p.heir >= 0:
-                points[p.heir].match = -1
+                s.points[p.heir].match = -1
             p.heir, p.distance, q.match = k, least, best
 
 
 @compiled
-def adopt(s: Scene, span: int) -> None:
-    """Make the span that was found last the present one."""
-    now, other = s.spans[NOW], s.spans[span]
-    now.first, now.count, other.first, other.count = other.first, other.count, now.first, now.count
-    for k in range(s.port_count):
-        s.ports[k].covered = s.ports[k].margin
+def adopt(s: Scene, age: float) -> None:
+    """The points found become the known ones."""
+    copy_rows(s.points, s.state.points, s.point_count)
+    s.state.point_count, s.state.age = s.point_count, age
 
 
 @compiled
-def refresh(s: Scene, horizon: float) -> None:
-    """Find the present points again at the loaded ports. They keep their forces."""
-    find_points(s, SEEN, horizon)
-    match(s, SEEN)
-    for k in range(*first_and_last(s, SEEN)):
+def refresh(s: Scene, horizon: float, swept: float) -> None:
+    """Find the known points again at the loaded ports. They keep their forces."""
+    find_points(s, horizon, swept)
+    match(s)
+    for k in range(s.point_count):
         q = s.points[k]
         if q.match >= 0:
-            p = s.points[q.match]
-            q.pressure, q.force, q.moment = p.pressure, p.force, p.moment
-    adopt(s, SEEN)
+            p = s.state.points[q.match]
+            q.force_n, q.force, q.moment = p.force_n, p.force, p.moment
+    adopt(s, 0.0)
+
+
+@inlined
+def softness_of(rule: Rule, p: Point, depth: float) -> float:
+    """What a compliant point's stiffness and damping are multiplied by."""
+    if rule.kind != COMPLIANT or depth <= 0:
+        return 0.0
+    return p.weight * (1.0 if rule.exponent == 1 else math.sqrt(depth))
 
 
 @compiled
-def softness_of(rule: Rule, p: Point) -> float:
-    """What a compliant point's stiffness and damping are multiplied by."""
-    if rule.kind != COMPLIANT or p.gap >= 0:
-        return 0.0
-    return p.weight * (1.0 if rule.exponent == 1 else math.sqrt(-p.gap))
+def blame(s: Scene, p: Point) -> None:
+    culprit = s.culprit[0]
+    s.fault, culprit.key, culprit.b, culprit.gap, culprit.normal = JAMMED, p.key, p.b, p.gap, p.normal
+
+
+@inlined
+def refuse_driven_in(s: Scene, row: ContactRow, p: Point) -> None:
+    """No force could stop a point that is driven on."""
+    is_deep = not row.response and p.gap < -s.slop and s.rules[p.rule].kind == RIGID
+    if is_deep and -dot(velocity_at(s, row), p.normal) > slow(s, p):
+        blame(s, p)
 
 
 @compiled
 def write(note: Note, t: float, p: Point, force: Vector, moment: Vector, energy: float) -> None:
-    note.time, note.key, note.rule, note.b, note.position, note.normal = (
-        t,
-        p.key,
-        p.rule,
-        p.b,
-        p.position,
-        p.normal,
-    )
-    note.force, note.moment, note.axis, note.energy = force, moment, p.axis, energy
+    note.time, note.key, note.rule, note.b = t, p.key, p.rule, p.b
+    note.position, note.normal, note.axis = p.position, p.normal, p.axis
+    note.force, note.moment, note.energy = force, moment, energy

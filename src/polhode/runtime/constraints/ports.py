@@ -2,7 +2,7 @@
 
 from polhode.runtime.collision.geometry import Port
 from polhode.runtime.constraints.scene import ENTANGLED, MOST_TOUCHING, Scene
-from polhode.runtime.core.jit import compiled, evaluate, inlined
+from polhode.runtime.core.jit import compiled, evaluate, inlined, unsigned
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.vector import Matrix3, Vector, absolute, dot, filled, largest, norm, of_rows, vector
 from polhode.runtime.linalg.sparse import solve_exactly
@@ -10,7 +10,7 @@ from polhode.runtime.linalg.sparse import solve_exactly
 
 @compiled
 def load_ports(s: Scene, x: Floats) -> None:
-    evaluate(s.port_plan, x, s.port_values)
+    evaluate(s.model.port_plan, x, s.port_values)
     speed = spin = 0.0
     extent = s.size
     for k in range(1, s.port_count):
@@ -25,27 +25,43 @@ def load_ports(s: Scene, x: Floats) -> None:
 
 
 @compiled
-def note_pulls(s: Scene, accelerations: Floats) -> None:
+def note_pulls(s: Scene, accelerations: Floats, scale: float) -> None:
     """From the accelerations without contact, with the Jacobians loaded."""
-    s.pull = 0.0
+    state, most = s.state, 0.0
     for k in range(1, s.port_count):
         port = s.ports[k]
         linear, angular = rates(s, port, accelerations)
-        port.pull = norm(linear) + norm(angular) * port.reach
-        s.pull = max(s.pull, port.pull)
+        state.pulls[k] = scale * (norm(linear) + norm(angular) * port.reach)
+        most = max(most, state.pulls[k])
+    state.pull = most
+
+
+@compiled
+def add_rates(s: Scene, by_row: Floats, scale: float) -> None:
+    for k in range(1, s.port_count):
+        port = s.ports[k]
+        linear, angular = rates(s, port, by_row)
+        port.v, port.w = port.v + linear * scale, port.w + angular * scale
+
+
+@inlined
+def three(values: Floats, first: int, stride: int) -> Vector:
+    return vector(
+        values[unsigned(first)], values[unsigned(first + stride)], values[unsigned(first + 2 * stride)]
+    )
 
 
 @inlined
 def _column(s: Scene, port: Port, j: int, first_row: int) -> Vector:
     k, values = 6 * port.first_column + first_row * port.columns + j, s.jacobians
-    return vector(values[k], values[k + port.columns], values[k + 2 * port.columns])
+    return three(values, k, port.columns)
 
 
 @compiled
 def rates(s: Scene, port: Port, by_row: Floats) -> tuple[Vector, Vector]:
     linear = angular = filled(0.0)
     for j in range(port.columns):
-        rate = by_row[s.column_rows[port.first_column + j]]
+        rate = by_row[s.model.column_rows[unsigned(port.first_column + j)]]
         linear, angular = linear + _column(s, port, j, 0) * rate, angular + _column(s, port, j, 3) * rate
     return linear, angular
 
@@ -54,7 +70,7 @@ def rates(s: Scene, port: Port, by_row: Floats) -> tuple[Vector, Vector]:
 def _add_load(s: Scene, port: Port, force: Vector, torque: Vector, by_row: Floats) -> None:
     for j in range(port.columns):
         load = dot(_column(s, port, j, 0), force) + dot(_column(s, port, j, 3), torque)
-        by_row[s.column_rows[port.first_column + j]] += load
+        by_row[s.model.column_rows[unsigned(port.first_column + j)]] += load
 
 
 @compiled
@@ -79,34 +95,34 @@ def _probe(s: Scene, rank: int, direction: int) -> None:
     unit, zero = vector(k == 0, k == 1, k == 2), filled(0.0)
     for i in range(len(work)):
         work[i] = 0.0
-    for m in range(s.mechanism_count):
+    for m in range(s.model.mechanism_count):
         if rank < s.mechanisms[m].count:
             port = s.ports[s.members[s.mechanisms[m].first + rank]]
             _add_load(s, port, unit if direction < 3 else zero, zero if direction < 3 else unit, work)
             any_free |= direction < port.freedoms
-    if not any_free:  # They are all joints, whose blocks are read in the first row alone.
+    if not any_free:  # They are all joints, whose responses are read in the first row alone.
         return
     solve_exactly(s.matrix, work)
-    for m in range(s.mechanism_count):
+    for m in range(s.model.mechanism_count):
         mechanism = s.mechanisms[m]
         for i in range(mechanism.count if rank < mechanism.count else 0):
             v, w = rates(s, s.ports[s.members[mechanism.first + i]], work)
-            block = s.blocks[mechanism.first_block + rank * mechanism.count + i]
+            response = s.responses[mechanism.first_response + rank * mechanism.count + i]
             if direction < 3:
-                block.v_by_force = _with_row(block.v_by_force, k, v)
-                block.w_by_force = _with_row(block.w_by_force, k, w)
+                response.v_by_force = _with_row(response.v_by_force, k, v)
+                response.w_by_force = _with_row(response.w_by_force, k, w)
             else:
-                block.v_by_torque = _with_row(block.v_by_torque, k, v)
-                block.w_by_torque = _with_row(block.w_by_torque, k, w)
+                response.v_by_torque = _with_row(response.v_by_torque, k, v)
+                response.w_by_torque = _with_row(response.w_by_torque, k, w)
 
 
 @compiled
 def find_responses(s: Scene) -> None:
-    most = blocks = 0
-    for m in range(s.mechanism_count):
+    most = count = 0
+    for m in range(s.model.mechanism_count):
         mechanism = s.mechanisms[m]
-        mechanism.first_block, most = blocks, max(most, mechanism.count)
-        blocks += mechanism.count * mechanism.count
+        mechanism.first_response, most = count, max(most, mechanism.count)
+        count += mechanism.count * mechanism.count
     if most > MOST_TOUCHING:
         s.fault = ENTANGLED
         return
@@ -118,12 +134,12 @@ def find_responses(s: Scene) -> None:
 @inlined
 def _within_mechanism(s: Scene, port: Port, at: Port, force: Vector, torque: Vector) -> tuple[Vector, Vector]:
     mechanism = s.mechanisms[at.mechanism]
-    block = s.blocks[mechanism.first_block + at.rank * mechanism.count + port.rank]
+    response = s.responses[mechanism.first_response + at.rank * mechanism.count + port.rank]
     if at.freedoms == 1:
-        return block.v_by_force[0] * force[0], block.w_by_force[0] * force[0]
+        return response.v_by_force[0] * force[0], response.w_by_force[0] * force[0]
     return (
-        force @ block.v_by_force + torque @ block.v_by_torque,
-        force @ block.w_by_force + torque @ block.w_by_torque,
+        force @ response.v_by_force + torque @ response.v_by_torque,
+        force @ response.w_by_force + torque @ response.w_by_torque,
     )
 
 

@@ -3,28 +3,28 @@
 import math
 
 from polhode.runtime.collision.geometry import DRY, RIGID, ROUNDING, TOUCH
-from polhode.runtime.constraints.points import CLOSED, find_points, first_and_last, slow
+from polhode.runtime.constraints.points import CLOSED, find_points, slow
 from polhode.runtime.constraints.ports import load_ports
-from polhode.runtime.constraints.scene import SEEN, ContactRun, Scene
+from polhode.runtime.constraints.scene import ContactRun, Scene
 from polhode.runtime.core.events import interpolate
-from polhode.runtime.core.jit import compiled
+from polhode.runtime.core.jit import Entry, compiled
 from polhode.runtime.core.vector import dot, norm
 from polhode.system.header import TIME
 
 _LARGEST_TURN = 0.25  # Between two looks, in rad: no corner then comes from out of sight.
 _RATION = 200  # Of looks in a step, after which a graze may be as deep as the next.
-_GRAZE = 2e-5
-_LOCATED = 1e-3 * TOUCH
+_GRAZE = 2e-5  # Of the scene's size.
+_LOCATED = 1e-3 * TOUCH  # The gap that is left at an impact: far within what counts as touching.
 
 
 @compiled
 def _bound_accelerations(run: ContactRun) -> None:
     """Twice the most that the step's thirds show, with what turning adds."""
-    s, t0, h = run.scene, run.x0[TIME], run.x1[TIME] - run.x0[TIME]
-    parts = 1 if s.stepping or not s.mechanism_count else 3
+    s, t0, h = run.scene, run.state.x0[TIME], run.state.x1[TIME] - run.state.x0[TIME]
+    parts = 1 if s.state.stepping or not (s.model.mechanism_count or s.model.minimal) else 3
     for look in range(parts + 1):
-        interpolate(run.base, run.x1[TIME] if look == parts else t0 + h * look / parts)
-        load_ports(s, run.probe)
+        interpolate(run.base, run.state.x1[TIME] if look == parts else t0 + h * look / parts)
+        load_ports(s, run.work.probe)
         for k in range(1, s.port_count):
             port = s.ports[k]
             change = (norm(port.v - port.last_v) + norm(port.w - port.last_w) * port.reach) * parts / h
@@ -36,11 +36,12 @@ def _bound_accelerations(run: ContactRun) -> None:
 def _look(s: Scene, cushion: float) -> tuple[float, float, float]:
     """The safe stride; and for the approaching point that closes first, the time until then and its speed."""
     stride, until, speed = math.inf, math.inf, 0.0
-    for k in range(*first_and_last(s, SEEN)):
+    for k in range(s.point_count):
         p = s.points[k]
         kind, a, b, u = s.rules[p.rule].kind, s.ports[p.a], s.ports[p.b], dot(p.velocity, p.normal)
-        noise = slow(s, p) + 4 * s.step_error if s.stepping else 1e-3 * slow(s, p)
-        if kind == DRY or (s.stepping and (kind != RIGID or (abs(u) < noise and p.closed))):
+        noise = slow(s, p) + 4 * s.state.step_error if s.state.stepping else 1e-3 * slow(s, p)
+        guarded = p.key < 0 and s.model.guarded and not s.state.stepping
+        if kind == DRY or guarded or (s.state.stepping and (kind != RIGID or (abs(u) < noise and p.closed))):
             continue
         if u < -noise and p.gap < -u * until:
             until, speed = p.gap / -u, -u
@@ -52,21 +53,26 @@ def _look(s: Scene, cushion: float) -> tuple[float, float, float]:
 
 
 @compiled
-def first_impact(run: ContactRun) -> float:
+def _first_impact(run: ContactRun) -> float:
     """Its time, or infinity if the step has none."""
-    s, t, end = run.scene, run.x0[TIME], run.reached
+    s, t, end = run.scene, run.state.x0[TIME], run.state.reached
     _bound_accelerations(run)
     before, after, looks = t, math.inf, 0
     while not s.fault:
         interpolate(run.base, t)
-        load_ports(s, run.probe)
+        load_ports(s, run.work.probe)
         swerve = 0.0
         for k in range(1, s.port_count):
             swerve = max(swerve, s.ports[k].swerve)
-        window = min(end - t, _LARGEST_TURN / s.spin, s.lookahead / s.speed, math.sqrt(s.lookahead / swerve))
-        find_points(s, SEEN, window)
-        for k in range(*first_and_last(s, SEEN)):
-            s.points[k].closed = s.points[k].gap < CLOSED * s.size + 4 * s.step_error * run.h
+        window = min(
+            end - t,
+            _LARGEST_TURN / s.spin,
+            s.model.lookahead / s.speed,
+            math.sqrt(s.model.lookahead / swerve),
+        )
+        find_points(s, window, 0.0)
+        for k in range(s.point_count):
+            s.points[k].closed = s.points[k].gap < CLOSED * s.size + 4 * s.state.step_error * run.state.h
         looks += 1
         stride, until, speed = _look(s, s.size * (0.5 * TOUCH if looks < _RATION else _GRAZE))
         tick = 2 * ROUNDING * abs(t)
@@ -83,3 +89,9 @@ def first_impact(run: ContactRun) -> float:
             before, t = t, min(t + max(min(stride, window), tick), end)
             t = t if t < after else after if looks % 2 else 0.5 * (before + after)
     return math.inf
+
+
+@Entry
+def scan(run: ContactRun, request: int) -> int:
+    run.scene.impact_time = _first_impact(run)
+    return 0

@@ -1,17 +1,20 @@
-"""All that the contacts of a run consist of."""
+"""The contacts of a run, as its model, its state and its workspace."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from polhode.runtime.collision.geometry import Geometry
-from polhode.runtime.core.record import FloatRows, Floats, Indices, IntRows
-from polhode.runtime.core.run import Run
-from polhode.runtime.core.table import Row
+from polhode.runtime.collision.geometry import Geometry, Point
+from polhode.runtime.constraints.cones import Cones
+from polhode.runtime.core.record import Floats, Indices, IntRows, Record
+from polhode.runtime.core.run import Run, RunState
+from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Matrix3, Vector
 from polhode.runtime.linalg.sparse import Matrix
 
-NOW, AHEAD, SEEN = range(3)  # The spans of points: at the run's time, at a step's end, and anywhere else.
 OVERFLOW, JAMMED, ENTANGLED = range(1, 4)  # Faults.
-MOST_FINISHED = 40  # The ports of an island that Newton's method takes on.
+ARRANGE, ALL = -2, -1  # Requests to the solver. Any other is the number of an island to solve.
+RINGING_STEP = 0.3  # In radians of a compliant contact's vibration: its energy is then right to 1 %.
+TRAVEL = 0.5  # Of a shape's size. In a step that moves it farther, its points cannot be foreseen.
+GROWTH = 1.1  # A leapfrog step brakes for a next one so much longer, and the next is no longer than that.
 MOST_TOUCHING = 400  # The ports of one mechanism that may be in touch at once.
 
 
@@ -27,10 +30,11 @@ class Mechanism(Row):
 
     first: int
     count: int
-    first_block: int
+    first_response: int
+    freedoms: int  # If none of its constraints is redundant.
 
 
-class Block(Row):
+class Response(Row):
     """One port's change in velocity and spin for an impulse and a couple at another. A row for each cause."""
 
     v_by_force: Matrix3
@@ -39,10 +43,10 @@ class Block(Row):
     w_by_torque: Matrix3
 
 
-class Grip(Row):
+class ContactRow(Row):
     """A closed point in the solver. Its impulses act on b, and the normal one obeys
 
-    pressure ≥ least    ⟂    normal velocity + bias + softness × pressure ≥ 0
+    impulse_n ≥ least    ⟂    normal velocity + bias + softness × impulse_n ≥ 0
     """
 
     a: int
@@ -50,25 +54,25 @@ class Grip(Row):
     normal: Vector
     lever_a: Vector
     lever_b: Vector
-    gain: float  # 1 / (response + softness), or 0 if the pressure is given.
+    gain: float  # 1 / (response + softness), or 0 if the normal impulse is given.
     bias: float
     softness: float
     least: float
-    pressure: float
+    impulse_n: float
     idle: int  # Whether it has no impulse at all. A sweep then reads no further.
-    along: Vector  # The change in velocity for a unit of pressure.
+    along: Vector  # The change in velocity for a unit of normal impulse.
     response: float  # Its normal part.
     friction: float
     slip_gain: float
     slip_bias: Vector
-    drag: Vector
+    impulse_t: Vector
     turn_gain: float  # 0 unless it resists rolling or spinning.
     moved: Vector  # The last sweep's change in its impulse.
     heading: Vector  # And the direction that the sweeps before it took.
 
 
-class Extra(Row):
-    """The rest of a grip, which the hot loop seldom reads."""
+class Detail(Row):
+    """The rest of a row, which the sweeps seldom read."""
 
     point: int
     rolling: float
@@ -77,27 +81,26 @@ class Extra(Row):
     # Whether constraints fix all of its slip, and all of its turning. No impulse then changes them.
     slip_driven: int
     turn_driven: int
+    # In minimal coordinates: its first cone, and the impulses that the ports' velocities do not show yet.
+    cone: int
+    pending: Vector
+    pending_couple: Vector
     # What its caller keeps: impulses that have been applied, and the velocities before them.
     applied: Vector
     applied_couple: Vector
     elastic: float
+    spring: float  # The fall of `elastic` for a unit of normal velocity.
     planned: float  # The bias without curvature.
     before: Vector
     spin_before: Vector
-    # Newton's.
-    start: Vector
-    start_spin: Vector
-    trial_pressure: float
-    trial_drag: Vector
-    trial_couple: Vector
 
 
 class Island(Row):
     first: int
     count: int
-    ports: int
+    coordinates: int  # How many Newton's method would have.
     speed: float  # Its fastest port's.
-    lightest: float  # The largest and the least response among its grips.
+    lightest: float  # The largest and the least response among its rows.
     heaviest: float
     progress: float  # The mean square of the last sweep's changes in velocity.
 
@@ -117,85 +120,115 @@ class Note(Row):
     energy: float  # Lost in an impact, or stored in a compliant contact.
 
 
-class Scene(Geometry):
+class ContactModel(Record):
     collide: int  # Addresses of entries.
     solver: int
-    finisher: int
+    newton: int
     impact: int
+    scan: int
 
     port_plan: IntRows
-    port_values: Floats
-    readings: Annotated[Any, Reading]  # The same memory.
     jacobian_plan: IntRows
-    jacobians: Floats
-    column_rows: Indices
-    mechanisms: Annotated[Any, Mechanism]
+    effort_plan: IntRows  # The accelerations, and then the effort on each hold.
+    column_rows: Indices  # For each column of the ports' Jacobians, its row of v.
     mechanism_count: int
-    members: Indices
-    blocks: Annotated[Any, Block]
-    matrix: Matrix  # The factorised one by which mechanisms respond.
-    work: Floats
-
-    grips: Annotated[Any, Grip]
-    extras: Annotated[Any, Extra]
-    grip_count: int
-    driven_count: int  # How many of them have a driven slip or turning.
-    islands: Annotated[Any, Island]
-    island_count: int
-    solving: int  # The span that the grips are made from.
-    tolerance: float  # A velocity.
-    floor: float  # What rounding in the impulses adds to that.
-    rounding: float  # What rounding in the positions does to a step's mean velocity.
-    sweeps: int
-    rounds: int  # Of Newton's method, for the island in hand.
-    bend: float  # The most by which a step's turning changes the velocity that a grip must have.
-    first_change: float  # The largest in the first sweep of the last solution.
-    residual: float  # And in its last sweep.
-    dense: FloatRows  # Newton's three matrices and its vectors.
-    places: Indices
-    band: int  # How far apart, in rows, the blocks of two ports lie that act on each other.
+    minimal: int  # Whether no constraints bind the coordinates, and they are few. They are then one island.
+    guarded: int  # Whether guards find the impacts at bounded rows.
 
     crowded: int  # Too many bodies to follow every impact while they lean on each other.
     has_compliant: int
     has_bounces: int
     has_springs: int  # Any force but weight and contact.
-    damped: int  # Whether the iteration matrix must include the forces' slopes by the velocities.
+    damped: int  # Whether a step's matrix has the forces' slopes by the velocities,
+    stiff: int  # and by the positions.
     lookahead: float  # How far anything may move between two looks for impacts.
+
     stays: int  # Time stepping was asked for.
     given_step: float
-    longest: float  # The user's limit on steps.
-    allowance: float  # The credit that a coarse step earns.
+    longest: float  # The user's limit on steps, or a mesh's.
+    allowance: float  # The budget that the time of a coarse step earns.
+    log_room: int  # Each log has room for all points beyond this.
 
-    stepping: int
-    coarse: int  # Whether impacts within a step go unlocated.
-    credit: float  # For the work of locating them. When it runs out, a spell of coarse steps follows.
+
+class ContactState(RunState):
+    stepping: int  # The kind of method,
+    wanted: int  # and the one to hand over to.
+    coarse: int  # Whether impacts go unlocated.
+    budget: float  # For the work of locating them. When it runs out, a spell of coarse steps follows.
     spell: int
     free_steps: int
     just_left: int
     struck: int
-    doubtful: int  # Whether the step in hand has an island that did not converge.
-    landings: int  # The impacts that it has written after the log's end.
-    pull: float  # The most of any port, as are the next two.
-    speed: float
-    spin: float
-    extent: float
+    landing: int  # Whether a point has been braked, and is to stop in the next step.
+
     ringing: float  # The highest frequency of a compliant contact.
     coarse_h: float
     step_error: float  # A velocity.
+    pull: float  # The most of `pulls`.
+    pulls: Floats  # By port: the most acceleration that any of its points would have without contact.
+
+    age: float  # How long before x1 the points were found.
+    point_count: int
+    points: Annotated[Table, Point]  # The warm start. They come last, so only those in use need be copied.
+
+
+class Scene(Geometry):
+    """The workspace, which begins with that of the collision detection."""
+
+    model: ContactModel
+    state: ContactState
+
+    port_values: Floats
+    readings: Annotated[Table, Reading]  # The same memory.
+    jacobians: Floats
+    efforts: Floats
+    speed: float  # The most of any port as loaded, as are the next two.
+    spin: float
+    extent: float
+
+    mechanisms: Annotated[Table, Mechanism]
+    members: Indices
+    responses: Annotated[Table, Response]
+    matrix: Matrix  # The one by which mechanisms respond.
+    work: Floats
+
+    solving: Annotated[Table, Point]  # The points that the rows are made from.
+    solving_count: int
+    rows: Annotated[Table, ContactRow]
+    details: Annotated[Table, Detail]
+    row_count: int
+    driven_count: int  # How many of them have a driven slip or turning.
+    islands: Annotated[Table, Island]
+    island_count: int
+    cones: Cones
+
+    tolerance: float  # A velocity.
+    floor: float  # What rounding in the impulses adds to that.
+    rounding: float  # What rounding in the positions does to a step's mean velocity.
+    sweeps: int
+    backwards: int  # The sweeps' direction.
+    first_change: float  # The error that the last solution began with,
+    residual: float  # and that it left.
+
+    # Of the step in hand.
+    bend: float  # The most by which its turning changes the velocity that a row must have.
+    doubtful: int  # Whether it has an island that did not converge.
+    to_locate: int  # Whether it left out a point that may strike.
+    impact_time: float  # Of the first impact that was located in it.
+    landings: int  # The impacts that it has written after the log's end.
     veered: float  # The most, squared, by which a driven slip changed its direction.
-    withdrawn: float  # Another: what the second half took back of the first half's pressures.
-    slip_power: Floats  # By ledger entry: the change over the step in the contacts' power.
+    withdrawn: float  # The velocity that the second half took back of the first half's.
+    slip_power: Floats  # By ledger entry: the change in the contacts' power.
 
     deepest: float
     unconverged: int
     coarse_steps: int
-    culprit: int  # The point to blame for a fault.
+    culprit: Annotated[Table, Point]  # The one to blame for a fault.
     fault: int
-    impacts: Annotated[Any, Note]
+    impacts: Annotated[Table, Note]
     impact_count: int
-    forces: Annotated[Any, Note]
+    forces: Annotated[Table, Note]
     force_count: int
-    log_room: int  # Each log has one span's room beyond this.
 
 
 class ContactRun(Run):

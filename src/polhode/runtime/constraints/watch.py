@@ -3,13 +3,14 @@
 import math
 
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID
-from polhode.runtime.constraints.grips import in_disc
-from polhode.runtime.constraints.impact import bounce_speed
+from polhode.runtime.constraints.holds import choose_holds, hold_of, note_holds, set_slacks
 from polhode.runtime.constraints.points import (
     CLOSED,
+    LEAP,
     adopt,
+    blame,
+    bounce_speed,
     find_points,
-    first_and_last,
     match,
     refresh,
     slow,
@@ -17,189 +18,269 @@ from polhode.runtime.constraints.points import (
     write,
 )
 from polhode.runtime.constraints.ports import load_ports, note_pulls
-from polhode.runtime.constraints.scan import first_impact
-from polhode.runtime.constraints.scene import AHEAD, JAMMED, NOW, SEEN, ContactRun, Scene
+from polhode.runtime.constraints.scene import GROWTH, RINGING_STEP, TRAVEL, ContactRun, Scene
 from polhode.runtime.core.dynamics import accelerate
+from polhode.runtime.core.events import hold_modes
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate
-from polhode.runtime.core.run import IMPACT, NOTE, PREPARE, STEP, STRIKE, WATCH
-from polhode.runtime.core.vector import across, dot, filled, norm
+from polhode.runtime.core.run import (
+    DONE,
+    IMPACT,
+    LEAPFROG,
+    NOTE,
+    PREPARE,
+    SMOOTH,
+    STEP,
+    STRIKE,
+    TWO_HALVES,
+    WATCH,
+)
+from polhode.runtime.core.vector import across, dot, filled, in_disc, norm
 from polhode.system.header import TIME
 
 TRY = 4  # A request: find the forces at x1 by a step that is not kept.
-MOST_CREDIT = 2000.0
-_SPELL = 25
+FIRST_STEP = 0.05  # Of a coarse step, for the two halves.
 _SQUASHED = 0.25  # An overlap of this part of the smaller shape means that nothing can give way.
+
+# The budget, in about the cost of one step.
+MOST_BUDGET = 2000.0
+_IMPACT_COST, _HOLD_COST = 2.0, 0.25
+_SPELL = 25  # Coarse steps, once it is spent.
+_FREE_STEPS, _FREE_STEPS_IN_A_CROWD = 3, 50  # With no load, after which a smooth method is worth its start.
+
+# The longest steps: in the time to travel the scene's size, and in that to fall by it.
+_COMPLIANT_TRAVEL, _COARSE_SHARE = 0.1, 0.2
+_FALL, _COARSE_FALL = 0.2, 0.03
+_NO_LIMIT = 1e30
 
 
 @compiled
-def _limit_steps(run: ContactRun) -> None:
-    s = run.scene
-    falling = math.sqrt(s.size / s.pull)
-    travel = min((0.1 if s.has_compliant else 0.5) * s.size / s.speed, 0.3 / s.ringing, s.longest)
-    s.coarse_h = min(
-        travel if s.crowded or s.has_compliant else 0.2 * travel, s.given_step or 0.03 * falling, 1e30
-    )
-    s.coarse = s.stepping and (s.crowded or s.spell > 0)
-    if s.stepping:
-        run.max_step = s.coarse_h if s.coarse or s.given_step else min(travel, 0.2 * falling)
-        run.next_h = max(run.next_h, 1e-4 * s.coarse_h) if s.coarse_h < 1e30 else run.next_h
+def _limit_steps(s: Scene) -> None:
+    model, state = s.model, s.state
+    state.coarse = state.stepping and (model.crowded or state.spell > 0)
+    longest = min(model.longest, GROWTH * state.coarse_h) if state.landing else model.longest
+    if model.given_step:
+        travel = TRAVEL * s.size / s.speed if state.coarse else math.inf
+        state.coarse_h = min(model.given_step, longest, travel)
+        state.next_h = min(state.next_h, state.coarse_h) if state.stepping else state.next_h
+        return
+    falling = math.sqrt(s.size / state.pull)
+    travel = (_COMPLIANT_TRAVEL if model.has_compliant else TRAVEL) * s.size / s.speed
+    travel = min(travel, RINGING_STEP / state.ringing, longest)
+    share = 1.0 if model.crowded or model.has_compliant else _COARSE_SHARE
+    state.coarse_h = min(share * travel, _COARSE_FALL * falling, _NO_LIMIT)
+    if state.stepping:
+        state.max_step = state.coarse_h if state.coarse else min(travel, _FALL * falling)
+        if state.coarse_h < _NO_LIMIT:
+            state.next_h = max(state.next_h, 1e-4 * state.coarse_h)
+
+
+@compiled
+def _want(s: Scene, stepping: bool) -> None:
+    leaps = s.model.given_step > 0 or s.model.crowded or s.state.spell > 0
+    s.state.wanted = (LEAPFROG if leaps else TWO_HALVES) if stepping else SMOOTH
+    s.state.handover = s.state.wanted != s.state.stepping
 
 
 @compiled
 def _load(run: ContactRun) -> None:
     """All that belongs to x1, whose accelerations are those without contact."""
-    s, x = run.scene, run.x1
+    s, x = run.scene, run.state.x1
     load_ports(s, x)
-    evaluate(s.jacobian_plan, x, s.jacobians)
-    note_pulls(s, x[run.dynamics.a :])
-    _limit_steps(run)
+    evaluate(s.model.jacobian_plan, x, s.jacobians)
+    note_pulls(s, x[run.dynamics.a :], 1.0)
+    _limit_steps(s)
     for k in range(1, s.port_count):
         s.ports[k].swerve = 0.0
-    refresh(s, s.coarse_h if s.coarse else 1e-15 * abs(x[TIME]))
+    if s.state.coarse:
+        refresh(s, LEAP * s.state.coarse_h, s.speed)
+    else:
+        refresh(s, 1e-15 * abs(x[TIME]), 0.0)
 
 
 @compiled
 def _note_overlap(s: Scene) -> None:
-    for k in range(*first_and_last(s, NOW)):
-        p = s.points[k]
-        if s.rules[p.rule].kind == RIGID:
+    for k in range(s.state.point_count):
+        p = s.state.points[k]
+        if p.gap < 0 and s.rules[p.rule].kind == RIGID:
             s.deepest = max(s.deepest, -p.gap)
             if -p.gap > _SQUASHED * p.span:
-                s.fault, s.culprit = JAMMED, k
+                blame(s, p)
 
 
 @compiled
 def _prepare(run: ContactRun) -> None:
-    s, lasting = run.scene, False
+    d, s, state = run.dynamics, run.scene, run.scene.state
+    lasting, holding = False, len(d.hold_rows) > 0 and not state.stepping
     _load(run)
-    for k in range(*first_and_last(s, NOW)):
-        p = s.points[k]
-        if p.gap < CLOSED * s.size:
-            kind, u = s.rules[p.rule].kind, dot(p.velocity, p.normal)
-            lasting |= kind != RIGID or u <= slow(s, p)
-            if kind == RIGID and u < -max(slow(s, p) + 4 * s.step_error, bounce_speed(s)) and not s.struck:
-                run.at_event = IMPACT
-    s.spell = _SPELL if s.credit < 0 and not s.spell else s.spell
-    run.handover = not (s.stepping or s.just_left or run.at_event) and (lasting or s.spell > 0)
-    s.just_left = s.struck = 0
+    set_slacks(run)
+    if holding:
+        state.budget -= _HOLD_COST
+        if not choose_holds(run):
+            lasting, state.just_left = True, 0
+        accelerate(d, state.x1)
+    if s.model.guarded:
+        hold_modes(run.base, state.x1)
+    for k in range(state.point_count):
+        p = state.points[k]
+        kind, u = s.rules[p.rule].kind, dot(p.velocity, p.normal)
+        if p.gap < CLOSED * s.size + max(-u, 0.0) * (0.5 * state.coarse_h if state.coarse else 0.0):
+            if holding and hold_of(s, p) >= 0:
+                strikes = u < 0
+                lasting |= strikes
+            else:
+                strikes = u < -max(slow(s, p) + 4 * state.step_error, bounce_speed(s))
+                lasting |= kind != RIGID or u <= slow(s, p)
+            if kind == RIGID and strikes and not state.struck:
+                state.at_event = IMPACT
+    state.spell = _SPELL if state.budget < 0 and not state.spell else state.spell
+    begins = (lasting or state.spell > 0) and not (state.just_left or state.at_event)
+    _want(s, state.stepping > 0 or begins)
+    state.just_left = state.struck = 0
 
 
 @compiled
 def _will_bounce(s: Scene) -> bool:
-    for k in range(*first_and_last(s, NOW)):
-        p = s.points[k]
-        approach = -dot(p.velocity, p.normal)
-        if s.rules[p.rule].restitution and approach > max(bounce_speed(s) + slow(s, p), p.gap / s.coarse_h):
+    state = s.state
+    for k in range(state.point_count):
+        p = state.points[k]
+        approach, closing = -dot(p.velocity, p.normal), p.gap / (LEAP * state.coarse_h + state.age)
+        if s.rules[p.rule].restitution and approach > closing and approach > bounce_speed(s) + slow(s, p):
             return True
     return False
 
 
 @compiled
-def _after_stepping(run: ContactRun) -> bool:
-    """Take over the step's points. True if some of them are open, and so could have struck."""
-    s, open_, loaded = run.scene, False, False
-    adopt(s, AHEAD)
+def _after_stepping(s: Scene) -> bool:
+    """Take over the step's points. True if some of them could have struck unseen."""
+    state, unseen, loaded = s.state, False, False
+    state.landing = 0
+    for k in range(s.point_count):
+        q = s.points[k]
+        kind = s.rules[q.rule].kind
+        state.landing |= q.early_n > 0
+        if state.stepping == TWO_HALVES:
+            unseen |= not q.closed or q.match < 0 or state.points[q.match].row < 0
+        if not (s.model.stays or loaded) and hold_of(s, q) < 0:
+            loaded = q.force_n > 0 or q.early_n > 0 or kind == DRY or (kind == COMPLIANT and q.gap < 0)
+    adopt(s, 0.5 * state.h if state.stepping == LEAPFROG else 0.0)
     s.unconverged += s.doubtful
-    s.coarse_steps += s.coarse
-    s.impact_count += s.landings
-    for k in range(*first_and_last(s, NOW)):
-        p, kind = s.points[k], s.rules[s.points[k].rule].kind
-        open_ |= not p.closed or p.match < 0 or s.points[p.match].row < 0
-        loaded |= p.pressure > 0 or kind == DRY or (kind == COMPLIANT and p.gap < 0)
-    s.free_steps = 0 if loaded else s.free_steps + 1
-    return open_ and not s.coarse
+    s.coarse_steps += state.coarse
+    state.free_steps = 0 if loaded else state.free_steps + 1
+    return unseen or (state.stepping == LEAPFROG and s.to_locate > 0)
 
 
 @compiled
 def _watch(run: ContactRun) -> None:
-    s, t0 = run.scene, run.x0[TIME]
-    speed, found = s.speed, math.inf
-    if not s.stepping or _after_stepping(run):
-        found = first_impact(run)
-    elif s.coarse and s.has_bounces and _will_bounce(s):
-        found = run.x1[TIME]
-    if found < run.reached or (found == run.reached and not run.at_event):
-        run.reached, run.at_event = found, IMPACT
-        run.next_h = min(run.next_h, max(4 * (found - t0), 0.2 * run.h))
-    if s.stepping:
+    s, model, state = run.scene, run.scene.model, run.scene.state
+    t0, speed, s.impact_time = state.x0[TIME], s.speed, math.inf
+    if _after_stepping(s) if state.stepping else s.moving_parts > 0 or not model.guarded:
+        enter(model.scan, run, 0)
+    elif state.coarse and model.has_bounces and _will_bounce(s):
+        s.impact_time = state.x1[TIME]
+    if s.impact_time < state.reached or (s.impact_time == state.reached and not state.at_event):
+        state.reached, state.at_event = s.impact_time, IMPACT
+        if not state.fixed_step:
+            state.next_h = min(state.next_h, max(4 * (s.impact_time - t0), 0.2 * state.h))
+    if state.stepping:
         s.speed = speed
-        if s.coarse or not run.at_event:
+        if state.stepping == LEAPFROG and state.reached >= t0 + 0.5 * state.h:
+            s.impact_count += s.landings
+        if state.coarse or not (state.at_event or s.to_locate):
             _note_overlap(s)
-    s.credit = min(max(s.credit, -1.0) + s.allowance * (run.reached - t0) / s.coarse_h, MOST_CREDIT)
-    s.spell = s.spell - 1 if s.spell else _SPELL * (s.credit < 0 and s.stepping)
-    _limit_steps(run)
-    run.handover = s.stepping and not (s.stays or s.spell) and s.free_steps >= (50 if s.crowded else 3)
+    earned = model.allowance * (state.reached - t0) / state.coarse_h
+    state.budget = min(max(state.budget, -1.0) + earned, MOST_BUDGET)
+    state.spell = state.spell - 1 if state.spell else _SPELL * (state.budget < 0 and state.stepping > 0)
+    if state.stepping:
+        _limit_steps(s)
+        patience = _FREE_STEPS_IN_A_CROWD if model.crowded else _FREE_STEPS
+        _want(s, model.stays > 0 or state.spell > 0 or state.free_steps < patience)
+    elif s.moving_parts or not model.guarded:
+        _limit_steps(s)
+
+
+@compiled
+def _note_compliant(run: ContactRun) -> None:
+    """Their law gives the normal force at this very time."""
+    s, known = run.scene, run.scene.state.points
+    load_ports(s, run.work.probe)
+    find_points(s, 0.0, 0.0)
+    match(s)
+    for k in range(s.point_count):
+        q = s.points[k]
+        rule = s.rules[q.rule]
+        factor = softness_of(rule, q, -q.gap)
+        if factor:
+            normal = factor * max(-rule.stiffness * q.gap - rule.damping * dot(q.velocity, q.normal), 0.0)
+            friction = across(known[q.match].force, q.normal) if q.match >= 0 else filled(0.0)
+            friction *= min(1.0, rule.friction * normal / (norm(friction) or 1.0))
+            moment = known[q.match].moment if q.match >= 0 else filled(0.0)
+            stored = factor * rule.stiffness * q.gap * q.gap / (1 + rule.exponent)
+            write(
+                s.forces[s.force_count], run.work.probe[TIME], q, q.normal * normal + friction, moment, stored
+            )
+            s.force_count += 1
 
 
 @compiled
 def _note(run: ContactRun) -> None:
-    s, t = run.scene, run.probe[TIME]
-    share = (t - run.x0[TIME]) / (run.x1[TIME] - run.x0[TIME]) if run.last_h else 1.0
-    for k in range(*first_and_last(s, NOW)):
-        p = s.points[k]
-        kind, note = s.rules[p.rule].kind, s.forces[s.force_count]
-        if p.pressure > 0 and kind != COMPLIANT:
+    s, state, t = run.scene, run.scene.state, run.work.probe[TIME]
+    share = (t - state.x0[TIME]) / (state.x1[TIME] - state.x0[TIME]) if state.last_h else 1.0
+    for k in range(state.point_count):
+        p = state.points[k]
+        rule, note = s.rules[p.rule], s.forces[s.force_count]
+        if p.force_n > 0 and rule.kind != COMPLIANT:
             force = p.force + p.trend * (share - 0.5)
             force = force if dot(force, p.normal) > 0 else p.force
-            if kind == DRY:  # Its trend may overshoot its limit.
-                force = in_disc(across(force, p.normal), s.rules[p.rule].stiffness)
+            if rule.kind == DRY:  # Its trend may overshoot its limit.
+                force = in_disc(across(force, p.normal), rule.stiffness)
             write(note, t, p, force, p.moment, 0.0)
-            note.position = p.origin + (p.position - p.origin) * share
+            note.position = p.position + p.travel * (share - (0.5 if state.age else 1.0))
             s.force_count += 1
-    if s.has_compliant:  # Their law gives the normal force at this very time.
-        load_ports(s, run.probe)
-        find_points(s, SEEN, 0.0)
-        match(s, SEEN)
-        for k in range(*first_and_last(s, SEEN)):
-            q = s.points[k]
-            rule = s.rules[q.rule]
-            factor = softness_of(rule, q)
-            if factor:
-                pressure = factor * max(
-                    -rule.stiffness * q.gap - rule.damping * dot(q.velocity, q.normal), 0.0
-                )
-                drag = across(s.points[q.match].force, q.normal) if q.match >= 0 else filled(0.0)
-                drag *= min(1.0, rule.friction * pressure / (norm(drag) or 1.0))
-                moment = s.points[q.match].moment if q.match >= 0 else filled(0.0)
-                stored = factor * rule.stiffness * q.gap * q.gap / (1 + rule.exponent)
-                write(s.forces[s.force_count], t, q, q.normal * pressure + drag, moment, stored)
-                s.force_count += 1
+    if s.model.has_compliant:
+        _note_compliant(run)
 
 
 @compiled
 def _try(run: ContactRun) -> None:
-    s = run.scene
-    run.h = min(s.coarse_h * (1.0 if s.coarse else 0.05), 1.0)
-    run.x1[TIME] += run.h
-    run.h, credit = run.x1[TIME] - run.x0[TIME], s.credit
-    if run.h > 0 and not enter(run.method, run, STEP):
-        for k in range(*first_and_last(s, AHEAD)):
+    s, state = run.scene, run.scene.state
+    budget, next_h = state.budget, state.next_h
+    state.x1[TIME] += min(state.coarse_h * (1.0 if state.stepping == LEAPFROG else FIRST_STEP), 1.0)
+    state.h = state.x1[TIME] - state.x0[TIME]
+    if state.h > 0 and enter(run.model.method, run, STEP) == DONE:
+        for k in range(s.point_count):
             q = s.points[k]
             if q.match >= 0:
-                p = s.points[q.match]
-                p.pressure, p.force, p.moment = q.pressure, q.force, q.moment
-    copy(run.x0, run.x1)
-    s.credit = credit
+                p = state.points[q.match]
+                p.force_n, p.force, p.moment = q.force_n, q.force, q.moment
+    copy(state.x0, state.x1)
+    state.budget, state.next_h = budget, next_h
+
+
+@compiled
+def _strike(run: ContactRun) -> None:
+    s, state = run.scene, run.scene.state
+    accelerate(run.dynamics, state.x1)
+    _load(run)
+    _note_overlap(s)
+    enter(s.model.impact, run, 0)
+    copy(state.x1, run.work.stage)
+    state.budget, state.struck = state.budget - _IMPACT_COST * (not state.coarse), 1
 
 
 @Entry
 def watch(run: ContactRun, request: int) -> int:
     s = run.scene
-    if request == PREPARE:
-        _prepare(run)
-    elif request == WATCH:
+    if request == WATCH:
         _watch(run)
+    elif request == PREPARE:
+        _prepare(run)
     elif request == STRIKE:
-        accelerate(run.dynamics, run.x1)
-        _load(run)
-        _note_overlap(s)
-        enter(s.impact, run, 0)
-        copy(run.x1, run.stage)
-        s.credit, s.struck = s.credit - 2 * (not s.coarse), 1
+        _strike(run)
+    elif request == NOTE and s.state.stepping:
+        _note(run)
     elif request == NOTE:
-        if s.stepping:
-            _note(run)
+        note_holds(run)
     else:
         _try(run)
-    run.fault, run.pause = s.fault, max(s.impact_count, s.force_count) >= s.log_room
+    run.work.fault, run.work.pause = s.fault, max(s.impact_count, s.force_count) >= s.model.log_room
     return 0

@@ -14,6 +14,7 @@ from polhode.runtime.core.run import (
     IMPACT,
     NOTE,
     PREPARE,
+    SHORTEN,
     START,
     STEP,
     STRIKE,
@@ -22,249 +23,343 @@ from polhode.runtime.core.run import (
     set_weights,
     top_rate,
 )
-from polhode.system.header import LOCKED, TIME
+from polhode.system.header import HOLD, LOCKED, SIGN, TIME
 
 RESTART = -1  # A request: begin afresh from x1. Any other is the number of attempts to make before pausing.
-FINISHED, PAUSED, STOPPED, SWITCH_METHOD, STUCK, TOO_FAST, CHATTERING, JUMPED, CONTACT_FAULT, FASTER = range(
-    10
-)
+FINISHED, PAUSED, STOPPED, SWITCH_METHOD, STUCK, TOO_FAST, CHATTERING, JUMPED, CONTACT_FAULT = range(9)
+FASTER = 9  # The ledger is due for an audit.
+TOUCHED = 10  # x1 is at a limit, and the run has no contacts yet. Give it them, and restart.
 _GOING = -1
 
+NEAR_SINGULAR = 100.0  # Times the usual 1/σ².
+DIVERGED = 1e60  # A speed that no model means, and whose energy is still finite.
+_STRAINED = 1e4  # 1/σ² from which a position counts as nearly singular.
 _LARGEST_TURN = 2.0  # In rad a step: whole turns can then be counted, and the exponential map is tame.
-_EVENT_RUN = 50
+_EVENT_RUN = 50  # So many events in as many steps may be chatter.
+_CHATTER = 1e-3  # Of a step: they are, if they all fit in this.
 _ENDS_ONLY = 3  # The order of the estimates of the methods with no inner stages.
 _SAME_EVENT = 1e-6  # Of a step: two events so close are one, or chatter.
-_UNHELD_TRAVEL = (
-    1e-6  # Of the model's size: a step with free switches could leap over a longer stretch unseen.
-)
-_DEEPEST_CUT = (
-    0.1  # Of a rejected step. Past its guard a held branch may blow up, and says nothing of the motion.
-)
-NEAR_SINGULAR = 100.0  # Times the usual 1/σ².
-_STRAINED = 1e4  # 1/σ² from which a position counts as nearly singular.
-DIVERGED = 1e60  # A speed that no model means, and whose energy is still finite.
+_ON_STEP = 1e-9  # Of a fixed step: a time so near its end differs by rounding.
+_UNHELD_TRAVEL = 1e-6  # Of the model's size. A step with free switches could leap over more unseen.
+# A function of time gets a look at least every 2 % of the time so far, or every 10 ms.
+_LOOK_SHARE, _LOOK_INTERVAL = 0.02, 0.01
+
+# The factors from one step to the next.
+_SAFETY, _MOST_GROWTH, _MOST_SHRINKING = 0.85, 5.0, 0.2
+_AFTER_FAILURE = 0.3
+_DEEPEST_CUT = 0.1  # Past its guard a held branch may blow up, and says nothing of the motion.
+_WORTH_A_FACTORIZATION = (0.95, 1.25)
+_DODGE = 0.93  # Moves the stages off a singular position, and hardly shortens the step.
+
+# What counts as a jump at an event, beyond a thousand tolerances. A spline's knots are rounded to less.
+_POSITION_JUMP, _VELOCITY_JUMP, _TOLERANCES = 1e-6, 1e-4, 1e3
 
 
 @compiled
 def _count_turns(run: Run, x: Floats) -> float:
     """Bring the angles' whole turns up to date, and give the fastest rate among them."""
-    d, fastest = run.dynamics, 0.0
-    evaluate(run.turn_plan, x, run.scratch[: d.modes - d.turns])
-    for i in range(d.turns, d.modes, 2):
-        rate = run.scratch[i + 1 - d.turns]
-        if max(abs(x[i + 1]), abs(rate)) > fastest:
-            fastest = max(abs(x[i + 1]), abs(rate))
-            run.fastest_turn = i
-        x[i], x[i + 1] = run.scratch[i - d.turns], rate
+    d, found, fastest = run.dynamics, run.work.scratch, 0.0
+    evaluate(run.model.turn_plan, x, found[: d.modes - d.turns])
+    turns = x[d.turns : d.modes]
+    for i in range(0, len(turns), 2):
+        rate = found[i + 1]
+        if max(abs(turns[i + 1]), abs(rate)) > fastest:
+            fastest = max(abs(turns[i + 1]), abs(rate))
+            run.work.fastest_turn = i
+        turns[i], turns[i + 1] = found[i], rate
     return fastest
 
 
 @compiled
 def _note_speeds(run: Run) -> float:
     """Remember the highest speeds so far, and give the fastest spin of a rotation now."""
-    d = run.dynamics
-    v, spin2 = run.x1[d.v :], 0.0
-    speed, spin = run.top_speed, run.top_spin
+    d, state, lengthwise = run.dynamics, run.state, run.model.lengthwise
+    v, spin2 = state.x1[d.v :], 0.0
+    speed, spin = state.top_speed, state.top_spin
     for i in range(d.moving):
-        speed, spin = (
-            max(speed, abs(v[i]) * run.lengthwise[i]),
-            max(spin, abs(v[i]) * (1 - run.lengthwise[i])),
-        )
-    run.top_speed, run.top_spin = speed, spin
+        speed, spin = max(speed, abs(v[i]) * lengthwise[i]), max(spin, abs(v[i]) * (1 - lengthwise[i]))
+    state.top_speed, state.top_spin = speed, spin
     for i in range(d.moving, d.states):
-        run.top_states[i - d.moving] = max(run.top_states[i - d.moving], abs(v[i]))
+        state.top_states[i - d.moving] = max(state.top_states[i - d.moving], abs(v[i]))
     for i in range(d.plain, d.moving, 3):
         spin2 = max(spin2, v[i] * v[i] + v[i + 1] * v[i + 1] + v[i + 2] * v[i + 2])
     return math.sqrt(spin2)
 
 
 @compiled
-def _restart(run: Run, after_event: bool) -> int:
-    d, x = run.dynamics, run.x1
-    _count_turns(run, x)
-    if after_event:  # The interpolant's own error is no jump.
-        project(d, x)
-        set_weights(run)
-    elif not run.at_event:  # Modes from elsewhere would look like a crossing.
-        hold_modes(run, x)
+def _release_holds(run: Run, x: Floats) -> None:
+    """A slip that has just passed through zero ends there. The contacts then choose the holds anew."""
+    d = run.dynamics
+    for k in range(len(d.hold_rows)):
+        if x[d.holds + HOLD * k + SIGN] * x[d.v + d.hold_rows[k]] < 0:
+            x[d.v + d.hold_rows[k]] = 0.0
+    for i in range(d.holds, d.records):
+        x[i] = 0.0
+
+
+@compiled
+def _settle_after_event(run: Run) -> int:
+    """Put the switches in their new modes. A jump in a constraint would take an infinite force."""
+    d, state, work, x = run.dynamics, run.state, run.work, run.state.x1
+    tolerance = run.model.tolerance
+    position_jump, velocity_jump = (
+        _POSITION_JUMP + _TOLERANCES * tolerance,
+        _VELOCITY_JUMP + _TOLERANCES * tolerance,
+    )
+    project(d, x)  # The interpolant's own error is no jump.
+    set_weights(run)
+    before, after = work.driven[0], work.driven[1]
+    evaluate(d.driven_plan, x, before)
     hold_modes(run, x)
-    copy(x, run.stage)
-    if after_event and largest_gap(d, x) > 1e-6 + 1e3 * run.tolerance:
+    evaluate(d.driven_plan, x, after)
+    copy(x, work.stage)
+    if largest_gap(d, x) > position_jump:
         return JUMPED
     closed = project(d, x)
-    if run.at_event == IMPACT:
-        enter(run.contacts, run, STRIKE)
-    if after_event:
-        for i in range(d.moving):
-            if (
-                abs(x[d.v + i] - run.stage[d.v + i]) * run.velocity_weight[i] * run.tolerance
-                > 1e-4 + 1e3 * run.tolerance
-            ):
-                return JUMPED
-    if not (closed and accelerate(d, x)):
+    for i in range(d.moving):
+        moved, change = after[2 * i] - before[2 * i], after[2 * i + 1] - before[2 * i + 1]
+        change += x[d.v + i] - work.stage[d.v + i]
+        if abs(moved) * d.inverse_unit[i] > position_jump:
+            return JUMPED
+        if abs(change) * state.velocity_weight[i] * tolerance > velocity_jump:
+            return JUMPED
+    return _GOING if closed else STUCK
+
+
+@compiled
+def _settle(run: Run) -> int:
+    x = run.state.x1
+    if not run.state.at_event:  # Modes from elsewhere would look like a crossing.
+        hold_modes(run, x)
+    hold_modes(run, x)
+    copy(x, run.work.stage)
+    return _GOING if project(run.dynamics, x) else STUCK
+
+
+@compiled
+def _restart(run: Run, after_event: bool) -> int:
+    d, model, state, x = run.dynamics, run.model, run.state, run.state.x1
+    _count_turns(run, x)
+    _release_holds(run, x)
+    status = _settle_after_event(run) if after_event else _settle(run)
+    if status != _GOING:
+        return status
+    for k in range(model.limit_guards, 0 if model.contacts else model.hold_guards):
+        if x[d.modes + k]:
+            return TOUCHED
+    if state.at_event == IMPACT:
+        enter(model.contacts, run, STRIKE)
+    if not accelerate(d, x):
         return STUCK
-    evaluate(d.power_plan, x, run.power1)
+    if not (model.keeps_grid and state.at_event):
+        state.origin, state.taken = x[TIME], 0
+    elif x[TIME] < state.origin + (state.taken - _ON_STEP) * state.fixed_step:
+        state.taken -= 1
+    state.reached, state.at_event, state.last_h, state.factorized_h = x[TIME], 0, 0.0, 0.0
     _note_speeds(run)
-    copy(x, run.x0)
-    run.reached = run.origin = x[TIME]
-    run.taken, run.at_event, run.last_h, run.factorized_h = 0, 0, 0.0, 0.0
-    enter(run.method, run, START)
-    if run.contacts:
-        enter(run.contacts, run, PREPARE)
+    if model.contacts:
+        enter(model.contacts, run, PREPARE)
+    evaluate(d.power_plan, x, state.power1)
+    copy(x, state.x0)
+    enter(model.method, run, START)
     return _GOING
 
 
 @compiled
-def _step(run: Run) -> int:
-    """One accepted step from x1, after as many rejections as it takes."""
-    d, x0, x1 = run.dynamics, run.x0, run.x1
-    dodges, before_dodging, calm = 0, 0.0, run.calm_strain
-    copy(x1, x0)
-    copy(run.power1, run.power0)
-    t, run.retry, run.unheld = x0[TIME], 0, 0
-    # Nothing announces a change in a function of time, so a model at rest must keep looking.
-    longest = min(run.max_step, max(0.02 * abs(t), 0.01)) if run.reads_time else run.max_step
+def _fixed_step(run: Run) -> int:
+    """To the next point of the grid, or part of the way if the method asks for that."""
+    state, work, t = run.state, run.work, run.state.x0[TIME]
+    step, end = state.fixed_step, state.origin + (state.taken + 1) * state.fixed_step
+    rest, outcome = step if abs(end - t - step) < _SAME_EVENT * step else end - t, SHORTEN
+    while outcome == SHORTEN:
+        parts = max(math.ceil(rest / state.next_h - _ON_STEP), 1)
+        copy(state.x0, state.x1)
+        state.h, state.dense = rest / parts, 0
+        state.x1[TIME] = end if parts == 1 else t + state.h
+        outcome = enter(run.model.method, run, STEP) if state.x1[TIME] > t else STUCK
+        work.rejections += outcome == SHORTEN
+    if outcome != DONE or work.fault or max(state.top_speed, state.top_spin) > DIVERGED:
+        return CONTACT_FAULT if work.fault else STUCK
+    if state.h * _count_turns(run, state.x1) > math.pi:
+        return TOO_FAST
+    _note_speeds(run)
+    state.taken += state.x1[TIME] == end
+    return _GOING
+
+
+@compiled
+def longest_step(run: Run, t: float) -> float:
+    """Nothing announces a change in a function of time, so a model at rest must keep looking."""
+    looking = max(_LOOK_SHARE * abs(t), _LOOK_INTERVAL) if run.model.reads_time else math.inf
+    return min(run.state.max_step, looking)
+
+
+@compiled
+def _adaptive_step(run: Run) -> int:
+    """One accepted step, after as many rejections as it takes."""
+    d, model, state, work = run.dynamics, run.model, run.state, run.work
+    x0, x1, t = state.x0, state.x1, state.x0[TIME]
+    dodges, before_dodging, calm, longest = 0, 0.0, state.calm_strain, longest_step(run, t)
     while True:
-        x1[TIME] = (
-            run.origin + (run.taken + 1) * run.fixed_step if run.fixed_step else t + min(run.next_h, longest)
-        )
-        run.h = h = run.fixed_step if run.fixed_step else x1[TIME] - t
-        run.dense, d.least_strain, d.most_strain = 0, calm, 0.0
-        if not x1[TIME] > t or (run.retry and h < 4 * EPSILON * max(abs(t), 1e-20)):
-            break
-        solved = enter(run.method, run, STEP) == DONE
-        if run.fault:
-            copy(x0, x1)
+        x1[TIME] = t + min(state.next_h, longest)
+        state.h = h = x1[TIME] - t
+        state.dense, d.least_strain, d.most_strain = 0, calm, 0.0
+        if not x1[TIME] > t or (work.retry and h < 4 * EPSILON * max(abs(t), 1e-20)):
+            return STUCK
+        solved = enter(model.method, run, STEP) == DONE
+        if work.fault:
             return CONTACT_FAULT
         turn = h * _count_turns(run, x1) if solved else 0.0
-        if max(run.top_speed, run.top_spin) > DIVERGED:
-            break
-        if run.fixed_step:
-            if not solved:
-                break
-            if turn > math.pi:
-                copy(x0, x1)
-                return TOO_FAST
-            _note_speeds(run)
-            return _GOING
+        if max(state.top_speed, state.top_spin) > DIVERGED:
+            return STUCK
         # Near a singular position, rounding grows as 1/σ³. Shorter steps would only come closer to it, so
         # try to straddle it by chance, and otherwise make allowance for the noise.
-        d.most_strain *= run.project_stages  # Only a loop has such positions.
-        noise = 0.1 * EPSILON * d.most_strain**1.5 / run.tolerance if d.most_strain > _STRAINED else 0.0
+        d.most_strain *= model.project_stages  # Only a loop has such positions.
+        noise = 0.1 * EPSILON * d.most_strain**1.5 / model.tolerance if d.most_strain > _STRAINED else 0.0
         dodging = noise > 1 and d.most_strain > max(10 * _STRAINED, 30 * d.least_strain) * 1.6**dodges
-        factor = min(max(0.85 * run.error ** (-1 / run.order), 0.2), 5.0) if solved else 0.3
-        if solved and not dodging and run.error <= 1 + noise and turn < 1.25 * _LARGEST_TURN:
-            factor = 1.0 if (factor > 1 and run.retry) or (factor < 1 and noise > 0.1) else factor
+        factor = _AFTER_FAILURE
+        if solved:
+            factor = min(max(_SAFETY * work.error ** (-1 / model.order), _MOST_SHRINKING), _MOST_GROWTH)
+        if solved and not dodging and work.error <= 1 + noise and turn < 1.25 * _LARGEST_TURN:
+            factor = 1.0 if (factor > 1 and work.retry) or (factor < 1 and noise > 0.1) else factor
             factor = min(factor, _LARGEST_TURN / max(turn, h * _note_speeds(run)))
-            run.next_h = h if run.holds_step and 0.95 < factor < 1.25 else h * factor
-            run.next_h = max(run.next_h, min(before_dodging, 2 * h)) if dodges else run.next_h
-            run.calm_strain = d.most_strain
+            keeps = model.holds_step and _WORTH_A_FACTORIZATION[0] < factor < _WORTH_A_FACTORIZATION[1]
+            state.next_h = max(h if keeps else h * factor, min(before_dodging, 2 * h))
+            state.calm_strain = d.most_strain
+            state.taken += 1
             return _GOING
         if dodging:
-            before_dodging, dodges, run.next_h = max(before_dodging, h), dodges + 1, 0.93 * h
+            before_dodging, dodges, state.next_h = max(before_dodging, h), dodges + 1, _DODGE * h
         else:
-            run.next_h = h * max(min(factor, 0.85, _LARGEST_TURN / turn), _DEEPEST_CUT)
-        run.rejections += 1
-        if not solved and run.retry and x0[LOCKED] and h * top_rate(run) < _UNHELD_TRAVEL:
-            x0[LOCKED], run.unheld = 0.0, 1  # A held branch may have left its domain.
-        run.retry = 1
+            state.next_h = h * max(min(factor, _SAFETY, _LARGEST_TURN / turn), _DEEPEST_CUT)
+        work.rejections += 1
+        if not solved and work.retry and x0[LOCKED] and h * top_rate(run) < _UNHELD_TRAVEL:
+            x0[LOCKED], work.unheld = 0.0, 1  # A held branch may have left its domain.
+        work.retry = 1
         copy(x0, x1)
-    copy(x0, x1)
-    return STUCK
+
+
+@compiled
+def _step(run: Run) -> int:
+    state = run.state
+    copy(state.x1, state.x0)
+    copy(state.power1, state.power0)
+    run.work.retry = run.work.unheld = 0
+    status = _fixed_step(run) if state.fixed_step else _adaptive_step(run)
+    if status != _GOING:
+        copy(state.x0, state.x1)
+    return status
+
+
+@compiled
+def _find_event(run: Run) -> None:
+    model, state, h = run.model, run.state, run.state.h
+    enter(model.scan, run, 0)
+    if state.at_event and not state.fixed_step:
+        state.next_h = min(state.next_h, h)
+        # A method that looks only at a step's ends must not span the next two events, between which a bump lies.
+        since = state.reached - state.x0[TIME]
+        if model.order <= _ENDS_ONLY and state.events_in_a_row and since > _SAME_EVENT * h:
+            state.next_h = min(state.next_h, 0.5 * since)
+    elif not (state.at_event or state.x1[LOCKED]):
+        hold_modes(run, state.x1)
+    if model.contacts and model.limit_guards < state.at_event <= model.hold_guards:
+        state.at_event = IMPACT
+
+
+@compiled
+def _weigh_method(run: Run) -> None:
+    state, looks_stiff = run.state, run.work.looks_stiff
+    state.usual_strain = min(state.usual_strain, max(state.calm_strain, 10.0))
+    if state.detour and (state.calm_strain > NEAR_SINGULAR * state.usual_strain) == (state.detour < 0):
+        state.suspicion = state.patience
+    elif state.may_switch > 0:
+        state.suspicion = state.suspicion + 1 if looks_stiff else max(state.suspicion - 1, 0)
+        state.explicit_h = state.h if looks_stiff else state.explicit_h
+    elif state.may_switch < 0:  # An implicit step costs about twice as much.
+        state.suspicion = state.suspicion + 1 if state.h < 2 * state.explicit_h else 0
 
 
 @compiled
 def _after_step(run: Run) -> int:
-    t, h = run.x1[TIME], run.h
-    run.steps, run.taken, run.reached, run.last_h = run.steps + 1, run.taken + 1, t, h
-    if run.scan:
-        enter(run.scan, run, 0)
-        if run.at_event:
-            run.next_h = min(run.next_h, h)
-            # A method that looks only at a step's ends must not span the next two events, between which a bump lies.
-            since = run.reached - run.x0[TIME]
-            if run.order <= _ENDS_ONLY and run.events_in_a_row and since > _SAME_EVENT * h:
-                run.next_h = min(run.next_h, 0.5 * since)
-        elif not run.x1[LOCKED]:
-            hold_modes(run, run.x1)
-    if run.contacts:
-        enter(run.contacts, run, WATCH)
-    if run.events_in_a_row >= _EVENT_RUN and h < 1e-3 * run.event_h:
+    model, state, work = run.model, run.state, run.work
+    work.steps, state.reached, state.last_h = work.steps + 1, state.x1[TIME], state.h
+    if model.scan:
+        _find_event(run)
+    if model.contacts:
+        enter(model.contacts, run, WATCH)
+    if state.events_in_a_row >= _EVENT_RUN and state.h < _CHATTER * state.event_h:
         return CHATTERING
-    if not run.at_event:
-        run.events_in_a_row = 0
-    run.usual_strain = min(run.usual_strain, max(run.calm_strain, 10.0))
-    if run.detour and (run.calm_strain > NEAR_SINGULAR * run.usual_strain) == (run.detour < 0):
-        run.suspicion = run.patience
-    elif run.may_switch > 0:
-        run.suspicion = run.suspicion + 1 if run.looks_stiff else max(run.suspicion - 1, 0)
-        run.explicit_h = h if run.looks_stiff else run.explicit_h
-    elif run.may_switch < 0:
-        run.suspicion = (
-            run.suspicion + 1 if h < 2 * run.explicit_h else 0
-        )  # A step costs about twice as much.
-    return FASTER if top_rate(run) > run.audit_above else _GOING
+    if not state.at_event:
+        state.events_in_a_row = 0
+    _weigh_method(run)
+    return FASTER if top_rate(run) > work.audit_above else _GOING
 
 
 @compiled
 def _pass_event(run: Run) -> int:
-    switch = run.at_event - 1
-    interpolate(run, run.reached)
-    copy(run.probe, run.x1)
-    status = _restart(run, switch >= 0)
-    run.events += 1
-    if switch < 0:
+    state, switch = run.state, run.state.at_event - 1
+    of_a_law = 0 <= switch < run.model.limit_guards  # The contacts see to their own chatter.
+    interpolate(run, state.reached)
+    copy(run.work.probe, state.x1)
+    status = _restart(run, of_a_law)
+    run.work.events += status != TOUCHED
+    if not of_a_law:
         return status
-    run.last_switch = switch
-    if run.events_in_a_row == 0:
-        run.first_event, run.event_h = run.reached, run.h
-    run.events_in_a_row += 1
-    if run.events_in_a_row >= _EVENT_RUN:
-        if run.reached - run.first_event < 1e-3 * run.event_h:
-            run.x1[LOCKED] = 0.0  # If it is only noise around a kink, a free step passes it at full length.
+    run.work.last_switch = switch
+    if state.events_in_a_row == 0:
+        state.first_event, state.event_h = state.reached, state.h
+    state.events_in_a_row += 1
+    if state.events_in_a_row >= _EVENT_RUN:
+        if state.reached - state.first_event < _CHATTER * state.event_h:
+            state.x1[LOCKED] = 0.0  # If it is only noise around a kink, a free step passes it at full length.
         else:
-            run.events_in_a_row = 0
+            state.events_in_a_row = 0
     return status
 
 
 @compiled
 def _sample(run: Run, t: float) -> None:
-    d, x = run.dynamics, run.probe
-    on_step = abs(t - run.x1[TIME]) <= 1e-9 * run.fixed_step
-    interpolate(run, run.x1[TIME] if on_step else t)
+    d, state, work, x = run.dynamics, run.state, run.work, run.work.probe
+    on_step = abs(t - state.x1[TIME]) <= _ON_STEP * state.fixed_step
+    interpolate(run, state.x1[TIME] if on_step else t)
     if not on_step and d.rows > d.states and largest_gap(d, x) > 1e3 * rounding(d, x):
         project(d, x)
     x[TIME], x[LOCKED] = t, 0.0
-    evaluate(run.record_plan, x, run.scratch[: d.ledger - d.records])
-    copy(run.scratch, x[d.records : d.ledger])
-    copy(x, run.samples[run.sampled])
-    if run.contacts:
-        enter(run.contacts, run, NOTE)
-    run.sampled += 1
+    evaluate(run.model.record_plan, x, work.scratch[: d.ledger - d.records])
+    copy(work.scratch, x[d.records : d.ledger])
+    copy(x, work.samples[work.sampled])
+    if run.model.contacts:
+        enter(run.model.contacts, run, NOTE)
+    work.sampled += 1
 
 
 @compiled
 def _advance(run: Run, request: int) -> int:
+    model, state, work = run.model, run.state, run.work
     if request == RESTART:
-        run.at_event, run.stride = 0, math.inf
-        return FINISHED if _restart(run, False) == _GOING else STUCK
-    status, last = _GOING, len(run.times) - 1
+        state.at_event, state.stride = 0, math.inf
+        status = _restart(run, False)
+        return FINISHED if status == _GOING else status
+    status, last = _GOING, len(work.times) - 1
     while status == _GOING:
-        while run.sampled <= last and run.times[run.sampled] <= run.reached + 1e-9 * run.fixed_step:
-            if run.pause:
+        while (
+            work.sampled <= last and work.times[work.sampled] <= state.reached + _ON_STEP * state.fixed_step
+        ):
+            if work.pause:
                 return PAUSED
-            _sample(run, run.times[run.sampled])
-        if run.sampled > last:
+            _sample(run, work.times[work.sampled])
+        if work.sampled > last:
             return FINISHED
-        if run.fault:
+        if work.fault:
             status = CONTACT_FAULT
-        elif run.pause:
+        elif work.pause:
             return PAUSED
-        elif run.at_event:
+        elif state.at_event:
             status = _pass_event(run)
-        elif run.stop_switch >= 0 and run.x1[run.dynamics.modes + run.stop_switch]:
+        elif model.stop_switch >= 0 and state.x1[run.dynamics.modes + model.stop_switch]:
             status = STOPPED
-        elif run.suspicion >= run.patience or run.handover:
+        elif state.suspicion >= state.patience or state.handover:
             return SWITCH_METHOD
         elif request <= 0:
             return PAUSED
@@ -273,14 +368,18 @@ def _advance(run: Run, request: int) -> int:
             status = _step(run)
             if status == _GOING:
                 status = _after_step(run)
-    if status == FASTER:
+    if status in (FASTER, TOUCHED):
         return status
-    if status == STUCK and run.times[last] - run.reached <= 1e-12 * abs(run.reached) and run.sampled == last:
+    if (
+        status == STUCK
+        and work.times[last] - state.reached <= 1e-12 * abs(state.reached)
+        and work.sampled == last
+    ):
         status = FINISHED  # A function that is defined only up to the end time is no fault.
-    if status == FINISHED or run.sampled == 0 or run.samples[run.sampled - 1, TIME] < run.x1[TIME]:
-        _sample(run, run.x1[TIME])
+    if status == FINISHED or work.sampled == 0 or work.samples[work.sampled - 1, TIME] < state.x1[TIME]:
+        _sample(run, state.x1[TIME])
     if status == FINISHED:
-        run.samples[last, TIME] = run.times[last]
+        work.samples[last, TIME] = work.times[last]
     return status
 
 

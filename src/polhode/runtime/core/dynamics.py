@@ -4,7 +4,7 @@ import math
 
 from polhode.runtime.core.jit import Entry, compiled, evaluate
 from polhode.runtime.core.lie import retract
-from polhode.runtime.core.record import FloatRows, Floats, IntRows, Record
+from polhode.runtime.core.record import FloatRows, Floats, Indices, IntRows, Record
 from polhode.runtime.linalg.sparse import Matrix, drop_self_stress, factorize, solve, solve_exactly
 from polhode.system.header import HEADER
 
@@ -23,13 +23,19 @@ class Dynamics(Record):
     v: int
     turns: int
     modes: int
+    holds: int
     records: int
     ledger: int
     a: int
+    forward_plan: IntRows  # Straight to the accelerations, if the formulation has a way. Otherwise empty.
     mass_plan: IntRows
     acceleration_plan: IntRows
     gap_plan: IntRows
     power_plan: IntRows
+    driven_plan: (
+        IntRows  # The coordinates and rates that a function of time fixes, and that have no row of gaps.
+    )
+    hold_rows: Indices  # The coordinates that limits or dry friction can hold.
     mass: Matrix
     inverse_unit: Floats  # By row: one over the size that it is measured against.
     r: Floats
@@ -66,6 +72,12 @@ def factorize_mass(d: Dynamics, x: Floats, shift: float) -> None:
 def accelerate(d: Dynamics, x: Floats) -> bool:
     """Fill in x's accelerations and multipliers, with the mass matrix factorised. False for a NaN."""
     r, a = d.r, x[d.a :]
+    if len(d.forward_plan):
+        evaluate(d.forward_plan, x, r)
+        total = 0.0
+        for i in range(d.rows):
+            a[i], total = r[i], total + r[i]
+        return math.isfinite(total)
     for i in range(d.rows):
         a[i] = 0.0
     evaluate(d.acceleration_plan, x, r)

@@ -30,24 +30,24 @@ _CONCAVE_SAFETY = 1.5  # From 1 on, a concave bend cannot cancel the kink of a p
 def hold_modes(run: Run, x: Floats) -> None:
     """Put every switch in the mode that it has at x."""
     x[LOCKED] = 0.0
-    evaluate(run.switch_plan, x, run.switches[_START])
-    _take_modes(run, run.switches[_START], x)
-    x[LOCKED] = 0.0 if run.fixed_step else 1.0
+    evaluate(run.model.switch_plan, x, run.work.switches[_START])
+    _take_modes(run, run.work.switches[_START], x)
+    x[LOCKED] = 0.0 if run.state.fixed_step else 1.0
 
 
 @compiled
 def _take_modes(run: Run, found: Floats, x: Floats) -> None:
     d = run.dynamics
-    for k in range(d.records - d.modes):
+    for k in range(d.holds - d.modes):
         x[d.modes + k] = found[2 * k]
 
 
 @compiled
 def interpolate(run: Run, t: float) -> None:
-    copy(run.x1 if t == run.x1[TIME] else run.x0, run.probe)
-    if t != run.probe[TIME]:
-        run.probe[TIME] = t
-        enter(run.method, run, INTERPOLATE)
+    copy(run.state.x1 if t == run.state.x1[TIME] else run.state.x0, run.work.probe)
+    if t != run.work.probe[TIME]:
+        run.work.probe[TIME] = t
+        enter(run.model.method, run, INTERPOLATE)
 
 
 @compiled
@@ -55,9 +55,9 @@ def _changed(run: Run, t: float, found: Floats, first: int) -> int:
     """A switch, from `first` on, that has left its mode at time t; or -1."""
     d = run.dynamics
     interpolate(run, t)
-    evaluate(run.switch_plan, run.probe, found)
-    for k in range(first, d.records - d.modes):
-        if found[2 * k] != run.x0[d.modes + k]:
+    evaluate(run.model.switch_plan, run.work.probe, found)
+    for k in range(first, d.holds - d.modes):
+        if found[2 * k] != run.state.x0[d.modes + k]:
             return k
     return -1
 
@@ -76,8 +76,8 @@ def _hides_nothing(arriving: float, a: float, b: float, c: float) -> bool:
 
 @compiled
 def _resolved(run: Run, stride: float) -> bool:
-    looks, resolved = run.switches, True
-    trend, rationed = looks[_TREND], stride <= _RATIONED_STRIDE * run.h
+    looks, resolved = run.work.switches, True
+    trend, rationed = looks[_TREND], stride <= _RATIONED_STRIDE * run.state.h
     for k in range(1, len(trend), 2):
         if rationed and trend[k - 1] >= _MOST_HALVINGS:
             continue
@@ -88,15 +88,15 @@ def _resolved(run: Run, stride: float) -> bool:
 
 @compiled
 def _note_slopes(run: Run, earlier: Floats, later: Floats, interval: float) -> None:
-    trend = run.switches[_TREND]
+    trend = run.work.switches[_TREND]
     for k in range(1, len(trend), 2):
         trend[k] = (later[k] - earlier[k]) / interval
 
 
 @compiled
 def _begin_at(run: Run, t: float) -> None:
-    start, soon = run.switches[_START], run.switches[_MIDDLE]
-    later = min(t + max(_SLOPE_LOOK * run.h, 1e-13 * abs(t)), run.x1[TIME])
+    start, soon = run.work.switches[_START], run.work.switches[_MIDDLE]
+    later = min(t + max(_SLOPE_LOOK * run.state.h, 1e-13 * abs(t)), run.state.x1[TIME])
     _changed(run, t, start, 0)
     _changed(run, later, soon, 0)
     _note_slopes(run, start, soon, later - t)
@@ -108,40 +108,48 @@ def _bisect(run: Run, before: float, after: float, switch: int, first: int) -> t
         half = 0.5 * (before + after)
         if not before < half < after:
             break
-        found = _changed(run, half, run.switches[_MIDDLE], first)
+        found = _changed(run, half, run.work.switches[_MIDDLE], first)
         before, after, switch = (before, half, found) if found >= 0 else (half, after, switch)
     return after, switch
+
+
+@compiled
+def _first_located(run: Run) -> int:
+    """The first of the switches whose changes a fixed step locates too."""
+    return run.model.stop_switch if run.model.stop_switch >= 0 else run.model.limit_guards
 
 
 @compiled
 def _first_event(run: Run, any_change: bool) -> float:
     """The first time in the last step with a changed mode, to the last bit; infinity if there is none.
 
-    Without `any_change` only the stop counts, and it is tested wherever another switch changes.
+    Without `any_change` only the stop and the guards count, and they are tested wherever another switch changes.
     """
-    start, middle, end = run.switches[_START], run.switches[_MIDDLE], run.switches[_END]
-    t, t1, longest, passed = run.x0[TIME], run.x1[TIME], _LONGEST_STRIDE * run.h, 0
+    start, middle, end = run.work.switches[_START], run.work.switches[_MIDDLE], run.work.switches[_END]
+    t, t1, longest, passed = run.state.x0[TIME], run.state.x1[TIME], _LONGEST_STRIDE * run.state.h, 0
     # What a margin did of late, it may do again: strides grow no faster than steps can.
-    stride = min(max(5 * run.stride, _SHORTEST_FIRST_STRIDE * run.h), longest)
+    stride = min(max(5 * run.state.stride, _SHORTEST_FIRST_STRIDE * run.state.h), longest)
     for k in range(0, len(start), 2):
-        run.switches[_TREND, k] = 0.0
+        run.work.switches[_TREND, k] = 0.0
     _begin_at(run, t)
     while t < t1:
         far = min(max(t + stride, t * (1 + math.copysign(1e-15, t))), t1)
-        half, first = 0.5 * (t + far), 0 if passed < _MOST_PASSED else run.stop_switch
+        half, first = 0.5 * (t + far), 0 if passed < _MOST_PASSED else _first_located(run)
         early, late = _changed(run, half, middle, first), _changed(run, far, end, first)
-        finest, run.stride = max(_FINEST_STRIDE * run.h, 1e-14 * abs(t)), stride
+        finest, run.state.stride = max(_FINEST_STRIDE * run.state.h, 1e-14 * abs(t)), stride
         if far - t > finest and not _resolved(run, far - t):
             stride = 0.5 * (far - t)
-            run.next_h = min(run.next_h, run.h)  # A longer step might straddle whole waves.
+            if not run.state.fixed_step:  # A longer step might straddle whole waves.
+                run.state.next_h = min(run.state.next_h, run.state.h)
         elif early >= 0 or late >= 0:
             before, after, switch = (t, half, early) if early >= 0 else (half, far, late)
             t, switch = _bisect(run, before, after, switch, first)
-            if any_change or _changed(run, t, start, run.stop_switch) >= 0:
-                run.at_event = 1 + switch
+            switch = switch if any_change else _changed(run, t, start, _first_located(run))
+            if switch >= 0:
+                run.state.at_event = 1 + switch
                 return t
-            _take_modes(run, start, run.x0)
-            _take_modes(run, start, run.x1)
+            _take_modes(run, start, run.state.x0)
+            _take_modes(run, start, run.state.x1)
             _begin_at(run, t)
             passed += 1
         else:
@@ -154,7 +162,7 @@ def _first_event(run: Run, any_change: bool) -> float:
 @Entry
 def scan(run: Run, request: int) -> int:
     """Cut the last step short at its first event. An entry of its own, as most models have no switch."""
-    any_change = bool(run.x0[LOCKED] or run.unheld)
-    if any_change or run.stop_switch >= 0:
-        run.reached = min(run.reached, _first_event(run, any_change))
+    any_change = bool(run.state.x0[LOCKED] or run.work.unheld)
+    if any_change or _first_located(run) < run.dynamics.holds - run.dynamics.modes:
+        run.state.reached = min(run.state.reached, _first_event(run, any_change))
     return 0

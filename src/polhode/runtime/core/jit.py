@@ -18,6 +18,7 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types import unliteral
 from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
 
 from polhode.compiler import clock
 from polhode.compiler.cache import source_digest
@@ -154,7 +155,7 @@ def flush_subnormals(_: Any, wanted: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _call_kernel(_: Any, address: Any, count: Any, index: Any, data: Any, x: Any, out: Any) -> Any:
+def call_kernel(_: Any, address: Any, count: Any, index: Any, data: Any, x: Any, out: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pairs = zip(signature.args[4:], arguments[4:], strict=True)
         arrays = [context.make_array(kind)(context, builder, value).data for kind, value in pairs]
@@ -164,13 +165,48 @@ def _call_kernel(_: Any, address: Any, count: Any, index: Any, data: Any, x: Any
     return numba.void(address, count, index, data, x, out), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def as_array(_: Any, pointer: Any, length: Any) -> Any:
+    """As numba.carray, which needs reference counts."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, size = context.make_array(signature.return_type)(context, builder), ir.IntType(64)(8)
+        populate_array(array, values[0], [values[1]], [size], size, None)
+        return array._getvalue()
+
+    return numba.float64[::1](pointer, numba.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def words_of(_: Any, record: Any, length: Any) -> Any:
+    """Those of a flat record."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, size = context.make_array(signature.return_type)(context, builder), _WORD(8)
+        populate_array(array, builder.bitcast(values[0], _WORD.as_pointer()), [values[1]], [size], size, None)
+        return array._getvalue()
+
+    return numba.int64[::1](record, numba.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _unsigned(_: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.cast(builder, values[0], index, numba.uint64)
+
+    return numba.uint64(index), generate
+
+
+unsigned: Callable[[int], int] = _unsigned  # As an index, so that Numba does not test for a negative one.
+
+
 @compiled
 def evaluate(plan: IntRows, x: Floats, out: Floats) -> None:
     """Sum a plan's kernels into `out`. Each row has a kernel's address, count, index and data."""
     for i in range(len(out)):
         out[i] = 0.0
     for i in range(len(plan)):
-        _call_kernel(plan[i, 0], plan[i, 1], plan[i, 2], plan[i, 3], x, out)
+        call_kernel(plan[i, 0], plan[i, 1], plan[i, 2], plan[i, 3], x, out)
 
 
 @compiled

@@ -11,9 +11,8 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import get_cython_function_address, intrinsic
-from numba.np.arrayobj import populate_array
 
-from polhode.runtime.core.jit import _call_kernel, compiled, native
+from polhode.runtime.core.jit import as_array, call_kernel, compiled, native
 from polhode.runtime.core.record import FloatRows, Floats, Indices, Record
 
 AS_THEY_ARE, FORCES, MATRIX, WEIGHTED = range(4)  # What becomes of the results.
@@ -64,18 +63,6 @@ def _blas(_: Any, address: Any, arguments: Any) -> Any:
     return numba.void(numba.int64, arguments), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _array(_: Any, pointer: Any, length: Any) -> Any:
-    """As numba.carray, which needs reference counts."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array, size = context.make_array(signature.return_type)(context, builder), ir.IntType(64)(8)
-        populate_array(array, values[0], [values[1]], [size], size, None)
-        return array._getvalue()
-
-    return numba.float64[::1](pointer, numba.int64), generate
-
-
 @compiled
 def _matrix_back(lift: Lift, results: Floats) -> None:
     """The values are followed by K B, with a row for each local one, and then by the rows Bᵀ K B."""
@@ -96,15 +83,15 @@ def _matrix_back(lift: Lift, results: Floats) -> None:
 
 def _run(_: int, lift: Lift, data: int, x: Any, out: Any) -> None:
     memory = _allocate(lift.room, 8)
-    local, B, taken = _array(memory, lift.room), lift.weights, lift.taken
+    local, B, taken = as_array(memory, lift.room), lift.weights, lift.taken
     (r, k), end = B.shape, len(taken)
     for i in range(end):
         local[i] = x[taken[i]]
     for level in range(lift.levels):
         z, combined = local[end - (lift.levels - level) * k :], local[end + level * r :]
         _blas(lift.gemv, (_TRANSPOSED, k, r, 1.0, B, k, z, 1, 0.0, combined, 1))
-    results = _array(out, _ANY_LENGTH) if lift.mode == AS_THEY_ARE else local[end + 3 * r :]
-    _call_kernel(lift.kernel, lift.count, lift.index.ctypes.data, data + lift.first_datum, local, results)
+    results = as_array(out, _ANY_LENGTH) if lift.mode == AS_THEY_ARE else local[end + 3 * r :]
+    call_kernel(lift.kernel, lift.count, lift.index.ctypes.data, data + lift.first_datum, local, results)
     if lift.mode == FORCES:
         forces, back = results[lift.direct :], results[lift.direct + r :]
         _blas(lift.gemv, (_PLAIN, k, r, 1.0, B, k, forces, 1, 0.0, back, 1))

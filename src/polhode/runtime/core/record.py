@@ -4,6 +4,8 @@ Compiled code gets a record as one pointer. With tuples of arrays in their place
 hundreds of words in every call, and count references, and take several times as long to compile.
 """
 
+import math
+import mmap
 from typing import Annotated, Any, ClassVar, get_args, get_type_hints
 
 import numba
@@ -23,11 +25,25 @@ Indices = Annotated[NDArray[Any], "uint32", 1]  # Unsigned, so that Numba does n
 IntRows = Annotated[NDArray[Any], "int64", 2]
 
 _WORD = ir.IntType(64)
+_RECYCLED = range(2**17, 2**25)  # Sizes at which malloc may reuse memory, and then has to clear all of it.
+
+
+def lazy_zeros(count: int, dtype: np.dtype[np.generic]) -> NDArray[Any]:
+    """The system gives memory only to the part that is used."""
+    if (size := int(count) * dtype.itemsize) in _RECYCLED:
+        return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
+    return np.zeros(count, dtype)
 
 
 class RecordType(types.Type):  # type: ignore[misc]
-    def __init__(self, name: str, fields: dict[str, tuple[int, Any]], base: Any = None) -> None:
-        self.fields, self.base = fields, base
+    def __init__(
+        self,
+        name: str,
+        fields: dict[str, tuple[int, types.Type]],
+        base: types.Type = None,
+        flat: bool = False,
+    ) -> None:
+        self.fields, self.base, self.flat = fields, base, flat
         super().__init__(name)
 
 
@@ -41,6 +57,7 @@ class Record:
     address: int
     base: Any
     _size: ClassVar[int]
+    _flat = False
 
     def __init_subclass__(cls) -> None:
         fields, cls._size = {}, 0
@@ -63,7 +80,7 @@ class Record:
                 setattr(cls, name, _Reference(name, cls._size))
             fields[name] = cls._size, kind
             cls._size += 1 + getattr(vars(cls)[name], "dimensions", 0)
-        cls.numba_type = RecordType(cls.__name__, fields, getattr(cls, "numba_type", None))
+        cls.numba_type = RecordType(cls.__name__, fields, getattr(cls, "numba_type", None), cls._flat)
 
     def __init__(self, **fields: Any) -> None:
         words = np.zeros(self._size, dtype=np.int64)
@@ -105,6 +122,53 @@ class _Reference:
         own[self.name] = value
 
 
+class Flat(Record):
+    """A record whose arrays follow its numbers in one block, `words`. It holds their offsets, not addresses."""
+
+    _flat = True
+
+    def __init__(self, **shapes: int | tuple[int, ...]) -> None:
+        """The arrays lie in the order given. Those that are left out are empty."""
+        known = {name: x for name, x in vars(type(self)).items() if isinstance(x, _Reference)}
+        empty = {name: (0,) * x.dimensions for name, x in known.items() if name not in shapes}
+        sized = empty | {name: x if isinstance(x, tuple) else (x,) for name, x in shapes.items()}
+        counts = [math.prod(shape) * known[name].dtype.itemsize // 8 for name, shape in sized.items()]
+        words, start = lazy_zeros(self._size + sum(counts), np.dtype(np.int64)), self._size
+        vars(self).update(_words=words, _reals=words.view(float), address=words.ctypes.data)
+        for (name, shape), count in zip(sized.items(), counts, strict=True):
+            field = known[name]
+            words[field.offset : field.offset + 1 + len(shape)] = 8 * start, *shape
+            vars(self)[name] = words[start : start + count].view(field.dtype).reshape(shape)
+            start += count
+
+    @property
+    def words(self) -> NDArray[np.int64]:
+        return vars(self)["_words"]
+
+    def _layout(self) -> list[int]:
+        fields = (x for x in vars(type(self)).values() if isinstance(x, _Reference))
+        return [x.offset + k for x in fields for k in range(1 + x.dimensions)]
+
+    def restore(self, words: NDArray[np.int64]) -> bool:
+        """Take these as its first words, if they are laid out as it is. So no foreign offset is ever followed."""
+        own, layout = self.words, self._layout()
+        fits = words.dtype == own.dtype and words.ndim == 1 and self._size <= len(words) <= len(own)
+        if fits := fits and (words[layout] == own[layout]).all():
+            own[: len(words)] = words
+        return bool(fits)
+
+    def take_over(self, other: "Flat") -> None:
+        """The numbers of one that is laid out in another way, and those of its arrays that have the same shape."""
+        own, layout = self.words, self._layout()
+        kept, shared = own[layout], min(self._size, other._size)
+        own[:shared] = other.words[:shared]
+        own[layout] = kept
+        for name, field in vars(type(other)).items():
+            is_array = isinstance(field, _Reference) and not field.dtype.names
+            if is_array and getattr(other, name).shape == getattr(self, name).shape:
+                getattr(self, name)[...] = getattr(other, name)
+
+
 register_model(RecordType)(models.OpaqueModel)
 
 
@@ -126,6 +190,15 @@ def _get(context: Any, builder: Any, record_type: RecordType, record: Any, name:
     if name == "base":
         return record
     offset, kind = record_type.fields[name]
+
+    def pointer(target: ir.Type) -> ir.Value:
+        if not record_type.flat:
+            return builder.load(_word(builder, record, offset, target))
+        distance = builder.load(_word(builder, record, offset, _WORD))
+        return builder.bitcast(builder.gep(record, [distance]), target)
+
+    if isinstance(kind, types.Opaque):  # A table.
+        return pointer(context.get_value_type(kind))
     if not isinstance(kind, types.Array):
         return builder.load(_word(builder, record, offset, context.get_value_type(kind)))
     array = context.make_array(kind)(context, builder)
@@ -133,7 +206,7 @@ def _get(context: Any, builder: Any, record_type: RecordType, record: Any, name:
     size = _WORD(context.get_abi_sizeof(item))
     shape = [builder.load(_word(builder, record, offset + 1 + i, _WORD)) for i in range(kind.ndim)]
     strides = [size] if kind.ndim == 1 else [builder.mul(shape[1], size), size]
-    data = builder.load(_word(builder, record, offset, item.as_pointer()))
+    data = pointer(item.as_pointer())
     populate_array(
         array, data, cgutils.pack_array(builder, shape), cgutils.pack_array(builder, strides), size, None
     )

@@ -1,10 +1,10 @@
-"""What a run consists of, and how its errors are measured. The driver and the methods share it."""
+"""The three records of a run, and how its errors are measured. The driver and the methods share them."""
 
 import math
 
 from polhode.runtime.core.dynamics import Dynamics, rounding
 from polhode.runtime.core.jit import compiled
-from polhode.runtime.core.record import Complexes, FloatRows, Floats, IntRows, Record
+from polhode.runtime.core.record import Complexes, Flat, FloatRows, Floats, IntRows, Record
 from polhode.runtime.linalg.sparse import ComplexMatrix, Matrix
 
 # What the driver asks of a method.
@@ -12,103 +12,126 @@ START = 0  # Forget the past: x1 is a consistent state, with its accelerations.
 STEP = 1  # Go from x0 to x1, whose time is set. Set `error`, or return FAILED.
 INTERPOLATE = 2  # Fill in `probe` at its time, which lies in the last step.
 DONE, FAILED = 0, 1
+SHORTEN = 2  # A fixed step must be taken in parts, the first as long as `next_h`.
 
 # What the driver asks of a run's contacts.
-PREPARE = 0  # The method has started afresh at x1.
+PREPARE = 0  # The method is about to start afresh at x1.
 WATCH = 1  # A step was accepted. Cut it short at its first impact.
 STRIKE = 2  # Resolve the impact at x1, where the mass matrix is factorised.
 NOTE = 3  # Keep the contact forces of the sample in `probe`.
 IMPACT = -1  # In place of a switch in `at_event`.
+SMOOTH, TWO_HALVES, LEAPFROG = range(
+    3
+)  # The kinds of method that they ask for. The last two are time stepping.
 
 
-class Run(Record):
-    dynamics: Dynamics
+class RunModel(Record):
+    """What no step changes."""
+
     method: int  # The address of its entry.
     order: float  # The power of h in its error estimate.
     holds_step: int  # Whether a new step size costs it a factorisation.
+    keeps_grid: int  # Whether its fixed steps end at the same times after an impact.
     tolerance: float
+    spectral_radius: float
+
     length: float  # The model's size; 0 if it has only points.
     lengthwise: Floats  # By row: 1 for a length and 0 for an angle.
     slack: Floats  # By row, in 1/m, or empty: an angle's rate is also measured against this times the speed.
-    fixed_step: float  # 0 if the steps are adaptive.
-    max_step: float
+    masses: Floats  # By moving row, roughly: they turn an error in a velocity into one in energy.
     reads_time: int
+    project_stages: int
+
+    residual_plan: IntRows
+    tangent_plan: IntRows
+    damped_plan: IntRows
+    momentum_plan: IntRows
+    turn_plan: IntRows
+    switch_plan: IntRows
+    record_plan: IntRows
+
+    scan: int  # The address of the search for events; 0 if there is nothing to find.
+    contacts: int  # That of the contacts' entry; 0 if there are none, or none has been needed yet.
+    # The laws' switches end with the stop, if there is one. The guards of limits and of holds follow.
+    stop_switch: int  # -1 for none.
+    limit_guards: int
+    hold_guards: int
+
+
+class RunState(Flat):
+    """All that the future depends on. Saving, restoring or cloning a run is a copy of its words."""
 
     x0: Floats
     x1: Floats
     power0: Floats  # The ledger's rates at x0 and x1.
     power1: Floats
-    probe: Floats
-    stage: Floats  # Where the equations were last evaluated, kept for the message if they gave NaN.
     stages: FloatRows  # The method's own.
+    factors: Floats  # The memory of the matrices that an implicit method keeps from step to step.
+    factorized_h: float  # 0 if they are out of date.
+    extra_iterations: int  # Beyond two a step, since they were made.
+    dense: int  # Whether the method has prepared its interpolant.
+
+    fixed_step: float  # 0 if the steps are adaptive.
+    origin: float  # Fixed steps end at origin + taken × fixed_step, so that no rounding adds up.
+    taken: int
+    max_step: float
     h: float
     next_h: float
     last_h: float  # That of the last accepted step; 0 after a start.
-    error: float  # 1 at the tolerance.
-    retry: int  # Whether this attempt follows a rejection.
-    dense: int  # Whether the method has prepared its interpolant.
-    origin: float  # Fixed steps end at origin + taken × fixed_step, so that no rounding adds up.
-    taken: int
 
     position_weight: Floats
     velocity_weight: Floats
     top_speed: float
     top_spin: float
     top_states: Floats
-    noise: float  # The rounding in a spin.
-    noise_share: float  # The least part that rounding has in what a velocity is measured against.
 
-    # For explicit methods.
-    project_stages: int
-    prepared_h: float  # That of the next attempt, if a sweep has filled in its stages. Otherwise 0.
-    masses: Floats  # By moving row, roughly: they turn an error in a velocity into one in energy.
-    looks_stiff: int  # Whether the last step was kept short by something other than the motion.
-
-    # For implicit methods.
-    residual_plan: IntRows
-    tangent_plan: IntRows
-    momentum_plan: IntRows
-    tangent: Matrix
-    damped: Matrix  # M + c C, for error estimates; never factorised.
-    pair: ComplexMatrix
-    pair_right: Complexes
-    factorized_h: float  # 0 if the factors are out of date.
-    extra_iterations: int  # Beyond two a step, since they were made.
-    spectral_radius: float
-
-    # For the driver.
-    turn_plan: IntRows
-    switch_plan: IntRows
-    record_plan: IntRows
-    scratch: Floats
-    switches: FloatRows  # Each switch's own mode and its margin, as the search for events looks at them.
-    unheld: int  # Whether this step lets its switches go, as it failed with them held.
-    stride: float  # That search's last.
-    scan: int  # The address of the search for events; 0 if there are no switches.
-    stop_switch: int  # -1 if there is none.
     reached: float  # The last step holds until this time, which is x1's or an event's.
     at_event: int  # If so, one more than the number of its switch.
+    stride: float  # The last one of the search for events.
     events_in_a_row: int
     first_event: float  # The time and the step at the first of these.
     event_h: float
-    last_switch: int
-    fastest_turn: int
-    audit_above: float  # The `top_rate` at which the energy is next checked for divergence.
+
+    # For the choice of method.
     may_switch: int  # 1 to leave when the model proves stiff, -1 when it no longer is.
-    calm_strain: float  # That of the last accepted step.
-    usual_strain: float  # The least so far.
-    detour: int  # -1 to leave the method near a singular position, and 1 to come back after it.
     suspicion: int
     patience: int
     explicit_h: float
+    calm_strain: float  # That of the last accepted step.
+    usual_strain: float  # The least so far.
+    detour: int  # -1 to leave the method near a singular position, and 1 to come back after it.
+    handover: int  # The contacts need another method.
+
+
+class Workspace(Record):
+    """Scratch, counts and output. Nothing in it outlasts a step that could change a later one."""
+
+    probe: Floats
+    stage: Floats  # Where the equations were last evaluated, kept for the message if they gave NaN.
+    scratch: Floats
+    switches: FloatRows  # Each switch's own mode and its margin, as the search for events looks at them.
+    driven: FloatRows  # The driven coordinates before an event and after it.
+    tangent: Matrix
+    damped: Matrix  # M + c C + k K, of which only the stiff part need be right.
+    pair: ComplexMatrix
+    pair_right: Complexes
+
+    error: float  # 1 at the tolerance.
+    retry: int  # Whether this attempt follows a rejection.
+    unheld: int  # Whether it lets its switches go, as it failed with them held.
+    noise: float  # The rounding in a spin.
+    noise_share: float  # The least part that rounding has in what a velocity is measured against.
+    prepared_h: float  # That of the next attempt, if vector lanes have filled in its stages. Otherwise 0.
+    looks_stiff: int  # Whether the last step was kept short by something other than the motion.
+
     times: Floats
     samples: FloatRows
     sampled: int
-
-    contacts: int  # The address of their entry; 0 if there are none. It sets the next three.
-    pause: int  # Their logs need emptying.
-    handover: int  # They need another method.
-    fault: int
+    pause: int  # The contacts' logs need emptying.
+    fault: int  # The contacts cannot go on.
+    audit_above: float  # The `top_rate` at which the energy is next checked for divergence.
+    last_switch: int
+    fastest_turn: int
 
     steps: int
     rejections: int
@@ -117,10 +140,17 @@ class Run(Record):
     factorizations: int
 
 
+class Run(Record):
+    dynamics: Dynamics
+    model: RunModel
+    state: RunState
+    work: Workspace
+
+
 @compiled
 def top_rate(run: Run) -> float:
     """The highest speed so far, in rad/s or in the model's sizes a second."""
-    return max(run.top_spin, run.top_speed / (run.length or 1.0))
+    return max(run.state.top_spin, run.state.top_speed / (run.model.length or 1.0))
 
 
 @compiled
@@ -129,26 +159,28 @@ def set_weights(run: Run) -> None:
 
     An error that moves nothing by more than rounding does in one step is no error.
     """
-    d, h, lengthwise = run.dynamics, run.h, run.lengthwise
-    v0, v1 = run.x0[d.v :], run.x1[d.v :]
-    speed, spin = run.top_speed, run.top_spin
+    d, h, lengthwise = run.dynamics, run.state.h, run.model.lengthwise
+    v0, v1 = run.state.x0[d.v :], run.state.x1[d.v :]
+    speed, spin = run.state.top_speed, run.state.top_spin
     for i in range(d.moving):
         fastest = max(abs(v0[i]), abs(v1[i]))
         speed, spin = max(speed, fastest * lengthwise[i]), max(spin, fastest - fastest * lengthwise[i])
     # Equations of index 3 amplify rounding.
-    angle_noise = (32 if run.holds_step else 4) * rounding(d, run.x0)
+    angle_noise = (32 if run.model.holds_step else 4) * rounding(d, run.state.x0)
     for i in range(d.moving):
         noise = angle_noise / d.inverse_unit[i]
-        size, fastest = (run.length + h * speed, speed) if lengthwise[i] else (1.0, spin)
-        if len(run.slack):
-            fastest = max(fastest, speed * run.slack[i])
-        run.position_weight[i] = 1 / (run.tolerance * size + noise)
-        run.velocity_weight[i] = 1 / (run.tolerance * fastest + noise / h)
+        size, fastest = (run.model.length + h * speed, speed) if lengthwise[i] else (1.0, spin)
+        if len(run.model.slack):
+            fastest = max(fastest, speed * run.model.slack[i])
+        run.state.position_weight[i] = 1 / (run.model.tolerance * size + noise)
+        run.state.velocity_weight[i] = 1 / (run.model.tolerance * fastest + noise / h)
     for i in range(d.moving, d.states):
-        size = max(run.top_states[i - d.moving], max(abs(v0[i]), abs(v1[i])))
-        run.velocity_weight[i] = 1 / (run.tolerance * size)
-    run.noise = angle_noise / h
-    run.noise_share = run.noise / (run.noise + run.tolerance * max(spin, speed / (run.length or 1e-300)))
+        size = max(run.state.top_states[i - d.moving], max(abs(v0[i]), abs(v1[i])))
+        run.state.velocity_weight[i] = 1 / (run.model.tolerance * size)
+    run.work.noise = angle_noise / h
+    run.work.noise_share = run.work.noise / (
+        run.work.noise + run.model.tolerance * max(spin, speed / (run.model.length or 1e-300))
+    )
 
 
 @compiled

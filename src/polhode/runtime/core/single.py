@@ -8,14 +8,14 @@ from typing import Any
 import numba
 
 from polhode.compiler.cache import source_digest
-from polhode.runtime.core.jit import _call_kernel
+from polhode.runtime.core.jit import call_kernel
 from polhode.runtime.core.stored import StoredCode
 
 
 def _call_once(address: int, size: int, first: Any, second: Any, third: Any, out: Any) -> bool:
     if len(first) != size or len(second) != len(out) or len(third) != len(out):
         return False
-    _call_kernel(address, 1, first.ctypes.data, second.ctypes.data, third, out)
+    call_kernel(address, 1, first.ctypes.data, second.ctypes.data, third, out)
     total = 0.0
     for i in range(len(out)):
         total += out[i]

@@ -1,25 +1,23 @@
 """Tables: arrays of structures. Python sees a structured array, and compiled code `table[i].field`."""
 
-import mmap
 import operator
 from typing import Any, ClassVar, get_args, get_type_hints
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.imputils import lower_builtin
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import models, register_model
+from numba.extending import intrinsic, models, register_model
+from numpy.typing import NDArray
 
-from polhode.runtime.core.record import RecordType
+from polhode.runtime.core.record import RecordType, lazy_zeros
 
-_RECYCLED = range(
-    2**17, 2**25
-)  # Sizes at which malloc may reuse memory, and then has to fill all of it with zeros.
+Table = NDArray[Any]  # Its rows are structures in Python, and `Row`s in compiled code.
 
 
-class _TableType(types.Type):  # type: ignore[misc]
+class _TableType(types.Opaque):  # type: ignore[misc]
     def __init__(self, row: RecordType, dtype: Any) -> None:
         self.row, self.row_dtype = row, dtype
         super().__init__(f"Table[{row.name}]")
@@ -31,7 +29,7 @@ register_model(_TableType)(models.OpaqueModel)
 class Row:
     """Subclasses annotate their fields: int, float, Vector or Matrix3.
 
-    A record's field that holds a table of them is annotated `Annotated[Any, TheRow]`.
+    A record's field that holds a table of them is annotated `Annotated[Table, TheRow]`.
     """
 
     table_type: ClassVar[Any]
@@ -50,11 +48,8 @@ class Row:
 
     @classmethod
     def table(cls, count: int, /, **columns: Any) -> Any:
-        """Zeros but for these columns. The system gives memory only to the part that is used."""
-        if (size := int(count) * cls.dtype.itemsize) in _RECYCLED:
-            table = np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), cls.dtype)
-        else:
-            table = np.zeros(count, cls.dtype)
+        """Zeros but for these columns."""
+        table = lazy_zeros(count, cls.dtype)
         for name, values in columns.items():
             table[name] = values
         return table
@@ -70,3 +65,13 @@ class _Indexing(AbstractTemplate):  # type: ignore[misc]
 def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     table, index = arguments
     return builder.gep(table, [builder.mul(index, ir.IntType(64)(signature.args[0].row_dtype.itemsize))])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_rows(_: Any, source: Any, target: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cgutils.raw_memcpy(
+            builder, arguments[1], arguments[0], arguments[2], source.row_dtype.itemsize, align=8
+        )
+
+    return numba.void(source, target, numba.int64), generate

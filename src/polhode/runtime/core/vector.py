@@ -1,5 +1,6 @@
 """Vectors and 3×3 matrices as plain values in compiled code, with NumPy's operators and no allocation."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -11,6 +12,8 @@ from numba.core.imputils import lower_builtin, lower_getattr
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
+
+from polhode.runtime.core.jit import inlined
 
 _REAL = ir.DoubleType()
 
@@ -148,3 +151,15 @@ filled = _function(_V(_F), lambda b, x: [x] * 3)
 largest = _function(_F(_V), lambda b, x: _extreme(">")(b, _extreme(">")(b, x[:1], x[1:2]), x[2:])[0])
 # The part of a vector that lies across a unit normal.
 across = _function(_V(_V, _V), lambda b, x, n: list(map(b.fsub, x, _scaled(b, n, _dot(b, x, n)))))
+
+
+@inlined
+def in_disc(x: Vector, radius: float) -> Vector:
+    size2 = dot(x, x)
+    return x * (radius / math.sqrt(size2)) if size2 > radius * radius else x
+
+
+@inlined
+def minmod(x: Vector, y: Vector) -> Vector:
+    """By component, the one nearer to zero if their signs agree, and otherwise zero."""
+    return greater(lesser(x, y), lesser(greater(x, y), filled(0.0)))

@@ -2,12 +2,11 @@
 
 import heapq
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from polhode.errors import ModelError
-from polhode.runtime.linalg.sparse import ComplexMatrix, Conditioning, Fill, Matrix, Pattern, find_fill
+from polhode.runtime.linalg.sparse import Conditioning, Fill, Matrix, Pattern, find_fill
 from polhode.symbolic.scalar import Array
 
 _HUB = 24  # A node held by more constraints than this is eliminated after them, which keeps a star sparse.
@@ -23,22 +22,29 @@ class Sparsity:
     places: Array
     weighted: Array  # By row: whether the pattern has room for its GᵀWG.
 
-    def matrix(self, conditioning: Conditioning, dtype: type = float) -> Any:
-        size, rows = len(self.pattern.column), len(self.pattern.order)
-        arrays: dict[str, Array] = {
-            "entries": np.zeros(size, dtype),
-            "factors": np.zeros(size, dtype),
-            "work": np.zeros(rows, dtype),
-        }
-        if dtype is complex:
-            return ComplexMatrix(pattern=self.pattern, conditioning=conditioning, **arrays)
-        return Matrix(pattern=self.pattern, conditioning=conditioning, right=np.zeros(rows), **arrays)
+    def matrix(self, conditioning: Conditioning) -> Matrix:
+        entries, factors = np.zeros((2, len(self.pattern.column)))
+        work, right = np.zeros((2, len(self.pattern.order)))
+        return Matrix(
+            pattern=self.pattern,
+            conditioning=conditioning,
+            entries=entries,
+            factors=factors,
+            work=work,
+            right=right,
+        )
 
 
 def analyse(
-    rows: Array, columns: Array, node_of: Array, moving: int, first_multiplier: int, weighted: bool
+    rows: Array,
+    columns: Array,
+    node_of: Array,
+    moving: int,
+    first_multiplier: int,
+    weighted: bool,
+    order: Array | None = None,
 ) -> Sparsity:
-    """Plan the factorisation of a matrix with these entries. The unknowns of a node stay together."""
+    """Plan the factorisation of a matrix with these entries. With no `order`, a node's rows stay together."""
     n = len(node_of)
     keys = distinct(np.maximum(rows, columns) * n + np.minimum(rows, columns))
     high, low = np.divmod(keys, max(n, 1))
@@ -55,8 +61,9 @@ def analyse(
             np.r_[holds, np.zeros(len(pairs[0]), dtype=bool)],
         )
 
-    rank = _minimum_degree(node_of[high], node_of[low], holds, np.bincount(node_of).tolist())
-    order = np.argsort(rank[node_of], kind="stable")
+    if order is None:
+        rank = _minimum_degree(node_of[high], node_of[low], holds, np.bincount(node_of).tolist())
+        order = np.argsort(rank[node_of], kind="stable")
     step_of = np.argsort(order)
     later, earlier = _fill(
         n, np.maximum(step_of[high], step_of[low]), np.minimum(step_of[high], step_of[low])

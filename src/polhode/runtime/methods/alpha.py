@@ -19,7 +19,7 @@ from polhode.runtime.methods.implicit import (
     CONVERGED,
     GOING,
     SHIFT,
-    assemble_tangent,
+    assemble,
     interpolate_cubic,
     smooth,
     verdict,
@@ -33,7 +33,7 @@ _ITERATIONS_A_FACTORIZATION = 6  # An old matrix is kept until it has cost about
 
 @compiled
 def _coefficients(run: Run) -> tuple[float, float, float, float]:
-    radius = run.spectral_radius
+    radius = run.model.spectral_radius
     alpha_m, alpha_f = (2 * radius - 1) / (radius + 1), radius / (radius + 1)
     gamma = 0.5 + alpha_f - alpha_m
     return alpha_m, alpha_f, gamma, 0.25 * (gamma + 0.5) ** 2
@@ -42,9 +42,9 @@ def _coefficients(run: Run) -> tuple[float, float, float, float]:
 @compiled
 def _predict(run: Run, boldly: bool) -> None:
     """Boldly, a₁ goes on along its line. Otherwise nothing moves but by v₀, which suits stiff models."""
-    d, h, K = run.dynamics, run.h, run.stages
+    d, h, K = run.dynamics, run.state.h, run.state.stages
     alpha_m, alpha_f, gamma, beta = _coefficients(run)
-    v0, a0, v1, a1 = run.x0[d.v :], run.x0[d.a :], run.x1[d.v :], run.x1[d.a :]
+    v0, a0, v1, a1 = run.state.x0[d.v :], run.state.x0[d.a :], run.state.x1[d.v :], run.state.x1[d.a :]
     bar0, bar1, slope, step = K[_BAR0], K[_BAR1], K[_SLOPE0], K[_STEP]
     for i in range(d.rows):
         a1[i] = a0[i] + h * slope[i] if boldly else a0[i]
@@ -56,33 +56,35 @@ def _predict(run: Run, boldly: bool) -> None:
         bar1[i] = new * a1[i] + old * a0[i] - own * bar0[i]
         v1[i] = v0[i] + h * ((1 - gamma) * bar0[i] + gamma * bar1[i])
         step[i] = h * (v0[i] + h * ((0.5 - beta) * bar0[i] + beta * bar1[i]))
-    retract(d.plain, d.moving, run.x0, step, run.x1)
+    retract(d.plain, d.moving, run.state.x0, step, run.state.x1)
 
 
 @compiled
 def _newton(run: Run, always_fresh: bool) -> bool:
-    d, h, x = run.dynamics, run.h, run.x1
+    d, h, x = run.dynamics, run.state.h, run.state.x1
     alpha_m, alpha_f, gamma, beta = _coefficients(run)
     by_a = (1 - alpha_f) / (1 - alpha_m)
     by_v, by_q = h * gamma * by_a, h * h * beta * by_a
-    r, v, a, bar, step = d.r, x[d.v :], x[d.a :], run.stages[_BAR1], run.stages[_STEP]
+    r, v, a, bar, step = d.r, x[d.v :], x[d.a :], run.state.stages[_BAR1], run.state.stages[_STEP]
     previous = wanted = 0.0
-    share = max(1e-3, run.tolerance**0.5) if run.fixed_step else 1e-3  # A loose tolerance asks for less.
+    share = (
+        max(1e-3, run.model.tolerance**0.5) if run.state.fixed_step else 1e-3
+    )  # A loose tolerance asks for less.
     for iteration in range(40 if always_fresh else 8):
-        if always_fresh or abs(run.factorized_h - h) > 1e-6 * h:
-            assemble_tangent(run, run.tangent, x, 1.0, by_v, by_q)
-            factorize(run.tangent, SHIFT)
-            run.factorized_h, run.extra_iterations = h, 0
-            run.factorizations += 1
-        evaluate(run.residual_plan, x, r)
-        run.evaluations += 1
+        if always_fresh or abs(run.state.factorized_h - h) > 1e-6 * h:
+            assemble(run.model.tangent_plan, run.work.tangent, x, 1.0, by_v, by_q)
+            factorize(run.work.tangent, SHIFT)
+            run.state.factorized_h, run.state.extra_iterations = h, 0
+            run.work.factorizations += 1
+        evaluate(run.model.residual_plan, x, r)
+        run.work.evaluations += 1
         for i in range(d.states, d.rows):
             r[i] *= 1 / by_q if i < d.gaps else 1 / by_v
-        solve(run.tangent, r)
-        drop_self_stress(run.tangent, SHIFT, r, 1)
-        size = by_v * weighted(d, run.velocity_weight, r)
+        solve(run.work.tangent, r)
+        drop_self_stress(run.work.tangent, SHIFT, r, 1)
+        size = by_v * weighted(d, run.state.velocity_weight, r)
         if iteration == 0:  # The first correction is about the size of the step's own error.
-            wanted = min(1.0, max(share * size, 0.01 * run.noise_share))
+            wanted = min(1.0, max(share * size, 0.01 * run.work.noise_share))
         outcome = verdict(run, size, previous, wanted, r, by_v)
         if outcome not in (CONVERGED, GOING) and not (always_fresh and size < 1e300 and iteration < 10):
             break
@@ -92,15 +94,15 @@ def _newton(run: Run, always_fresh: bool) -> bool:
             bar[i] -= by_a * r[i]
             v[i] -= by_v * r[i]
             step[i] -= by_q * r[i]
-        retract(d.plain, d.moving, run.x0, step, x)
+        retract(d.plain, d.moving, run.state.x0, step, x)
         if outcome == CONVERGED:
-            run.extra_iterations += max(iteration - 1, 0)
-            if run.extra_iterations >= _ITERATIONS_A_FACTORIZATION:
-                run.factorized_h = 0.0
+            run.state.extra_iterations += max(iteration - 1, 0)
+            if run.state.extra_iterations >= _ITERATIONS_A_FACTORIZATION:
+                run.state.factorized_h = 0.0
             return True
         previous = size
-    copy(x, run.stage)
-    run.factorized_h = 0.0
+    copy(x, run.work.stage)
+    run.state.factorized_h = 0.0
     return False
 
 
@@ -110,33 +112,33 @@ def _estimate_error(run: Run) -> None:
 
     The method's own accelerations ring after each change of step, so these are solved for afresh.
     """
-    d, h, K = run.dynamics, run.h, run.stages
+    d, h, K = run.dynamics, run.state.h, run.state.stages
     jerk, work = K[_JERK1, : d.rows], K[_WORK, : d.rows]
-    copy(run.x1, run.stage)
-    factorize_mass(d, run.stage, MASS_SHIFT)
-    accelerate(d, run.stage)
+    copy(run.state.x1, run.work.stage)
+    factorize_mass(d, run.work.stage, MASS_SHIFT)
+    accelerate(d, run.work.stage)
     for i in range(d.states):
-        K[_EXACT1, i] = run.stage[d.a + i]
+        K[_EXACT1, i] = run.work.stage[d.a + i]
         work[i] = (K[_EXACT1, i] - K[_EXACT0, i]) / h
     smooth(run, d.mass, work, jerk)
     set_weights(run)
-    span = 0.5 * (h + run.last_h)
+    span = 0.5 * (h + run.state.last_h)
     for i in range(d.states):
         work[i] = (jerk[i] - K[_JERK0, i]) / span
-    velocity = weighted(d, run.velocity_weight, work)
+    velocity = weighted(d, run.state.velocity_weight, work)
     for i in range(d.states):
-        K[_MEAN1, i] = (run.x1[d.v + i] - run.x0[d.v + i]) / h
+        K[_MEAN1, i] = (run.state.x1[d.v + i] - run.state.x0[d.v + i]) / h
         work[i] = (K[_MEAN1, i] - K[_MEAN0, i]) / span
-    assemble_tangent(run, run.damped, run.stage, 1.0, 0.5 * h, 0.0)
-    smooth(run, run.damped, work, d.r)
-    run.error = h * h * h / 12 * max(velocity, weighted(d, run.position_weight, d.r))
+    assemble(run.model.damped_plan, run.work.damped, run.work.stage, 1.0, 0.5 * h, 0.0)
+    smooth(run, run.work.damped, work, d.r)
+    run.work.error = h * h * h / 12 * max(velocity, weighted(d, run.state.position_weight, d.r))
 
 
 @compiled
 def _step(run: Run) -> int:
-    d, h, K = run.dynamics, run.h, run.stages
-    if not run.retry:
-        for row in range(_BAR0, _SLOPE1 if run.fixed_step else _MEAN1, 2):
+    d, h, K = run.dynamics, run.state.h, run.state.stages
+    if not run.work.retry:
+        for row in range(_BAR0, _SLOPE1 if run.state.fixed_step else _MEAN1, 2):
             copy(K[row + 1, : d.rows], K[row, : d.rows])
     _predict(run, True)
     set_weights(run)
@@ -144,23 +146,25 @@ def _step(run: Run) -> int:
         _predict(run, False)
         if not _newton(run, True):
             return FAILED
-    a0, a1, slope = run.x0[d.a :], run.x1[d.a :], K[_SLOPE1]
+    a0, a1, slope = run.state.x0[d.a :], run.state.x1[d.a :], K[_SLOPE1]
     for i in range(d.rows):
         slope[i] = (a1[i] - a0[i]) * (1 / h)
-    evaluate(d.power_plan, run.x1, run.power1)
-    for i in range(len(run.power1)):
-        run.x1[d.ledger + i] = run.x0[d.ledger + i] + 0.5 * h * (run.power0[i] + run.power1[i])
-    if not run.fixed_step:
+    evaluate(d.power_plan, run.state.x1, run.state.power1)
+    for i in range(len(run.state.power1)):
+        run.state.x1[d.ledger + i] = run.state.x0[d.ledger + i] + 0.5 * h * (
+            run.state.power0[i] + run.state.power1[i]
+        )
+    if not run.state.fixed_step:
         _estimate_error(run)
     return DONE
 
 
 @Entry
 def method(run: Run, request: int) -> int:
-    K = run.stages
+    K = run.state.stages
     if request == START:
         for i in range(run.dynamics.rows):
-            K[_BAR1, i] = K[_EXACT1, i] = K[_MEAN1, i] = run.x1[run.dynamics.a + i]
+            K[_BAR1, i] = K[_EXACT1, i] = K[_MEAN1, i] = run.state.x1[run.dynamics.a + i]
             K[_SLOPE1, i] = K[_JERK1, i] = 0.0
     elif request == INTERPOLATE:
         interpolate_cubic(run, K[_STEP], K[_WORK], 1.0)

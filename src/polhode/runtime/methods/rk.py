@@ -28,14 +28,14 @@ def _combine(run: Run, weights: Floats, count: int, out: Floats) -> None:
         out[i] = 0.0
     for s in range(count):
         if weights[s] != 0:
-            weight, rates = run.h * weights[s], run.stages[s]
+            weight, rates = run.state.h * weights[s], run.state.stages[s]
             for i in range(len(out)):
                 out[i] += weight * rates[i]
 
 
 @compiled
 def place(run: Run, change: Floats, x: Floats) -> None:
-    d, x0 = run.dynamics, run.x0
+    d, x0 = run.dynamics, run.state.x0
     retract(d.plain, d.moving, x0, change, x)
     for i in range(d.states):
         x[d.v + i] = x0[d.v + i] + change[d.moving + i]
@@ -45,13 +45,15 @@ def place(run: Run, change: Floats, x: Floats) -> None:
 
 @compiled
 def _stage(run: Run, s: int, weights: Floats, share: float, is_end: bool, change: Floats, x: Floats) -> bool:
-    d, rates = run.dynamics, run.stages[s]
+    d, rates = run.dynamics, run.state.stages[s]
     _combine(run, weights, s, change)
     place(run, change, x)
     if not is_end:
-        x[TIME] = run.x0[TIME] + share * run.h
+        x[TIME] = run.state.x0[TIME] + share * run.state.h
     # In a closed loop, redundant rows are redundant only on the constraints.
-    if is_end or run.project_stages:
+    if len(d.forward_plan):
+        closed = True
+    elif is_end or run.model.project_stages:
         closed = project(d, x)
     else:
         closed = True
@@ -59,15 +61,15 @@ def _stage(run: Run, s: int, weights: Floats, share: float, is_end: bool, change
     finite = accelerate(d, x)
     step_rate(d.plain, d.moving, change, x[d.v :], rates)
     copy(x[d.a :], rates[d.moving : d.moving + d.states])
-    evaluate(d.power_plan, x, rates[d.moving + d.states : d.moving + d.states + len(run.power1)])
+    evaluate(d.power_plan, x, rates[d.moving + d.states : d.moving + d.states + len(run.state.power1)])
     return closed and finite
 
 
 @compiled
 def _size(run: Run, change: Floats) -> float:
     d = run.dynamics
-    position = weighted(d, run.position_weight, change)
-    return max(position, weighted(d, run.velocity_weight, change[d.moving :]))
+    position = weighted(d, run.state.position_weight, change)
+    return max(position, weighted(d, run.state.velocity_weight, change[d.moving :]))
 
 
 @compiled
@@ -76,21 +78,21 @@ def _ledger_error(run: Run) -> float:
 
     It binds only where an element's power does not show in the motion, as when its forces cancel.
     """
-    d, K = run.dynamics, run.stages
+    d, K = run.dynamics, run.state.stages
     allowed = third = fifth = 0.0
-    for i in range(len(run.masses)):
-        allowed += 10 * run.masses[i] / (run.velocity_weight[i] ** 2 * run.tolerance)
-    for i in range(d.moving + d.states, d.moving + d.states + len(run.power1)):
-        allowed += 10 * run.tolerance * abs(K[CHANGE, i])
+    for i in range(len(run.model.masses)):
+        allowed += 10 * run.model.masses[i] / (run.state.velocity_weight[i] ** 2 * run.model.tolerance)
+    for i in range(d.moving + d.states, d.moving + d.states + len(run.state.power1)):
+        allowed += 10 * run.model.tolerance * abs(K[CHANGE, i])
         for s in range(END):
             third, fifth = third + ERROR[1, s] * K[s, i], fifth + ERROR[0, s] * K[s, i]
-    return run.h * fifth * fifth / (allowed * math.sqrt(fifth * fifth + 0.01 * third * third) + 1e-300)
+    return run.state.h * fifth * fifth / (allowed * math.sqrt(fifth * fifth + 0.01 * third * third) + 1e-300)
 
 
 @compiled
 def _fastest_rate(run: Run) -> float:
     """The last stage and the end share their time. Between them, |Δa| = ρ |Δv| + ρ² |Δθ| gives ρ."""
-    d, K, weight = run.dynamics, run.stages, run.velocity_weight
+    d, K, weight = run.dynamics, run.state.stages, run.state.velocity_weight
     position = velocity = acceleration = 0.0
     for i in range(d.states):
         j = d.moving + i
@@ -105,31 +107,31 @@ def _fastest_rate(run: Run) -> float:
 @compiled
 def take_stages(run: Run, A: FloatRows, C: Floats, end: int) -> bool:
     """Go from x0 to x1 by any explicit method, whose weights are in row `end`. False if a stage fails."""
-    d, K = run.dynamics, run.stages
+    d, K = run.dynamics, run.state.stages
     ledger = d.moving + d.states
-    prepared, run.prepared_h = run.prepared_h == run.h, 0.0
+    prepared, run.work.prepared_h = run.work.prepared_h == run.state.h, 0.0
     if prepared:
-        run.evaluations += end
-        place(run, K[CHANGE], run.x1)
-        copy(K[end, d.moving :], run.x1[d.a :])
+        run.work.evaluations += end
+        place(run, K[CHANGE], run.state.x1)
+        copy(K[end, d.moving :], run.state.x1[d.a :])
     else:
-        copy(run.x0[d.v :], K[0, : d.moving])
-        copy(run.x0[d.a :], K[0, d.moving : ledger])
-        copy(run.power0, K[0, ledger : ledger + len(run.power0)])
-        copy(run.x0, run.stage)
+        copy(run.state.x0[d.v :], K[0, : d.moving])
+        copy(run.state.x0[d.a :], K[0, d.moving : ledger])
+        copy(run.state.power0, K[0, ledger : ledger + len(run.state.power0)])
+        copy(run.state.x0, run.work.stage)
         for s in range(1, end + 1):
-            run.evaluations += 1
-            change, x = (K[CHANGE], run.x1) if s == end else (K[LAST_STAGE], run.stage)
+            run.work.evaluations += 1
+            change, x = (K[CHANGE], run.state.x1) if s == end else (K[LAST_STAGE], run.work.stage)
             if not _stage(run, s, A[s], C[s], s == end, change, x):
-                copy(x, run.stage)
+                copy(x, run.work.stage)
                 return False
-    copy(K[end, ledger:], run.power1)
+    copy(K[end, ledger:], run.state.power1)
     return True
 
 
 @compiled
 def _step(run: Run) -> int:
-    K = run.stages
+    K = run.state.stages
     if not take_stages(run, A, C, END):
         return FAILED
     set_weights(run)
@@ -137,40 +139,40 @@ def _step(run: Run) -> int:
     third = _size(run, K[WORK])
     _combine(run, ERROR[0], END, K[WORK])
     fifth = _size(run, K[WORK])
-    run.error = fifth * fifth / math.sqrt(fifth * fifth + 0.01 * third * third + 1e-300)
-    if len(run.power1):
-        run.error = max(run.error, _ledger_error(run))
+    run.work.error = fifth * fifth / math.sqrt(fifth * fifth + 0.01 * third * third + 1e-300)
+    if len(run.state.power1):
+        run.work.error = max(run.work.error, _ledger_error(run))
     # Either stability holds the step, or a fast decay does, while the motion is so slow that even
     # the method of order 3 would nearly keep the tolerance.
-    rate = run.h * _fastest_rate(run)
-    slow = third**4 * max(run.tolerance, 1e-14) < 1e-2
-    run.looks_stiff = rate > _STABLE or (slow and rate > 0.1 and run.error > 0.01)
-    return DONE if math.isfinite(run.error) else FAILED
+    rate = run.state.h * _fastest_rate(run)
+    slow = third**4 * max(run.model.tolerance, 1e-14) < 1e-2
+    run.work.looks_stiff = rate > _STABLE or (slow and rate > 0.1 and run.work.error > 0.01)
+    return DONE if math.isfinite(run.work.error) else FAILED
 
 
 @compiled
 def _step_to_probe(run: Run, change: Floats) -> bool:
     """A step of its own from x0, for where the polynomial is only cubic. False if it misses the tolerance."""
-    whole, sound = run.h, True
-    run.h = run.probe[TIME] - run.x0[TIME]
+    whole, sound = run.state.h, True
+    run.state.h = run.work.probe[TIME] - run.state.x0[TIME]
     for s in range(1, END):
-        sound &= _stage(run, s, A[s], C[s], False, change, run.stage)
+        sound &= _stage(run, s, A[s], C[s], False, change, run.work.stage)
     _combine(run, ERROR[0], END, change)
     sound &= _size(run, change) < _PROBE_ERROR and run.dynamics.most_strain < _SINGULAR
     _combine(run, A[END], END, change)
-    run.h = whole
+    run.state.h = whole
     return sound
 
 
 @compiled
 def _interpolate(run: Run) -> None:
-    K, h = run.stages, run.h
+    K, h = run.state.stages, run.state.h
     change, F = K[WORK], K[_POLYNOMIAL:]
-    if not run.dense:
-        copy(run.x0, run.stage)
+    if not run.state.dense:
+        copy(run.state.x0, run.work.stage)
         finite, run.dynamics.most_strain = True, 0.0
         for s in range(END + 1, 16):
-            finite &= _stage(run, s, A[s], C[s], False, change, run.stage)
+            finite &= _stage(run, s, A[s], C[s], False, change, run.work.stage)
         # Only the cubic part is kept if an extra stage fails, hits a singular position, or hits a narrow
         # bump that the step did not: then the top coefficient dwarfs the step's error of order 3.
         _combine(run, ERROR[1], END, change)
@@ -186,15 +188,15 @@ def _interpolate(run: Run) -> None:
             F[0, i] = K[CHANGE, i]
             F[1, i] = h * K[0, i] - F[0, i]
             F[2, i] = 2 * F[0, i] - h * (K[END, i] + K[0, i])
-        run.dense = _FULL if sound else _CUBIC
-    if run.dense == _CUBIC and not run.fixed_step and _step_to_probe(run, change):
-        place(run, change, run.probe)
+        run.state.dense = _FULL if sound else _CUBIC
+    if run.state.dense == _CUBIC and not run.state.fixed_step and _step_to_probe(run, change):
+        place(run, change, run.work.probe)
         return
-    s = (run.probe[TIME] - run.x0[TIME]) / h
+    s = (run.work.probe[TIME] - run.state.x0[TIME]) / h
     for i in range(len(change)):
         inner = F[3, i] + s * (F[4, i] + (1 - s) * (F[5, i] + s * F[6, i]))
         change[i] = s * (F[0, i] + (1 - s) * (F[1, i] + s * (F[2, i] + (1 - s) * inner)))
-    place(run, change, run.probe)
+    place(run, change, run.work.probe)
 
 
 @Entry

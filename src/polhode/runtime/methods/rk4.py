@@ -16,12 +16,12 @@ ROWS = WORK + 1
 
 @compiled
 def _interpolate(run: Run) -> None:
-    K, h = run.stages, run.h
-    s = (run.probe[TIME] - run.x0[TIME]) / h
+    K, h = run.state.stages, run.state.h
+    s = (run.work.probe[TIME] - run.state.x0[TIME]) / h
     for i in range(K.shape[1]):
         start, end = h * K[0, i] - K[CHANGE, i], h * K[END, i] - K[CHANGE, i]
         K[WORK, i] = s * (K[CHANGE, i] + (1 - s) * ((1 - s) * start - s * end))
-    place(run, K[WORK], run.probe)
+    place(run, K[WORK], run.work.probe)
 
 
 @Entry

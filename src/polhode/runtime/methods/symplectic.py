@@ -25,21 +25,21 @@ ROWS = 5
 
 @compiled
 def _kick(run: Run, x: Floats, momentum: Floats, out: Floats) -> None:
-    d, load = run.dynamics, run.stages[_WORK, : run.dynamics.rows]
-    evaluate(run.residual_plan, x, load)
-    run.evaluations += 1
+    d, load = run.dynamics, run.state.stages[_WORK, : run.dynamics.rows]
+    evaluate(run.model.residual_plan, x, load)
+    run.work.evaluations += 1
     for i in range(d.moving):
-        out[i] = momentum[i] + 0.5 * run.h * load[i]
+        out[i] = momentum[i] + 0.5 * run.state.h * load[i]
 
 
 @compiled
 def _drift(run: Run) -> None:
     """`stage` is q₀ with u and λ₀. Put x1 at q₁, with u."""
-    d, step = run.dynamics, run.stages[_STEP]
+    d, step = run.dynamics, run.state.stages[_STEP]
     for i in range(d.moving):
-        run.x1[d.v + i] = run.stage[d.v + i]
-        step[i] = run.h * run.stage[d.v + i]
-    retract(d.plain, d.moving, run.x0, step, run.x1)
+        run.state.x1[d.v + i] = run.work.stage[d.v + i]
+        step[i] = run.state.h * run.work.stage[d.v + i]
+    retract(d.plain, d.moving, run.state.x0, step, run.state.x1)
 
 
 @compiled
@@ -47,7 +47,7 @@ def _factorize_across(run: Run) -> None:
     """Reactions act at q₀ and gaps are measured at q₁. Near a singular position that difference counts."""
     d, pattern = run.dynamics, run.dynamics.mass.pattern
     entries, at_end = d.mass.entries, d.mass.factors
-    evaluate(d.mass_plan, run.x1, at_end)
+    evaluate(d.mass_plan, run.state.x1, at_end)
     for row in range(d.states, d.rows):
         i = pattern.step_of[row]
         for starts in (pattern.lower, pattern.upper):
@@ -57,9 +57,9 @@ def _factorize_across(run: Run) -> None:
 
 @compiled
 def _first_half(run: Run) -> bool:
-    d, h, K, x = run.dynamics, run.h, run.stages, run.stage
+    d, h, K, x = run.dynamics, run.state.h, run.state.stages, run.work.stage
     r, mean, work = d.r, K[_MEAN, : d.rows], K[_WORK, : d.rows]
-    copy(run.x0, x)
+    copy(run.state.x0, x)
     for i in range(d.moving):
         x[d.v + i] += 0.5 * h * x[d.a + i]
     _drift(run)
@@ -72,18 +72,18 @@ def _first_half(run: Run) -> bool:
             return True
         if iteration == 0 or iteration > 8:
             _factorize_across(run)
-        evaluate(run.momentum_plan, x, mean)
-        evaluate(run.momentum_plan, run.x1, work)
+        evaluate(run.model.momentum_plan, x, mean)
+        evaluate(run.model.momentum_plan, run.state.x1, work)
         for i in range(d.moving):
             mean[i] = 0.5 * (mean[i] + work[i])
         step_rate(d.plain, d.moving, K[_STEP], mean, r)
-        largest_gap(d, run.x1)
+        largest_gap(d, run.state.x1)
         for i in range(d.rows):
             r[i] = r[i] - K[_HALF, i] if i < d.moving else d.gap[3 * i] / h
         solve(d.mass, r)
         drop_self_stress(d.mass, SHIFT, r, 1)
-        size = weighted(d, run.velocity_weight, r)
-        outcome = verdict(run, size, previous, 1e-16 / run.tolerance, r, 1.0)
+        size = weighted(d, run.state.velocity_weight, r)
+        outcome = verdict(run, size, previous, 1e-16 / run.model.tolerance, r, 1.0)
         if size == math.inf or (outcome not in (CONVERGED, GOING) and iteration > 20):
             break
         for i in range(d.rows):
@@ -95,42 +95,42 @@ def _first_half(run: Run) -> bool:
 
 @compiled
 def _step(run: Run) -> int:
-    d, h, K, x1 = run.dynamics, run.h, run.stages, run.x1
+    d, h, K, x1 = run.dynamics, run.state.h, run.state.stages, run.state.x1
     r, work = d.r, K[_MEAN, : d.rows]
     if not _first_half(run):
         return FAILED
-    evaluate(d.power_plan, run.stage, run.power0)
+    evaluate(d.power_plan, run.work.stage, run.state.power0)
     carry(d.plain, d.moving, K[_STEP], K[_HALF])
-    copy(run.stage[d.a :], x1[d.a :])
+    copy(run.work.stage[d.a :], x1[d.a :])
     _kick(run, x1, K[_HALF], r)
-    evaluate(run.momentum_plan, x1, work)
+    evaluate(run.model.momentum_plan, x1, work)
     largest_gap(d, x1)
     for i in range(d.rows):
         r[i] = r[i] - work[i] if i < d.moving else -d.gap[3 * i + 1]
     factorize_mass(d, x1, SHIFT)
     solve_exactly(d.mass, r)
     drop_self_stress(d.mass, SHIFT, r, 1)
-    if weighted(d, run.velocity_weight, r) == math.inf:
-        copy(x1, run.stage)
+    if weighted(d, run.state.velocity_weight, r) == math.inf:
+        copy(x1, run.work.stage)
         return FAILED
     for i in range(d.moving, d.rows):
         x1[d.a + i] += 2 / h * r[i]
     _kick(run, x1, K[_HALF], K[_MOMENTUM])
-    evaluate(d.power_plan, x1, run.power1)
-    for i in range(len(run.power1)):
-        x1[d.ledger + i] = run.x0[d.ledger + i] + 0.5 * h * (run.power0[i] + run.power1[i])
+    evaluate(d.power_plan, x1, run.state.power1)
+    for i in range(len(run.state.power1)):
+        x1[d.ledger + i] = run.state.x0[d.ledger + i] + 0.5 * h * (run.state.power0[i] + run.state.power1[i])
     for i in range(d.moving):
         x1[d.v + i] += r[i]
-        x1[d.a + i] = (x1[d.v + i] - run.x0[d.v + i]) / h  # Only to predict the next step.
+        x1[d.a + i] = (x1[d.v + i] - run.state.x0[d.v + i]) / h  # Only to predict the next step.
     return DONE
 
 
 @Entry
 def method(run: Run, request: int) -> int:
     if request == START:
-        evaluate(run.momentum_plan, run.x1, run.stages[_MOMENTUM, : run.dynamics.rows])
+        evaluate(run.model.momentum_plan, run.state.x1, run.state.stages[_MOMENTUM, : run.dynamics.rows])
     elif request == INTERPOLATE:
-        interpolate_cubic(run, run.stages[_STEP], run.stages[_WORK], 0.0)
+        interpolate_cubic(run, run.state.stages[_STEP], run.state.stages[_WORK], 0.0)
     else:
         return _step(run)
     return DONE

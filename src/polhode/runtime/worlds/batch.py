@@ -5,7 +5,7 @@ from typing import Any
 import numba
 from numba.extending import intrinsic
 
-from polhode.runtime.core.jit import Entry, _call_kernel
+from polhode.runtime.core.jit import Entry, call_kernel
 from polhode.runtime.core.record import FloatRows, IntRows, Record
 
 
@@ -42,7 +42,7 @@ def work(batch: Batch, pieces: int) -> int:
         if start >= end:
             break
         first, second = batch.first[start].ctypes.data, batch.second[start].ctypes.data
-        _call_kernel(batch.kernel, end - start, first, second, batch.third[start], batch.out[start])
+        call_kernel(batch.kernel, end - start, first, second, batch.third[start], batch.out[start])
         for row in range(start, end):
             results = batch.out[row]
             for i in range(len(results)):

@@ -5,13 +5,14 @@ step, finds events and samples, as in a single run. A repeated attempt does with
 An array "by lane" has each number of all lanes side by side.
 """
 
+import math
 from typing import Any
 
 import numba
 from numba.extending import intrinsic
 
-from polhode.runtime.core.driver import FINISHED, PAUSED, RESTART, STUCK
-from polhode.runtime.core.jit import Entry, _call_kernel, compiled, copy, enter, flush_subnormals
+from polhode.runtime.core.driver import FINISHED, PAUSED, RESTART, STUCK, longest_step
+from polhode.runtime.core.jit import Entry, call_kernel, compiled, copy, enter, flush_subnormals, words_of
 from polhode.runtime.core.lie import retract, step_rate
 from polhode.runtime.core.record import FloatRows, Floats, IntRows, Record
 from polhode.runtime.core.run import Run, top_rate
@@ -40,10 +41,10 @@ class Fleet(Record):
     samples: FloatRows
     outcomes: IntRows
     launched: int
+    fresh_state: IntRows  # One row: the words of a state that has not started.
 
     # A row for each lane.
-    runs: IntRows  # The words of a `Run`.
-    fresh_runs: IntRows
+    runs: IntRows  # The address of a `Run`.
     own_numbers: FloatRows  # What its plans point to.
     worlds: IntRows  # Its world, or -1.
 
@@ -57,12 +58,12 @@ class Fleet(Record):
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _as_run(_: Any, words: Any) -> Any:
+def _as_run(_: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(words)(context, builder, arguments[0])
-        return builder.bitcast(array.data, context.get_value_type(Run.numba_type))
+        address = builder.load(context.make_array(row)(context, builder, arguments[0]).data)
+        return builder.inttoptr(address, context.get_value_type(Run.numba_type))
 
-    return numba.core.typing.signature(Run.numba_type, words), generate
+    return numba.core.typing.signature(Run.numba_type, row), generate
 
 
 @compiled
@@ -82,15 +83,22 @@ def _settle(fleet: Fleet, lane: int, status: int) -> None:
     """Free the lane if its world has ended, or may never."""
     run, world = _as_run(fleet.runs[lane]), fleet.worlds[lane, 0]
     if status == PAUSED:
-        left, done = run.times[len(run.times) - 1] - run.reached, run.reached - fleet.starts[world, TIME]
-        crawls = not run.fixed_step and run.steps > 0 and run.h * top_rate(run) < fleet.tiny
-        if run.steps % _CHECK_EVERY or not (crawls or left * run.steps > fleet.most_steps * done):
+        left, done = (
+            run.work.times[len(run.work.times) - 1] - run.state.reached,
+            run.state.reached - fleet.starts[world, TIME],
+        )
+        crawls = not run.state.fixed_step and run.work.steps > 0 and run.state.h * top_rate(run) < fleet.tiny
+        if run.work.steps % _CHECK_EVERY or not (crawls or left * run.work.steps > fleet.most_steps * done):
             return
-    outcome, width = fleet.outcomes[world], run.samples.shape[1]
-    outcome[STATUS], outcome[SAMPLED], outcome[STEPS] = status, run.sampled, run.steps
-    outcome[REJECTIONS], outcome[EVENTS], outcome[EVALUATIONS] = run.rejections, run.events, run.evaluations
-    for k in range(run.sampled):
-        copy(run.samples[k], fleet.samples[world, k * width : (k + 1) * width])
+    outcome, width = fleet.outcomes[world], run.work.samples.shape[1]
+    outcome[STATUS], outcome[SAMPLED], outcome[STEPS] = status, run.work.sampled, run.work.steps
+    outcome[REJECTIONS], outcome[EVENTS], outcome[EVALUATIONS] = (
+        run.work.rejections,
+        run.work.events,
+        run.work.evaluations,
+    )
+    for k in range(run.work.sampled):
+        copy(run.work.samples[k], fleet.samples[world, k * width : (k + 1) * width])
     fleet.worlds[lane, 0] = -1
 
 
@@ -99,25 +107,34 @@ def _launch(fleet: Fleet, lane: int) -> None:
     """As `Integrator.start`."""
     world, run = fleet.launched, _as_run(fleet.runs[lane])
     fleet.worlds[lane, 0], fleet.launched = world, world + 1
-    copy(fleet.fresh_runs[lane], fleet.runs[lane])
+    work = run.work
+    copy(fleet.fresh_state[0], words_of(run.state, fleet.fresh_state.shape[1]))
+    work.sampled = work.steps = work.rejections = work.events = work.evaluations = work.looks_stiff = 0
+    work.prepared_h = 0.0
     d, unit = run.dynamics, fleet.units[world]
     copy(fleet.numbers[world], fleet.own_numbers[lane])
     _to_lane(fleet.numbers[world], lane, len(fleet.runs), fleet.data)
-    copy(fleet.starts[world], run.x1[: d.a])
-    copy(fleet.masses[world], run.masses)
-    copy(unit[d.moving :], run.top_states)
-    run.length = fleet.lengths[world]
+    copy(fleet.starts[world], run.state.x1[: d.a])
+    copy(fleet.masses[world], run.model.masses)
+    copy(unit[d.moving :], run.state.top_states)
+    run.model.length = fleet.lengths[world]
     for i in range(d.rows):
         d.inverse_unit[i] = 1 / unit[i]
     for i in range(d.states):
-        run.velocity_weight[i] = 0.0
+        run.state.velocity_weight[i] = 0.0
     if enter(fleet.advance, run, RESTART) != FINISHED:
         _settle(fleet, lane, STUCK)
         return
     rate = 10.0
     for i in range(d.moving):
-        rate = max(rate, max(abs(run.x1[d.v + i] / unit[i]), abs(run.x1[d.a + i] / unit[i]) ** 0.5))
-    run.next_h = max(0.1 * run.tolerance ** (1 / run.order) / rate, 1e-13 * abs(run.x1[TIME]))
+        rate = max(
+            rate, max(abs(run.state.x1[d.v + i] / unit[i]), abs(run.state.x1[d.a + i] / unit[i]) ** 0.5)
+        )
+    run.state.next_h = (
+        math.inf
+        if run.state.fixed_step
+        else max(0.1 * run.model.tolerance ** (1 / run.model.order) / rate, 1e-13 * abs(run.state.x1[TIME]))
+    )
     _settle(fleet, lane, enter(fleet.advance, run, 0))
 
 
@@ -125,15 +142,17 @@ def _launch(fleet: Fleet, lane: int) -> None:
 def _load(fleet: Fleet, lane: int) -> None:
     """Foresee the driver's next attempt. If it makes another, it computes the stages itself."""
     run, lanes, first = _as_run(fleet.runs[lane]), len(fleet.runs), fleet.stages[0]
-    d, x, t = run.dynamics, run.x1, run.x1[TIME]
-    longest = min(run.max_step, max(0.02 * abs(t), 0.01)) if run.reads_time else run.max_step
-    run.prepared_h = run.fixed_step if run.fixed_step else (t + min(run.next_h, longest)) - t
+    d, x, t = run.dynamics, run.state.x1, run.state.x1[TIME]
+    longest = longest_step(run, t)
+    run.work.prepared_h = (
+        run.state.fixed_step if run.state.fixed_step else (t + min(run.state.next_h, longest)) - t
+    )
     _to_lane(x[: d.a], lane, lanes, fleet.x0)
     _to_lane(x[d.v : d.v + d.moving], lane, lanes, first)
     _to_lane(x[d.a :], lane, lanes, first[d.moving * lanes :])
-    _to_lane(run.power1, lane, lanes, first[(d.moving + d.states) * lanes :])
+    _to_lane(run.state.power1, lane, lanes, first[(d.moving + d.states) * lanes :])
     for i in range(lane, len(fleet.h), lanes):
-        fleet.h[i] = run.prepared_h
+        fleet.h[i] = run.work.prepared_h
 
 
 @compiled
@@ -165,7 +184,7 @@ def _stage(fleet: Fleet, s: int, change: Floats) -> None:
             _from_lane(x0[place:], lane, lanes, quaternion[HEADER:])
             retract(0, 3, quaternion, turn, quaternion)
             _to_lane(quaternion[HEADER:], lane, lanes, x[place:])
-    _call_kernel(fleet.kernel, 1, fleet.data.ctypes.data, 0, x, rates)
+    call_kernel(fleet.kernel, 1, fleet.data.ctypes.data, 0, x, rates)
     for row in range(d.plain, d.moving, 3):
         for lane in range(lanes):
             _from_lane(change[row * lanes :], lane, lanes, turn)
@@ -179,14 +198,14 @@ def _unload(fleet: Fleet, lane: int) -> None:
     run, lanes = _as_run(fleet.runs[lane]), len(fleet.runs)
     width, total = len(fleet.h) // lanes, 0.0
     for s in range(fleet.end + 1):
-        _from_lane(fleet.stages[s], lane, lanes, run.stages[s, :width])
+        _from_lane(fleet.stages[s], lane, lanes, run.state.stages[s, :width])
     for s in (CHANGE, LAST_STAGE):
-        _from_lane(fleet.stages[s], lane, lanes, run.stages[s, :width])
+        _from_lane(fleet.stages[s], lane, lanes, run.state.stages[s, :width])
     for i in range(width):
-        total += run.stages[fleet.end, i] + run.stages[CHANGE, i]
+        total += run.state.stages[fleet.end, i] + run.state.stages[CHANGE, i]
     if total - total != 0:  # The driver deals with a NaN in its own way.
-        run.prepared_h = 0.0
-    fleet.outcomes[fleet.worlds[lane, 0], ON_LANES] += run.prepared_h > 0
+        run.work.prepared_h = 0.0
+    fleet.outcomes[fleet.worlds[lane, 0], ON_LANES] += run.work.prepared_h > 0
 
 
 @compiled

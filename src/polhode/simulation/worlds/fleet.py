@@ -14,11 +14,11 @@ from polhode.runtime.core import driver
 from polhode.runtime.core.dynamics import EVALUATE, PROJECT
 from polhode.runtime.worlds import fleet
 from polhode.runtime.worlds.tour import WORLD
+from polhode.simulation.choice import tree_integrator
 from polhode.simulation.collapse import MOST_STEPS, TINY
 from polhode.simulation.divergence import Balance, Lines, lines_of
 from polhode.simulation.gaps import CLOSED_QUIETLY
 from polhode.simulation.options import METHODS, Options
-from polhode.simulation.tree import stepper_for
 from polhode.simulation.worlds.numbers import Worlds
 from polhode.simulation.worlds.problem import WorldsProblem, toured
 from polhode.symbolic.scalar import Array
@@ -84,18 +84,17 @@ def sail(
     compiled = stage_kernel(tree, lanes) if lanes > 1 else None
     lanes = lanes if compiled else 1
     own_numbers = np.tile(numbers[0], (lanes, 1))
-    problems = [TreeProblem(worlds.base, tree, stops=stops, data=row) for row in own_numbers]
+    problems = [TreeProblem(worlds.base, tree, data=row) for row in own_numbers]
 
     def converted(name: str, states: Array, size: int) -> Array:
-        record = problems[0].dynamics
+        record = problems[0].bare_dynamics
         record.plan = problems[0].plan(name)
         return toured(record, numbers, own_numbers[0], EVALUATE, states, size)
 
     chosen = np.flatnonzero(fit)
-    runs = [stepper_for(problem, options).run for problem in problems]
+    runs = [tree_integrator(problem, options, stops=stops).run for problem in problems]
     for run in runs:
-        run.times, run.samples = times, np.zeros((len(times), layout.a))
-    words = np.array([vars(run)["_words"] for run in runs])
+        run.work.times, run.work.samples = times, np.zeros((len(times), layout.a))
     width = lanes * (layout.moving_rows + layout.rows + layout.a - layout.ledger)
     method = METHODS[options.method or "rk"].module
     record = fleet.Fleet(
@@ -113,8 +112,8 @@ def sail(
         lengths=lengths[chosen],
         samples=np.empty((len(chosen), len(times) * layout.a)),
         outcomes=np.full((len(chosen), fleet.ON_LANES + 1), 0, np.int64),
-        runs=words.copy(),
-        fresh_runs=words,
+        runs=np.array([[run.address] for run in runs]),
+        fresh_state=runs[0].state.words[None].copy(),
         own_numbers=own_numbers,
         worlds=np.full((lanes, 1), -1, np.int64),
         data=np.ones(lanes * tree.data_size),
@@ -129,9 +128,7 @@ def sail(
     outcomes, samples = record.outcomes, record.samples.reshape(len(chosen), len(times), layout.a)
     counts, status = outcomes[:, fleet.SAMPLED], outcomes[:, fleet.STATUS]
     last = samples[np.arange(len(chosen)), counts - 1]
-    # A stop is the user's own unless a guard of the tree gave it.
-    stopped = (status == driver.STOPPED) & ~last[:, layout.guards : layout.records].any(axis=1)
-    ended = ((status == driver.FINISHED) | stopped) & (counts > 0)
+    ended = np.isin(status, (driver.FINISHED, driver.STOPPED)) & (counts > 0)
     if options.step and ended.any():  # A run of its own tells whether one has diverged.
         both = (converted("expanded", own[ended], worlds.base.layout.a) for own in (record.starts, last))
         ended[ended] = [

@@ -13,7 +13,7 @@ from polhode.formulations.tree.tree import Tree
 from polhode.runtime.core import driver
 from polhode.runtime.worlds import fleet
 from polhode.simulation.choice import tree_for
-from polhode.simulation.options import Options
+from polhode.simulation.options import EXPLICIT, Options
 from polhode.simulation.simulate import Outcome, simulate
 from polhode.simulation.worlds.fleet import Sailed, sail
 from polhode.simulation.worlds.numbers import Worlds
@@ -45,7 +45,17 @@ class Course:
     def tree(self, worlds: Worlds) -> Tree | None:
         """The tree, if the worlds can run together."""
         tree = tree_for(worlds.base, self.options, many=True)
-        return None if worlds.retraced or tree is None or not tree.layout.rows else tree
+        if (
+            worlds.retraced
+            or tree is None
+            or not tree.layout.rows
+            or tree.closing
+            or not tree.is_clear_at_first
+        ):
+            return None
+        options = self.options
+        smooth_default = "moreau" if options.step and tree.limits else "rk"
+        return tree if (options.method or smooth_default) in EXPLICIT else None
 
     def run_alone(self, worlds: Worlds, world: int, report: Any = None) -> Outcome:
         system = worlds.system(world)

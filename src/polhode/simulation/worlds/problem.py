@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from polhode.formulations.absolute.problem import Problem
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.runtime.core import dynamics as runtime
 from polhode.runtime.linalg.sparse import Conditioning
 from polhode.runtime.worlds.tour import WORLD, Tour, serve_worlds
@@ -37,7 +37,7 @@ def toured(
     return tour.results
 
 
-class WorldsProblem(Problem):
+class WorldsProblem(AbsoluteProblem):
     """It is conditioned as the base system is."""
 
     def __init__(self, worlds: Worlds) -> None:
@@ -47,7 +47,7 @@ class WorldsProblem(Problem):
         system, blocks = copy.copy(base), np.split(self._data, np.cumsum(sizes, dtype=int))
         system.data = [flat.reshape(block.shape) for flat, block in zip(blocks, base.data, strict=False)]
         system.derived = {}
-        self._base = Problem(base)
+        self._base = AbsoluteProblem(base)
         self._table_data: tuple[Array, Array] | None = None
         super().__init__(system)
 
@@ -68,9 +68,9 @@ class WorldsProblem(Problem):
         return np.hstack([np.zeros((count, 0)), *(block.reshape(count, -1) for block in self.batch_data)])
 
     def run(self, plan: Array, states: Array, size: int) -> Array:
-        self._record.plan = plan
+        self.record.plan = plan
         numbers, data = self._table_data or (self._numbers, self._data)
-        return toured(self._record, numbers, data, runtime.EVALUATE, np.ascontiguousarray(states), size)
+        return toured(self.record, numbers, data, runtime.EVALUATE, np.ascontiguousarray(states), size)
 
     def table(
         self, name: str, batch: Batch, slots: Array, terms: Array, data: Array, states: Any

@@ -1,6 +1,6 @@
-"""The ports of a model: the kernels that give their motion, and how each answers an impulse."""
+"""The ports in absolute coordinates: the kernels that give their motion, and how each answers an impulse."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,17 @@ from polhode.elements.node import Kind
 from polhode.errors import ModelError
 from polhode.formulations.absolute.kernels import batch_kernel, input_columns
 from polhode.formulations.absolute.lifting import groups
-from polhode.formulations.absolute.problem import Problem
 from polhode.formulations.absolute.program import Calls, direct_calls
 from polhode.formulations.contact.declared import Declared
+from polhode.formulations.contact.forces import has_forces, is_damped
+from polhode.formulations.problem import Ports, Problem
 from polhode.runtime.collision.geometry import Port
 from polhode.runtime.constraints.scene import Reading
+from polhode.runtime.constraints.solver import HELD_FAST
 from polhode.runtime.core.dynamics import SOLVE
 from polhode.runtime.core.lift import lifting_kernel
-from polhode.spatial.vectors import IDENTITY, ZERO
-from polhode.symbolic.graph import depends, walk
-from polhode.symbolic.scalar import Array, Real, Scalar
-from polhode.symbolic.tree import numbers_in
+from polhode.spatial.vectors import ZERO
+from polhode.symbolic.scalar import Array, Real
 from polhode.system.law import Law, LawBook
 from polhode.system.piece import Piece, piece_of
 from polhode.system.rows import coordinates_of
@@ -29,42 +29,23 @@ from polhode.system.structure import Batch
 from polhode.system.system import numeric
 
 READING = Reading.dtype.itemsize // 8
-_HELD_FAST = 1e-11
+_COUPLED = 1e-14  # Of a response's diagonal. A body with more off it does not answer by its mass alone.
+_MOST_SPRUNG = (
+    200  # The most ports that springs may make one mechanism of. Its responses grow as their square.
+)
 
 
-def _body_port(world: World, frame: Any, arguments: Any) -> Equations:
+def _body_port(world: World, frame: Callable[..., Frame], arguments: Sequence[object]) -> Equations:
     return Equations(outputs=vars(frame(*arguments)))
 
 
 def _row_port(
     world: World, law: Callable[..., Equations], number: int, scale: Real, *arguments: object
 ) -> Equations:
-    """A declared coordinate as a slide along x. The first rows of its rotation say where it is reported."""
-    row, along = coordinates_of(law(world, *arguments))[number], IDENTITY[0] * scale
-    return Equations(
-        outputs=vars(Frame(along * row.value, np.vstack([row.place, ZERO]), along * row.rate, ZERO))
-    )
+    return Equations(outputs=vars(coordinates_of(law(world, *arguments))[number].as_slide(scale)))
 
 
-def _efforts(law: Law) -> list[Any]:
-    return numbers_in([law.form[name][:, 1] for name in ("applied", "damping", "conservative")])
-
-
-def has_forces(law: Law) -> bool:
-    return any(
-        isinstance(x, Scalar) for x in (*_efforts(law), law.form["elastic"][0], law.form["potential"][0])
-    )
-
-
-def is_damped(law: Law) -> bool:
-    """Whether its forces follow velocities or states, and so may be stiff."""
-    speeds = numbers_in([*((f.velocity, f.angular_velocity) for f in law.frames), *(n.v for n in law.nodes)])
-    has_states = any(law.nodes[slot].kind is Kind.STATE for slot in law.form["rows"])
-    has_rates = any(x._operation == "rate" for x in walk(_efforts(law)))
-    return has_states or has_rates or depends(_efforts(law), speeds)
-
-
-class Ports:
+class AbsolutePorts:
     """Port 0 is the world. `table` holds what does not change during a run."""
 
     def __init__(
@@ -92,11 +73,11 @@ class Ports:
             self.table["columns"][port],
         )
         self._entries = (5 * first + np.arange(len(port)))[:, None] + count[:, None] * np.arange(6)
-        self._classify(problem, size)
+        self._size = size
 
     def _compile(self, problem: Problem, port_pieces: Sequence[Piece]) -> None:
-        layout, book, known = problem.layout, LawBook(), dict[Any, Law]()
-        batches: dict[Any, tuple[list[int], list[list[int]], list[list[Any]]]] = {}
+        layout, book, known = problem.system.layout, LawBook(), dict[Hashable, Law]()
+        batches: dict[tuple[Law, ...], tuple[list[int], list[list[int]], list[list[Real]]]] = {}
 
         def law_of(piece: Piece) -> Law:
             return known.get(piece.shape) or known.setdefault(piece.shape, book.trace([piece])[0])
@@ -153,24 +134,26 @@ class Ports:
         np.add.at(loads, self.column_rows, by_column.T)
         return np.ascontiguousarray(loads.T)
 
-    def _components(self, problem: Problem) -> tuple[Array, Array]:
-        """By node: the number of the set that moves together, and whether anything but inertia acts on it."""
+    def _components(self, problem: Problem, springs: bool) -> tuple[Array, Array]:
+        """By node: the number of the set that moves together, and whether anything but inertia resists it."""
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
-        system, layout = problem.system, problem.layout
+        system, layout = problem.system, problem.system.layout
         rows, columns, _ = problem.entries("mass", system.as_built)
         first, second = [layout.node_of_row[rows]], [layout.node_of_row[columns]]
         tied = layout.kinds > Kind.ROTATION
         for batch, given in zip(system.structure.batches, system.structure.node_slots, strict=True):
-            if given.size and (batch.laws[0].form["inertia"] or is_damped(batch.laws[0])):
+            law = batch.laws[0]
+            resists = is_damped(law) or (springs and has_forces(law))
+            if given.size and (law.form["inertia"] or resists):
                 slots = given.copy()  # A combination's sources are one body's, so any stands for all.
                 slots[given < 0] = [
                     layout.slot_of(layout.combinations[k].sources[0]) for k in given[given < 0]
                 ]
                 first.append(np.repeat(slots[:, 0], slots.shape[1]))
                 second.append(slots.ravel())
-                tied[slots] |= is_damped(batch.laws[0])
+                tied[slots] |= resists
         # A declared row may tie together what nothing else does.
         port_rows = self.column_rows[self.table["first_column"][self._port_of_column]]
         first.append(layout.node_of_row[port_rows])
@@ -179,29 +162,42 @@ class Ports:
         graph = coo_array((np.ones(len(edges[0])), edges), shape=(len(layout.nodes),) * 2)
         return connected_components(graph, directed=False)[1], tied
 
-    def _classify(self, problem: Problem, size: float) -> None:
-        """A free body answers by its mass and inertia alone. The others' answers are found as they move."""
-        table, states = self.table, problem.system.as_built[None].repeat(6, axis=0)
-        first_rows = self.column_rows[table["first_column"][1:]]
-        component, tied = self._components(problem)
-        own = component[problem.layout.node_of_row[first_rows]]
-        changes = self.loads(problem, states, np.eye(6)[:, None].repeat(len(table), axis=1))
+    def _own_responses(self, problem: Problem) -> Array:
+        """As built, with all ports struck at once. They are right for those that move alone."""
+        states = problem.system.as_built[None].repeat(6, axis=0)
+        changes = self.loads(problem, states, np.eye(6)[:, None].repeat(len(self.table), axis=1))
         problem.serve(SOLVE, states, changes)
-        response = np.zeros((len(table), 6, 6))
-        by_column = (
-            changes[:, self.column_rows].T[:, :, None] * self._jacobians(problem, states[:1])[0][:, None]
+        response, jacobian = np.zeros((len(self.table), 6, 6)), self._jacobians(problem, states[:1])[0]
+        np.add.at(
+            response, self._port_of_column, changes[:, self.column_rows].T[:, :, None] * jacobian[:, None]
         )
-        np.add.at(response, self._port_of_column, by_column)
-        inverse_mass = np.einsum("nii->ni", response[:, :3, :3])
+        return response
+
+    def with_responses(self, problem: Problem, *, springs: bool) -> Ports:
+        """A free body answers by its mass and inertia alone. The others' answers are found as they move."""
+        table, layout, response = self.table.copy(), problem.system.layout, self._own_responses(problem)
+        first_rows = self.column_rows[table["first_column"][1:]]
+        component, tied = self._components(problem, springs)
+        own = component[layout.node_of_row[first_rows]]
+        if springs and np.bincount(own).max(initial=0) > _MOST_SPRUNG:
+            return self.with_responses(problem, springs=False)
         roots = np.sqrt(np.abs(np.einsum("nii->ni", response)))
-        coupled = np.abs(response[:, :3] * (1 - np.eye(3, 6))) > 1e-14 * roots[:, :3, None] * roots[:, None]
+        coupled = (
+            np.abs(response[:, :3] * (1 - np.eye(3, 6))) > _COUPLED * roots[:, :3, None] * roots[:, None]
+        )
         free = ~np.isin(own, component[tied]) & ~coupled[1:].any(axis=(1, 2)) & (np.bincount(own)[own] == 1)
         free &= table["freedoms"][1:] == 6
-        rotation = problem.run(self.plan, states[0], READING * len(table)).view(Reading.dtype)["rotation"]
-        table["inverse_mass"] = inverse_mass
+        readings = problem.run(self.plan, problem.system.as_built, READING * len(table)).view(Reading.dtype)
+        rotation = readings["rotation"]
+        table["inverse_mass"] = np.einsum("nii->ni", response[:, :3, :3])
         table["local_inverse_inertia"] = rotation.transpose(0, 2, 1) @ response[:, 3:, 3:] @ rotation
-        _, numbers, self.mechanism_sizes = np.unique(own[~free], return_inverse=True, return_counts=True)
+        mechanisms, numbers, sizes = np.unique(own[~free], return_inverse=True, return_counts=True)
         table["mechanism"][1:][~free] = numbers
-        table["least_response"][1:] = _HELD_FAST * np.where(
-            free, inverse_mass[1:].max(axis=1), size**2 / problem.scaling.inertia[first_rows]
+        table["least_response"][1:] = HELD_FAST * np.where(
+            free, table["inverse_mass"][1:].max(axis=1), self._size**2 / problem.scaling.inertia[first_rows]
+        )
+        adds = 1.0 * (np.arange(layout.rows) < layout.moving_rows) - problem.scaling.constrains
+        freedoms = np.bincount(component[layout.node_of_row], adds)[mechanisms].astype(int)
+        return Ports(
+            table, self.plan, self.jacobian_plan, self.column_rows, sizes, freedoms, has_springs=springs
         )

@@ -1,0 +1,99 @@
+"""A run's own scene, from a system's blueprint and a problem's ports."""
+
+import numpy as np
+
+from polhode.formulations.contact.blueprint import (
+    FOLLOWED,
+    POINTS_A_PAIR,
+    POINTS_A_PAIR_IN_A_CROWD,
+    Blueprint,
+)
+from polhode.formulations.contact.forces import has_forces, is_damped
+from polhode.formulations.problem import Ports, Problem
+from polhode.runtime.collision import collide
+from polhode.runtime.collision.geometry import COMPLIANT, DRY, Point
+from polhode.runtime.constraints import impact, newton, scan, solver
+from polhode.runtime.constraints import scene as s
+from polhode.runtime.constraints.cones import MOST_COORDINATES, empty_cones
+from polhode.symbolic.scalar import Array
+
+_ROBOT = (
+    64  # A mechanism of up to so many bodies counts as one. A longer chain falls in a heap, as a pile does.
+)
+_FAR = 1e3  # In the scene's sizes: with few parts, a look for impacts may as well take them all.
+
+
+def _movers(blueprint: Blueprint, ports: Ports) -> int:
+    if ports.minimal:
+        return 1
+    mechanism = ports.table["mechanism"][1 : 1 + len(blueprint.bodies)]
+    bodies = np.bincount(mechanism[mechanism >= 0])
+    return int(np.count_nonzero(mechanism < 0) + np.where(bodies > _ROBOT, bodies, bodies > 0).sum())
+
+
+def _stops(blueprint: Blueprint, ports: Ports) -> Array:
+    stops = blueprint.stops.copy()
+    if ports.holds is not None and ports.slacks is not None:
+        row, bounds = stops["port"] - 1 - len(blueprint.bodies), blueprint.rules["kind"][stops["rule"]] != DRY
+        stops["hold"], stops["slack"] = (
+            ports.holds[row],
+            ports.slacks[row, 1 * (stops["normal"][:, 0] < 0)] * bounds,
+        )
+    return stops
+
+
+def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool) -> s.Scene:
+    """It has no state yet. At a fixed step, springs are implicit."""
+    layout, laws = problem.layout, problem.system.laws
+    has_springs = any(map(has_forces, laws))
+    ports, scene = problem.ports(blueprint, springs=fixed_step and has_springs), blueprint.geometry(s.Scene)
+    stiff, crowded = fixed_step and has_springs and ports.has_springs, _movers(blueprint, ports) > FOLLOWED
+    sizes, count, room = ports.sizes, scene.port_count, scene.room
+    scene.model = s.ContactModel(
+        collide=collide.collide.address,
+        solver=solver.solver.address,
+        newton=newton.newton.address,
+        impact=impact.impact.address,
+        scan=scan.scan.address,
+        port_plan=ports.plan,
+        jacobian_plan=ports.jacobian_plan,
+        column_rows=ports.column_rows,
+        mechanism_count=len(sizes),
+        minimal=ports.minimal,
+        guarded=ports.slacks is not None,
+        crowded=crowded,
+        has_compliant=(blueprint.rules["kind"] == COMPLIANT).any(),
+        has_bounces=blueprint.rules["restitution"].any(),
+        has_springs=has_springs,
+        damped=stiff or any(map(is_damped, laws)),
+        stiff=stiff,
+        lookahead=blueprint.size * (1.0 if scene.bounded_parts > FOLLOWED or len(scene.mesh_nodes) else _FAR),
+        log_room=room // 8,
+    )
+    readings, touching = s.Reading.table(count), np.minimum(sizes, s.MOST_TOUCHING)
+    coordinates = layout.rows if ports.minimal else min(MOST_COORDINATES, 6 * count)
+    answering = 0 if ports.minimal else min(count, s.MOST_TOUCHING + MOST_COORDINATES // 6)
+    fields = {
+        "ports": ports.table.copy(),
+        "stops": _stops(blueprint, ports),
+        "most_points": POINTS_A_PAIR_IN_A_CROWD if crowded else POINTS_A_PAIR,
+        "readings": readings,
+        "port_values": readings.view(float),
+        "jacobians": np.zeros(6 * len(ports.column_rows)),
+        "efforts": np.zeros(layout.moving_rows + layout.holds - layout.hold_guards),
+        "mechanisms": s.Mechanism.table(len(sizes), first=np.cumsum(sizes) - sizes, freedoms=ports.freedoms),
+        "members": np.zeros(count, np.uint32),
+        "responses": s.Response.table(int(np.square(touching).sum())),
+        "work": np.zeros(layout.rows),
+        "rows": s.ContactRow.table(room),
+        "details": s.Detail.table(room),
+        "islands": s.Island.table(count),
+        "cones": empty_cones(coordinates, room, answering),
+        "slip_power": np.zeros(layout.a - layout.ledger),
+        "culprit": Point.table(1),
+        "impacts": s.Note.table(room // 8 + 2 * room),
+        "forces": s.Note.table(room // 8 + 2 * room),
+    }
+    for name, value in fields.items():
+        setattr(scene, name, value)
+    return scene

@@ -1,0 +1,77 @@
+"""Islands: the sets of closed points whose impulses act on each other."""
+
+import math
+
+from polhode.runtime.constraints.scene import Scene
+from polhode.runtime.core.jit import compiled
+
+
+@compiled
+def _root(s: Scene, k: int) -> int:
+    while s.ports[k].root != k:
+        s.ports[k].root = k = s.ports[s.ports[k].root].root
+    return k
+
+
+@compiled
+def _join(s: Scene, i: int, j: int) -> None:
+    i, j = _root(s, i), _root(s, j)
+    s.ports[max(i, j)].root = min(i, j)
+
+
+@compiled
+def _touch(s: Scene, k: int) -> None:
+    port = s.ports[k]
+    if k and port.rank < 0:
+        port.rank = 0
+        if port.mechanism < 0:
+            port.inverse_inertia = port.rotation @ port.local_inverse_inertia @ port.rotation.T
+        else:
+            mechanism = s.mechanisms[port.mechanism]
+            port.rank, s.members[mechanism.first + mechanism.count] = mechanism.count, k
+            mechanism.count += 1
+            _join(s, k, s.members[mechanism.first])
+
+
+@compiled
+def _number_islands(s: Scene) -> None:
+    s.island_count = 0
+    for k in range(1, s.port_count):
+        port = s.ports[k]
+        if port.rank >= 0:
+            if _root(s, k) == k:
+                port.island, island = s.island_count, s.islands[s.island_count]
+                island.count, island.coordinates, island.lightest, island.heaviest = 0, 0, 0.0, math.inf
+                s.island_count, island.speed = s.island_count + 1, 0.0
+            port.island = s.ports[_root(s, k)].island
+            island = s.islands[port.island]
+            island.speed = max(island.speed, port.speed)
+            if port.mechanism < 0:
+                island.coordinates += port.freedoms
+            elif port.rank == 0:
+                mechanism = s.mechanisms[port.mechanism]
+                island.coordinates += min(6 * mechanism.count, mechanism.freedoms)
+
+
+@compiled
+def find_islands(s: Scene) -> None:
+    """Each gets room for its rows, from `first`, and a `count` of zero."""
+    for m in range(s.model.mechanism_count):
+        s.mechanisms[m].count = 0
+    for k in range(s.port_count):
+        s.ports[k].root, s.ports[k].rank, s.ports[k].island = k, -1, -1
+    for k in range(s.solving_count):
+        p = s.solving[k]
+        if p.closed:
+            _touch(s, p.a)
+            _touch(s, p.b)
+            _join(s, p.a or p.b, p.b or p.a)
+    _number_islands(s)
+    for k in range(s.solving_count):
+        p = s.solving[k]
+        if p.closed:
+            s.islands[s.ports[p.b or p.a].island].count += 1
+    s.row_count = s.driven_count = 0
+    for k in range(s.island_count):
+        island = s.islands[k]
+        island.first, island.count, s.row_count = s.row_count, 0, s.row_count + island.count

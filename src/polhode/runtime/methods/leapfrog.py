@@ -1,0 +1,291 @@
+"""Time stepping with one evaluation and one solution a step: half a drift, a kick, and half a drift.
+
+With the mean acceleration a, that of the last step ā, and the contact impulses P at q₀ + h/2 v₀:
+
+    M a = F(q₀ + h/2 v₀ + β h² a, v₀ + h (θ a - (θ - ½) ā)) + Jᵀ P / h
+    v₁ = v₀ + h a        q₁ = q₀ + h (v₀ + v₁) / 2
+
+No gap closes before the next step's middle. It is of second order while the contacts keep their modes, and of first
+at an impact, which it does not locate. Newton's method starts from ā, so one iteration is mostly enough.
+
+Sources: Moreau, in Nonsmooth Mechanics and Applications (1988), 1-82; Ascher, Ruuth and Wetton, SIAM J. Numer.
+Anal. 32 (1995), 797-823.
+"""
+
+import math
+
+from polhode.runtime.collision.geometry import ROUNDING
+from polhode.runtime.constraints.kick import close_rows, open_rows
+from polhode.runtime.constraints.points import LEAP, SWEPT, find_points, match
+from polhode.runtime.constraints.ports import add_rates, deliver, load_ports, note_pulls
+from polhode.runtime.constraints.rows import gather_all
+from polhode.runtime.constraints.scene import ALL, GROWTH, RINGING_STEP, ContactRun
+from polhode.runtime.core.dynamics import SHIFT, project
+from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, inlined
+from polhode.runtime.core.lie import retract
+from polhode.runtime.core.record import Floats
+from polhode.runtime.core.run import DONE, FAILED, INTERPOLATE, SHORTEN, STEP
+from polhode.runtime.linalg.sparse import drop_self_stress, factorize, multiply, solve_exactly
+from polhode.runtime.methods.implicit import assemble, interpolate_cubic
+from polhode.runtime.methods.stepping import speed_of, typical_speed
+from polhode.system.header import GRAVITY, TIME
+
+# Rows of `stages`. The last two belong to the step before: its free change in velocity, and its elements' powers.
+_STEP, _LOAD, _MORE, _WORK, _FREE, _POWER = range(6)
+ROWS = 6
+
+_THETA = 9 / 16  # At ½ a stiff damper would ring. This makes it die away fastest, by 3 in a step.
+_BETA = 1 / 4  # The midpoint rule, which keeps a spring's energy at any stiffness.
+_COARSE = 1e-2  # The tolerance of a coarse step, as a part of the velocity that the forces give in it.
+_SURPRISE = 1e-2  # Of the typical speed. If a step misses its forecast by more, the forces are taken again,
+_SETTLED, _MOST_PASSES = 1e-4, 6  # until they change the velocities by less than this.
+_DOUBT = 10.0  # In tolerances.
+_SHORTEST_PART = 1 / 64  # Of a fixed step that does not converge.
+_SWEEPS, _SWEEPS_BEFORE_NEWTON = 60, 10
+_MOST_SEARCHES = 4
+_LEVERS = 4.0  # The most, in the model's sizes, by which a turn in one joint moves a point, roughly.
+
+
+@inlined
+def _weights(run: ContactRun) -> tuple[float, float]:
+    model = run.scene.model
+    return _THETA if model.damped else 0.5, _BETA if model.stiff else 0.0
+
+
+@compiled
+def _place_stage(run: ContactRun, theta: float, beta: float) -> None:
+    """Where the forces act, for the accelerations in x1."""
+    d, state, x = run.dynamics, run.state, run.work.stage
+    h, step, lag = state.h, state.stages[_WORK], (theta - 0.5) * (state.last_h > 0)
+    v0, last, a, v = state.x0[d.v :], state.x0[d.a :], state.x1[d.a :], x[d.v :]
+    for i in range(d.states):
+        v[i] = v0[i] + h * (theta * a[i] - lag * last[i])
+        step[i] = h * (0.5 * v0[i] + beta * h * a[i])
+    retract(d.plain, d.moving, state.x0, step, x)
+    copy(a, x[d.a :])
+
+
+@compiled
+def _take_forces(run: ContactRun, first: bool) -> bool:
+    """The impulse that drives the step's matrix goes into `_LOAD`, and its change into `_MORE`."""
+    d, s, state, x = run.dynamics, run.scene, run.state, run.work.stage
+    (theta, beta), h, total = _weights(run), state.h, 0.0
+    load, more, r = state.stages[_LOAD], state.stages[_MORE], d.r
+    _place_stage(run, theta, beta)
+    if first:
+        s.matrix = run.work.damped if s.model.damped else d.mass
+        assemble(
+            run.model.damped_plan if s.model.damped else d.mass_plan,
+            s.matrix,
+            x,
+            1.0,
+            theta * h,
+            beta * h * h,
+        )
+    evaluate(d.acceleration_plan, x, r)
+    run.work.evaluations += 1
+    multiply(s.matrix, x[d.a :], more)
+    for i in range(d.rows):
+        own = h * (more[i] - r[i])
+        more[i], load[i], total = own if first else own - load[i], own, total + own
+    return math.isfinite(total)
+
+
+@compiled
+def _weigh_forces(run: ContactRun) -> None:
+    """The accelerations without contact set the scales. Where they would cost a factorisation, gravity does."""
+    d, s, state = run.dynamics, run.scene, run.state
+    run.work.error = 0.0
+    if s.model.minimal and state.fixed_step and not s.model.has_bounces:
+        x = state.x0
+        s.state.pull = math.sqrt(x[GRAVITY] ** 2 + x[GRAVITY + 1] ** 2 + x[GRAVITY + 2] ** 2)
+        for k in range(1, s.port_count):
+            s.state.pulls[k] = s.state.pull
+        return
+    free, before = state.stages[_WORK, : d.rows], state.stages[_FREE]
+    factorize(s.matrix, SHIFT)
+    copy(state.stages[_LOAD], free)
+    solve_exactly(s.matrix, free)
+    note_pulls(s, free, 1 / state.h)
+    if (
+        s.model.has_springs and state.last_h and not state.fixed_step
+    ):  # Impacts are no error, so only these count.
+        for i in range(d.states):
+            d.r[i] = 0.25 * (free[i] - before[i] * state.h / state.last_h)
+        run.work.error = speed_of(run, d.r) / (_COARSE * typical_speed(run))
+    if run.work.error <= 1:
+        copy(free, before[: d.rows])
+
+
+@compiled
+def _solve(run: ContactRun, change: Floats) -> None:
+    """Apply `_MORE` and the contacts' answer to it, and add what they do to `change`."""
+    d, s, more = run.dynamics, run.scene, run.state.stages[_MORE, : run.dynamics.rows]
+    if s.model.minimal:
+        order = s.matrix.pattern.order
+        for i in range(d.rows):
+            s.cones.load[i] = more[order[i]]
+        s.cones.is_loaded = 1
+        enter(s.model.solver, s, ALL)
+        for i in range(d.rows):
+            change[i] += s.work[i]
+        return
+    solve_exactly(s.matrix, more)
+    add_rates(s, more, 1.0)
+    enter(s.model.solver, s, ALL)
+    copy(run.state.stages[_LOAD], change)
+    gather_all(s)
+    deliver(s, 1.0, change)
+    solve_exactly(s.matrix, change)
+    drop_self_stress(s.matrix, SHIFT, change, 1)
+
+
+@compiled
+def _rough_speed(run: ContactRun, impulses: Floats) -> float:
+    d, work = run.dynamics, run.state.stages[_WORK, : run.dynamics.rows]
+    if run.scene.model.minimal:
+        for i in range(d.rows):
+            work[i] = impulses[i] / run.scene.matrix.entries[i]
+    else:
+        copy(impulses, work)
+        solve_exactly(run.scene.matrix, work)
+    return speed_of(run, work)
+
+
+@compiled
+def _kick(run: ContactRun) -> bool:
+    """Leaves the step's accelerations in x1."""
+    d, state, h = run.dynamics, run.state, run.state.h
+    change, a, typical = state.stages[_STEP, : d.rows], state.x1[d.a :], typical_speed(run)
+    copy(state.stages[_LOAD], state.stages[_MORE, : d.rows])
+    for i in range(d.rows):
+        change[i] = 0.0
+    for _ in range(_MOST_PASSES):
+        _solve(run, change)
+        for i in range(d.rows):
+            d.r[i], a[i] = change[i] - h * a[i], change[i] / h
+        surprise = speed_of(run, d.r)
+        if surprise < _SURPRISE * typical:
+            break
+        if surprise == math.inf or not _take_forces(run, False):
+            return False
+        if _rough_speed(run, state.stages[_MORE]) < _SETTLED * typical:
+            break
+    return True
+
+
+@compiled
+def _outruns(run: ContactRun, reach: float, swept: float) -> bool:
+    """Whether a port moves farther than its points were sought. It then gets a wider margin."""
+    d, s, x, found = run.dynamics, run.scene, run.work.probe, False
+    change, most = run.state.stages[_STEP], 0.0
+    for i in range(d.moving):
+        most = max(most, abs(change[i]) * (1.0 if run.model.lengthwise[i] else _LEVERS * run.model.length))
+    if most < (0.0 if s.model.crowded else swept) + 2 * s.slop / reach:
+        return False
+    for i in range(d.moving):
+        x[d.v + i] += change[i]
+    load_ports(s, x)
+    copy(run.state.x0[d.v :], x[d.v : d.turns])
+    for k in range(1, s.port_count):
+        port = s.ports[k]
+        if port.speed * reach > port.margin + 2 * s.slop:
+            port.swerve, found = 1.5 * port.speed / reach, True
+    return found
+
+
+@compiled
+def _set_tolerance(run: ContactRun) -> None:
+    s, h = run.scene, run.state.h
+    s.rounding = 16 * ROUNDING * max(s.extent, run.model.length) / h
+    share = _COARSE if s.state.coarse else math.sqrt(run.model.tolerance)
+    s.tolerance = share * (h * s.state.pull + 1e-2 * s.speed) + s.rounding
+    s.sweeps = _SWEEPS if s.state.coarse else _SWEEPS_BEFORE_NEWTON
+    # Sweeps that stop early act as springs. All in one direction they would be unsymmetric ones, and flutter.
+    s.backwards = run.state.taken % 2
+    s.state.step_error = 0.0 if s.state.coarse else 0.25 * h * s.state.pull
+
+
+@compiled
+def _drift(run: ContactRun) -> bool:
+    """Book the step's energy, and end it at x1."""
+    d, s, state, h = run.dynamics, run.scene, run.state, run.state.h
+    x0, x1, step, before = state.x0, state.x1, state.stages[_STEP], state.stages[_POWER]
+    ledger, power = x1[d.ledger : d.a], state.power1
+    close_rows(s, x0[TIME] + 0.5 * h, h, ledger)
+    _place_stage(run, 0.5, _weights(run)[1])
+    evaluate(d.power_plan, run.work.stage, power)
+    for i in range(len(power)):
+        rise = (power[i] - before[i]) * h / (s.state.age + 0.5 * h) if state.last_h else 0.0
+        ledger[i], before[i] = ledger[i] + h * power[i], power[i] if run.work.error <= 1 else before[i]
+        state.power0[i], power[i] = (
+            0.0,
+            rise + s.slip_power[i],
+        )  # Only their difference shapes the interpolant.
+    for i in range(d.states):
+        x1[d.v + i] = x0[d.v + i] + step[i]
+        step[i] = 0.5 * h * (x0[d.v + i] + x1[d.v + i])
+    retract(d.plain, d.moving, x0, step, x1)
+    return d.rows == d.states or project(d, x1)
+
+
+@compiled
+def _step(run: ContactRun) -> int:
+    d, s, state, h = run.dynamics, run.scene, run.state, run.state.h
+    x0, middle, half = state.x0, run.work.probe, state.stages[_STEP]
+    later = min(
+        GROWTH * s.state.coarse_h, state.fixed_step or math.inf, math.inf if s.state.coarse else state.next_h
+    )
+    reach = 0.5 * (h + max(h, later))
+    horizon = reach * (
+        0.5 + LEAP if s.state.coarse and s.model.has_bounces else 1.0
+    )  # To strike before it brakes.
+    copy(x0, middle)
+    middle[TIME] += 0.5 * h
+    for i in range(d.moving):
+        half[i] = 0.5 * h * x0[d.v + i]
+    retract(d.plain, d.moving, x0, half, middle)
+    copy(middle, run.work.stage)
+    for i in range(d.a, 0 if state.last_h else len(x0)):  # Those at a start know nothing of the contacts.
+        state.x1[i] = 0.0
+    if not _take_forces(run, True):
+        return FAILED
+    evaluate(s.model.jacobian_plan, middle, s.jacobians)
+    load_ports(s, middle)
+    _weigh_forces(run)
+    _set_tolerance(run)
+    run.work.factorizations += 1
+    for k in range(1, s.port_count):
+        s.ports[k].swerve = 0.0
+    for search in range(_MOST_SEARCHES):
+        if search:
+            load_ports(s, middle)
+        swept = SWEPT * s.speed
+        find_points(s, horizon, swept)
+        match(s)
+        open_rows(s, h, reach)
+        if state.fixed_step and h * s.state.ringing > 1.5 * RINGING_STEP:
+            state.next_h = RINGING_STEP / s.state.ringing
+            return SHORTEN
+        if s.fault or not _kick(run):
+            return FAILED
+        if not _outruns(run, reach, swept):
+            break
+    s.doubtful = s.residual > (s.slop / h if s.state.coarse else _DOUBT * s.tolerance)
+    if state.fixed_step:
+        if s.doubtful and not s.state.coarse and h > _SHORTEST_PART * state.fixed_step:
+            state.next_h = 0.5 * h
+            return SHORTEN
+        state.next_h = min(RINGING_STEP / s.state.ringing, s.model.longest)
+    return DONE if _drift(run) else FAILED
+
+
+@Entry
+def method(run: ContactRun, request: int) -> int:
+    if request == INTERPOLATE:
+        interpolate_cubic(run.base, run.state.stages[_STEP], run.state.stages[_WORK], 0.0)
+    elif request == STEP:
+        status = _step(run)
+        run.work.fault = run.scene.fault
+        return status
+    return DONE

@@ -1,0 +1,180 @@
+"""The compiled loop's three records for one problem, set up for one method at a time."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from polhode.elements.node import Unit
+from polhode.errors import ModelError
+from polhode.formulations.problem import Problem
+from polhode.runtime.core import events
+from polhode.runtime.core.run import Run, RunModel, RunState, Workspace
+from polhode.runtime.linalg.sparse import ComplexMatrix, Matrix
+from polhode.runtime.methods import rk
+from polhode.simulation import meshes
+from polhode.simulation.options import STEPPING, Method, Options
+from polhode.symbolic.scalar import Array
+
+if TYPE_CHECKING:
+    from polhode.simulation.contact import Contacts
+
+_FIRST_PATIENCE = 25  # Steps that must look stiff, or no longer so, before the method changes.
+
+
+class Engine:
+    """`run` is the same until it gets contacts, and its state until a method needs another size."""
+
+    method: Method
+
+    def __init__(self, problem: Problem, options: Options, *, stops: bool) -> None:
+        """With `stops`, the system's last switch ends the run."""
+        self.problem, self.options, layout, system = problem, options, problem.layout, problem.system
+        self.contacts: Contacts | None = None
+        scaling, moving = problem.scaling, layout.moving_rows
+        model = RunModel(
+            spectral_radius=options.spectral_radius,
+            length=system.length,
+            lengthwise=(layout.units == Unit.LENGTH).astype(float),
+            slack=meshes.slack(problem) if meshes.has_mesh(system) else np.zeros(0),
+            masses=(scaling.own_inertia / scaling.unit**2)[:moving],
+            reads_time=any(law.reads_time for law in system.laws),
+            project_stages=problem.may_be_redundant,
+            turn_plan=problem.plan("turns"),
+            switch_plan=problem.plan("switches"),
+            record_plan=problem.plan("records"),
+            stop_switch=layout.limit_guards - layout.modes - 1 if stops else -1,
+            limit_guards=layout.limit_guards - layout.modes,
+            hold_guards=layout.hold_guards - layout.modes,
+        )
+        work = Workspace(
+            probe=np.zeros(layout.size),
+            stage=np.zeros(layout.size),
+            scratch=np.zeros(layout.ledger - layout.turns),
+            switches=np.zeros((events.ROWS, 2 * (layout.holds - layout.modes))),
+            driven=np.zeros((2, 2 * moving)),
+            audit_above=np.inf,
+        )
+        self.run = Run(dynamics=problem.bare_dynamics, model=model, work=work)
+        self._shapes: dict[str, int | tuple[int, ...]] = {}
+
+    def add_contacts(self) -> "Contacts":
+        """A method must be chosen again after this."""
+        from polhode.simulation.contact import Contacts
+
+        if not self._shapes:
+            self._lay_out(0, 0)
+        self.contacts = Contacts(self.problem, self.options, self.run)
+        self.run, self._shapes = self.contacts.run, self._shapes | {"stages": (0, 0)}
+        return self.contacts
+
+    def _lay_out(self, stages: int, factors: int) -> None:
+        layout, options = self.problem.layout, self.options
+        ledger, moving = layout.a - layout.ledger, layout.moving_rows
+        shapes: dict[str, int | tuple[int, ...]] = {
+            "x0": layout.size,
+            "x1": layout.size,
+            "power0": ledger,
+            "power1": ledger,
+            "position_weight": moving,
+            "velocity_weight": layout.state_rows,
+            "top_states": layout.state_rows - moving,
+            "stages": (stages, max(3, layout.rows, moving + layout.state_rows + ledger)),
+            "factors": factors,
+        }
+        if shapes == self._shapes:
+            return
+        state = self.contacts.lay_out(shapes) if self.contacts else RunState(**shapes)
+        if self._shapes:
+            state.take_over(self.run.state)
+        else:
+            state.fixed_step, state.max_step = options.step or 0.0, options.max_step or np.inf
+            state.patience, state.usual_strain = _FIRST_PATIENCE, np.inf
+            state.top_states[:] = self.problem.scaling.unit[moving : layout.state_rows]
+        self.run.state, self._shapes = state, shapes
+
+    def use(self, method: Method) -> None:
+        problem, options, layout = self.problem, self.options, self.problem.layout
+        model, work, stepping = self.run.model, self.run.work, method.name == STEPPING
+        self.method, model.method = method, method.module.method.address
+        model.order, model.holds_step, model.keeps_grid = method.estimate_order, method.implicit, stepping
+        model.tolerance = (
+            options.tolerance if options.step else method.margin * options.tolerance**method.exponent
+        )
+        if not stepping:
+            self.run.dynamics.forward_plan = problem.plan("forward")
+        if stepping or method.implicit or self.contacts or not len(self.run.dynamics.forward_plan):
+            self.run.dynamics = problem.dynamics
+        if method.implicit or (stepping and self.contacts and self.contacts.scene.model.damped):
+            model.damped_plan, work.damped = problem.matrix("damped")
+        if self.contacts and not stepping:
+            self.contacts.scene.model.effort_plan = problem.plan("efforts")
+            model.switch_plan = np.vstack([problem.plan("switches"), problem.plan("hold_guards")])
+        else:
+            model.switch_plan = problem.plan("switches")
+
+        # With contacts the methods take turns, and the state need not be laid out again for each.
+        stages = max(method.module.ROWS, rk.ROWS if self.contacts else 0)
+        if method.implicit:
+            self._keep_matrices(stages, complex_too=method.name == "radau")
+        else:
+            self._lay_out(stages, 0)
+        if method.name == "symplectic":
+            self._refuse_unless_hamiltonian()
+            model.residual_plan, model.momentum_plan = problem.plan("kick"), problem.plan("momentum")
+
+        state = self.run.state
+        state.may_switch = 0 if options.method or options.step or stepping else -1 if method.implicit else 1
+        state.detour = -1 if method.name == "radau" and not options.step else 0
+        state.max_step = options.max_step or np.inf
+        guards = 0 if stepping else layout.holds - layout.limit_guards
+        adaptive = not options.step and method.name != "symplectic"
+        locates = model.stop_switch >= 0 or guards or (adaptive and model.limit_guards)
+        model.scan = events.scan.address if locates else 0
+
+    def _keep_matrices(self, stages: int, *, complex_too: bool) -> None:
+        """Their entries and factors outlast a step, and so lie in the state."""
+        problem, model, work = self.problem, self.run.model, self.run.work
+        model.residual_plan = problem.plan("residual")
+        model.tangent_plan, tangent = problem.matrix("tangent")
+        size, rows = len(tangent.entries), problem.layout.rows
+        self._lay_out(stages, size * (6 if complex_too else 2))
+        memory: Array = self.run.state.factors
+        tangent.entries, tangent.factors = memory[: 2 * size].reshape(2, size)
+        work.tangent = tangent
+        if complex_too:
+            work.pair, work.pair_right = _complex_like(tangent, memory[2 * size :]), np.zeros(rows, complex)
+
+    def _refuse_unless_hamiltonian(self) -> None:
+        layout = self.problem.layout
+        for row, end, fault in (
+            (layout.moving_rows, layout.state_rows, "first-order states"),
+            (layout.gap_rows, layout.rows, "constraints on velocities"),
+        ):
+            if row < end:
+                raise ModelError(
+                    f'{layout.owner_of(row)!r} has {fault}, which method="symplectic" cannot take. Leave method out.'
+                )
+
+    def saved(self) -> Array:
+        """A copy of the state, in a type that files hold."""
+        words = self.run.state.words
+        return (
+            words[: len(words) - (self.contacts.unused_words if self.contacts else 0)].view(np.uint64).copy()
+        )
+
+    def restore(self, words: Array) -> bool:
+        """False if they are no state of this problem and method, which is then as it was."""
+        state, before = self.run.state, self.saved()
+        words = words.view(np.int64) if words.dtype == np.uint64 else words
+        if state.restore(words) and (self.contacts.is_sound() if self.contacts else state.at_event >= 0):
+            return True
+        state.restore(before.view(np.int64))
+        return False
+
+
+def _complex_like(matrix: Matrix, memory: Array) -> ComplexMatrix:
+    entries, factors = memory.view(complex).reshape(2, len(matrix.entries))
+    work = np.zeros(len(matrix.work), complex)
+    return ComplexMatrix(
+        pattern=matrix.pattern, conditioning=matrix.conditioning, entries=entries, factors=factors, work=work
+    )

@@ -1,4 +1,7 @@
-"""Closing the gaps at joints with the least change, and posing a mechanism by its joints."""
+"""Closing the gaps at joints with the least change, and posing a mechanism by its joints.
+
+This is in absolute coordinates: in a tree, a joint cannot be open.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -15,7 +18,7 @@ from polhode.elements.joints.joint import Joint
 from polhode.elements.node import Unit
 from polhode.errors import ModelError
 from polhode.formulations.contact.notes import has_contact
-from polhode.simulation.gaps import described, listed, refuse_reversed, rounding
+from polhode.simulation.gaps import described, listed, refuse_reversed
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 
@@ -31,6 +34,8 @@ _LEAST_MASS = 1e-8  # Of an island's inertia. Added to every row, so that a mass
 _LEAST_SHIFT = 1e-10  # On the multipliers' diagonal, for redundant rows. Refinement takes out its error.
 # The shift after a failed step, and that at which steps vanish.
 _FIRST_DAMPING, _HOPELESS_DAMPING = 1e-4, 1e8
+_EASING, _STIFFENING = 10, 100  # Of the shift, after a good step and after a failed one, which costs more.
+_ROUNDINGS = 4  # A gap within so many roundings of the positions can close no further.
 _LEAST_GAIN = 1e-5  # A step that takes less than this share off the gaps is at a minimum of them.
 _MOST_CLOSING_STEPS, _MOST_SLIDING_STEPS = 200, 60  # Backstops: each loop ends when it stops gaining.
 _NUDGES, _NUDGE = 3, 0.1  # Random moves off a saddle, in rad or model sizes: short enough to keep the branch.
@@ -137,7 +142,7 @@ class Assembly:
 
     def _close(self, x: Array, hard: Array, goal: Array) -> tuple[Array, Array, bool]:
         """Levenberg–Marquardt on the gaps. Gives the state, the way that it moved, and whether it closed."""
-        floor, shift, moved = 4 * rounding(self.problem, x), _LEAST_SHIFT, np.zeros(len(self.free))
+        floor, shift, moved = _ROUNDINGS * self.problem.rounding(x), _LEAST_SHIFT, np.zeros(len(self.free))
         miss = self.joints.gaps(x)[0] - goal
         for _ in range(_MOST_CLOSING_STEPS):
             size = np.linalg.norm(miss[hard])
@@ -147,22 +152,21 @@ class Assembly:
             trial = self.moved(x, step)
             new_miss = self.joints.gaps(trial)[0] - goal
             if np.linalg.norm(new_miss[hard]) < size:
-                x, miss, moved, shift = trial, new_miss, moved + step, max(shift / 10, _LEAST_SHIFT)
+                x, miss, moved, shift = trial, new_miss, moved + step, max(shift / _EASING, _LEAST_SHIFT)
                 if np.linalg.norm(miss[hard]) > (1 - _LEAST_GAIN) * size:
                     break
             elif size < _CLOSED:
                 break
             else:
-                shift = max(100 * shift, _FIRST_DAMPING)
+                shift = max(_STIFFENING * shift, _FIRST_DAMPING)
         return x, moved, bool(np.abs(miss[hard]).max(initial=0.0) <= _CLOSED + floor)
 
     def _settle(self, x: Array, hard: Array, soft: Array, goal: Array) -> Array:
         """Close the gaps, and then slide along the constraints to the nearest point."""
         start = x
         x, moved, closed = self._close(start, hard, goal)
-        for seed in range(
-            0 if closed else _NUDGES
-        ):  # A pose with straight links can be a saddle of the gaps.
+        # A pose with straight links can be a saddle of the gaps.
+        for seed in range(0 if closed else _NUDGES):
             nudge = np.random.default_rng(seed).uniform(-_NUDGE, _NUDGE, len(self.free))
             other, moved, closed = self._close(self.moved(x, nudge), hard, goal)
             if closed:

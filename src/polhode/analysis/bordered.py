@@ -12,7 +12,7 @@ import numpy as np
 
 from polhode.analysis.settling import coupled_groups, state_values
 from polhode.analysis.statics import finished
-from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.problem import Problem
 from polhode.symbolic.scalar import Array
 
 if TYPE_CHECKING:
@@ -20,16 +20,13 @@ if TYPE_CHECKING:
 
 # Relative to the largest stiffness: they keep a loose freedom and a redundant constraint from being singular.
 _LOOSE, _REDUNDANT = 1e-13, 1e-12
-_PACE = (
-    1e-6  # σ of `settling`, relative to a group's fastest rate: small, so that Newton's method stays fast.
-)
-_MOST_DENSE = (
-    20_000  # Entries of the constraints' gradients, up to which dense algebra on them is the cheaper.
-)
+_PACE = 1e-6  # σ of `settling`, by a group's fastest rate: small, so that Newton's method stays fast.
+_MOST_DENSE = 20_000  # Entries of the constraints' gradients, up to which dense algebra is the cheaper.
+_FORCE_DRIFT = 10  # Within this factor the measure of the forces stays, so that the last factors still serve.
 
 
 class Bordered:
-    def __init__(self, problem: AbsoluteProblem, x: Array) -> None:
+    def __init__(self, problem: Problem, x: Array) -> None:
         layout = problem.layout
         self._n, self._states = n, states = layout.moving_rows, layout.state_rows
         self._slips, self._last = layout.gap_rows, layout.rows
@@ -60,7 +57,7 @@ class Bordered:
         self._gradient = np.zeros(len(held))
         self.carrying = np.zeros(len(rows))
 
-    def residual(self, problem: AbsoluteProblem, x: Array) -> Array:
+    def residual(self, problem: Problem, x: Array) -> Array:
         """The forces, the states' rates and the gaps, with the sign of a right-hand side."""
         residual = -problem.vector("residual", x) * self._by_row
         residual[self._slips :] = 0.0  # A rolling body moves only by rolling.
@@ -71,7 +68,7 @@ class Bordered:
         right[: self._n] /= self._force
         return right
 
-    def matrix(self, problem: AbsoluteProblem, x: Array, by_progress: Array, normal: Array) -> csc_array:
+    def matrix(self, problem: Problem, x: Array, by_progress: Array, normal: Array) -> csc_array:
         """`by_progress` is the slope of the residual, and `normal` the last row on the moving rows and progress."""
         from scipy.sparse import csc_array
 
@@ -84,7 +81,7 @@ class Bordered:
             slopes, diagonal[n:states] = self._with_states(problem, x, slopes)
         slopes, forces = np.nan_to_num(slopes, posinf=0.0, neginf=0.0), self._rows < n
         size = max(np.abs(slopes[forces]).max(initial=0.0), np.abs(by_progress[:n]).max(initial=0.0)) or 1.0
-        if not 0.1 < self._force / size < 10:  # Else it stays, so that the last factors still serve.
+        if not 1 / _FORCE_DRIFT < self._force / size < _FORCE_DRIFT:
             self._force = size
         slopes[forces] /= self._force
         border = -self.right_side(by_progress, 0.0)[:-1]
@@ -92,7 +89,7 @@ class Bordered:
         shape = (self._last + 1,) * 2
         return csc_array((np.bincount(self._places, values), self._indices, self._starts), shape=shape)
 
-    def _with_states(self, problem: AbsoluteProblem, x: Array, slopes: Array) -> tuple[Array, Array]:
+    def _with_states(self, problem: Problem, x: Array, slopes: Array) -> tuple[Array, Array]:
         from scipy.sparse import csr_array
 
         n, rows, columns = self._n, self._rows, self._columns
@@ -116,7 +113,7 @@ class Bordered:
         solution[self._states : -1] *= self._force * self._by_column[self._states :]
         return solution
 
-    def with_least_reactions(self, problem: AbsoluteProblem, x: Array) -> Array:
+    def with_least_reactions(self, problem: Problem, x: Array) -> Array:
         """x, the state of the last matrix, without the self-stress of any redundant constraints."""
         count = self._last - self._states
         if count * self._n > _MOST_DENSE:

@@ -1,12 +1,19 @@
-"""A system's constraints together with its joints' coordinates, for analyses that need both gradients."""
+"""A system's constraints together with its joints' coordinates, for analyses that need both gradients.
+
+These are in absolute coordinates, where every joint's coordinates are measured alike.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from polhode.analysis.absolute import by_own_rows
+from polhode.elements.element import Element
 from polhode.elements.joints.joint import Joint
 from polhode.elements.joints.motion import Motion
 from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.problem import Problem
 from polhode.symbolic.scalar import Array
 from polhode.system.system import Freezer, System
 
@@ -44,3 +51,42 @@ class JointCoordinates:
             self.problem.vector("gaps", x).reshape(-1, 3)[self.problem.layout.state_rows :].T
         )
         return positions / self.unit, velocities / self.unit, reversed_axes
+
+
+class Candidates(NamedTuple):
+    """The coordinates that may serve as states: the first `joints` of them are joints', and the rest bodies'."""
+
+    names: list[str]
+    joints: int
+    unit: Array
+    slopes: Array  # By the problem's δq, and so those of their rates by its δv.
+    rate_slopes: Array  # Of their rates, by its δq.
+
+
+def candidates(problem: Problem, x: Array) -> Candidates:
+    joints, layout = JointCoordinates(problem.system), problem.system.layout
+    n, rows, wide = (
+        layout.moving_rows,
+        layout.state_rows + joints.measures,
+        joints.extended(problem.expanded(x)),
+    )
+    by_q, by_v = (
+        joints.problem.sparse("velocity_gap_slopes", wide, weights)[rows, :n].toarray()
+        for weights in ((0, 0, 1), (0, 1, 0))
+    )
+    names = [_title(joint) + (f"[{index}]" if joint._drivable() > 1 else "") for joint, index in joints.keys]
+    return Candidates(
+        names + [row_name(joints.problem, row) for row in range(n)],
+        len(rows),
+        joints.problem.scaling.unit[np.r_[rows, :n]],
+        by_own_rows(problem, x, np.vstack([by_v, np.eye(n)])),
+        by_own_rows(problem, x, np.vstack([by_q, np.zeros((n, n))])),
+    )
+
+
+def row_name(problem: Problem, row: int) -> str:
+    return f"{_title(problem.layout.owner_of(row))}.{problem.name_of(row)}"
+
+
+def _title(element: Element) -> str:
+    return element.name or repr(element)

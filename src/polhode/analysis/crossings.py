@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from polhode.formulations.absolute.passes import PASSES
-from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.problem import Problem
 from polhode.symbolic.scalar import Array
 from polhode.system.header import LOCKED
 
@@ -14,14 +13,18 @@ _ROUNDING = 1e-14
 _FINEST = 1e-9  # A margin that jumps never looks straight.
 
 
-def _switches(problem: AbsoluteProblem, x: Array) -> Array:
+def switch_count(problem: Problem) -> int:
+    """Those of the laws. The guards of limits, which follow them, are for runs."""
+    return problem.layout.limit_guards - problem.layout.modes
+
+
+def _switches(problem: Problem, x: Array) -> Array:
     """A row for each switch, with its own mode and its margin in the mode that x holds."""
-    count, width = problem.layout.records - problem.layout.modes, PASSES["switches"].width
-    return problem.run(problem.plan("switches"), x, count * width).reshape(count, width)
+    return problem.vector("switches", x).reshape(-1, 2)[: switch_count(problem)]
 
 
-def modes_at(problem: AbsoluteProblem, x: Array) -> Array:
-    return _switches(problem, x)[:, 0] if problem.layout.records > problem.layout.modes else np.zeros(0)
+def modes_at(problem: Problem, x: Array) -> Array:
+    return _switches(problem, x)[:, 0] if switch_count(problem) else np.zeros(0)
 
 
 class Crossings:
@@ -30,9 +33,9 @@ class Crossings:
     The samples lie so close that no margin can reach zero between them unseen.
     """
 
-    def __init__(self, problem: AbsoluteProblem, x: Array, move: Array) -> None:
+    def __init__(self, problem: Problem, x: Array, move: Array) -> None:
         layout, held = problem.layout, x.copy()
-        held[layout.modes : layout.records], held[LOCKED] = modes_at(problem, x), 1.0
+        held[layout.modes : layout.limit_guards], held[LOCKED] = modes_at(problem, x), 1.0
 
         def margins(share: float) -> Array:
             return np.nan_to_num(_switches(problem, problem.moved(held, share * move))[:, 1], posinf=1.0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from polhode.analysis.linearize import Linear, accelerations
 from polhode.errors import ModelError
-from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.problem import Problem
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
@@ -58,19 +58,23 @@ def settled(sample: Callable[[float], Samples]) -> tuple[Array, Array]:
     return np.take_along_axis(estimates, best[None], axis=0)[0], kinked | jumps
 
 
+def _computed(problem: Problem, states: Array) -> Computed:
+    return Computed(problem.system, problem.expanded(states)[:, : problem.system.layout.a].copy())
+
+
 def output_matrix(linear: Linear, read: Reader, step: float) -> Samples:
     """For C. `read` gives the outputs of each sample as a row."""
     problem, layout = linear.problem, linear.problem.layout
     n, unit = layout.moving_rows, problem.scaling.unit[: layout.state_rows]
     steps = step / np.abs(linear.basis / np.r_[unit[:n], unit][:, None]).max(axis=0, initial=1e-300)
-    samples = [linear.x[: layout.a]]
+    samples = [linear.x]
     for direction in (linear.basis * steps).T:
         for offset in OFFSETS:
             x = problem.moved(linear.x, offset * direction[:n])
             x[layout.v : layout.turns] += offset * direction[n:]
             problem.record_callbacks(x)
-            samples.append(x[: layout.a])
-    values = read(Computed(problem.system, np.array(samples)))
+            samples.append(x)
+    values = read(_computed(problem, np.array(samples)))
     return Samples(values[1:].reshape(len(steps), len(OFFSETS), values.shape[1]).transpose(1, 2, 0), steps)
 
 
@@ -79,18 +83,20 @@ def input_columns(linear: Linear, systems: Sequence[System], step: float, read: 
     layout = linear.problem.layout
     residuals, outputs = [], []
     for system in systems:
-        problem, x = AbsoluteProblem(system), linear.x.copy()
+        problem, x = linear.problem.with_system(system), linear.x.copy()
         system.put_constants(x)
-        if (
-            np.abs(problem.vector("gaps", x) - linear.problem.vector("gaps", x)).max(initial=0.0)
-            > _UNMOVED * step
-        ):
+        # A joint that is no constraint has no gap: it takes its bodies along.
+        before, after = (
+            np.r_[own.vector("gaps", x), own.expanded(x)[: system.layout.turns]]
+            for own in (linear.problem, problem)
+        )
+        if np.abs(after - before).max() > _UNMOVED * step:
             raise ModelError(
                 f"linearize: the input {name} moves a constraint. Give one that acts through a force."
             )
         with overriding(system.parameters):  # A callback reads them as it runs.
             problem.record_callbacks(x)
             residuals.append(problem.vector("acceleration", x))
-        outputs.append(read(Computed(system, x[None, : layout.a]))[0])
+        outputs.append(read(_computed(problem, x[None]))[0])
     changes = accelerations(linear.problem, linear.x, (np.array(residuals) - residuals[len(OFFSETS) // 2]).T)
     return Samples(np.hstack([(linear.pick[:, layout.moving_rows :] @ changes).T, np.array(outputs)]), step)

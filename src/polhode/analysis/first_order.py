@@ -1,4 +1,4 @@
-"""The equations of motion as dy/dt = f(t, y), for other people's integrators."""
+"""The equations of motion in absolute coordinates as dy/dt = f(t, y), for other people's integrators."""
 
 import numpy as np
 

@@ -2,6 +2,7 @@
 
 The slopes are compared at states around it, at two distances. In a smooth law their spread shrinks with
 the distance, and at a kink it does not. That finds a kink however it is written, with a switch or without.
+The laws are tested in absolute coordinates, where each has kernels of its own.
 """
 
 import copy
@@ -10,12 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from polhode.analysis.absolute import in_absolute
 from polhode.analysis.newton import mass_and_gradients, solve_saddle
 from polhode.elements.element import Element
 from polhode.errors import ModelError
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.runtime.core.dynamics import SOLVE
-from polhode.simulation.gaps import rounding
+from polhode.formulations.problem import Problem
+from polhode.runtime.core.dynamics import ACCELERATE, SOLVE
 from polhode.symbolic.scalar import Array
 
 _DIRECTIONS = 4  # Each is taken both ways, so that a kink that needs two conditions is seldom missed.
@@ -23,7 +25,9 @@ _FARTHER = 100.0  # The ratio of the two distances.
 # The nearer distance, free of units, and the least kink as a share of its row's slopes. Both lie well above
 # rounding, which is coarser for a callback, as its slopes come from differences.
 _EXACT, _BY_DIFFERENCES = (1e-11, 1e-9), (1e-8, 1e-4)
-_LEAST_JUMP = 1e-10
+_LEAST_JUMP = 1e-10  # Of a row's value, well above its rounding.
+_FAINT = 1e-2  # The share of a value's noise that its slopes are allowed, and the other way round.
+_DIFFERENCE = 1 / 8  # Of the distance from the state, so that a difference stays on one side of a kink.
 _ABSORBED = 1e-6  # A force of which the joints leave less than this moves nothing.
 _ROUNDINGS = 1e3  # The nearer distance is at least so many roundings of the positions.
 _REDUNDANT = 1e-12  # On the multipliers' diagonal, so that redundant rows have a pivot.
@@ -57,7 +61,7 @@ class _Neighbourhood:
         n, states, unit = layout.moving_rows, layout.state_rows, problem.scaling.unit
         self._by_differences = bool(problem.system.callbacks)
         near, self._least = _BY_DIFFERENCES if self._by_differences else _EXACT
-        self.near = max(near, _ROUNDINGS * rounding(problem, x))
+        self.near = max(near, _ROUNDINGS * problem.rounding(x))
         self._sizes = np.r_[unit[:n], np.maximum(unit[:states], np.abs(x[layout.v : layout.turns]))]
         self._mass, G = mass_and_gradients(problem, x)
         self.directions = np.random.default_rng(0).normal(size=(_DIRECTIONS, n + states))
@@ -90,7 +94,7 @@ class _Neighbourhood:
         """The slopes in the first direction, and in a third row the values."""
         probe = self.directions[0]
         if self._by_differences:  # A callback's own differences would reach across the kink.
-            is_position, step = np.arange(len(probe)) < part.layout.moving_rows, distance / 8
+            is_position, step = np.arange(len(probe)) < part.layout.moving_rows, distance * _DIFFERENCE
             ends = [
                 [part.vector("acceleration", self.moved(x, h * probe * own)) for h in (step, -step)]
                 for own in (is_position, ~is_position)
@@ -109,10 +113,10 @@ class _Neighbourhood:
         slopes = np.nan_to_num(self._slopes(part, beside, self._sizes, in_size=True)) * self._by_row
         values = np.abs(samples[:, 2]).max(axis=0)
         noise = np.vstack(
-            [self._least * slopes, _LEAST_JUMP * values + 1e-2 * self.near * slopes.sum(axis=0)]
+            [self._least * slopes, _LEAST_JUMP * values + _FAINT * self.near * slopes.sum(axis=0)]
         )
         if self._by_differences:
-            noise[:2] += self._least * (values + slopes[0]) * 1e-2
+            noise[:2] += self._least * (values + slopes[0]) * _FAINT
         return noise + _SPILL * noise.max(axis=1, keepdims=True)
 
     def _moves_anything(self, change: Array) -> bool:
@@ -152,7 +156,7 @@ class _Neighbourhood:
         return not (odd[:2].any() or np.isnan(own).any())
 
 
-def state_for_slopes(problem: AbsoluteProblem, x: Array) -> Array:
+def state_for_slopes(problem: Problem, x: Array) -> Array:
     """The whole state x, unless a law has a kink or a jump there, which is refused.
 
     Where laws meet that agree on both sides, as in max(u, 0) + min(u, 0), the slope at the very point may
@@ -165,16 +169,22 @@ def state_for_slopes(problem: AbsoluteProblem, x: Array) -> Array:
     }
     if not terms or not problem.layout.state_rows:
         return x
-    around, part = _Neighbourhood(problem, x), _with_only(problem, terms)
+    absolute, there = in_absolute(problem, x)
+    if absolute is not problem:
+        absolute.serve(ACCELERATE, there)
+    around, part = _Neighbourhood(absolute, there), _with_only(absolute, terms)
     if fault := around.fault(part):
-        culprit = _culprit(problem, around, terms)
+        culprit = _culprit(absolute, around, terms)
         sides = "value" if fault == "jump" else "slope"
         raise ModelError(
             f"The law of {culprit!r} has a {fault} at this state: its {sides} differs from one side to the "
             "other, as at a table's knot, at abs, max or if, or where a contact just touches. Give a state= on "
             "the side that you mean, or make the law smooth there."
         )
-    return x if around.is_typical(part) else around.moved(x, around.near * around.directions[0])
+    if around.is_typical(part):
+        return x
+    beside = problem.reduced(around.moved(there, around.near * around.directions[0]))
+    return np.r_[beside[: problem.layout.a], x[problem.layout.a :]]
 
 
 def _culprit(problem: AbsoluteProblem, around: _Neighbourhood, terms: Terms) -> Element:

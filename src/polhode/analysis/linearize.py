@@ -9,15 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polhode.analysis.coordinates import JointCoordinates
+from polhode.analysis.absolute import refuse_motion
+from polhode.analysis.coordinates import candidates, row_name
 from polhode.analysis.kinks import state_for_slopes
 from polhode.analysis.modes import eigenmodes
-from polhode.analysis.newton import RANK_TOLERANCE, null_space
+from polhode.analysis.newton import RANK_TOLERANCE, null_space, scaled
 from polhode.analysis.sparse_modes import Pencil, block_size
 from polhode.analysis.turning import STEADY_WITHIN, Observer
-from polhode.elements.element import Element
 from polhode.errors import ModelError, ModelWarning
-from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.problem import Problem
 from polhode.runtime.core.dynamics import ACCELERATE, SOLVE
 from polhode.simulation.gaps import listed
 from polhode.simulation.meshes import has_mesh
@@ -25,7 +25,7 @@ from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 
 MOST_ROWS = 4000  # Dense work grows as their cube.
-_SPARSE_FROM = 150  # Rows.
+_SPARSE_FROM = 150  # Rows of a model with a mesh. With fewer, all its modes cost little.
 _FASTEST_COUNTED = 1e2  # In 1/s. A stiff part must not excuse a large acceleration as steady.
 _ROUNDING = 1e-12  # Of the squared rate: the noise in a stiff model's accelerations.
 _WELL_POSED = 1e-3  # A joint's coordinate that moves less with the remaining freedoms would be a poor state.
@@ -36,7 +36,7 @@ _TIE = 1e-9  # Of rows whose sizes differ by less the first is taken, so that ro
 class Linear:
     """d/dt s = A s, for minimal states s. `basis` takes s to a perturbation, and `pick` takes it back."""
 
-    problem: AbsoluteProblem
+    problem: Problem
     x: Array
     A: Array
     basis: Array
@@ -52,13 +52,19 @@ def refuse_large(system: System, what: str) -> None:
         )
 
 
+def _accelerated(observer: Observer, x: Array) -> Array:
+    x = x.copy()
+    refuse_motion(observer.problem, x, observer.spin)
+    observer.problem.serve(ACCELERATE, x)
+    return x
+
+
 def linearize(observer: Observer, x: Array) -> Linear:
     """x must lie on its constraints."""
     problem, layout = observer.problem, observer.problem.layout
     refuse_large(problem.system, "Linearisation")
     n, states = layout.moving_rows, layout.state_rows
-    x = x.copy()
-    problem.serve(ACCELERATE, x)
+    x = _accelerated(observer, x)
     basis, pick, names = _minimal_states(problem, x)
     there = state_for_slopes(problem, x)
     by_q, by_v = (problem.sparse("acceleration_slopes", there, weights) for weights in ((0, 0, 1), (0, 1, 0)))
@@ -87,15 +93,14 @@ def lowest_modes(observer: Observer, x: Array, count: int | None) -> tuple[Array
         linear = linearize(observer, x)
         values, vectors = eigenmodes(linear.A, layout.state_rows - layout.moving_rows)
         return values[:count], (linear.basis @ vectors[:, :count])[: layout.moving_rows]
-    x = x.copy()
-    problem.serve(ACCELERATE, x)
+    x = _accelerated(observer, x)
     observer.refuse_wobble(x)
     pencil = Pencil(observer, state_for_slopes(problem, x))
     _warn_unless_steady(observer, x, pencil.fastest)
     return pencil.lowest(count)
 
 
-def accelerations(problem: AbsoluteProblem, x: Array, residuals: Array) -> Array:
+def accelerations(problem: Problem, x: Array, residuals: Array) -> Array:
     """The changes in acceleration that take out these columns of changes in the residual."""
     changes = np.ascontiguousarray(-residuals.T)
     if len(changes):
@@ -112,8 +117,9 @@ def _warn_unless_steady(observer: Observer, x: Array, rate: float) -> None:
         min(rate, _FASTEST_COUNTED),
     ) + _ROUNDING * (1 + rate**2)
     if (rows := np.flatnonzero(seen > limit)).size:
+        owners = listed(map(layout.owner_of, rows.tolist()))
         warnings.warn(
-            f"The state is neither at rest nor in steady motion: {listed(map(layout.owner_of, rows))} accelerates, so "
+            f"The state is neither at rest nor in steady motion: {owners} accelerates, so "
             "the linearisation holds for this instant only. Give state=ph.solve_static(model), or for a "
             "turning motion frame= a body that turns with it.",
             ModelWarning,
@@ -121,44 +127,33 @@ def _warn_unless_steady(observer: Observer, x: Array, rate: float) -> None:
         )
 
 
-def _minimal_states(problem: AbsoluteProblem, x: Array) -> tuple[Array, Array, list[str]]:
+def _minimal_states(problem: Problem, x: Array) -> tuple[Array, Array, list[str]]:
     """Joint coordinates and their rates where these are independent, and bodies' own for the rest."""
-    layout, joints = problem.layout, JointCoordinates(problem.system)
+    layout, bound = problem.layout, problem.bound_rows
     n, extra = layout.moving_rows, layout.state_rows - layout.moving_rows
-    unit, wide = problem.scaling.unit[:n], joints.extended(x)
+    unit = problem.scaling.unit[:n]
     by_q, by_v = (
-        joints.problem.sparse("velocity_gap_slopes", wide, weights)[layout.state_rows :, :n].toarray()
-        * unit
-        / joints.unit[:, None]
+        scaled(problem, problem.sparse("velocity_gap_slopes", x, weights))[layout.state_rows :, :n].toarray()
         for weights in ((0, 0, 1), (0, 1, 0))
     )
-    own, measures = joints.own, joints.measures
-    positions = null_space(by_v[own[own < joints.problem.layout.gap_rows - layout.state_rows]])
-    velocities = null_space(by_v[own])
+    still = np.eye(n)[bound]
+    positions = null_space(np.vstack([by_v[: layout.gap_rows - layout.state_rows], still]))
+    velocities = null_space(np.vstack([by_v, still]))
     dragged = (
-        -np.linalg.lstsq(by_v[own], by_q[own] @ positions, rcond=RANK_TOLERANCE)[0]
-        if len(own)
-        else 0 * positions
+        -np.linalg.lstsq(by_v, by_q @ positions, rcond=RANK_TOLERANCE)[0] if len(by_v) else 0 * positions
     )
     span = np.block([[positions, np.zeros_like(velocities)], [dragged, velocities]])
 
-    labels = [_title(joint) + (f"[{index}]" if joint._drivable() > 1 else "") for joint, index in joints.keys]
-    labels += [f"{_title(layout.owner_of(row))}.{problem.name_of(row)}" for row in range(layout.state_rows)]
-    sizes, candidates = np.r_[joints.unit[measures], unit][:, None], np.vstack([by_v[measures], np.eye(n)])
+    choice = candidates(problem, x)
+    slopes, rate_slopes = choice.slopes * unit, choice.rate_slopes * unit
     by_position, by_rate = (
-        _independent(candidates @ free, len(measures)) for free in (positions, velocities)
+        _independent(slopes @ free / choice.unit[:, None], choice.joints) for free in (positions, velocities)
     )
-    rate_rows = np.hstack([np.vstack([by_q[measures], np.zeros((n, n))]), candidates])
-    pick = np.vstack(
-        [(np.hstack([candidates, 0 * candidates]) * sizes)[by_position], (rate_rows * sizes)[by_rate]]
-    )
+    pick = np.block([[slopes[by_position], 0 * slopes[by_position]], [rate_slopes[by_rate], slopes[by_rate]]])
     units = np.r_[unit, unit]
     basis = units[:, None] * span @ np.linalg.inv(pick @ span)
-    names = (
-        [labels[k] for k in by_position]
-        + [labels[k] + " rate" for k in by_rate]
-        + labels[len(measures) + n :]
-    )
+    names = [choice.names[k] for k in by_position] + [choice.names[k] + " rate" for k in by_rate]
+    names += [row_name(problem, row) for row in range(n, layout.state_rows)]
 
     def with_states(matrix: Array) -> Array:
         return np.block(
@@ -166,10 +161,6 @@ def _minimal_states(problem: AbsoluteProblem, x: Array) -> tuple[Array, Array, l
         )
 
     return with_states(basis), with_states(pick / units), names
-
-
-def _title(element: Element) -> str:
-    return element.name or repr(element)
 
 
 def _independent(rows: Array, preferred: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""`model.check()`: freedoms, redundant constraints, and reactions that are not unique."""
+"""`model.check()`: freedoms, redundant constraints, and reactions that are not unique, in absolute coordinates."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

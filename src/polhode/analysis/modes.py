@@ -8,6 +8,9 @@ from polhode.symbolic.scalar import Array
 _CRUMBS = 1e-9
 _ROW_NOISE, _NOISE = 1e-14, 1e-13  # The rounding in an entry: by the largest of its row, and by the norm.
 _LEAST_FLOOR, _MOST_FLOOR = 1e-12, 1e-8  # Of the norm: the bounds on what counts as a zero singular value.
+_DISTURBANCES = 3  # By chance, one may all but miss a multiple zero.
+_APART = 0.1  # A size below this share of another is clearly the smaller.
+_LOST = 1e-3  # Of a root: a trace that is larger is not a correction to it.
 
 
 def eigenmodes(A: Array, first_order: int) -> tuple[Array, Array]:
@@ -32,10 +35,10 @@ def eigenmodes(A: Array, first_order: int) -> tuple[Array, Array]:
     # An eigenvalue that a small disturbance hardly moves is no zero, however small beside the stiffest.
     noise = _ROW_NOISE * np.abs(A).max(axis=1, keepdims=True) * scale / scale[:, None] + _NOISE * norm
     rng, moved = np.random.default_rng(0), np.zeros(len(A))
-    for _ in range(3):  # By chance, one may all but miss a multiple zero.
+    for _ in range(_DISTURBANCES):
         disturbed = np.linalg.eigvals(balanced + noise * rng.normal(size=A.shape))
         moved = np.maximum(moved, np.abs(rough[:, None] - disturbed).min(axis=1))
-    certain = np.count_nonzero(moved < 0.1 * np.abs(rough))
+    certain = np.count_nonzero(moved < _APART * np.abs(rough))
     while rest.size:
         _, sizes, directions = np.linalg.svd(rest)
         rank = max(np.count_nonzero(sizes > floor), certain)
@@ -50,7 +53,7 @@ def eigenmodes(A: Array, first_order: int) -> tuple[Array, Array]:
         # What was taken out with the zeros has a trace. It belongs to a real root that lies alone beside them.
         nearest, second = np.argsort(np.abs(values))[:2]
         lost = np.trace(balanced) - np.trace(rest)
-        if 1e3 * abs(lost) < abs(values[nearest]) < 0.1 * abs(values[second]):
+        if abs(lost) / _LOST < abs(values[nearest]) < _APART * abs(values[second]):
             values[nearest] += lost
     vectors = vectors[:, linear_sum_assignment(np.abs(values[:, None] - rough))[1]]
     still = zeros[0] if zeros else np.zeros((len(A), 0))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.problem import Problem
 from polhode.symbolic.scalar import Array
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _REACTION_ROUNDS = 6  # Of refinement, which takes out that shift's error.
 RANK_TOLERANCE = 1e-9  # A singular value below this share of the largest is rounding.
 
 
-def scaled(problem: AbsoluteProblem, matrix: "sparray") -> "csr_array":
+def scaled(problem: Problem, matrix: "sparray") -> "csr_array":
     """A matrix on the rows, with displacements, forces and gaps measured in their units."""
     unit, matrix = problem.scaling.unit, matrix.tocsr(copy=True)
     factors = np.where(np.arange(len(unit)) < problem.layout.moving_rows, unit, 1 / unit)
@@ -28,7 +28,7 @@ def scaled(problem: AbsoluteProblem, matrix: "sparray") -> "csr_array":
     return matrix
 
 
-def mass_and_gradients(problem: AbsoluteProblem, x: Array) -> tuple["csr_array", "csr_array"]:
+def mass_and_gradients(problem: Problem, x: Array) -> tuple["csr_array", "csr_array"]:
     """M, and the gradients of all constraints, in the order of their rows."""
     layout, matrix = problem.layout, scaled(problem, problem.sparse("mass", x))
     return matrix[: layout.moving_rows, : layout.moving_rows], matrix[

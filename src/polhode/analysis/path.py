@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from polhode.analysis.bordered import Bordered
-from polhode.analysis.crossings import Crossings, modes_at
+from polhode.analysis.crossings import Crossings, modes_at, switch_count
 from polhode.analysis.settling import carried, state_values
 from polhode.errors import SolverError
-from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.problem import Problem
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
-from polhode.system.system import System
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -24,10 +23,11 @@ if TYPE_CHECKING:
 MOST_POINTS = 2000
 _SHARPEST_BEND = 0.15  # In rad, between the tangents at two points.
 _AT_A_CORNER = 1e-6  # Of the spacing: a step this short that changes a switch may bend as it will.
-_CONVERGED = 1e-11
-_MOST_ITERATIONS = 20
+_CONVERGED = 1e-11  # A Newton step along the path's measure: a little above the rounding of a stiff model.
+_MOST_ITERATIONS = 20  # If these do not suffice, a shorter step is cheaper than more.
 _SLOW = 0.02  # If an iteration leaves more than this of the last one's step, the factors are made afresh.
 _DIFFERENCE = 1e-6  # In progress, for the slope of the residual.
+_GROWTH = 1.5  # Of a step after one that stood: less than undoes the halving after one that failed.
 _SHORTEST = 1e-9  # Of the spacing: if no step this short can be taken, the path ends.
 _ARRIVED = 1 - 1e-12  # The progress that is the end, but for rounding.
 _LEAST_REACH = 1e-9  # In model sizes, so that a parameter that moves nothing still gives a measure.
@@ -40,7 +40,7 @@ _SECANT_STEPS = 8  # They converge faster than linearly, from within one step of
 
 @dataclass
 class Point:
-    problem: AbsoluteProblem
+    problem: Problem
     x: Array
     progress: float  # 0 at the parameter's first value, and 1 at its last.
     slope: Array  # Of all the unknowns, by arc length.
@@ -49,12 +49,12 @@ class Point:
     is_limit: bool = False
 
 
-def follow(system_at: Callable[[float], System], x: Array, spacing: float, points: list[Point]) -> None:
-    """Fill `points`, from the equilibrium x on. `system_at(progress)` gives the system.
+def follow(problem_at: Callable[[float], Problem], x: Array, spacing: float, points: list[Point]) -> None:
+    """Fill `points`, from the equilibrium x on. `problem_at(progress)` gives the problems, all in one scaling.
 
     The points lie at most `spacing` apart along the path.
     """
-    tracker, length = _Tracker(system_at, x), spacing
+    tracker, length = _Tracker(problem_at, x), spacing
     points.append(tracker.first)
     while len(points) < MOST_POINTS and length > _SHORTEST * spacing:
         last = points[-1]
@@ -75,7 +75,7 @@ def follow(system_at: Callable[[float], System], x: Array, spacing: float, point
                 points.append(end)
                 return
             points.append(new)
-        length = spacing if is_short else min(1.5 * length, spacing)
+        length = spacing if is_short else min(_GROWTH * length, spacing)
     raise SolverError(
         f"The path of equilibria does not reach the parameter's end value: it got at most "
         f"{max(point.progress for point in points):.1%} of the way in {len(points)} points. Give a nearer end. "
@@ -94,9 +94,9 @@ def _is_corner(before: Point, after: Point) -> bool:
 
 
 class _Tracker:
-    def __init__(self, system_at: Callable[[float], System], x: Array) -> None:
-        problem = AbsoluteProblem(system_at(0.0))
-        self._system_at, self._scaling, self._layout = system_at, problem.scaling, problem.layout
+    def __init__(self, problem_at: Callable[[float], Problem], x: Array) -> None:
+        problem = problem_at(0.0)
+        self._problem_at, self._layout = problem_at, problem.layout
         self._along = np.r_[np.zeros(self._layout.moving_rows), 1.0]
         self._factors: SuperLU | None = None
         self._reach = 1.0
@@ -108,22 +108,20 @@ class _Tracker:
             self._reach = float(np.clip(np.nan_to_num(size, nan=1.0), _LEAST_REACH, 1.0))
             self.first = self._point(problem, x, 0.0, slope)
 
-    def _problem(self, progress: float, x: Array) -> AbsoluteProblem:
-        problem = AbsoluteProblem(self._system_at(progress))
-        problem.scaling = self._scaling  # One measure for the whole path.
+    def _problem(self, progress: float, x: Array) -> Problem:
+        problem = self._problem_at(progress)
         problem.system.put_constants(x)
         return problem
 
-    def _residual(self, problem: AbsoluteProblem, x: Array) -> Array:
+    def _residual(self, problem: Problem, x: Array) -> Array:
         with overriding(problem.system.parameters):  # A callback reads them as it runs.
             return self._equations.residual(problem, x)
 
     def _matrix(
-        self, problem: AbsoluteProblem, x: Array, progress: float, normal: Array, residual: Array
+        self, problem: Problem, x: Array, progress: float, normal: Array, residual: Array
     ) -> csc_array:
-        h = (
-            _DIFFERENCE if progress < 0.5 else -_DIFFERENCE
-        )  # The parameter may mean nothing beyond its range.
+        # Inwards, since the parameter may mean nothing beyond its range.
+        h = _DIFFERENCE if progress < 0.5 else -_DIFFERENCE
         beside = self._residual(self._problem(progress + h, moved := x.copy()), moved)
         last_row = np.append(normal[:-1] / self._reach, normal[-1])
         with overriding(problem.system.parameters):
@@ -156,13 +154,13 @@ class _Tracker:
     def _measured(self, step: Array) -> Array:
         return np.append(step[: self._layout.moving_rows] / self._reach, step[-1])
 
-    def _point(self, problem: AbsoluteProblem, x: Array, progress: float, slope: Array) -> Point:
+    def _point(self, problem: Problem, x: Array, progress: float, slope: Array) -> Point:
         slope = slope / np.linalg.norm(self._measured(slope))
         with overriding(problem.system.parameters):
             x = self._equations.with_least_reactions(problem, x)
         return Point(problem, x, progress, slope, self._measured(slope))
 
-    def _stepped(self, problem: AbsoluteProblem, x: Array, step: Array) -> Array:
+    def _stepped(self, problem: Problem, x: Array, step: Array) -> Array:
         n, states = self._layout.moving_rows, self._layout.state_rows
         change = step[:states] * self._equations.unit
         moved = problem.moved(x, change[:n])
@@ -214,7 +212,7 @@ class _Tracker:
         """Whether a step may stand: it bends little, and passes through no contact."""
         if not _is_straight(before, after):
             return False
-        if self._layout.records == self._layout.modes:
+        if not switch_count(before.problem):
             return True
         n = self._layout.moving_rows
         move = length * (before.slope + after.slope)[:n] / 2 * self._equations.unit[:n]

@@ -1,6 +1,7 @@
 """The nearest state in which rigid shapes at most touch, and joints are within their limits.
 
 Each step is the least one for the gaps made linear. The joints are closed again after it.
+As a part of assembly, this is in absolute coordinates.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,9 +28,11 @@ if TYPE_CHECKING:
     from polhode.analysis.assemble import Assembly
 
 _CLEAR = 1e-11  # The overlap aimed at, in sizes of the smaller shape: less than a run counts as a touch.
-_MOST_STEPS = 100
+_MOST_STEPS = 100  # A backstop: each loop ends when it stops gaining.
 _PATIENCE = 6  # Steps without progress. One that meets a new contact may well make things worse.
-_NUDGE = 0.05  # In rad: enough to bend a straight leg, whose length no small turn changes.
+_PROGRESS = 0.99  # The overlap must fall to this share of its least.
+_ADVANCE, _RETREAT = 1.5, 0.25  # Factors on a step, after one that stood and after one that failed.
+_NUDGES, _NUDGE = 3, 0.05  # In rad: enough to bend a straight leg, whose length no small turn changes.
 _SAME = 1e-9  # Two distances that differ by this share are told apart by rounding alone.
 _NEAREST = 1e-6  # A step this small beside the way gone is not worth taking.
 _LEAST_SHARE = 1e-3  # Of the way back. If even so little overshoots, the pose is as near as it gets.
@@ -70,7 +73,7 @@ class Separation:
         self._depth = -pose.points["gap"].min()
         self._margin = min(2 * self._depth, self._probe.blueprint.size)
         best = pose = self._parted(self._pose(x))
-        for seed in range(3):
+        for seed in range(_NUDGES):
             if pose.is_within(TOUCHING):
                 break
             nudge = self._turns * np.random.default_rng(seed).uniform(-_NUDGE, _NUDGE, len(self._turns))
@@ -88,7 +91,7 @@ class Separation:
         # Near a singular position the linear gaps ask for a leap.
         longest = np.maximum(1.0, 2 * self._depth / assembly.unit)
         step = assembly.shortened(step / np.abs(step / longest).max(initial=1.0))
-        for share in (1, 1 / 4, 1 / 16) if np.isfinite(step).all() else ():
+        for share in (1, _RETREAT, _RETREAT**2) if np.isfinite(step).all() else ():
             if (x := self._close(assembly.moved(pose.x, share * step))) is not None:
                 return self._pose(x)
         return None
@@ -100,7 +103,7 @@ class Separation:
             if pose.is_within(_CLEAR) or idle > (0 if best.is_within(TOUCHING) else _PATIENCE):
                 break
             pose = self._after(pose, self._step(pose, 0 * self._roots)) or pose
-            idle = 0 if pose.overlap < 0.99 * best.overlap else idle + 1
+            idle = 0 if pose.overlap < _PROGRESS * best.overlap else idle + 1
             best = pose if pose.overlap < best.overlap else best
         return best
 
@@ -114,11 +117,11 @@ class Separation:
             trial = self._parted(self._after(pose, step) or pose)
             new_way, new_distance = self._way(start, trial.x)
             if trial.is_within(TOUCHING) and new_distance < distance:
-                pose, way, distance, share = trial, new_way, new_distance, min(1.0, 1.5 * share)
+                pose, way, distance, share = trial, new_way, new_distance, min(1.0, _ADVANCE * share)
             elif abs(new_distance - distance) < _SAME * distance:
                 break
             else:
-                share /= 4
+                share *= _RETREAT
         return pose
 
     def _way(self, start: Array, x: Array) -> tuple[Array, float]:

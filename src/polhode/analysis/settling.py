@@ -15,24 +15,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from polhode.analysis.turning import Observer
-from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.simulation.gaps import rounding
+from polhode.formulations.problem import Problem
 from polhode.symbolic.scalar import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _NOISE = 1e3  # A rate below so many roundings of its terms is zero.
-_PACE_FACTOR = 4.0
-_WARY_FACTOR = (
-    1.4  # After an overshoot, until the rates have halved: a drive that saturates would swing for ever.
-)
+_PACE_FACTOR = 4.0  # By which σ falls after a good step, and rises after one that went too far.
+_WARY_FACTOR = 1.4  # After an overshoot, until the rates halve: a drive that saturates would swing for ever.
 _LEAST_PACE = 1e-9  # Of a group's fastest rate. With less, rounding would change what the group conserves.
 _MOST_CURVATURE = 0.25  # How far a rate may end from its linear prediction, as a share of its terms.
 _CREEP = 1e-30  # A velocity that picks the side of a law such as |v|, and changes nothing else.
 
 
-def state_values(problem: AbsoluteProblem, x: Array) -> Array:
+def state_values(problem: Problem, x: Array) -> Array:
     """A view of the first-order states in x."""
     return x[problem.layout.v + problem.layout.moving_rows : problem.layout.turns]
 
@@ -46,7 +43,7 @@ def coupled_groups(by_states: csr_array) -> list[Array]:
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
 
-def carried(problem: AbsoluteProblem, x: Array, move: Array) -> Array:
+def carried(problem: Problem, x: Array, move: Array) -> Array:
     """∫ ∂φ/∂v dq along a move of the coordinates, by the classical Runge–Kutta rule."""
     layout = problem.layout
     n, end = layout.moving_rows, layout.state_rows
@@ -71,7 +68,7 @@ class Settling:
     `pace` is σ, and `open` marks the states whose rates are not yet zero.
     """
 
-    def __init__(self, problem: AbsoluteProblem, observer: Observer | None) -> None:
+    def __init__(self, problem: Problem, observer: Observer | None) -> None:
         layout = problem.layout
         self._problem, self._observer = problem, observer
         self._rows = slice(layout.moving_rows, layout.state_rows)
@@ -97,7 +94,7 @@ class Settling:
         self._sizes = np.maximum(self._sizes, np.abs(state_values(problem, x)))
         rates = -problem.vector("residual", x)[own]
         terms = abs(self._by_z) @ self._sizes + abs(self._by_q).sum(axis=1)
-        was_open, self.open = self.open, np.abs(rates) > _NOISE * rounding(problem, x) * terms
+        was_open, self.open = self.open, np.abs(rates) > _NOISE * problem.rounding(x) * terms
         # One that nothing reads waits, since what it would gather on the way depends on the way.
         self._is_read |= abs(self._by_z).sum(axis=0) + abs(self._push).sum(axis=0) > 0
         is_due = balanced and not ((was_open | self.open) & self._is_read).any()
@@ -162,7 +159,7 @@ class Settling:
         )
         self._largest_push = np.maximum(self._largest_push, self.force_noise())
         terms = abs(self._push) @ np.abs(change) + self._largest_push
-        noise = _NOISE * rounding(problem, there) * np.abs(before)
+        noise = _NOISE * problem.rounding(there) * np.abs(before)
         return bool(
             (np.abs(before - after - self._push @ change) <= _MOST_CURVATURE * terms + noise)[terms > 0].all()
         )

@@ -1,4 +1,7 @@
-"""Analyses that know no contact between shapes, limits or dry friction go ahead only where these play no part."""
+"""Analyses that know no contact between shapes, limits or dry friction go ahead only where these play no part.
+
+Shapes are placed in absolute coordinates, whatever those of the analysis.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +15,7 @@ from polhode.arguments import Arguments
 from polhode.elements.node import Unit
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import has_contact
+from polhode.formulations.problem import Problem
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
 
@@ -26,13 +30,13 @@ _MOST_STRIDES = 200  # For one step, however long, as a solve that fails takes e
 class Clearance:
     """Refuses dry friction at once, and shapes that touch and joints past their limits wherever it is asked."""
 
-    def __init__(self, given: Arguments, problem: AbsoluteProblem) -> None:
+    def __init__(self, given: Arguments, problem: Problem) -> None:
         self._given, self._problem = given, problem
         self._probe: Probe | None = None
         if has_contact(problem.system):
             from polhode.simulation.touching import Probe
 
-            self._probe = Probe(problem)
+            self._probe = Probe(AbsoluteProblem(problem.system))
             if (joint := self._probe.joint_with_friction()) is not None:
                 given.refuse(
                     f"{joint!r} has dry friction, which only simulate takes into account. To leave it out, give "
@@ -49,7 +53,7 @@ class Clearance:
             return
         from polhode.simulation.touching import TOUCHING, overlap_of
 
-        points = self._probe.points(x)
+        points = self._probe.points(self._problem.expanded(x))
         self._refuse_shapes(points)
         for point in points[points["key"] < 0]:
             if point["gap"] < -TOUCHING * point["span"]:
@@ -74,7 +78,8 @@ class Clearance:
         """The shapes on the straight way between two states, each stride as long as the least gap."""
         if self._probe is None or not self._probe.blueprint.parts.moving:
             return
-        layout, blueprint = self._problem.layout, self._probe.blueprint
+        layout, blueprint = self._problem.system.layout, self._probe.blueprint
+        start, end = map(self._problem.expanded, (start, end))
         turns, change = slice(HEADER + layout.plain_rows, layout.v), np.abs(end - start)
         plain, is_length = change[HEADER : turns.start], layout.units[: layout.plain_rows] == Unit.LENGTH
         angle = max(plain[~is_length].max(initial=0.0), 4 * change[turns].max(initial=0.0))

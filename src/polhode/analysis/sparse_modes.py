@@ -16,7 +16,14 @@ from polhode.errors import ModelWarning
 from polhode.runtime.core.dynamics import EPSILON
 from polhode.symbolic.scalar import Array
 
-_MOST_ROUNDS = 300
+_MOST_ROUNDS = 300  # A backstop, for values that lie close together.
+_SHIFTING_ROUNDS = (3, 7, 11)  # Few, since each new shift costs a factorisation.
+_SHIFT_RANGE = (0.3, 3)  # A shift stays if the best one is within these multiples of it.
+# The iteration has stalled after more rounds than this that each leave this share of the residual.
+_PATIENCE, _PROGRESS = 3, 0.9
+_RATE = 20  # In shifts: the size of the block's values, which velocities are measured against.
+_MARGIN, _LEAST_MARGIN = 1.01, 1e-6  # Of the largest zero and of the shift: Schur's values round otherwise.
+_MOVES = 0.1  # A direction with less of its length in δq is the velocity of a freedom that is counted.
 _FIRST_SHIFT, _LEAST_SHIFT = 1e-6, 1e-7  # Of the typical frequency. At zero a free body would be singular.
 _SHIFT_SHARE = 0.05  # Of the median of the block's values.
 _CONVERGED, _GOOD_ENOUGH = 1e-12, 1e-6  # The vectors' residual: that aimed at, and that taken once it stalls.
@@ -78,12 +85,14 @@ class Pencil:
             wanted = np.argsort(np.abs(values))[: 2 * count]
             vectors = block @ mixes[:, wanted]
             miss = (np.linalg.norm(image @ mixes[:, wanted] / inverses[wanted] - vectors, axis=0)).max()
-            best, stalled = (miss, 0) if miss < 0.9 * best else (best, stalled + 1)
+            best, stalled = (miss, 0) if miss < _PROGRESS * best else (best, stalled + 1)
             # Far below the wanted values, the shift would let the zeros drown them. Far above, it would be slow.
             better = max(_SHIFT_SHARE * np.median(np.abs(values)), _LEAST_SHIFT * self._typical)
-            if round_ in (3, 7, 11) and not 0.3 < better / shift < 3:
+            if round_ in _SHIFTING_ROUNDS and not _SHIFT_RANGE[0] < better / shift < _SHIFT_RANGE[1]:
                 shift, inverse, best = better, self._inverse(better), np.inf
-            elif round_ > 3 and (miss < _CONVERGED or (stalled > 3 and miss < _GOOD_ENOUGH)):
+            elif round_ > _SHIFTING_ROUNDS[0] and (
+                miss < _CONVERGED or (stalled > _PATIENCE and miss < _GOOD_ENOUGH)
+            ):
                 break
         else:
             message = (
@@ -106,7 +115,7 @@ class Pencil:
         )
 
     def _inverse(self, shift: float) -> Callable[[Array], Array]:
-        """Its vectors are free of units, with the velocities measured against 20 σ."""
+        """Its vectors are free of units."""
         from scipy.sparse import block_array, block_diag, csr_array, diags_array, eye_array, hstack, vstack
         from scipy.sparse.linalg import splu
 
@@ -129,7 +138,7 @@ class Pencil:
         )
         soft = -_REDUNDANT * eye_array(G.shape[0])
         factors = splu(block_array([[own @ H @ own, reactions @ columns], [rows @ G, soft]], format="csc"))
-        rate = 20 * shift
+        rate = _RATE * shift
         units = np.r_[self._unit[:n], rate * self._unit[:n], rate**2 * self._state_units][:, None]
 
         def inverse(block: Array) -> Array:
@@ -152,9 +161,9 @@ def _freedoms(positions: Array, projected: Array, shift: float, zeros: Array) ->
 
     if not zeros.size:
         return positions[:, :0]
-    within = 1.01 * np.abs(zeros).max() + 1e-6 * shift
+    within = _MARGIN * np.abs(zeros).max() + _LEAST_MARGIN * shift
     _, basis, size = schur(
         projected, sort=lambda x, y: abs(shift * complex(x, y) + 1) <= within * abs(complex(x, y))
     )
     directions, shares, _ = np.linalg.svd(positions @ basis[:, :size], full_matrices=False)
-    return directions[:, shares > 0.1]
+    return directions[:, shares > _MOVES]

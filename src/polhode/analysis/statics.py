@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from polhode.analysis.crossings import Crossings
+from polhode.analysis.absolute import in_absolute, refuse_motion
+from polhode.analysis.crossings import Crossings, switch_count
 from polhode.analysis.newton import least_reactions, mass_and_gradients, scaled, solve_saddle
 from polhode.analysis.settling import Settling
 from polhode.analysis.smooth import Clearance
 from polhode.analysis.turning import Observer
 from polhode.elements.node import Unit
 from polhode.errors import SolverError
-from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.problem import Problem
 from polhode.runtime.core.dynamics import EPSILON
 from polhode.simulation.diagnosis import not_finite
-from polhode.simulation.gaps import listed, refuse_gaps, rounding
+from polhode.simulation.gaps import listed, refuse_gaps
 from polhode.simulation.meshes import has_mesh
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
@@ -27,13 +28,13 @@ if TYPE_CHECKING:
 
 _LONGEST_TURN = 0.4  # In rad, of one step: the linearisation of a rotation holds no further.
 _PATIENCE = 60  # Iterations with no fall in the residual, after which there is no equilibrium.
+_MESH_PATIENCE, _STATES_PATIENCE = 10, 3  # Factors on that: a mesh creeps, and states must find their pace.
 _STRAIGHT_TURN = 1e-2  # In rad. Such a step leaves its joints by less than 1e-4 of the lever.
 _SHORTENINGS = 4  # Each takes a step to a third, so these bring the longest turn down to that.
 _HALVINGS = 10  # Of the part of a step in which the force turns against it: Newton's method does the rest.
 _PER_SWITCH = 5  # More iterations: the contacts of a pile close one by one, with no fall in the residual.
-_MOST_GROWTH = (
-    30  # Of a step over one that was cut short. In a far longer one, contacts would be too fine to find.
-)
+# Of a step over one that was cut short. In a far longer one, contacts would be too fine to find.
+_MOST_GROWTH = 30
 _RUNAWAY = 1e-6  # Positions whose rounding is this share of the model's size have run away.
 _ROUNDINGS = 16  # A force or a gap within so many roundings of its terms is zero.
 _FINAL_CAUTION = 1e4  # The damping by the residual once that is rounding, which must not move loose parts.
@@ -45,6 +46,11 @@ _MOST_ATTEMPTS = 40  # At one step. Each triples the damping, so these span all 
 _LEAST_DAMPING, _ROW_DAMPING = 1e-12, 1e-14
 _REDUNDANT = 1e-11  # On the multipliers' diagonal, so that redundant rows have a pivot.
 _LEAST_OVERSHOOT = 1e-3  # A shorter step that overshoots is no reason for more damping.
+_CAUTION_FACTOR = 3.0  # By which the damping rises after a bad step, and falls after a good one.
+_IN_LINE = 0.5  # The cosine from which two steps point one way, or with its sign changed opposite ways.
+_CLOSING = 0.1  # A gap of this share of a step makes it one that closes joints, which need not go downhill.
+_BLIND = 0.1  # A stiffness below this share of the damping has no say in a step.
+_WORTH_NAMING = 0.1  # Of the largest move: bodies with less are left out of the message.
 
 
 class Balance:
@@ -53,12 +59,14 @@ class Balance:
     With an observer they are those of the motion that is steady for it, and x has that motion's velocities.
     """
 
-    def __init__(self, problem: AbsoluteProblem, x: Array, observer: Observer | None = None) -> None:
+    def __init__(self, problem: Problem, x: Array, observer: Observer | None = None) -> None:
         self.observer = observer
         layout, unit = problem.layout, problem.scaling.unit
         residual = problem.vector("residual", x)
         if not np.isfinite(residual).all():
-            raise not_finite(problem, x) or SolverError("The static solve diverged. Check the loads' signs.")
+            raise not_finite(*in_absolute(problem, x)) or SolverError(
+                "The static solve diverged. Check the loads' signs."
+            )
         self.problem, self.x, self.moving = problem, x, slice(0, layout.moving_rows)
         self.force = -(residual * unit)[self.moving]
         self.gap = -(residual / unit)[layout.state_rows :]
@@ -85,15 +93,16 @@ class Balance:
         return x
 
 
-def at_rest(problem: AbsoluteProblem, x: Array) -> Array:
+def at_rest(problem: Problem, x: Array) -> Array:
     layout, x = problem.layout, x.copy()
     x[layout.v : layout.v + layout.moving_rows] = x[layout.a :] = 0.0
     problem.count_turns(x)
-    refuse_gaps(problem, x)
+    refuse_motion(problem, x)
+    refuse_gaps(*in_absolute(problem, x))
     return x
 
 
-def solve_static(problem: AbsoluteProblem, x: Array, load_steps: int, clearance: Clearance) -> Array:
+def solve_static(problem: Problem, x: Array, load_steps: int, clearance: Clearance) -> Array:
     """A whole state in equilibrium, with the reactions of least norm."""
     x = at_rest(problem, x)
     for load in np.arange(1, load_steps + 1) / load_steps:
@@ -111,13 +120,12 @@ def solve_steady(observer: Observer, x: Array, clearance: Clearance) -> Array:
     """A whole state that is at rest for the observer. Each part keeps the velocity that it has relative to that."""
     problem, layout, x = observer.problem, observer.problem.layout, x.copy()
     x[layout.a :] = 0.0
+    refuse_motion(problem, x, observer.spin)
     observer.carried(x, x)
     return finished(problem, _clear_equilibrium(problem, x, observer, clearance))
 
 
-def _clear_equilibrium(
-    problem: AbsoluteProblem, x: Array, observer: Observer | None, clearance: Clearance
-) -> Array:
+def _clear_equilibrium(problem: Problem, x: Array, observer: Observer | None, clearance: Clearance) -> Array:
     clearance.check(x)
     iterates, layout = [x], problem.layout
     states = Settling(problem, observer) if layout.state_rows > layout.moving_rows else None
@@ -130,7 +138,7 @@ def _clear_equilibrium(
     return x
 
 
-def finished(problem: AbsoluteProblem, x: Array) -> Array:
+def finished(problem: Problem, x: Array) -> Array:
     multipliers = slice(problem.layout.a + problem.layout.state_rows, None)
     x = x.copy()
     x[multipliers] = 0.0
@@ -141,7 +149,7 @@ def finished(problem: AbsoluteProblem, x: Array) -> Array:
 
 
 def equilibrium(
-    problem: AbsoluteProblem,
+    problem: Problem,
     x: Array,
     observer: Observer | None = None,
     states: Settling | None = None,
@@ -157,17 +165,17 @@ def equilibrium(
     best, waited, settled, caution = np.inf, 0, 0, 1.0
     # A slender body bends along a narrow valley: each step stretches it, and the residual falls only at the end.
     meshed, last_step, balanced = has_mesh(problem.system), step, False
-    patience = _PATIENCE * (10 if meshed else 1 if states is None else 3)
-    patience += _PER_SWITCH * (layout.records - layout.modes)
+    patience = _PATIENCE * (_MESH_PATIENCE if meshed else 1 if states is None else _STATES_PATIENCE)
+    patience += _PER_SWITCH * switch_count(problem)
     least_rounding = _rounding_as_built(problem)
-    while waited < patience and rounding(problem, balance.x) < _RUNAWAY:
+    while waited < patience and problem.rounding(balance.x) < _RUNAWAY:
         own_stiffness, G = balance.matrices()
         reactions = (balance.x[layout.a :] * problem.scaling.unit)[layout.state_rows :]
         K, force, carried = own_stiffness, balance.force, abs(G).T @ np.abs(reactions)
         if states is not None:
             states.linearize(balance.x, balanced=balanced)
             (K, force), carried = states.condensed(K, force), carried + states.force_noise()
-        noise, stiffness = _ROUNDINGS * max(rounding(problem, balance.x), least_rounding), abs(K).sum(axis=1)
+        noise, stiffness = _ROUNDINGS * max(problem.rounding(balance.x), least_rounding), abs(K).sum(axis=1)
         # Row by row, so that a stiff part's rounding hides no load on a soft or loose one.
         open_rows = np.abs(force) > noise * (stiffness + carried) + _ROUNDINGS * EPSILON * loads
         size = np.abs(force[open_rows] if open_rows.any() else force).max(initial=0.0)
@@ -176,7 +184,7 @@ def equilibrium(
             # A few careful steps still gain in the soft directions.
             settled, caution = settled + 1, _FINAL_CAUTION
             # Rounding in a mesh's stiff rows can hide a pull on its soft ones, which keeps the steps in line.
-            gaining = meshed and _cosine(step, last_step) > 0.5
+            gaining = meshed and _cosine(step, last_step) > _IN_LINE
             still = size == 0 or (settled > 1 and np.abs(step).max() < _STILL)
             if states is not None and states.open.any():
                 settled = 1
@@ -193,12 +201,12 @@ def equilibrium(
             turn = np.abs(step[is_angle]).max(initial=0.0)
             if (
                 turn <= _LONGEST_TURN
-                and (step @ (H @ step) >= 0 or gap > 0.1 * np.abs(step).max())
+                and (step @ (H @ step) >= 0 or gap > _CLOSING * np.abs(step).max())
                 and not (turn > _STRAIGHT_TURN and attempt < _SHORTENINGS and _may_go_round(balance, step))
             ):
                 # With no stiffness to go by, steps may swing across the one place that has some.
-                is_blind = abs(step @ (K @ step)) < 0.1 * damping * (step @ step)
-                swings = is_blind and _cosine(step, last_step) < -0.5
+                is_blind = abs(step @ (K @ step)) < _BLIND * damping * (step @ step)
+                swings = is_blind and _cosine(step, last_step) < -_IN_LINE
                 share = _share_to_take(balance, step, force - balance.force, swings=swings, meshed=meshed)
                 step = share * step
                 trial = balance.stepped(step, share * change * (damping + stiffest))
@@ -206,20 +214,22 @@ def equilibrium(
                     K, force = states.condensed(own_stiffness, balance.force)
                 elif np.isfinite(problem.vector("residual", trial)).all():
                     break
-            caution = 3 * damping / (size or 1.0)
+            caution = _CAUTION_FACTOR * damping / (size or 1.0)
         else:
             break
         balance = Balance(problem, trial, observer)
         if note is not None:
             note(trial)
         overshot = step @ balance.force < -abs(step @ force)
-        caution *= 3.0 if overshot and np.abs(step).max() > _LEAST_OVERSHOOT else 1 / 3
+        caution *= (
+            _CAUTION_FACTOR if overshot and np.abs(step).max() > _LEAST_OVERSHOOT else 1 / _CAUTION_FACTOR
+        )
         if _MOST_GROWTH * share < 1:
             caution = max(caution, damping / (_MOST_GROWTH * share * (size or 1.0)))
     raise _no_equilibrium(balance, step, states, is_moving=not balanced)
 
 
-def _rounding_as_built(problem: AbsoluteProblem) -> float:
+def _rounding_as_built(problem: Problem) -> float:
     """That of the bodies' places, which a slider's or a rotor's coordinate does not show."""
     layout, system = problem.layout, problem.system
     places = [value_of(getattr(body, "position", 0.0)) for body in system.elements if body.kind == "body"]
@@ -235,7 +245,7 @@ def _cosine(a: Array, b: Array) -> float:
 def _may_go_round(balance: Balance, step: Array) -> bool:
     """A straight step that turns a jointed body leaves its joints, and so may miss a contact in its way."""
     problem = balance.problem
-    if not balance.gap.size or problem.layout.records == problem.layout.modes:
+    if not balance.gap.size or not switch_count(problem):
         return False
     return Crossings(problem, balance.x, 2 * step * problem.scaling.unit[balance.moving]).comes_close
 
@@ -244,9 +254,9 @@ def _share_to_take(
     balance: Balance, step: Array, further_force: Array, *, swings: bool, meshed: bool
 ) -> float:
     """How much of a step. From outside a contact or the water, Newton's method sees nothing of it."""
-    problem, layout = balance.problem, balance.problem.layout
+    problem = balance.problem
     move, shares = step * problem.scaling.unit[balance.moving], np.array([0.0, 1.0] if swings else [])
-    if layout.records > layout.modes and np.isfinite(step).all():
+    if switch_count(problem) and np.isfinite(step).all():
         crossings = Crossings(problem, balance.x, move)
         # A slender body resists every step that bends it, so that says nothing of its contacts.
         if (
@@ -276,7 +286,7 @@ def _no_equilibrium(
 ) -> SolverError:
     layout, changing = balance.problem.layout, ""
     if states is not None and states.open.any():
-        owners = listed(map(layout.owner_of, layout.moving_rows + np.flatnonzero(states.open)))
+        owners = listed(map(layout.owner_of, (layout.moving_rows + np.flatnonzero(states.open)).tolist()))
         changing = f"the first-order states of {owners} keep changing"
         if not is_moving:
             return SolverError(
@@ -284,9 +294,8 @@ def _no_equilibrium(
                 "let the model run with simulate."
             )
     moving = np.abs(np.nan_to_num(step)) if np.any(np.nan_to_num(step)) else np.abs(balance.force)
-    bodies = [
-        layout.owner_of(row) for row in np.argsort(-moving)[: np.count_nonzero(moving >= 0.1 * moving.max())]
-    ]
+    named = np.argsort(-moving)[: np.count_nonzero(moving >= _WORTH_NAMING * moving.max())]
+    bodies = map(layout.owner_of, named.tolist())
     return SolverError(
         f"No static equilibrium was found: the loads keep moving {listed(bodies)}{changing and ', and '}{changing}. "
         "Hold that motion with a joint or a spring, or balance the loads. If there is an equilibrium far away, "

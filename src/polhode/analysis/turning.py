@@ -1,4 +1,4 @@
-"""Motion as seen from a frame that turns steadily."""
+"""Motion as seen from a frame that turns steadily. One that does turn needs the system's own layout."""
 
 from typing import TYPE_CHECKING
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from polhode.elements.node import Kind
 from polhode.errors import ModelError
-from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.problem import Problem
 from polhode.spatial.rotations import matrix_of
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
@@ -21,18 +21,20 @@ _NO_SPIN = 1e-15  # In rad/s: rounding.
 class Observer:
     """`spin` is its angular velocity in world axes. Matrices are sparse, on the moving rows."""
 
-    def __init__(self, problem: AbsoluteProblem, spin: Array) -> None:
+    def __init__(self, problem: Problem, spin: Array) -> None:
         from scipy.sparse import block_diag, csr_array
 
         self.problem, self.spin, layout = problem, spin, problem.layout
         self._turns = slice(layout.plain_rows, layout.moving_rows)
         (cross,) = _skews(spin)
-        plain = [node for node in layout.nodes if node.kind is Kind.VECTOR]
+        plain = [node for node in problem.system.layout.nodes if node.kind is Kind.VECTOR]
         blocks = [
             cross[: len(node.v), : len(node.v)] if node.in_world_axes else csr_array((len(node.v),) * 2)
             for node in plain
         ]
-        self._on_plain = block_diag([csr_array((0, 0)), *blocks], format="csr")
+        self._on_plain = (
+            block_diag(blocks, format="csr") if blocks and spin.any() else csr_array((layout.plain_rows,) * 2)
+        )
 
     def _local_spin(self, x: Array) -> Array:
         """Its own, in the axes of each rotation."""

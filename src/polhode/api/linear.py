@@ -41,6 +41,7 @@ from polhode.view.viewer import Viewer, ViewerOptions
 
 Input: TypeAlias = Parameter | Element | str | tuple[MarkerLike | str, str]
 _LOADS = {"force": Force, "torque": Torque}
+_IN_PHASE = 1e-9  # Of a shape's largest entry: imaginary parts below this are rounding.
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,7 +212,7 @@ class Modes:
         shapes = np.vstack([np.zeros((0, len(size))), *parts]).T
         largest = np.array([row[np.abs(row).argmax()] if row.any() else 1.0 for row in shapes])
         self._steps, self.shapes = steps / largest, shapes / largest[:, None]
-        if np.abs(self.shapes.imag).max(initial=0.0) < 1e-9:
+        if np.abs(self.shapes.imag).max(initial=0.0) < _IN_PHASE:
             self._steps, self.shapes = self._steps.real, self.shapes.real
 
     def __getitem__(self, key: MarkerLike | str) -> ModeShape:

@@ -23,11 +23,11 @@ from polhode.elements.marker import checked_marker
 from polhode.elements.node import Kind
 from polhode.errors import SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.problem import Problem
 from polhode.runtime.core.dynamics import PROJECT
 from polhode.simulation.gaps import refuse_gaps
 from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array
-from polhode.system.system import System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import Joined
 from polhode.view.progress import announcing, on_terminal
@@ -159,15 +159,15 @@ def static_path(
 
     spacing, variation = value_of(given.positive("spacing", spacing)), Variation(system, parameter)
 
-    def system_at(progress: float) -> System:
-        return variation.system(float(first + progress * (end - first)))
+    def problem_at(progress: float) -> Problem:
+        return problem.with_system(variation.system(float(first + progress * (end - first))))
 
     points: list[path.Point] = []
     with announcing(on_terminal()):
         problem, x = AbsoluteProblem(system), whole_state(given, "start", start, system)
         try:
             path.follow(
-                system_at, statics.solve_static(problem, x, 1, Clearance(given, problem)), spacing, points
+                problem_at, statics.solve_static(problem, x, 1, Clearance(given, problem)), spacing, points
             )
         except SolverError:
             _refuse_contact_on(given, points)

@@ -21,6 +21,7 @@ Those that give a matrix, with the weights of ∂/∂a, ∂/∂v and ∂/∂q in
     mass            [[M, Gᵀ], [G, 0]]
     tangent         the residual's slopes
     damped          enough of them for a stiff force to be stable
+    acceleration_slopes, velocity_gap_slopes        those of `acceleration`, and of the gaps' rates
 """
 
 from abc import ABC, abstractmethod
@@ -38,6 +39,7 @@ from polhode.runtime.core import dynamics as runtime
 from polhode.runtime.linalg.ordering import Sparsity
 from polhode.runtime.linalg.sparse import Conditioning, Matrix, Pattern
 from polhode.symbolic.scalar import Array
+from polhode.system.header import HEADER
 from polhode.system.system import System
 
 if TYPE_CHECKING:
@@ -98,6 +100,8 @@ class Problem(ABC):
 
     name: ClassVar[str]
     layout: StateLayout
+    # The moving rows that are no unknowns, since a constraint gives them from the others and the time.
+    bound_rows: Array = np.zeros(0, int)
 
     def __init__(self, system: System, layout: StateLayout) -> None:
         self.system, self.layout = system, layout
@@ -110,6 +114,10 @@ class Problem(ABC):
             rows=layout.rows,
             **{part: getattr(layout, part) for part in parts},
         )
+
+    @abstractmethod
+    def with_system(self, system: System) -> "Problem":
+        """In the same coordinates and scaling, for a system that differs only in its parameters' values."""
 
     @abstractmethod
     def plan(self, name: str) -> Array: ...
@@ -148,6 +156,18 @@ class Problem(ABC):
     def system_row(self, row: int) -> int:
         """The row in the system's layout that is most like one of its own."""
 
+    def expanded(self, states: Array) -> Array:
+        """One state or a table of them in the system's layout, with zeros for `a`."""
+        own = np.ascontiguousarray(np.atleast_2d(states))
+        self.expand(own, samples := np.zeros((len(own), self.system.layout.size)))
+        return samples if states.ndim == 2 else samples[0]
+
+    def rounding(self, x: Array) -> float:
+        """That of the positions in x, free of units."""
+        plain = self.layout.plain_rows
+        sizes = np.abs(x[HEADER : HEADER + plain] / self.scaling.unit[:plain])
+        return runtime.EPSILON * sizes.max(initial=1.0)
+
     def kept(self, key: Hashable, make: Callable[[], _Kept]) -> _Kept:
         """What is worked out once for the system's numbers."""
         derived, key = self.system.derived, (self.name, key)
@@ -166,6 +186,7 @@ class Problem(ABC):
         sizes = {
             "gaps": 3 * layout.rows,
             "turns": layout.modes - layout.turns,
+            "switches": 2 * (layout.hold_guards - layout.modes),
             "records": layout.ledger - layout.records,
             "total_energies": 2,
         }

@@ -35,6 +35,11 @@ class AbsoluteProblem(Problem):
         super().__init__(system, system.layout)
         self.program, self._recorded = program_of(system.structure), recorded and bool(system.callbacks)
 
+    def with_system(self, system: System) -> "AbsoluteProblem":
+        problem = AbsoluteProblem(system, recorded=self._recorded)
+        problem.scaling = self.scaling
+        return problem
+
     def _planned(self, calls: Calls) -> Array:
         return self.kept(id(calls), lambda: calls.plan(self.system.data))
 

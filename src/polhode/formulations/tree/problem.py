@@ -16,7 +16,7 @@ from polhode.formulations.tree.kernels import Trace, tree_kernel
 from polhode.formulations.tree.layout import TreeLayout
 from polhode.formulations.tree.passes import Passes
 from polhode.formulations.tree.topology import NoTreeError
-from polhode.formulations.tree.tree import Tree
+from polhode.formulations.tree.tree import Tree, tree_of
 from polhode.runtime.core import dynamics as runtime
 from polhode.runtime.linalg.ordering import Sparsity, analyse
 from polhode.runtime.linalg.sparse import Conditioning
@@ -101,7 +101,13 @@ class TreeProblem(Problem):
         """`data` stands in for the system's own numbers."""
         super().__init__(system, tree.layout)
         self.tree, self.record.hold_rows = tree, np.array(tree.holds, np.uint32)
+        self.bound_rows = np.flatnonzero(~tree.is_free)
         self._data = self.kept(Tree, self._own_data) if data is None else data
+
+    def with_system(self, system: System) -> "TreeProblem":
+        problem = TreeProblem(system, tree_of(system))
+        problem.scaling = self.scaling
+        return problem
 
     def _own_data(self) -> Array:
         with overriding(self.system.parameters):

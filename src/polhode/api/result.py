@@ -21,7 +21,7 @@ from polhode.io.csv import write_csv
 from polhode.io.hdf5 import results as hdf5
 from polhode.io.hdf5.datasets import refusing_damage
 from polhode.io.hdf5.run_file import file_to_load
-from polhode.symbolic.parameter import Parameter
+from polhode.symbolic.parameter import Parameter, overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.history import History
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _CHECKED_UP_TO = 100_000  # Samples.
+_AT_RATING = 1 + 1e-6  # A joint that is driven at just its rated speed passes it by the solver's error.
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,20 @@ class Result(Pictures):
             lines.append(
                 "  some constraints are redundant: model.check() says which reactions are not unique"
             )
+        if fast := self._past_rated_speed():
+            lines.append(f"  past their rated speed: {', '.join(fast)}")
         return "\n".join([*lines, *model._notes(), repr(self._energy)])
+
+    def _past_rated_speed(self) -> list[str]:
+        """The joints that are too fast at some output time, in words, with the worst first."""
+        found = []
+        for joint in self.model.joints:
+            with overriding(self._snapshot.parameters):
+                rated = float(value_of(getattr(joint, "rated_speed", np.inf)))
+            if rated < np.inf and (peak := np.abs(self[joint].rate).max()) > _AT_RATING * rated:
+                speeds = f"{peak:.4g} {joint._coordinate_unit()}/s, rated {rated:.4g}"
+                found.append((peak / rated, f"{columns.title(self, joint)} ({speeds})"))
+        return [words for _, words in sorted(found, reverse=True)]
 
 
 def data_frame(table: dict[str, Array]) -> "DataFrame":

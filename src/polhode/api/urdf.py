@@ -12,7 +12,7 @@ from polhode.arguments import Arguments, shown
 from polhode.spatial.rotations import checked_rotation
 
 Packages: TypeAlias = Mapping[str, FilePath] | Sequence[FilePath] | FilePath
-_IGNORABLE = ("limits", "damping", "friction", "mimic")
+_IGNORABLE = ("limits", "damping", "friction", "mimic", "effort")
 
 
 def read_urdf(
@@ -37,7 +37,7 @@ def read_urdf(
     packages: where meshes are: `{package: folder}`, or one or more folders that hold packages or meshes.
     gravity: in m/s².
     position, rotation, quaternion_wxyz: the root link's pose, as a `RigidBody`'s.
-    ignore: what to leave out, of "limits", "damping", "friction" and "mimic".
+    ignore: what to leave out, of "limits", "damping", "friction", "mimic" and "effort" (the joints' `rated_effort`).
     repair_inertia: take the nearest possible moments of inertia for impossible ones, and list the changes.
     max_bytes, max_links: a larger file is refused.
     """

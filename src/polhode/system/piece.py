@@ -1,5 +1,6 @@
 """A term taken apart into its shape, its numbers, its markers and its nodes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from polhode.elements.element import Element
 from polhode.elements.equations import Term
 from polhode.elements.marker import Marker
 from polhode.elements.node import Node
+from polhode.elements.sharing import Sharing
 from polhode.symbolic.scalar import Scalar
 from polhode.symbolic.tree import Bundle
 
@@ -80,6 +82,20 @@ def pieces_of(element: Element) -> list[Piece]:
     if record.pieces is None:
         record.pieces = [Piece(term, element._label()) for term in element._terms()]
     return record.pieces
+
+
+def pieces_among(elements: Sequence[Element]) -> dict[Element, list[Piece]]:
+    """Each element's pieces in a model of these."""
+    pieces = {element: pieces_of(element) for element in elements}
+    sharers: dict[Element, list[Sharing]] = {}
+    for element in elements:
+        if isinstance(element, Sharing) and (shared := element._shared()) is not None:
+            sharers.setdefault(shared, []).append(element)
+    for group in sharers.values():
+        for element in group if len(group) > 1 else ():
+            terms = element._terms_with([other for other in group if other is not element])
+            pieces[element] = [Piece(term, element._label()) for term in terms]
+    return pieces
 
 
 def piece_of(marker: Marker) -> Piece:

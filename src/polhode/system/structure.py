@@ -11,7 +11,7 @@ from polhode.elements.element import Element
 from polhode.symbolic.scalar import Array
 from polhode.system.law import Law
 from polhode.system.layout import Layout
-from polhode.system.piece import Piece, piece_of, pieces_of
+from polhode.system.piece import Piece, piece_of, pieces_among
 
 
 class Inventory:
@@ -19,11 +19,12 @@ class Inventory:
 
     def __init__(self, elements: Sequence[Element]) -> None:
         self.elements = tuple(elements)
+        self.pieces = pieces_among(elements)
         self.examples: list[Piece] = []
         self.shape_of: dict[int, int] = {}
         shapes: dict[Hashable, int] = {}
         for element in elements:
-            for piece in pieces_of(element):
+            for piece in self.pieces[element]:
                 for part in (piece, *map(piece_of, piece.markers)):
                     if id(part) not in self.shape_of:
                         self.shape_of[id(part)] = shapes.setdefault(part.shape, len(shapes))
@@ -68,7 +69,7 @@ class Structure:
             return laws[inventory.shape_of[id(piece)]]
 
         for element in self.elements:
-            for piece in pieces_of(element):
+            for piece in inventory.pieces[element]:
                 pieces = (piece, *(piece_of(piece.markers[i]) for i in law_of(piece).marker_slots))
                 own = tuple(map(law_of, pieces))
                 number = found.setdefault(tuple(law.digest for law in own), len(found))

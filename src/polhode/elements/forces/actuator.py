@@ -1,23 +1,30 @@
 """A force or torque along a joint's coordinate."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Self
 
 from polhode.arguments import Arguments
 from polhode.compiler.user_function import ONE_NUMBER, call_user
 from polhode.elements.element import Element
-from polhode.elements.equations import Equations, World
+from polhode.elements.equations import Equations, Term, World
 from polhode.elements.joints.coordinate import Driver, coordinate_and_rate
 from polhode.elements.readings import checked_reads, elements_of, readings
+from polhode.elements.sharing import Sharing
+from polhode.symbolic.functions import less, where
+from polhode.symbolic.scalar import Real
 
 
 @dataclass
-class Actuator(Driver):
+class Actuator(Driver, Sharing):
     """Drives a joint's coordinate with a force (N) or torque (N m): a number, or `f(t, j, *reads)`.
 
     `j` has the joint's `coordinate` and `rate`. The reaction acts on the joint's other body. `index`
     picks the coordinate of a joint that has several.
+
+    Its `effort` is clipped to the joint's `rated_effort`. Several on one joint are scaled by one factor, so
+    that their sum keeps to it.
     """
 
     _: KW_ONLY
@@ -30,10 +37,34 @@ class Actuator(Driver):
     def _needs(self) -> Sequence[Element]:
         return [self.joint, *elements_of(self.reads)]
 
-    def _equations(self, world: World) -> Equations:
-        effort = self.value
-        if callable(effort):
-            effort = call_user(effort, (world.t, *readings((self.joint, *self.reads))), ONE_NUMBER)[0]
+    def _shared(self) -> Element | None:
+        rating = getattr(self.joint, "rated_effort", math.inf)
+        return None if isinstance(rating, float) and math.isinf(rating) else self.joint
+
+    def _terms(self) -> Sequence[Term]:
+        return super()._terms() if self._shared() is None else self._terms_with(())
+
+    def _terms_with(self, others: Sequence[Self]) -> Sequence[Term]:
+        return [Term(_rated_law, (self, tuple(others), self.joint.rated_effort))]
+
+    def _demand(self, world: World) -> Real:
+        if not callable(self.value):
+            return self.value
+        return call_user(self.value, (world.t, *readings((self.joint, *self.reads))), ONE_NUMBER)[0]
+
+    def _exerting(self, world: World, effort: Real) -> Equations:
         effort = effort * world.load
         _, rate = coordinate_and_rate(self.joint, self.index)
         return Equations(applied=[(rate, effort)], acts_on=self.joint._ends[1], outputs={"effort": effort})
+
+    def _equations(self, world: World) -> Equations:
+        return self._exerting(world, self._demand(world))
+
+
+def _rated_law(world: World, actuator: Actuator, others: Sequence[Actuator], rating: Real) -> Equations:
+    """With demands uᵢ whose sum is u, the effort is uᵢ min(1, rating / |u|)."""
+    own = actuator._demand(world)
+    total = sum((other._demand(world) for other in others), own)
+    above, below = less(rating, total), less(total, -rating)
+    share = own / where(above + below, total, 1.0) if others else 1.0
+    return actuator._exerting(world, where(above, share * rating, where(below, -share * rating, own)))

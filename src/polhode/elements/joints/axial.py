@@ -107,8 +107,8 @@ class Revolute(LimitedJoint):
 
     `limits=(lowest, highest)` are rigid stops with a `restitution`. `friction` is a dry friction torque in N m.
     `armature` in kg m² is a geared rotor's inertia: it adds the kinetic energy armature × rate² / 2.
-    `rated_effort` in N m and `rated_speed` in rad/s are for your controller to read: nothing enforces them.
-    They are infinite unless given.
+    `rated_effort` in N m is the most that its `Actuator`s exert together. `rated_speed` in rad/s is not enforced:
+    a printed result says if it was passed. Both are infinite unless given.
     """
 
     _locked = (True, True, True, True, True, False)
@@ -120,8 +120,8 @@ class Prismatic(LimitedJoint):
 
     `limits=(lowest, highest)` are rigid stops with a `restitution`. `friction` is a dry friction force in N.
     `armature` in kg is a geared rotor's inertia: it adds the kinetic energy armature × rate² / 2.
-    `rated_effort` in N and `rated_speed` in m/s are for your controller to read: nothing enforces them.
-    They are infinite unless given.
+    `rated_effort` in N is the most that its `Actuator`s exert together. `rated_speed` in m/s is not enforced:
+    a printed result says if it was passed. Both are infinite unless given.
     """
 
     _: KW_ONLY

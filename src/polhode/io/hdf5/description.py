@@ -19,6 +19,7 @@ from polhode.trajectory.recorded import STAND_INS, RecordedBody, RecordedElement
 
 _MASS_PROPERTIES = ("mass", "center_of_mass", "inertia")
 _DRAWN = ("axis", "cross_axis", "normal", "radius", "points", "ramp")
+_RATINGS = ("rated_effort", "rated_speed")
 
 
 def _numbers(element: Element, name: str) -> Number | Array | None:
@@ -72,6 +73,9 @@ def describe(elements: Sequence[Any]) -> list[dict[str, Any]]:
         else:
             entry["ends"] = {role: marker(m) for role, m in element._markers().items()}
             entry["drawn"] = {name: plain(x) for name in _DRAWN if (x := _numbers(element, name)) is not None}
+            if hasattr(element, "rated_speed"):  # JSON has no infinity.
+                ratings = {name: plain(getattr(element, name)) for name in _RATINGS}
+                entry["ratings"] = {name: x if np.isfinite(x) else None for name, x in ratings.items()}
             if hasattr(element, "water") and id(element.water) in number:
                 entry["water"] = number[id(element.water)]
         described.append(entry)
@@ -109,6 +113,8 @@ def stand_ins(described: list[dict[str, Any]], stored: Callable[[int], Block]) -
             ends = {role: marker(end) for role, end in entry["ends"].items() if role in ("a", "b", "marker")}
             drawn = entry.get("drawn", {})
             own = {name: np.array(drawn[name], dtype=float)[()] for name in _DRAWN if name in drawn} | ends
+            if "ratings" in entry:
+                own |= {name: float(entry["ratings"][name] or np.inf) for name in _RATINGS}
             if "water" in entry:
                 own = {"points": None, "water": elements[entry["water"]], "body": ends["marker"].body} | own
             elements[k] = RecordedElement(

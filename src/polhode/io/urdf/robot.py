@@ -152,7 +152,8 @@ def _joint(
     if kind in ("revolute", "prismatic") and "limits" not in ignore:
         joint.limits = _limits(tag, unset)
     if kind in ONE_AXIS and (limit := tag.optional("limit")) is not None:
-        joint.rated_effort, joint.rated_speed = _rating(limit, "effort"), _rating(limit, "velocity")
+        joint.rated_effort = None if "effort" in ignore else _rating(limit, "effort")
+        joint.rated_speed = _rating(limit, "velocity")
     if kind != "fixed" and (dynamics := tag.optional("dynamics")) is not None:
         dynamics.expects(attributes="damping friction")
         joint.damping, joint.friction = (

@@ -14,6 +14,7 @@ nav:
       - contact.md
       - flexible.md
       - robots.md
+      - sensors.md
       - water.md
       - tables.md
       - extending.md

@@ -36,7 +36,7 @@ _UNITS = {
     "1/m": ("curvature",),
     "m³": ("submerged_volume",),
     "m/s": ("velocity", "gap_rate", "slip_velocity", "speed"),
-    "m/s²": ("acceleration",),
+    "m/s²": ("acceleration", "proper_acceleration"),
     "rad": ("angle",),
     "rad/s": ("angular_velocity", "local_angular_velocity", "spin"),
     "rad/s²": ("angular_acceleration",),

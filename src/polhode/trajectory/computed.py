@@ -22,7 +22,7 @@ from polhode.runtime.core.dynamics import ACCELERATE
 from polhode.symbolic.functions import rate
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
-from polhode.system.header import TIME
+from polhode.system.header import GRAVITY, HEADER, TIME
 from polhode.system.law import LawBook
 from polhode.system.piece import Piece, piece_of
 from polhode.system.structure import Batch
@@ -259,6 +259,9 @@ class Computed:
         if self._log:
             totals["elastic"] += self._log.stored(len(self.t))
         return totals | self._booked(slice(None))
+
+    def _gravity_block(self, _: None) -> Block:
+        return {"acceleration": self.samples[:, GRAVITY:HEADER].copy()}
 
     def _gaps_block(self, _: None) -> Block:
         parts = np.array_split(self.samples, 1 + self.samples.size // 1_000_000)

@@ -21,7 +21,7 @@ class History(Protocol):
     - "motion", "acceleration" and "jacobian" of a marker;
     - "outputs" and "account" (`work` and `dissipated` since the first sample) of an element;
     - "coordinates", "accelerations" and "skin" of a body that deforms, and "field" of it and a name;
-    - "energy" and "gaps" of the whole model, whose item is None.
+    - "energy", "gaps" and "gravity" of the whole model, whose item is None.
 
     "impacts" and "contact_points" of the whole model are tables with a row for each of those.
     """

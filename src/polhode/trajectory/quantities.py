@@ -16,7 +16,7 @@ from polhode.trajectory.history import Block, History
 _BLOCK_OF = {
     **dict.fromkeys(("position", "velocity", "rotation", "quaternion_wxyz"), "motion"),
     **dict.fromkeys(("angular_velocity", "local_angular_velocity"), "motion"),
-    **dict.fromkeys(("acceleration", "angular_acceleration"), "acceleration"),
+    **dict.fromkeys(("acceleration", "angular_acceleration", "proper_acceleration"), "acceleration"),
     **dict.fromkeys(("position_jacobian", "rotation_jacobian"), "jacobian"),
 }
 
@@ -46,6 +46,9 @@ class Quantities:
                 return _continuous(quaternions_of(block["rotation"]))
             if name == "local_angular_velocity":
                 return np.einsum("nij,ni->nj", block["rotation"], block["angular_velocity"])
+            if name == "proper_acceleration":
+                felt = block["acceleration"] - self._history.block("gravity", None)["acceleration"]
+                return np.einsum("nij,ni->nj", self._block("motion")["rotation"], felt)
             return block[name].copy()
         if isinstance(self._item, Deformable) and name in self._fields():
             return self._history.block("field", (self._item, name))[name]

@@ -10,7 +10,7 @@ from polhode.symbolic.scalar import Array
 from polhode.trajectory.history import Block
 from polhode.trajectory.touches import TABLES
 
-MODEL_BLOCKS = ("energy", "gaps", *TABLES)
+MODEL_BLOCKS = ("energy", "gaps", "gravity", *TABLES)
 MARKER_BLOCKS = ("motion", "acceleration", "jacobian")
 ELEMENT_BLOCKS = (*MARKER_BLOCKS, "outputs", "account", "coordinates", "accelerations")
 _PIECE_BYTES, _FEWEST_ROWS, _MOST_ROWS = 64 << 20, 32, 8192

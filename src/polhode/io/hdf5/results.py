@@ -247,11 +247,17 @@ def block_in(arrays: Arrays, path: str) -> Block:
 def contents_of(arrays: Arrays, elements: Sequence[Element], parameters: dict[Parameter, float]) -> Contents:
     facts = json_in(arrays, "model")
     del facts["elements"]
-    final = Recorded(*_stacks(arrays, "final", len(elements)), elements, parameters)
+
+    def recorded(group: str) -> Recorded:
+        # The files of release 0.1 state gravity once, and not at each time.
+        gravity = np.broadcast_to(np.array(facts["gravity"], dtype=float), (len(arrays[f"{group}/t"]), 3))
+        whole: Arrays = {f"{group}/gravity/acceleration": gravity, **arrays}
+        return Recorded(*_stacks(whole, group, len(elements)), elements, parameters)
+
+    final = recorded("final")
     if "history/t" not in arrays and "stats" not in arrays:
         return Contents(elements, facts, None, final, restart_in(arrays), None)
-    history = Recorded(*_stacks(arrays, "history", len(elements)), elements, parameters)
-    return Contents(elements, facts, history, final, restart_in(arrays), json_in(arrays, "stats"))
+    return Contents(elements, facts, recorded("history"), final, restart_in(arrays), json_in(arrays, "stats"))
 
 
 def restart_in(arrays: Arrays) -> Restart:

@@ -6,13 +6,14 @@ from typing import Generic, TypeVar, overload
 
 from polhode.elements.element import Element
 from polhode.elements.marker import Marker
+from polhode.elements.merged import why_merged
 from polhode.errors import ModelError
 
 T = TypeVar("T", bound=Element | Marker)
 
 
 class UnknownNameError(ModelError, KeyError):
-    def __init__(self, what: str, name: str, known: Iterable[str]) -> None:
+    def __init__(self, what: str, name: str, known: Iterable[str], reason: str = "") -> None:
         names = list(known)
         near = difflib.get_close_matches(str(name), names, 1)
         hint = (
@@ -20,7 +21,7 @@ class UnknownNameError(ModelError, KeyError):
             if near
             else f"The names are: {', '.join(map(repr, names[:20])) or 'none'}."
         )
-        super().__init__(f"The model has no {what} named {name!r}. {hint}")
+        super().__init__(f"The model has no {what} named {name!r}. {reason or hint}")
 
     def __str__(self) -> str:
         return self.args[0]
@@ -33,6 +34,7 @@ class Catalog(Generic[T]):
         self._kind = kind
         self._all: list[T] = []
         self._named: dict[str, T] = {}
+        self._merged: dict[str, Element] = {}  # The names of joints that became part of these bodies.
 
     def _refuse_taken(self, item: T) -> None:
         if item.name is not None and self._named.get(item.name, item) is not item:
@@ -53,6 +55,8 @@ class Catalog(Generic[T]):
         if not isinstance(key, str):
             return self._all[key]
         if key not in self._named:
+            if key in self._merged:
+                raise UnknownNameError(self._kind, key, (), why_merged(key, self._merged[key]))
             raise UnknownNameError(self._kind, key, self._named)
         return self._named[key]
 

@@ -73,6 +73,7 @@ class Container:
         items: list[Element | Marker] = [element, *element._record.named_markers]
         for item in items:
             self._catalogs[item.kind]._refuse_taken(item)
+        self.joints._merged |= dict.fromkeys(element._record.merged, element)
         for item in items:
             self._catalogs[item.kind]._add(item)
         self._elements.append(element)
@@ -86,6 +87,8 @@ class Container:
         if len(found) > 1:
             ways = " or ".join(f"model.{_PLURALS[kind]}[{name!r}]" for kind in found)
             raise ModelError(f"The name {name!r} is ambiguous. Use {ways}.")
+        if not found and name in self.joints._merged:
+            return self.joints[name]  # It refuses, with the reason.
         if not found and name != "ground":
             raise UnknownNameError(
                 "element", name, (key for catalog in self._catalogs.values() for key in catalog._named)

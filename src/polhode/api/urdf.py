@@ -25,6 +25,7 @@ def read_urdf(
     rotation: RotationLike | None = None,
     quaternion_wxyz: Vector | None = None,
     ignore: str | Collection[str] = (),
+    keep: str | Collection[str] = (),
     repair_inertia: bool = False,
     max_bytes: int = 16 << 20,
     max_links: int = 10_000,
@@ -38,6 +39,7 @@ def read_urdf(
     gravity: in m/s².
     position, rotation, quaternion_wxyz: the root link's pose, as a `RigidBody`'s.
     ignore: what to leave out, of "limits", "damping", "friction", "mimic" and "effort" (the joints' `rated_effort`).
+    keep: the names of fixed joints that stay `Fixed` joints between two bodies, so that their loads can be read.
     repair_inertia: take the nearest possible moments of inertia for impossible ones, and list the changes.
     max_bytes, max_links: a larger file is refused.
     """
@@ -46,7 +48,7 @@ def read_urdf(
     from polhode.io.urdf.masses import REPAIRED
     from polhode.io.urdf.packages import MeshFinder
     from polhode.io.urdf.robot import Pose, robot_of
-    from polhode.io.urdf.tags import Source, read_tags
+    from polhode.io.urdf.tags import Source, nearest, read_tags
 
     given = Arguments("read_urdf")
     if not isinstance(path, (str, os.PathLike)) or str(path).lstrip().startswith("<"):
@@ -54,6 +56,9 @@ def read_urdf(
     ignore = [ignore] if isinstance(ignore, str) else ignore
     if not isinstance(ignore, (list, tuple, set, frozenset)) or any(x not in _IGNORABLE for x in ignore):
         given.refuse(f"ignore is {shown(ignore)}. Give any of {', '.join(map(repr, _IGNORABLE))}.")
+    keep = [keep] if isinstance(keep, str) else keep
+    if not isinstance(keep, Collection) or not all(isinstance(name, str) for name in keep):
+        given.refuse(f"keep is {shown(keep)}. Give the names of fixed joints.")
     for name, flag in (("floating", floating), ("repair_inertia", repair_inertia)):
         if flag not in (True, False):
             given.refuse(f"{name} is {shown(flag)}. Give True or False.")
@@ -64,8 +69,14 @@ def read_urdf(
     source, model = Source(given.file(path, "a URDF file")), Model(gravity)
     named, folders = _folders(given, packages)
     robot = robot_of(read_tags(source, max_bytes), max_links, ignore)
+    for name in (name for name in keep if name not in robot.joints):
+        inboard = [f" That link's joint is {x.name!r}." for x in robot.joints.values() if x.child == name]
+        hint = "".join(inboard) or nearest(name, robot.joints) or " Give the names of fixed joints."
+        given.refuse(f"keep holds {shown(name)}, which is no joint of {source.path.name}.{hint}")
     geometry = Geometry(robot.tag, MeshFinder(source.path, named, folders))
-    assembly = Assembly(robot, geometry, model.ground, base, floating=floating, repair=repair_inertia)
+    assembly = Assembly(
+        robot, geometry, model.ground, base, floating=floating, repair=repair_inertia, kept=keep
+    )
     for element in assembly.elements():
         model.add(element)
     source.warn(in_full=REPAIRED)

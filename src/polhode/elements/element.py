@@ -48,6 +48,7 @@ class Record:
         self.named_markers: list[Any] = []
         self.is_link = False  # Whether it is a body of the robot that the model was read from.
         self.origin: Origin | None = None
+        self.merged: dict[str, str] = {}  # A robot's fixed joints within this body, each with its child link.
         self.not_added: dict[Origin, None] = {}  # The elements made on this one that no model has been given.
         self.pieces: Any = None  # Its terms, taken apart by the system when first needed.
 

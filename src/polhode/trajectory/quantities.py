@@ -9,6 +9,7 @@ from polhode.elements.bodies.body import Body
 from polhode.elements.element import Element
 from polhode.elements.flexible.deformable import Deformable
 from polhode.elements.marker import Marker
+from polhode.elements.merged import why_merged
 from polhode.spatial.rotations import quaternions_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.history import Block, History
@@ -59,6 +60,10 @@ class Quantities:
         guess = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, names, 1))
         if self._item.kind == "contact" and name in ("force", "torque", "power"):
             guess = " It is between many: ask for one pair, as in result[floor, box]."
+        if isinstance(self._item, Marker) and name.removeprefix("local_") in ("force", "torque"):
+            body = self._item.body
+            for joint in (joint for joint, link in body._record.merged.items() if link == self._item.name):
+                guess = f" It is a link on the joint {joint!r}. {why_merged(joint, body)}"
         raise AttributeError(f"{self._item!r} has no quantity {name!r}.{guess} It has: {', '.join(names)}.")
 
     def _fields(self) -> tuple[str, ...]:

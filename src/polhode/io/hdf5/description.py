@@ -60,6 +60,7 @@ def describe(elements: Sequence[Any]) -> list[dict[str, Any]]:
             }
             entry |= {name: plain(getattr(element, name, None)) for name in _MASS_PROPERTIES}
             entry |= {**looks(element), "markers": list(map(marker, element._record.named_markers))}
+            entry |= {"merged": element._record.merged} if element._record.merged else {}
         elif element.kind == "obstacle":
             entry |= {
                 "position": plain(element.position),
@@ -107,6 +108,8 @@ def stand_ins(described: list[dict[str, Any]], stored: Callable[[int], Block]) -
         return body.at(entry["position"], entry["rotation"], name=entry["name"], show=entry["show"])
 
     for k, entry in enumerate(described):
+        if "merged" in entry:
+            elements[k]._record.merged = dict(entry["merged"])
         for named in entry.get("markers", ()):
             marker(named)
         if elements[k] is None:

@@ -1,5 +1,6 @@
 """A robot as elements: links that are fixed to each other make one body, and stay on it as named markers."""
 
+from collections.abc import Collection
 from typing import Any
 
 from polhode.elements.bodies.body import Body
@@ -23,10 +24,21 @@ _IN_PLANE = (False, False, True, True, True, False)
 
 
 class Assembly:
-    """The root link is placed at `base`. One that is named "world" is the ground."""
+    """The root link is placed at `base`. One that is named "world" is the ground.
+
+    The fixed joints that are `kept` stay joints.
+    """
 
     def __init__(
-        self, robot: Robot, geometry: Geometry, ground: Body, base: Pose, *, floating: bool, repair: bool
+        self,
+        robot: Robot,
+        geometry: Geometry,
+        ground: Body,
+        base: Pose,
+        *,
+        floating: bool,
+        repair: bool,
+        kept: Collection[str],
     ) -> None:
         self._robot, self._ground, self._base, self._floating = robot, ground, base, floating
         self._coordinates = starting_coordinates(robot)
@@ -45,7 +57,7 @@ class Assembly:
         for joint in robot.joints.values():
             head, pose = self._placed[joint.parent]
             pose = pose.then(joint.origin)
-            if joint.type != "fixed" or (self._grounded and head == root.name):
+            if joint.type != "fixed" or joint.name in kept or (self._grounded and head == root.name):
                 moved = pose.then(joint_motion(joint, self._coordinates[joint.name]))
                 self._poses[joint.child] = self._poses[head].then(moved)
                 self._joints.append(joint)
@@ -54,6 +66,7 @@ class Assembly:
             members.setdefault(head, []).append((robot.links[joint.child], pose))
 
         self._bodies: dict[str, RigidBody] = {}
+        inboard = {joint.child: joint.name for joint in robot.joints.values()}
         for head, links in members.items():
             if self._grounded and head == root.name:
                 ground.at(*base, name=head, show=False)
@@ -72,6 +85,7 @@ class Assembly:
             body._record.is_link = True
             for link, pose in links[1:]:
                 body.at(*pose, name=link.name, show=False)
+                body._record.merged[inboard[link.name]] = link.name
 
     def elements(self) -> list[Element]:
         root, movers = self._robot.root.name, [joint for joint in self._joints if joint.type in ONE_AXIS]

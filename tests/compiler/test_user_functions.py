@@ -2,7 +2,6 @@
 
 import functools
 import math
-import random
 import types
 from math import cos
 
@@ -166,31 +165,6 @@ def test_a_result_keeps_what_a_callback_gave():
     strength[0] = 100.0
     close(result[push].force[:, 0], 3 * result.t, 1e-15)
     close(result[body].acceleration[:, 0], 1.5 * result.t, 1e-15)
-
-
-def test_a_latch_and_its_reader_run_as_callbacks_and_tracing_leaves_no_mark():
-    model, body = held_body()
-    memory = {"tripped": False}
-
-    def latch(t, m):
-        if t > 0.5005:
-            memory["tripped"] = True
-        return (0, 0, 0)
-
-    model.add(ph.Force(body, latch))
-    model.add(ph.Force(body, lambda t, m: (2.0 if memory["tripped"] else 0.0, 0, 0)))
-    with pytest.warns(ph.SlowFunctionWarning) as caught:
-        result = ph.simulate(model, 1.0, step=1e-3)
-    assert len(caught) == 2
-    close(result[body].velocity[[400, -1], 0], (0, 0.5), 2e-3)
-
-
-def test_a_random_function_is_not_frozen():
-    model, body = held_body()
-    generator = random.Random(1)
-    push = model.add(ph.Force(body, lambda t, m: (1e-12 * generator.random(), 0, 0)))
-    with pytest.warns(ph.SlowFunctionWarning, match="another result each time"):
-        assert len(set(ph.simulate(model, 0.01, step=1e-3, times=11)[push].force[:, 0])) == 11
 
 
 def test_functions_of_one_shape_share_a_kernel():

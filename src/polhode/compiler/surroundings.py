@@ -2,12 +2,14 @@
 
 import dis
 import functools
+import io
+import random
 import sys
 import types
 from collections import deque
 from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,24 @@ from polhode.symbolic.tree import Bundle
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy", "pandas", "polhode", "numba", "matplotlib"}
 _PLAIN = (int, float, complex, str, bytes, type(None), np.generic, Scalar, Bundle)
 _MISSING = object()
+_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator)
+# Code without these instructions and names, and with no operator such as +=, writes nothing outside itself.
+_WRITING = frozenset(
+    {
+        "STORE_GLOBAL",
+        "STORE_DEREF",
+        "STORE_ATTR",
+        "STORE_SUBSCR",
+        "STORE_SLICE",
+        "DELETE_SUBSCR",
+        "DELETE_ATTR",
+    }
+    | {"append", "appendleft", "extend", "insert", "add", "update", "setdefault", "setattr", "__setitem__"}
+    | {"pop", "popleft", "popitem", "remove", "discard", "clear", "sort", "reverse", "rotate", "heappush"}
+    | {"heappop", "fill", "put", "copyto", "out"}
+)
+# Larger containers would take too long to compare in every call.
+_MOST_ITEMS, _MOST_NUMBERS = 256, 1 << 14  # An array's numbers are far quicker to compare.
 
 
 @dataclass(frozen=True)
@@ -57,21 +77,35 @@ class Variable:
         return id(self.holder), self.name
 
 
+class _Names(NamedTuple):
+    used: frozenset[str]  # Globals.
+    attributes: frozenset[str]
+    assigned: frozenset[str]  # Outer variables and attributes.
+    writes: bool
+
+
 @functools.lru_cache(maxsize=1024)
-def _names(code: types.CodeType) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
-    """The global names that code uses, its attribute names, and the outer variables that it assigns."""
-    used, assigned = set(), set()
+def _names(code: types.CodeType) -> _Names:
+    used, assigned, attributes = set(), set(), set(code.co_names)
+    writes = not _WRITING.isdisjoint(attributes)
     for instruction in dis.get_instructions(code):
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL"):
             used.add(instruction.argval)
         if instruction.opname in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR"):
             assigned.add(instruction.argval)
-    attributes = set(code.co_names)
+        in_place = instruction.opname == "BINARY_OP" and instruction.argrepr.endswith("=")
+        writes |= in_place or instruction.opname in _WRITING
     for inner in code.co_consts:
+        writes |= isinstance(inner, tuple) and "out" in inner  # The names of a call's keywords.
         if isinstance(inner, types.CodeType):
             more = _names(inner)
-            used, attributes, assigned = used | more[0], attributes | more[1], assigned | more[2]
-    return frozenset(used), frozenset(attributes), frozenset(assigned)
+            used, attributes, assigned = (
+                used | more.used,
+                attributes | more.attributes,
+                assigned | more.assigned,
+            )
+            writes |= more.writes
+    return _Names(frozenset(used), frozenset(attributes), frozenset(assigned), writes)
 
 
 def is_users(thing: Any) -> bool:
@@ -96,12 +130,77 @@ def _contents(container: Any) -> Any:
     return list(container)
 
 
+class Store:
+    """A variable, or the items of a container: one place to which a function may write."""
+
+    def __init__(self, place: Any, name: str | None, first: Any = None) -> None:
+        self.place, self._first, self.is_named = place, first, name is not None
+        self.name = name or f"a {type(place).__name__} outside itself"
+
+    def read(self) -> Any:
+        return [self.place.get()] if isinstance(self.place, Variable) else _contents(self.place)
+
+    def put(self, contents: Any) -> None:
+        if self.changed_items(self.read(), contents):
+            if isinstance(self.place, Variable):
+                self.place.set(contents[0])
+            else:
+                _refill(self.place, contents)
+
+    def glance(self) -> Any:
+        """Its contents; or only their count, if they are many."""
+        most = _MOST_NUMBERS if isinstance(self.place, np.ndarray) else _MOST_ITEMS
+        many = not isinstance(self.place, Variable) and _count(self.place) > most
+        return _count(self.place) if many else self.read()
+
+    def entries(self) -> set[int]:
+        """If it is a list that has grown, as a log does: the ids of the containers in its earlier entries."""
+        if not isinstance(self.place, (list, deque)) or len(self.place) <= len(self._first):
+            return set()
+        found, pending = set(), list(self._first)
+        while pending:
+            if isinstance(item := pending.pop(), (tuple, list, dict, np.ndarray)) and id(item) not in found:
+                found.add(id(item))
+                pending += (
+                    item.values() if isinstance(item, dict) else item if type(item) is not np.ndarray else ()
+                )
+        return found
+
+    def whole(self, glance: Any) -> Any:
+        return self._first if isinstance(glance, int) else glance
+
+    @staticmethod
+    def changed_items(before: Any, after: Any) -> list[int]:
+        """Their places in the contents, or -1 for all."""
+        if isinstance(before, int) or isinstance(after, int):
+            return [] if type(before) is type(after) and before == after else [-1]
+        if isinstance(before, np.ndarray):
+            if before.tobytes() == after.tobytes():
+                return []
+            few = before.dtype != object and before.size <= _MOST_ITEMS
+            return np.flatnonzero(before != after).tolist() if few else [-1]
+        if len(before) != len(after):
+            return [-1]
+        return [
+            k for k, (a, b) in enumerate(zip(before, after, strict=True)) if a is not b and not _same(a, b)
+        ]
+
+
+def _count(container: Any) -> int:
+    return container.size if isinstance(container, np.ndarray) else len(container)
+
+
 class Surroundings:
     """A snapshot of all that a function can read or write outside itself."""
 
     def __init__(self, function: Any) -> None:
         self._function = function
         self.opaque = False  # Whether it reaches a library's object, in which a change cannot be seen.
+        self.may_write = self.reaches_an_iterator = False
+        self.is_stepped = False  # Whether it is of an Exudyn script, where functions may keep a state.
+        self.generators: list[Any] = []  # Of random numbers, and the functions that make those.
+        self._called: dict[int, str] = {}  # The name of a variable that holds each thing.
+        self._variable_names: dict[tuple[int, str | None], str] = {}
         self.variables: dict[tuple[int, str | None], tuple[Variable, Any]] = {}
         self.containers: dict[int, tuple[Any, Any]] = {}
         self._assigned: set[tuple[int, str | None]] = set()
@@ -121,19 +220,25 @@ class Surroundings:
     def _note(self, variable: Variable, name: str) -> Any:
         value = variable.get()
         self.variables[variable.identity] = variable, value
+        self._variable_names[variable.identity] = self._called[id(value)] = name
         if name in self._assigned_names:
             self._assigned.add(variable.identity)
         return value
 
     def _visit(self, thing: Any) -> Iterator[Any]:
+        self._classify(thing)
         if isinstance(thing, types.FunctionType):
             if is_users(thing):
-                used, attributes, assigned = _names(thing.__code__)
+                used, attributes, assigned, writes = _names(thing.__code__)
+                self.may_write |= writes
                 self._attributes |= attributes
                 self._assigned_names |= assigned
                 yield from (self._note(Variable(thing.__globals__, name), name) for name in used)
                 yield from (thing.__defaults__, thing.__kwdefaults__)
                 self._namespaces.append(thing)
+                if thing.__name__ in (*used, *thing.__code__.co_freevars):  # It may give itself attributes.
+                    for name in assigned & attributes - vars(thing).keys():
+                        self._note(Variable(thing, name), name)
             for name, cell in zip(thing.__code__.co_freevars, thing.__closure__ or (), strict=True):
                 yield (
                     self._note(Variable(cell, None), name) if is_users(thing) else Variable(cell, None).get()
@@ -153,11 +258,29 @@ class Surroundings:
             if not isinstance(thing, np.ndarray):
                 yield from self.containers[id(thing)][1]
         elif is_users(type(thing)) or isinstance(thing, types.SimpleNamespace):
-            yield from (type(thing), getattr(thing, "__dict__", None))
+            if (own := getattr(thing, "__dict__", None)) is not None:
+                self._called[id(own)] = f"an attribute of {self._called.get(id(thing), type(thing).__name__)}"
+            yield from (type(thing), own)
             for name in getattr(type(thing), "__slots__", ()):
                 yield self._note(Variable(thing, name), name)
         elif not (thing is _MISSING or callable(thing) or type(thing).__module__.startswith("polhode")):
             self.opaque = True
+
+    def _classify(self, thing: Any) -> None:
+        is_method = isinstance(thing, (types.MethodType, types.BuiltinMethodType))
+        owner = thing.__self__ if is_method else thing
+        if isinstance(owner, types.ModuleType):
+            module = owner.__name__
+        else:
+            module = str(getattr(owner if callable(owner) else type(owner), "__module__", ""))
+        self.is_stepped |= module.startswith("polhode.exudyn")
+        if (
+            isinstance(owner, _GENERATORS)
+            or module.startswith("numpy.random")
+            or module in ("random", "secrets")
+        ):
+            self.generators.append(owner)
+        self.reaches_an_iterator |= isinstance(owner, Iterator) and not isinstance(owner, io.IOBase)
 
     def _visit_namespaces(self) -> Iterator[Any]:
         for namespace in self._namespaces:
@@ -192,6 +315,21 @@ class Surroundings:
             if isinstance(container, dict):
                 yield from (Variable(container, key) for key in list(container) if isinstance(key, str))
 
+    def stores(self) -> list[Store]:
+        """Where it may write: the variables, the containers that they hold, and then the rest from the smallest."""
+        if not self.may_write:
+            return []
+        stores = [Store(self.variables[key][0], self._variable_names[key]) for key in self._assigned]
+        for container, contents in sorted(self.containers.values(), key=lambda pair: _count(pair[0])):
+            stores.append(Store(container, self._called.get(id(container)), contents))
+        return sorted(stores, key=lambda store: not store.is_named)
+
+    def reaches(self, store: Store) -> bool:
+        place = store.place
+        return (
+            place.identity in self.variables if isinstance(place, Variable) else id(place) in self.containers
+        )
+
     def functions(self) -> list[types.FunctionType]:
         return [namespace for namespace in self._namespaces if isinstance(namespace, types.FunctionType)]
 
@@ -219,6 +357,8 @@ def _refill(container: Any, contents: Any) -> None:
         return
     container.clear()
     if isinstance(container, dict):
-        container.update(zip(contents[::2], contents[1::2], strict=True))
+        container.update(
+            dict(zip(contents[::2], contents[1::2], strict=True))
+        )  # A Counter would count pairs.
     else:
         (container.update if isinstance(container, set) else container.extend)(contents)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from polhode.compiler.branches import UntraceableError
 from polhode.compiler.callback import Callback
 from polhode.compiler.indices import IndexTracer
+from polhode.compiler.memory import Flags, Watch, refuse_memory_in_fields
 from polhode.compiler.misuse import MisuseError, calling
 from polhode.compiler.stand_ins import standing_in, traceable
 from polhode.compiler.surroundings import Surroundings
@@ -23,9 +25,10 @@ from polhode.symbolic.dispatch import as_symbols
 from polhode.symbolic.graph import Tape, evaluate, substitute
 from polhode.symbolic.parameter import PlainNumbers, leaf_value, value_of
 from polhode.symbolic.scalar import Array, Scalar, interpreted, symbols
-from polhode.symbolic.tree import numbers_in, with_numbers
+from polhode.symbolic.tree import Bundle, numbers_in, with_numbers
 
 _TRIAL_SIZES = (1.0, 1.0, 0.01, 10.0)
+_FAR_SIZES = (1e3, -1e3)  # Past any peak or threshold that the other trials leave untouched.
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Use:
 
     function: Any
     surroundings: Surroundings
+    watch: Watch
+    flags: list[Flags] = field(default_factory=list)  # What a hook set on `self`, along each path.
     callback: Callback | None = None
     retrace: Callable[[], bool] = lambda: False  # Whether a new trace is the same as the one in the law.
 
@@ -78,7 +83,7 @@ class TraceLog:
     """What tracing a law has to tell, and what it remembers from the last time."""
 
     label: str
-    owner: object = None  # Stands for the model.
+    owner: object  # Stands for the model.
     uses: list[Use] = field(default_factory=list)
     writers: list[Surroundings] = field(default_factory=list)  # Of the model's callbacks.
     settled: dict[int, Any] = field(default_factory=dict)  # By use: the trace checked, or the warning given.
@@ -105,26 +110,40 @@ def call_user(
     `reaching` lists other objects that the function gets at through its arguments.
     """
     log = _log.get()
-    use = Use(function, Surroundings((function, reaching)))
-    actual = numbers_in(arguments)
+    around, actual = Surroundings((function, reaching)), numbers_in(arguments)
     inputs = list(symbols(len(actual)))
 
-    def direct(numbers: list[float]) -> list[float]:
+    def call(*given: Any) -> list[float]:
         with interpreted(PlainNumbers()), calling(log.owner, log.label):
-            values = returns.flat(function(*with_numbers(arguments, numbers, np.array)))
-            return [float(value_of(x)) for x in values]
+            return [float(value_of(x)) for x in returns.flat(function(*given))]
 
+    def direct(numbers: list[float]) -> list[float]:
+        return call(*with_numbers(arguments, numbers, np.array))
+
+    trials = _made_up(len(inputs))
+    watch = Watch(around, direct, trials, log.label, "{}, line {}".format(*_first_line(function)))
+    watch.join(log.owner, function)
+    use = Use(function, around, watch)
     try:
-        values = _checked_trace(use, log, arguments, inputs, returns, direct)
+        try:
+            values = _checked_trace(use, log, arguments, inputs, returns, direct)
+        finally:
+            around.restore()
+            if reaching and around.may_write:
+                far = [[size * x for x in trials[0]] for size in _FAR_SIZES]
+                made = [partial(with_numbers, arguments, numbers, np.array) for numbers in trials + far]
+                refuse_memory_in_fields(watch, call, made, use.flags)
     except MisuseError:
         raise
     except Exception as error:
         _refuse_if_broken(use, log, error, direct, len(inputs))
+        _refuse_memory(use, trials)
         _explain(use, log, error, smooth)
-        use.callback = Callback(direct, len(actual), returns.size)
+        use.callback = Callback(watch.on_numbers, len(actual), returns.size)
         return np.array(use.callback.results(actual), dtype=object)
     finally:
-        use.surroundings.restore()
+        around.restore()
+        watch.start_again()
         log.uses.append(use)
     return np.array(substitute(values, inputs, actual), dtype=object)
 
@@ -136,12 +155,19 @@ def _checked_trace(
         fresh = with_numbers(
             arguments, inputs, lambda items: as_symbols(np.fromiter(items, object, len(items)))
         )
-        return returns.flat(traceable(use.function)(*fresh))
+        hooked = vars(fresh[0]) if fresh and isinstance(fresh[0], Bundle) else {}
+        before = dict(hooked)
+        values = returns.flat(traceable(use.function)(*fresh))
+        if flags := {
+            k: x for k, x in hooked.items() if isinstance(x, (int, float, str)) and x is not before.get(k)
+        }:
+            use.flags.append(flags)
+        return values
 
     def trace() -> tuple[list[Any], Any]:
         with standing_in(use.surroundings), calling(log.owner, log.label), _on_made_up_values():
-            values = IndexTracer(returns.size).trace(run)
-        if use.surroundings.changed():
+            values = IndexTracer(returns.size).trace(lambda: use.watch.call(run))
+        if use.watch.has_written or use.surroundings.changed():
             raise UntraceableError("it changes a variable outside itself")
         tape = Tape(inputs, values)
         return values, (tape.instructions, tape.outputs, [_comparable(x) for x in tape.constants])
@@ -188,11 +214,32 @@ def _on_made_up_values() -> Iterator[None]:
         yield
 
 
+def _refuse_memory(use: Use, trials: list[list[float]]) -> None:
+    """Before a run, as far as made-up arguments show it. The watch goes on during the run."""
+    use.surroundings.restore()
+    use.watch.start_again()
+    for numbers in trials if use.watch.is_needed else ():
+        try:
+            with _on_made_up_values():
+                use.watch.on_numbers(numbers)
+        except MisuseError:
+            raise
+        except Exception:
+            continue
+        use.watch.refuse_if_unsteady(numbers)
+
+
+def _made_up(count: int) -> list[list[float]]:
+    generator = random.Random(0)
+    return [
+        [size * generator.uniform(-(trial % 2), 1) for _ in range(count)]
+        for trial, size in enumerate(_TRIAL_SIZES)
+    ]
+
+
 def _trials(direct: Any, count: int) -> Iterator[tuple[list[float], Any]]:
     """Direct calls at made-up arguments, which may well lie outside the function's domain."""
-    generator = random.Random(0)
-    for trial, size in enumerate(_TRIAL_SIZES):
-        numbers = [size * generator.uniform(-(trial % 2), 1) for _ in range(count)]
+    for numbers in _made_up(count):
         try:
             with _on_made_up_values():
                 outcome = direct(numbers)
@@ -239,6 +286,10 @@ def _place(use: Use, error: BaseException) -> tuple[str, int]:
             "contextlib",
         ):
             return frame.f_code.co_filename, line
-    function = inspect.unwrap(getattr(use.function, "func", use.function))
+    return _first_line(use.function)
+
+
+def _first_line(function: Any) -> tuple[str, int]:
+    function = inspect.unwrap(getattr(function, "func", function))
     code = getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
     return (code.co_filename, code.co_firstlineno) if code else (repr(function), 0)

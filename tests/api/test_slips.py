@@ -43,12 +43,6 @@ def test_a_copy_of_a_result_knows_the_models_bodies(result, copied):
     close(copied(result)[result.model["ball"]].velocity[-1, 2], -G, 1e-9)
 
 
-@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy, pickle.dumps])
-def test_a_model_is_not_copied_by_halves(copied):
-    with pytest.raises(TypeError, match="Build each model by calling a function"):
-        copied(falling())
-
-
 def test_arithmetic_in_place_leaves_the_ledger_alone(result, tmp_path):
     model = ph.Model(gravity=(0, 0, -G))
     model.add(ph.PointMass(mass=ph.Parameter("mass", 2), position=(0, 0, 10)))

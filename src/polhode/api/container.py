@@ -50,15 +50,24 @@ class Container:
 
     def __init__(self, ground: Body, gravity: Array, elements: Iterable[Element] = ()) -> None:
         self.ground, self._gravity = ground, gravity
+        self._hold(elements)
+
+    def _hold(self, elements: Iterable[Element], first_markers: Iterable[str | None] = ()) -> None:
+        """These elements, and no others. The markers of these names come first, in this order."""
         self._elements: list[Element] = []
-        self._members = {id(ground)}
+        self._members: dict[bytes, Element] = {self.ground._record.lineage: self.ground}
         self._catalogs: dict[str, Catalog[Element | Marker]] = {kind: Catalog(kind) for kind in _PLURALS}
         vars(self).update({_PLURALS[kind]: catalog for kind, catalog in self._catalogs.items()})
-        for marker in ground._record.named_markers:
-            self._register(marker)
+        for marker in self.ground._record.named_markers:
+            self.markers._add(marker)
         for element in elements:
             if element.kind in self._catalogs:
                 self._insert(element)
+        if rank := {name: k for k, name in enumerate(first_markers)}:
+            markers = sorted(self.markers, key=lambda marker: rank.get(marker.name, len(rank)))
+            vars(self)["markers"] = self._catalogs["marker"] = Catalog("marker")
+            for marker in markers:
+                self.markers._add(marker)
 
     @property
     def gravity(self) -> Array:
@@ -69,6 +78,11 @@ class Container:
         self.markers._refuse_taken(marker)
         self.markers._add(marker)
 
+    def _member_for(self, key: Element | Marker) -> Element | None:
+        """The element, or the marker's body, or what stands for that here as its copy or its replacement."""
+        element = key.body if isinstance(key, Marker) else key
+        return self._members.get(element._record.lineage) if isinstance(element, Element) else None
+
     def _insert(self, element: Element) -> None:
         items: list[Element | Marker] = [element, *element._record.named_markers]
         for item in items:
@@ -77,7 +91,7 @@ class Container:
         for item in items:
             self._catalogs[item.kind]._add(item)
         self._elements.append(element)
-        self._members.add(id(element))
+        self._members[element._record.lineage] = element
 
     def __getitem__(self, name: str) -> Any:
         """The element or marker of this name, if only one kind has it."""
@@ -99,7 +113,7 @@ class Container:
         """Whether it has this element, or one or a marker of this name."""
         if isinstance(key, str):
             return key == "ground" or any(key in catalog for catalog in self._catalogs.values())
-        return id(key.body if isinstance(key, Marker) else key) in self._members
+        return self._member_for(key) is not None
 
     def _own(self, key: Key) -> Element | Marker:
         """The element or marker that a key means, which must be of this model."""
@@ -107,12 +121,12 @@ class Container:
             return self[key]
         if not isinstance(key, (Element, Marker)):
             raise ModelError(f"{shown(key)} is not part of a model. Give an element, a marker or a name.")
-        if id(key.body if isinstance(key, Marker) else key) not in self._members:
+        if (member := self._member_for(key)) is None:
             raise ModelError(
                 f"{key!r} belongs to another model, or was not added before this run. For a result that "
                 "was loaded, ask by name: result['arm'], or result[result.model['arm'].at(p)]."
             )
-        return key
+        return key._on(member) if isinstance(key, Marker) else member
 
     def __repr__(self) -> str:
         lines = [f"Model with gravity {shown(self.gravity)} m/s²"]

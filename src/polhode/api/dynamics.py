@@ -1,15 +1,18 @@
 """`dynamics`: a robot's equations of motion as functions of its joint coordinates."""
 
 import math
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from polhode.api.container import Container
 from polhode.api.model import Model, checked_model
-from polhode.api.reader import Snapshot
+from polhode.api.parcel import Parcelled
 from polhode.arguments import Arguments, shown
 from polhode.compiler.kernel import Kernel, vector_lanes
+from polhode.elements.joints.coupling import Coupling
 from polhode.elements.marker import checked_marker
 from polhode.errors import ModelError
 from polhode.formulations.tree.articulation import Articulation
@@ -22,11 +25,13 @@ from polhode.symbolic.dispatch import as_symbols
 from polhode.symbolic.graph import substitute
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array, Scalar, interpreted
+from polhode.system.system import Freezer
 
 _DIRECTIONS_AT_ONCE = 1 << 14
+_WORKED_OUT = ("_model", "_tree", "_addresses", "_call", "_graphs")
 
 
-class Dynamics:
+class Dynamics(Parcelled):
     """M(q) a + c(q, v) = tau, with the rigid bodies, armatures and gravity alone. `dynamics(model)` makes one.
 
     Each argument is one state's numbers, or has leading axes for a batch; these broadcast. q is laid out
@@ -38,7 +43,8 @@ class Dynamics:
 
     def __init__(self, model: Model, lanes: int, threads: int) -> None:
         given, system = Arguments("dynamics"), model._system()
-        self._snapshot, self._lanes, self._threads = Snapshot.of(model.ground, system), lanes, threads
+        self._ground, self._elements, self._gravity = model.ground, system.elements, system.as_built_gravity
+        self._parameters, self._lanes, self._threads = system.parameters, lanes, threads
         try:
             self._tree = Articulation(system)
             refuse_past(self._tree.topology, MOST.freedoms, MOST.depth)
@@ -54,9 +60,30 @@ class Dynamics:
             self._names("xyz", "spin"),
         )
         self._sizes = len(self.coordinate_names), len(self.velocity_names)
+        self._forget_kernels()
+
+    def _forget_kernels(self) -> None:
         self._addresses: dict[str, int] = {}
         self._call: Any = None
         self._graphs: dict[tuple[Any, ...], tuple[list[Scalar], list[Any]]] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name not in _WORKED_OUT}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._forget_kernels()
+
+    @cached_property
+    def _model(self) -> Container:
+        return Container(self._ground, self._gravity, self._elements)
+
+    @cached_property
+    def _tree(self) -> Articulation:
+        """After a journey. It leaves out the forces, whose functions may call this very object."""
+        counted = [x for x in self._elements if x.kind in ("body", "joint") or isinstance(x, Coupling)]
+        with overriding(self._parameters), interpreted(None):
+            return Articulation(Freezer().freeze(counted, self._gravity))
 
     def _names(self, parts: str, of_a_ball: str) -> list[str]:
         names, topology = [], self._tree.topology
@@ -123,10 +150,10 @@ class Dynamics:
         return by_q, by_v, by_tau
 
     def _place(self, name: str, marker: Any) -> tuple[int, Pose]:
-        model = self._snapshot.model
+        model = self._model
         if isinstance(marker, str):  # A joint may have the name of a link.
             marker = next((kind[marker] for kind in (model.bodies, model.markers) if marker in kind), marker)
-        with overriding(self._snapshot.parameters), interpreted(None):
+        with overriding(self._parameters), interpreted(None):
             link, pose = self._tree.topology.place(
                 checked_marker(Arguments(name), "marker", model._own(marker))
             )

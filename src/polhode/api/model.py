@@ -2,20 +2,26 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from polhode.aliases import Number, Vector
+from polhode.aliases import Number, RotationLike, Vector
 from polhode.analysis.mobility import Mobility, mobility
 from polhode.api.container import Container
+from polhode.api.free_bodies import ByBody, with_free_bodies
+from polhode.api.inclusion import Inclusion, Mover
 from polhode.api.ode import RightHandSide, right_hand_side
+from polhode.api.parcel import Parcelled
+from polhode.api.remaker import Remaker
+from polhode.api.rigid_motion import RigidMotion
 from polhode.api.state import State, assembled, state_of
 from polhode.arguments import Arguments, shown
 from polhode.elements.bodies.ground import Ground
 from polhode.elements.element import Element, Origin, latest_model
 from polhode.elements.joints.coordinate import checked_joint
 from polhode.elements.joints.joint import Joint
+from polhode.elements.marker import Marker
 from polhode.errors import ModelError, ModelWarning
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.parameter import value_of
@@ -27,7 +33,7 @@ E = TypeVar("E", bound=Element)
 ByJoint: TypeAlias = Mapping[Any, Number | Vector]
 
 
-class Model(Container):
+class Model(Container, Parcelled):
     """Bodies, and the joints and forces between them, under a uniform `gravity` in m/s².
 
     `model.ground` is the world. `model[name]` finds an element, and so do `model.bodies[name]`,
@@ -61,24 +67,111 @@ class Model(Container):
             )
         element._finish()
         element._note_added()
-        if element._record.model is not None:
-            whose = "this" if element._record.model is self else "another"
+        if element._record.model is not None or element in self:
+            whose = "this" if element in self else "another"
             raise ModelError(f"{element!r} is already in {whose} model. Make a new one to add.")
+        if any(self._member_for(needed) not in (needed, None) for needed in element._needs()):
+            element = Remaker(self).made(element)
         self._refuse_missing(element, not_yet=True)
         self._insert(element)
         element._record.model = self
         return element
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError(
-            "A Model cannot be copied or pickled, since its functions would still refer to the original's bodies "
-            "and parameters. Build each model by calling a function, or vary one with Parameters; "
-            "sweep(executor=) sends it to other processes."
-        )
+    def copy(self) -> "Model":
+        """A model to change without changing this one. It has the same `Parameter`s, functions and shapes.
+
+        This model's elements and markers stand for their copies, in it and in its results.
+        """
+        self._refuse_incomplete()
+        twin = Model(self._gravity)
+        twin.ground._record.recipe = self.ground._record.recipe
+        twin._hold(())
+        remaker = Remaker(self, ground=twin.ground)
+        remaker.name_markers(self.ground)
+        twin._become([remaker.element(element) for element in self._elements], like=self)
+        return twin
+
+    __copy__ = copy
+
+    def replace(self, element: E | str, /, **changes: object) -> E:
+        """Make an element again with these arguments changed, put it in the old one's place, and return it.
+
+        The model is then as if it had been built so: all that refers to the element is made again too.
+        The old elements and markers stand for the new ones from then on. Earlier results do not change.
+        """
+        old = self._own(element)
+        if isinstance(old, Marker) or old is self.ground:
+            raise ModelError(
+                f"model.replace: {old!r} cannot be replaced. Replace the element that is attached to it, as in "
+                "model.replace(joint, a=body.at(...))."
+            )
+        remaker = Remaker(self, changed=(old, changes))
+        new = remaker.element(old)
+        elements, watched = [remaker.element(own) for own in self._elements], self._elements
+        self._become(elements)
+        watched.append(new)  # A Simulation that holds the former list warns that it goes on without it.
+        return cast(E, new)
+
+    def include(
+        self,
+        other: "Model",
+        prefix: str = "",
+        *,
+        position: Vector | None = None,
+        rotation: RotationLike | None = None,
+        quaternion_wxyz: Vector | None = None,
+    ) -> Inclusion:
+        """Add a copy of all that is in `other`, whose world lies at this `position` (m) and `rotation`.
+
+        Each name gets the `prefix`. What is returned finds the copies by `other`'s own elements, markers and
+        names. Gravity is this model's, and `other` does not change.
+        """
+        given = Arguments("model.include")
+        if not isinstance(prefix, str):
+            given.refuse(f"prefix is {shown(prefix)}. Give text, such as 'left_'.")
+        motion = RigidMotion.checked(given, position, rotation, quaternion_wxyz)
+        mover = Mover(given, checked_model(given, other, ()), self, prefix, motion)
+        named = self.ground._record.named_markers
+        count = len(named)
+        try:
+            self._become([*self._elements, *mover.elements()], in_place=True)
+        except BaseException:
+            del named[count:]
+            self._become(self._elements, in_place=True)
+            raise
+        return mover.inclusion()
+
+    def _become(
+        self, elements: list[Element], *, like: "Model | None" = None, in_place: bool = False
+    ) -> None:
+        """Hold these elements, or refuse and stay as it is.
+
+        The markers keep their order, or take that in the model it is `like`. `in_place` keeps the list of
+        elements, which a Simulation watches.
+        """
+        Container(self.ground, self._gravity, elements)  # It refuses a name that is taken.
+        former, known = self._elements, set(self._elements)
+        for element in (element for element in elements if element not in known):
+            for needed in element._needs():
+                if needed._record.model not in (None, self):
+                    self._refuse_missing(element, not_yet=True)
+        self._hold(elements, [marker.name for marker in (like or self).markers])
+        if in_place:
+            former[:], self._elements = self._elements, former
+        self._checked = 0
+        for element in elements:
+            element._record.model = self
+
+    def _register(self, marker: Marker) -> None:
+        if self._member_for(marker) is marker.body:  # Or else it follows its body's replacement.
+            super()._register(marker)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_freezer": Freezer()}
 
     def _refuse_missing(self, element: Element, *, not_yet: bool = False) -> None:
         for needed in element._needs():
-            if id(needed) not in self._members and not (not_yet and needed._record.model is None):
+            if self._member_for(needed) is not needed and not (not_yet and needed._record.model is None):
                 if needed._record.model is None:
                     raise ModelError(
                         f"{element!r} uses {needed!r}, which is not in the model. Add it with model.add."
@@ -113,17 +206,32 @@ class Model(Container):
         self._refuse_incomplete(*extra)
         return self._freezer.freeze([*self._elements, *extra], self._gravity)
 
-    def state(self, *, coordinates: ByJoint | None = None, rates: ByJoint | None = None) -> State:
+    def state(
+        self,
+        *,
+        coordinates: ByJoint | None = None,
+        rates: ByJoint | None = None,
+        poses: ByBody | None = None,
+        velocities: ByBody | None = None,
+    ) -> State:
         """The state as built; or, assembled, with these joints at these `coordinates` and `rates`.
 
         Both are `{joint: value}`, in m or rad and in m/s or rad/s. The other joints stay as built where they
         can, and loops keep their branch. In a mechanism that floats, the first body stays as built.
+
+        `poses` is `{body: position}` or `{body: (position, rotation)}`, and `velocities` is `{body: velocity}`
+        or `{body: (velocity, angular_velocity)}`, in world axes. They are for free bodies, or markers on
+        those. All that is jointed to such a body moves with it.
         """
         system = self._system()
-        if coordinates is None and rates is None:
-            return state_of(self.ground, system, system.as_built)
         targets = self._targets("coordinates", coordinates), self._targets("rates", rates)
-        return assembled(self.ground, system, system.as_built, (), *targets, posing=True)
+        if coordinates is None and rates is None:
+            state = state_of(self.ground, system, system.as_built)
+        else:
+            state = assembled(self.ground, system, system.as_built, (), *targets, posing=True)
+        if poses is None and velocities is None:
+            return state
+        return with_free_bodies(state, system, poses, velocities, targets)
 
     def _targets(self, name: str, values: ByJoint | None) -> dict[tuple[Joint, int], float | None]:
         given = Arguments("model.state")

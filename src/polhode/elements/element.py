@@ -3,15 +3,19 @@
 import sys
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from types import FrameType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, SupportsIndex
+from weakref import WeakKeyDictionary
 
 from polhode.arguments import Arguments
 from polhode.compiler.surroundings import is_users_module
 from polhode.elements.as_built import AsBuilt
 from polhode.elements.equations import Equations, Term, World
+from polhode.elements.marker import Marker, noting_its_call
 from polhode.elements.node import Node
+from polhode.elements.recipe import Recipe
 from polhode.symbolic.scalar import Array
 from polhode.symbolic.tree import Bundle
 
@@ -39,8 +43,8 @@ latest_model = _Latest()
 class Record:
     """An element's bookkeeping, kept apart from the attributes that its law reads."""
 
-    def __init__(self, given: Arguments) -> None:
-        self.given = given
+    def __init__(self, given: Arguments, recipe: Recipe) -> None:
+        self.given, self.recipe = given, recipe
         self.finished = False
         self.model: Any = None
         self.nodes: list[Node] = []
@@ -51,6 +55,23 @@ class Record:
         self.merged: dict[str, str] = {}  # A robot's fixed joints within this body, each with its child link.
         self.not_added: dict[Origin, None] = {}  # The elements made on this one that no model has been given.
         self.pieces: Any = None  # Its terms, taken apart by the system when first needed.
+
+    @property
+    def lineage(self) -> bytes:
+        return self.recipe.lineage
+
+    @cached_property
+    def markers_for(self) -> WeakKeyDictionary[Marker, Marker]:
+        """A body's own markers, by those of other bodies of its lineage that they stand for."""
+        return WeakKeyDictionary()
+
+    def take_over(self, other: "Record") -> None:
+        """Be to a model what the other is, in all that no argument says."""
+        self.is_link, self.merged = other.is_link, other.merged
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {name: value for name, value in vars(self).items() if name != "markers_for"}
+        return kept | {"pieces": None}
 
 
 @dataclass
@@ -71,6 +92,21 @@ class Element(Bundle):
             cls.__repr__ = Element._label  # type: ignore[method-assign, assignment]
         for name in vars(cls).keys() & set(cls._first_values):
             setattr(cls, name, AsBuilt(name, vars(cls)[name]))
+        for name, method in list(vars(cls).items()):
+            if name[0] != "_" and getattr(method, "__annotations__", {}).get("return") is Marker:
+                setattr(cls, name, noting_its_call(method))
+
+    def __new__(cls, *positional: Any, **keywords: Any) -> Self:
+        element = super().__new__(cls)
+        if positional or keywords:
+            vars(element)["_own_recipe"] = Recipe.of(positional, keywords)
+        return element
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """It travels with its model, and so arrives as a part of the model that it is sent beside."""
+        if "_own" not in vars(self) or (model := self._record.model) is None:
+            return super().__reduce_ex__(protocol)
+        return _member, (model, self._record.lineage)
 
     def __post_init__(self) -> None:
         self._finish()
@@ -102,12 +138,19 @@ class Element(Bundle):
             record.given.name(self.name)
             self._check(record.given)
             record.finished = True
+            self._keep_groups()
+
+    def _keep_groups(self) -> None:
+        """Elements may be listed by a generator or a catalog, which give others the next time."""
+        recipe = self._record.recipe
+        if groups := {name: x for name in recipe.keywords if _is_group(x := vars(self).get(name))}:
+            self._record.recipe = replace(recipe, keywords=recipe.keywords | groups)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "_own" in vars(self) and self._record.finished:
             raise AttributeError(
                 f"{self._label()}: {name} cannot be changed once the element is built. Give it as a "
-                "Parameter, and change that parameter's value."
+                f"Parameter, and change that parameter's value; or use model.replace(element, {name}=...)."
             )
         object.__setattr__(self, name, value)
 
@@ -115,7 +158,8 @@ class Element(Bundle):
     def _record(self) -> Record:
         if "_own" not in vars(self):
             named = "" if self.name is None else f" {self.name!r}"
-            vars(self)["_own"] = Record(Arguments(type(self).__name__ + named))
+            recipe = vars(self).pop("_own_recipe", None) or Recipe((), {})
+            vars(self)["_own"] = Record(Arguments(type(self).__name__ + named), recipe)
         return vars(self)["_own"]
 
     def _label(self) -> str:
@@ -164,6 +208,15 @@ class Element(Bundle):
     def _reading(self) -> Any:
         """What a user's function gets for this element in `reads=`, if it may be listed there."""
         raise NotImplementedError
+
+
+def _member(model: Any, lineage: bytes) -> Element:
+    return model._members[lineage]
+
+
+def _is_group(value: object) -> bool:
+    """Whether it is a tuple of elements or markers, or of such tuples."""
+    return type(value) is tuple and any(isinstance(x, (Element, Marker)) or _is_group(x) for x in value)
 
 
 def _is_in(frame: FrameType, element: Element) -> bool:

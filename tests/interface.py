@@ -13,12 +13,15 @@ from polhode.api.result import Stats
 from polhode.api.swept import FinalStates, SweepStats
 from polhode.api.touches import Columns, Touch
 from polhode.trajectory.ledger import Energy
+from polhode.trajectory.sensing.rays import Hits
+from polhode.trajectory.sensing.separation import Separation
 
 # Users are handed these and never make them, so their attributes are public and their constructors are not.
 HANDED_OUT = (
     *(ph.Dynamics, ph.Frame, ph.Marker, ph.Mobility, ph.Modes, ph.Result, ph.Sketch),
     *(ph.State, ph.StateSpace, ph.StaticPath, ph.Sweep),
     *(Catalog, Columns, Energy, FinalStates, ModeShape, RightHandSide, Stats, SweepStats, Touch),
+    *(Hits, Separation),
 )
 
 

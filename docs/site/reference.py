@@ -18,6 +18,7 @@ HEADINGS = {
     "Joints": ("elements.joints",),
     "Forces": ("elements.forces", "elements.water"),
     "Contact": ("elements.contacts",),
+    "Sensors": ("elements.sensors",),
     "Runs": ("api.simulate", "api.simulation", "api.sweep"),
     "Results": ("api.result", "api.state", "api.swept"),
     "Analyses": (),

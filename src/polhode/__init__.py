@@ -52,6 +52,7 @@ from polhode.elements.joints.rolling_disc import RollingDisc
 from polhode.elements.joints.universal import Universal
 from polhode.elements.marker import Marker
 from polhode.elements.ode import ODE
+from polhode.elements.sensors.range_finder import RangeFinder
 from polhode.elements.water import Water, Wave
 from polhode.errors import Interrupted, ModelError, ModelWarning, SlowFunctionWarning, SolverError
 from polhode.shapes.compound import Compound, Part
@@ -119,6 +120,7 @@ __all__ = [
     "Plane",
     "PointMass",
     "Prismatic",
+    "RangeFinder",
     "Result",
     "Revolute",
     "RigidBody",

@@ -29,13 +29,14 @@ _PLURALS = {
     "obstacle": "obstacles",
     "contact": "contacts",
     "water": "waters",
+    "sensor": "sensors",
     "marker": "markers",
 }
 
 
 class Container:
     """Elements by kind: `bodies`, `joints`, `drivers`, `forces`, `odes`, `obstacles`, `contacts`, `waters`,
-    and the named `markers`.
+    `sensors`, and the named `markers`.
     """
 
     bodies: Catalog[Body]
@@ -46,6 +47,7 @@ class Container:
     obstacles: Catalog[Obstacle]
     contacts: Catalog[Contact]
     waters: Catalog[Water]
+    sensors: Catalog[Element]
     markers: Catalog[Marker]
 
     def __init__(self, ground: Body, gravity: Array, elements: Iterable[Element] = ()) -> None:
@@ -144,7 +146,8 @@ class Container:
         """What has no effect, or looks like a slip. Each may be meant, so none is a warning."""
         x, y, z = self.gravity
         cases = {
-            "the model has no Contact, so its obstacles are only drawn": self.obstacles and not self.contacts,
+            "the model has no Contact, so its obstacles are only drawn": self.obstacles
+            and not (self.contacts or self.sensors),
             "no body has a shape, so the Contact acts on nothing": self.contacts
             and all(getattr(body, "shape", None) is None for body in self.bodies),
             "the model has no Buoyancy, so its water lifts nothing": self.waters

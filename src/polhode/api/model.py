@@ -37,7 +37,7 @@ class Model(Container, Parcelled):
     """Bodies, and the joints and forces between them, under a uniform `gravity` in m/s².
 
     `model.ground` is the world. `model[name]` finds an element, and so do `model.bodies[name]`,
-    `.joints`, `.drivers`, `.forces`, `.odes`, `.obstacles`, `.contacts`, `.waters` and `.markers`.
+    `.joints`, `.drivers`, `.forces`, `.odes`, `.obstacles`, `.contacts`, `.waters`, `.sensors` and `.markers`.
     """
 
     def __init__(self, gravity: Vector = (0.0, 0.0, 0.0)) -> None:

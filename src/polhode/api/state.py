@@ -1,21 +1,31 @@
 """A model at one instant."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
-from polhode.aliases import FilePath
+import numpy as np
+
+from polhode.aliases import FilePath, Matrix, Number, Vector
 from polhode.analysis.assemble import Targets, assemble
+from polhode.api.container import Key
 from polhode.api.pictures import Shown
 from polhode.api.reader import Snapshot
 from polhode.arguments import Arguments, shown
 from polhode.elements.bodies.body import Body
 from polhode.elements.element import Element
+from polhode.elements.marker import Marker
+from polhode.elements.sensors.range_finder import checked_directions, checked_range, checked_vectors
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.symbolic.parameter import overriding
+from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import History
 from polhode.trajectory.restart import Restart
+
+if TYPE_CHECKING:
+    from polhode.trajectory.sensing.rays import Hits
+    from polhode.trajectory.sensing.separation import Separation
 
 
 class State(Shown):
@@ -34,6 +44,67 @@ class State(Shown):
     def t(self) -> float:
         """The time in s."""
         return float(self._history.t[0])
+
+    def raycast(
+        self,
+        origins: Vector | Matrix,
+        directions: Vector | Matrix,
+        *,
+        max_distance: Number | None = None,
+        ignore: Key | Collection[Key] = (),
+    ) -> "Hits":
+        """Where rays first meet the shape of a body or an obstacle, with or without a `Contact`.
+
+        origins, directions: in m and in world axes, with vectors along the last axis. The other axes broadcast.
+        max_distance: in m. What lies farther is missed.
+        ignore: the bodies and obstacles that the rays pass through.
+        """
+        from polhode.trajectory.sensing.rays import hits
+
+        given = Arguments("raycast")
+        keys = ignore if isinstance(ignore, Collection) and not isinstance(ignore, str) else [ignore]
+        ignored = {self._solid(given, key) for key in keys}
+        with overriding(self._snapshot.parameters):
+            starts = value_of(checked_vectors(given, "origins", origins))
+            ways = value_of(checked_directions(given, directions))
+            try:
+                starts, ways = np.broadcast_arrays(starts, ways)
+            except ValueError:
+                given.refuse(
+                    f"origins has the shape {starts.shape} and directions {ways.shape}. Give one origin, or one "
+                    "for each direction."
+                )
+            seen = [element for element in self.model._elements if element not in ignored]
+            return hits(self._history, seen, starts, ways, value_of(checked_range(given, max_distance)))
+
+    def distance(self, a: Key, b: Key) -> "Separation":
+        """The signed distance between the shapes of two bodies or obstacles, and their nearest points.
+
+        The shapes are those of contact, so a body's mesh counts by its convex hull.
+        """
+        from polhode.trajectory.sensing.separation import separation
+
+        given = Arguments("distance")
+        first, second = self._solid(given, a), self._solid(given, b)
+        for element in (x for x in (first, second) if getattr(x, "shape", None) is None):
+            given.refuse(f"{element!r} has no shape. Give bodies that have a shape=, or obstacles.")
+        if first is second:
+            given.refuse(f"a and b are both {first!r}. Give two bodies or obstacles.")
+        with overriding(self._snapshot.parameters):
+            return separation(self._history, self.model._elements, first, second)
+
+    def _solid(self, given: Arguments, key: Key) -> Element:
+        """A name that a joint has too means the body."""
+        item = (
+            self.model.bodies[key]
+            if isinstance(key, str) and key in self.model.bodies
+            else self.model._own(key)
+        )
+        if isinstance(item, Marker):
+            given.refuse(f"{item!r} is a marker, and has no shape. Give its body, {item.body._title()}.")
+        if item.kind not in ("body", "obstacle"):
+            given.refuse(f"{item!r} has no shape. Give a body or an obstacle.")
+        return item
 
     def save(self, path: FilePath) -> None:
         """Write it to an HDF5 file, which `polhode.load` reads."""

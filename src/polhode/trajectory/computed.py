@@ -16,6 +16,7 @@ from polhode.elements.flexible.deformable import Deformable
 from polhode.elements.frame import Frame
 from polhode.elements.marker import Marker
 from polhode.elements.node import Kind
+from polhode.elements.sensors.range_finder import RangeFinder
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes
 from polhode.runtime.core.dynamics import ACCELERATE
@@ -149,7 +150,12 @@ class Computed:
         )
 
     def _joined_outputs(self, element: Element, by_batch: dict[int, list[int]]) -> Block:
-        """A few times at once: the terms' own outputs can be thousands of times larger than the element's."""
+        """Those that are worked out in Python, with this system's parameters."""
+        if isinstance(element, RangeFinder):
+            from polhode.trajectory.sensing.rays import ranges
+
+            return {"distance": ranges(self, self.system.elements, element)}
+        # A few times at once: the terms' own outputs can be thousands of times larger than the element's.
         batches = np.array([number for number, _ in self.system.structure.terms[id(element)]])
         ranks = [np.flatnonzero(batches == number) for number in by_batch]
         marker = element._origin if isinstance(element, Body) else [*element._markers().values()][-1]
@@ -165,7 +171,7 @@ class Computed:
         by_batch: dict[int, list[int]] = {}
         for number, place in self.system.structure.terms.get(id(element), ()):
             by_batch.setdefault(number, []).append(place)
-        if element._many_termed:
+        if element._many_termed or isinstance(element, RangeFinder):
             outputs = self._joined_outputs(element, by_batch)
         else:
             tables = [self._table("outputs", number, np.array(places)) for number, places in by_batch.items()]

@@ -63,6 +63,24 @@ def marker_batches(
     return batches
 
 
+def paths(history: History, markers: tuple[Marker, ...]) -> tuple[Array, Array]:
+    """The positions, of shape (times, markers, 3), and the rotations."""
+    positions = np.empty((len(history.t), len(markers), 3))
+    rotations = np.empty((*positions.shape, 3))
+    if isinstance(history, Computed):
+        derived, key = history.system.derived, (paths, markers)
+        if key not in derived:
+            derived[key] = marker_batches(history.system, _pose, markers)
+        for places, batch, slots, data in derived[key]:
+            with history._lock:
+                table = history._problem.table("outputs", batch, slots, 0 * places, data, history._states)
+            positions[:, places], rotations[:, places] = table["position"], table["rotation"]
+    else:
+        for k, block in enumerate(history.block("motion", marker) for marker in markers):
+            positions[:, k], rotations[:, k] = block["position"], block["rotation"]
+    return positions, rotations
+
+
 class Poses:
     def __init__(self, markers: Sequence[Marker]) -> None:
         self._markers = markers

@@ -99,6 +99,7 @@ class Recorded:
         """The elements are stand-ins, or those of the run with their `parameters`. A body's blocks are its origin's."""
         self.t, self._stacks, self._elements, self._parameters = t, stacks, elements, parameters
         self._replays: dict[int, Computed] = {}
+        self.derived: dict[Any, Any] = {}  # What others work out from the elements, and keep.
 
     @cached_property
     def _places(self) -> dict[tuple[str, int], tuple[Stack, Rows]]:

@@ -1,0 +1,1 @@
+"""Elements that measure, and exert nothing."""

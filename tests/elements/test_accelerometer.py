@@ -50,6 +50,16 @@ def test_a_body_feels_nothing_as_it_falls_and_its_weight_on_the_floor():
     )
 
 
+def test_a_falling_beam_feels_nothing_also_in_a_file(tmp_path):
+    model = ph.Model(gravity=(0, -G, 0))
+    cable = ph.Cable2D(end=(1, 0), elements=2, section=ph.Section.circle(0.005, young=5e6, density=1000))
+    model.add(cable).at(0.3, name="imu")
+    result = ph.simulate(model, 0.01, times=2)
+    result.save(tmp_path / "run.h5")
+    for run in (result, ph.load(tmp_path / "run.h5")):
+        close(run["imu"].proper_acceleration, 0, 1e-5)
+
+
 def test_each_world_of_a_sweep_has_its_own_gravity():
     g, values = ph.Parameter("g", G), np.array([1.6, 3.7, G])
     model, hinge, imu = pendulum(g)

@@ -44,6 +44,17 @@ def test_the_sum_of_several_actuators_keeps_to_the_rating(formulation):
     close(result[first].work[-1] + result[second].work[-1], 2.5**2, 1e-7)
 
 
+@FORMULATIONS
+def test_a_callback_and_a_law_that_reads_a_state_share_a_rating_against_friction(formulation):
+    model, axle = wheel(rated_effort=5, friction=1.0)
+    clock = model.add(ph.ODE(lambda t, x: 1.0, initial=[0.0]))
+    model.add(ph.Actuator(axle, lambda t, j, c: 4 + c.value, reads=[clock]))
+    model.add(ph.Actuator(axle, lambda t, j: float(f"{3 + 0 * t:.1f}")))
+    with pytest.warns(ph.SlowFunctionWarning):
+        result = ph.simulate(model, 1.0, formulation=formulation, times=2)
+    close(result.final[axle].rate, (5 - 1) / 2, 1e-8)
+
+
 def test_actuators_that_cancel_are_left_as_they_are():
     model, axle = wheel(rated_effort=5)
     motors = [model.add(ph.Actuator(axle, effort)) for effort in (8.0, -8.0)]

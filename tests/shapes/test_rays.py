@@ -163,6 +163,15 @@ def test_a_range_finder_looks_through_what_it_ignores_and_refuses_a_shape_that_i
         _ = model.state()[lidar].distance
 
 
+def test_a_range_finder_follows_a_model_that_is_copied_changed_and_included():
+    model, lidar = drone()
+    twin, whole = model.copy(), ph.Model()
+    twin.replace(twin.obstacles[0], shape=ph.Plane(point=(0, 0, -5)))
+    whole.include(model, "a_", position=(1, 2, 3), rotation=TURN)
+    close(twin.state()[lidar].distance, readings(0.0, 5.0), 1e-13)
+    close(whole.state()["a_lidar"].distance, readings(0.0), 1e-13)
+
+
 def test_each_world_of_a_sweep_has_its_own_obstacles_and_range():
     height, most = ph.Parameter("height", 2.0), ph.Parameter("most", 9.0)
     model, lidar = drone(height, max_distance=most)

@@ -214,7 +214,7 @@ REFUSED = {
     (DRY, ANALYSES): "'subject' has dry friction",
     (("limit",), ANALYSES + DRIVEN): "'subject' is .* past its lower limit",
     (("rigid_contact",), DRIVEN): "'carriage' and Obstacle 'floor' overlap .* cannot give way",
-    ((*SHAPES, *DRY, *BARS, "rolling_constraint"), ("tree",)): "cannot take this model: .*'subject'",
+    (BARS, ("tree",)): "cannot take this model: .*'subject'",
     (("ode", "hydraulic"), ("symplectic",)): "(ODE|'subject') has first-order states",
     (("rolling_constraint",), ("symplectic",)): "'subject' has constraints on velocities",
 }

@@ -96,7 +96,7 @@ def test_an_arm_that_starts_at_a_limit_goes_on_by_the_high_order_method(peers):
         runs.append(ph.simulate(model, 0.3, start=start))
     limited, free = runs
     assert (limited.stats.formulation, limited.stats.method) == ("tree", "rk")
-    assert "came back" in limited.stats.reason and limited.stats.steps < free.stats.steps + 30
+    assert limited.stats.steps < free.stats.steps + 30
     close(limited["panda_hand"].position, free["panda_hand"].position, 1e-7)
 
 

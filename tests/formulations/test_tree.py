@@ -151,27 +151,26 @@ def knocking_arm():
     return model
 
 
-def test_a_run_comes_back_to_the_tree_after_each_stay_at_a_limit():
+def test_stays_at_a_limit_are_held_under_the_high_order_method():
     model = knocking_arm()
     tree, absolute = (ph.simulate(model, 3.3, formulation=name) for name in ("tree", "absolute"))
-    assert tree.stats.formulation == "tree" and "at a limit, after 2 earlier" in tree.stats.reason
+    assert (tree.stats.formulation, tree.stats.method, tree.stats.events) == ("tree", "rk", 6)
     assert np.count_nonzero(np.diff(np.sign(tree["joint0"].limit_effort.round(9)))) == 6
     for name, within in (("coordinate", 1e-6), ("rate", 1e-4), ("limit_effort", 1e-2), ("dissipated", 1e-5)):
         close(getattr(tree["joint0"], name), getattr(absolute["joint0"], name), within)
     close(tree.impacts["time"], absolute.impacts["time"], 1e-6)
     close(tree.impacts["impulse"], absolute.impacts["impulse"], 1e-5)
-    close(tree.energy.residual, 0, 1e-5 * tree.energy.work[-1])
+    close(tree.energy.residual, 0, 1e-8 * tree.energy.work[-1])
 
 
-def test_the_way_out_of_the_tree_and_back_does_not_depend_on_how_time_is_cut_up():
+def test_holds_and_releases_do_not_depend_on_how_time_is_cut_up():
     model = knocking_arm()
     whole = ph.simulate(model, 2.5, times=np.arange(41) / 16)
-    live, state, seen = ph.Simulation(model), None, set()
+    live, state = ph.Simulation(model), None
     for t in whole.t[1:]:
         live.advance(1 / 16)
-        part = ph.simulate(model, t, start=state, times=2)
-        state, seen = part.final, seen | {part.stats.formulation}
-    assert seen == {"tree", "absolute"} and live.result.stats.steps == whole.stats.steps
+        state = ph.simulate(model, t, start=state, times=2).final
+    assert whole["joint0"].limit_effort.any() and live.result.stats.steps == whole.stats.steps
     close(state["joint0"].rate, whole.final["joint0"].rate, 0)
     for name in ("coordinate", "limit_effort"):
         close(getattr(live.result["joint0"], name), getattr(whole["joint0"], name), 0)
@@ -193,16 +192,14 @@ def test_a_stop_condition_beside_limits():
     close(result.final["hinge"].rate, np.sqrt(3 * G * np.sin(1)), 1e-8)
 
 
-def test_a_stiff_model_leaves_the_tree():
+def test_a_stiff_model_keeps_its_tree():
     model, _, hinge = pendulum()
     model.add(ph.JointSpringDamper(hinge, damping=1e5))
     result = ph.simulate(model, 10.0)
-    assert (result.stats.formulation, result.stats.method) == ("absolute", "radau")
-    assert "left the tree" in result.stats.reason and result.stats.steps < 500
+    assert (result.stats.formulation, result.stats.method) == ("tree", "radau")
+    assert "proved stiff" in result.stats.reason and result.stats.steps < 500
     close(result.t, np.linspace(0, 10, 1001), 0)
     close(result[hinge].coordinate[1:], G / 1e5 * (result.t[1:] - 2 / 3e5), 1e-9)
-    with pytest.warns(ph.ModelWarning, match="asked for; it left the tree at .* looked stiff"):
-        ph.simulate(model, 10.0, formulation="tree")
 
 
 def test_a_small_tree_is_chosen_and_a_large_one_is_not():
@@ -226,10 +223,12 @@ def test_other_numbers_compile_nothing():
 @pytest.mark.parametrize(
     ("add", "options", "why"),
     [
-        (lambda m: ph.Spherical(m.ground, m["rod"], at=(0, 0.1, 0)), {}, "closes a loop"),
-        (lambda m: ph.Distance(m.ground.at((0, 1, 0)), m["rod"]), {}, "Distance .* is a constraint on more"),
-        (lambda m: ph.Contact(), {}, "needs the contact solver"),
-        (lambda m: ph.Actuator(m["hinge"], 1.0), {"method": "alpha"}, "'alpha' needs absolute"),
+        (
+            lambda m: ph.Spherical(m.ground, m.add(ph.PointMass("bob", mass=1))),
+            {},
+            "held both by its own kind",
+        ),
+        (lambda m: ph.Actuator(m["hinge"], 1.0), {"method": "symplectic"}, "'symplectic' needs absolute"),
     ],
 )
 def test_a_tree_that_is_asked_for_in_vain_says_why(add, options, why):

@@ -204,13 +204,19 @@ def stiff_beside_friction():
         (lambda: oscillator(stiffness=2e7, speed=1.0)[0], {"method": "symplectic"}),
         (lambda: oscillator(stiffness=2e7, speed=1.0)[0], {"method": "rk4", "formulation": "tree"}),
         (stiff_law, {"method": "rk4"}),
-        (stiff_beside_friction, {}),
     ],
 )
 def test_a_fixed_step_that_diverges_is_an_error_with_the_run_so_far(build, options):
     with pytest.raises(ph.SolverError, match=r"diverged.*shorter step") as caught:
         ph.simulate(build(), 0.2, step=1e-3, **options)
     assert 0 < caught.value.result.t[-1] < 0.2
+
+
+@pytest.mark.parametrize("formulation", ["tree", "absolute"])
+def test_a_stiff_spring_beside_friction_is_implicit(formulation):
+    """It rings at 3 radians a step, with the 0.5 J that it began with."""
+    energy = ph.simulate(stiff_beside_friction(), 0.2, step=1e-3, times=201, formulation=formulation).energy
+    assert np.abs(energy.residual).max() < 1e-6 and 0.49 < energy.total[-1] < 0.5
 
 
 def test_an_undamped_implicit_step_that_gains_energy_in_contacts_is_an_error():

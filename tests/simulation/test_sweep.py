@@ -82,7 +82,7 @@ def test_a_world_that_reaches_a_limit_leaves_the_lanes():
     arm = model.add(ph.PlanarBody("arm", shape=ph.Rod(1), mass=3, position=(0.5, 0)))
     model.add(ph.Revolute(model.ground, arm, at=(0, 0), name="hinge", limits=(limit, None)))
     found = assert_each_is_its_own_run(model, 1.5, {limit: [-4.0, -0.5, -2.5, -5.0]}, times=7)
-    assert found.stats.formulation.tolist() == ["tree", "absolute", "tree", "tree"]
+    assert found.stats.formulation.tolist() == ["tree"] * 4
     assert (found.stats.lanes > 1).tolist() == [True, False, False, True]
     close(found.final["hinge"].limit_effort, (0, 1.5 * G * np.cos(0.5), 0, 0), 1e-6)
 
@@ -235,7 +235,7 @@ def test_progress_is_reported_and_an_interrupt_keeps_what_is_done(threads):
         ({"mass": 2.0}, {}, "Give one number for each world"),
         ({"mass": [1]}, {"outputs": [("elbow", "rat")]}, "Did you mean rate"),
         ({"mass": [1]}, {"executor": 4}, "Give a concurrent.futures.Executor"),
-        ({"mass": [1]}, {"formulation": "tree", "method": "alpha"}, "cannot take this model"),
+        ({"mass": [1]}, {"formulation": "tree", "method": "symplectic"}, "cannot take this model"),
         ({"mass": np.ones(10**6)}, {"times": 10**5}, "1,000,000 worlds would take .* outputs="),
     ],
 )

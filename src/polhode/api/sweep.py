@@ -202,8 +202,8 @@ def _parcel(job: _Job) -> bytes:
         return packed((job, uuid.uuid4()))  # Or Dask would answer from an earlier sweep of the same bytes.
     except (TypeError, ValueError, pickle.PicklingError) as error:
         Arguments("sweep").refuse(
-            f"the model cannot be sent to the executor: {error}. Let its functions refer to no open file, lock, "
-            "Sweep or Dynamics, or leave executor out."
+            f"the model cannot be sent to the executor: {error}. Let its functions refer to no open file, lock "
+            "or Sweep, or leave executor out."
         )
 
 

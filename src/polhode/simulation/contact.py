@@ -8,7 +8,7 @@ from polhode.formulations.contact.notes import Notes
 from polhode.formulations.contact.scene import scene_of
 from polhode.formulations.problem import Problem
 from polhode.runtime.collision.geometry import COMPLIANT
-from polhode.runtime.constraints import watch
+from polhode.runtime.constraints import brakes, watch
 from polhode.runtime.constraints.scene import ContactRun, ContactState, Note
 from polhode.runtime.core.run import LEAPFROG, SMOOTH, Run
 from polhode.simulation import meshes
@@ -27,14 +27,19 @@ class Contacts:
     def __init__(self, problem: Problem, options: Options, run: Run) -> None:
         """`run` is replaced by one that has them. It still needs a state from `lay_out`."""
         self.blueprint, meshed = blueprint_of(problem.system), meshes.has_mesh(problem.system)
-        self.scene = scene = scene_of(self.blueprint, problem, fixed_step=bool(options.step) and not meshed)
+        self.scene = scene = scene_of(
+            self.blueprint,
+            problem,
+            fixed_step=bool(options.step) and not meshed,
+            stays=options.method == STEPPING,
+        )
         self.run = ContactRun(
             dynamics=run.dynamics, model=run.model, state=run.state, work=run.work, scene=scene
         )
         run.model.contacts, model = watch.watch.address, scene.model
         # A mesh's steps are too short for a located impact to gain anything.
         self._explicit_step = meshes.explicit_step(problem) if meshed else np.inf
-        model.crowded, model.stays = model.crowded or meshed, options.method == STEPPING
+        model.crowded |= meshed
         model.given_step = options.step or 0.0
         self.bound_steps(options.max_step or np.inf)
         self._share = 1.0 if model.minimal else min(1.0, FOLLOWED / scene.port_count) ** 2  # A step's cost.
@@ -47,7 +52,8 @@ class Contacts:
         self.scene.model.longest = min(max_step, self._explicit_step)
 
     def lay_out(self, shapes: dict[str, int | tuple[int, ...]]) -> ContactState:
-        self.scene.state = state = ContactState(**shapes, pulls=self.scene.port_count, points=self.scene.room)
+        scene, kept = self.scene, (len(self.scene.model.brakes), brakes.COLUMNS)
+        scene.state = state = ContactState(**shapes, pulls=scene.port_count, brakes=kept, points=scene.room)
         state.budget = watch.MOST_BUDGET * self._share
         return state
 

@@ -9,9 +9,7 @@ from polhode.elements.joints.joint import Joint
 from polhode.elements.node import Unit
 from polhode.errors import ModelError
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.runtime.core.dynamics import EPSILON
 from polhode.symbolic.scalar import Array
-from polhode.system.header import HEADER
 from polhode.system.layout import Layout
 
 CLOSED_QUIETLY = 1e-6
@@ -39,11 +37,6 @@ def described(layout: Layout, element: Element, gaps: Array, per: str = "") -> s
     return " and ".join(shown) or "NaN"
 
 
-def rounding(problem: AbsoluteProblem, x: Array) -> float:
-    plain = problem.layout.plain_rows
-    return EPSILON * np.abs(x[HEADER : HEADER + plain] / problem.scaling.unit[:plain]).max(initial=1.0)
-
-
 def refuse_reversed(layout: Layout, reversed_axes: Array) -> None:
     if reversed_axes.any():
         raise ModelError(
@@ -60,7 +53,7 @@ def refuse_gaps(problem: AbsoluteProblem, x: Array, *, after_a_run: bool = False
     positions, velocities, reversed_axes = problem.vector("gaps", x).reshape(-1, 3).T
     speed = np.abs(x[layout.v : layout.v + layout.moving_rows] / unit[: layout.moving_rows]).max(initial=0.0)
     allowed = _CLOSED_QUIETLY_AFTER_A_RUN if after_a_run else CLOSED_QUIETLY
-    checks = [(positions, CLOSED_QUIETLY + 100 * rounding(problem, x), "is not closed: the gap is", "")]
+    checks = [(positions, CLOSED_QUIETLY + 100 * problem.rounding(x), "is not closed: the gap is", "")]
     if speed > _AT_REST:
         checks.append((velocities, allowed * speed, "does not allow the velocities: the gap is", "/s"))
     for gaps, limit, fault, per in checks:

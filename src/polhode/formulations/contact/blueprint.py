@@ -167,6 +167,8 @@ class Blueprint:
             has_pairs=self._has_pairs,
             outline=g.Spot.table(4 * parts.outline_room),
             outline_room=parts.outline_room,
+            found_corners=np.zeros(parts.outline_room, np.uint32),
+            corner_marks=np.zeros(len(parts.corners), np.uint32),
             simplex=g.Spot.table(5),
             points=g.Point.table(room),
             room=room,

@@ -100,6 +100,14 @@ class Parts:
         self._links.append(numbers.ravel())
         return sum(map(len, self._links[:-1]))
 
+    def _add_corners(self, vertices: Array, triangles: Array) -> int:
+        count, first = len(vertices), sum(map(len, self._tables[Corner]))
+        own, other = triangles[:, [0, 1, 2, 1, 2, 0]], triangles[:, [1, 2, 0, 0, 1, 2]]
+        own, other = np.divmod(np.unique(own.astype(np.int64) * count + other), count)
+        neighbours = np.bincount(own, minlength=count)
+        starts = self._link(first + other) + np.cumsum(neighbours) - neighbours
+        return self._add(Corner, count, position=vertices, first_neighbour=starts, neighbours=neighbours)
+
     def _hull(self, shape: Polyhedron) -> dict[str, Any]:
         """Triangles in one plane become one polygon."""
         from scipy.spatial import ConvexHull, QhullError
@@ -123,7 +131,7 @@ class Parts:
         spokes = points[corner] - (np.add.reduceat(points[corner], starts) / counts[:, None])[face]
         first = spokes[starts][face]
         angle = np.arctan2(np.vecdot(np.cross(first, spokes), normals[face]), np.vecdot(first, spokes))
-        first_corner = self._add(Corner, len(points), position=points)
+        first_corner = self._add_corners(points, corners)
         first_link = self._link(first_corner + corner[np.lexsort((angle, face))])
         heights = np.maximum.reduceat(np.vecdot(points[corner], normals[face]), starts)
         self.outline_room = max(self.outline_room, len(points) + 1, 2 * int(counts.max()) + 16)
@@ -145,12 +153,7 @@ class Parts:
         edges = vertices[faces[:, 1:]] - vertices[faces[:, :1]]
         area = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1)
         faces = faces[area > 1e-12 * np.square(edges).sum(axis=(1, 2))]
-        count, first_corner = len(vertices), sum(map(len, self._tables[Corner]))
-        own, other = faces[:, [0, 1, 2, 1, 2, 0]], faces[:, [1, 2, 0, 0, 1, 2]]
-        own, other = np.divmod(np.unique(own.astype(np.int64) * count + other), count)
-        neighbours = np.bincount(own, minlength=count)
-        starts = self._link(first_corner + other) + np.cumsum(neighbours) - neighbours
-        self._add(Corner, count, position=vertices, first_neighbour=starts, neighbours=neighbours)
+        first_corner = self._add_corners(vertices, faces)
         numbers = np.arange(len(faces))
         first_face = self._add(
             Face, len(faces), first=self._link(first_corner + faces) + 3 * numbers, count=3

@@ -31,7 +31,7 @@ def _movers(blueprint: Blueprint, ports: Ports) -> int:
     return int(np.count_nonzero(mechanism < 0) + np.where(bodies > _ROBOT, bodies, bodies > 0).sum())
 
 
-def _stops(blueprint: Blueprint, ports: Ports) -> Array:
+def _stops(blueprint: Blueprint, ports: Ports, *, brakes: bool) -> Array:
     stops = blueprint.stops.copy()
     if ports.holds is not None and ports.slacks is not None:
         row, bounds = stops["port"] - 1 - len(blueprint.bodies), blueprint.rules["kind"][stops["rule"]] != DRY
@@ -39,17 +39,21 @@ def _stops(blueprint: Blueprint, ports: Ports) -> Array:
             ports.holds[row],
             ports.slacks[row, 1 * (stops["normal"][:, 0] < 0)] * bounds,
         )
+        stops["is_brake"] = brakes & ~bounds & (stops["hold"] >= 0)
     return stops
 
 
-def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool) -> s.Scene:
-    """It has no state yet. At a fixed step, springs are implicit."""
+def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays: bool) -> s.Scene:
+    """It has no state yet. At a fixed step, springs are implicit. One that `stays` never leaves time stepping."""
     layout, laws = problem.layout, problem.system.laws
     has_springs = any(map(has_forces, laws))
     ports, scene = problem.ports(blueprint, springs=fixed_step and has_springs), blueprint.geometry(s.Scene)
     stiff, crowded = fixed_step and has_springs and ports.has_springs, _movers(blueprint, ports) > FOLLOWED
     sizes, count, room = ports.sizes, scene.port_count, scene.room
+    stops = _stops(blueprint, ports, brakes=fixed_step and stays)
     scene.model = s.ContactModel(
+        stays=stays,
+        brakes=np.flatnonzero(stops["is_brake"]).astype(np.uint32),
         collide=collide.collide.address,
         solver=solver.solver.address,
         newton=newton.newton.address,
@@ -75,7 +79,7 @@ def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool) -> s.S
     answering = 0 if ports.minimal else min(count, s.MOST_TOUCHING + MOST_COORDINATES // 6)
     fields = {
         "ports": ports.table.copy(),
-        "stops": _stops(blueprint, ports),
+        "stops": stops,
         "most_points": POINTS_A_PAIR_IN_A_CROWD if crowded else POINTS_A_PAIR,
         "readings": readings,
         "port_values": readings.view(float),

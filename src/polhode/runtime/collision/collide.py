@@ -2,7 +2,7 @@
 
 import math
 
-from polhode.runtime.collision.features import feature, signs
+from polhode.runtime.collision.features import feature, low_corners, signs
 from polhode.runtime.collision.geometry import (
     BOX,
     COMPLIANT,
@@ -89,13 +89,9 @@ def _find_pairs(g: Geometry) -> None:
 
 @compiled
 def _on_plane(g: Geometry, plane: Part, b: Part) -> None:
-    n, out, first, count = plane.axes[2], g.outline, FOUND * g.outline_room, 0
+    n, out, first = plane.axes[2], g.outline, FOUND * g.outline_room
     if b.kind == HULL and g.rules[g.rule].kind != COMPLIANT:  # A sole may be flat only nearly.
-        up, level, corners = b.axes @ n, g.margin - dot(b.center - plane.center, n), g.corners
-        for k in range(b.first_corner, b.first_corner + b.corners):
-            if dot(corners[k].position, up) < level:
-                out[first + count].position = b.center + corners[k].position @ b.axes
-                count += 1
+        count = low_corners(g, b, b.axes @ n, dot(plane.center - b.center, n), first)
     else:
         count = feature(g, b, -n, first)
     for k in range(first, first + count):
@@ -139,7 +135,7 @@ def _add_stops(g: Geometry) -> None:
         stop = g.stops[k]
         port, p = g.ports[stop.port], g.points[g.point_count]
         gap = dot(port.position, stop.normal) - stop.height
-        if gap <= port.margin:
+        if gap <= port.margin and not stop.is_brake:
             p.key, p.a, p.b, p.rule, p.span = k - g.stop_count, 0, stop.port, stop.rule, g.size
             p.gap, p.normal, p.position, p.axis = gap, stop.normal, port.rotation[0], port.rotation[1]
             p.lever_a = p.lever_b = filled(0.0)

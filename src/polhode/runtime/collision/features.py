@@ -15,6 +15,7 @@ from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.vector import Vector, absolute, cross, dot, filled, largest, norm, vector
 
 CAP_CORNERS = 12
+_SAMPLED = 24  # About so many of a hull's corners are tried as the start of a climb.
 _FLAT = 0.7  # The cosine beyond which a cylinder shows its cap, and a triangle its face.
 
 
@@ -31,12 +32,46 @@ def _outward(d: Vector) -> Vector:
 
 
 @compiled
-def _farthest_corner(g: Geometry, part: Part, d: Vector) -> Vector:
-    corners, best, height = g.corners, part.first_corner, -math.inf
-    for k in range(part.first_corner, part.first_corner + part.corners):
+def farthest_corner(g: Geometry, part: Part, d: Vector) -> int:
+    """Of a hull: the best of a few, and then uphill along its edges."""
+    corners, best, height, stride = g.corners, part.first_corner, -math.inf, 1 + part.corners // _SAMPLED
+    for k in range(part.first_corner, part.first_corner + part.corners, stride):
         if dot(corners[k].position, d) > height:
             best, height = k, dot(corners[k].position, d)
-    return corners[best].position
+    reached = best if stride == 1 else -1
+    while reached != best:
+        reached, corner = best, corners[best]
+        for i in range(corner.first_neighbour, corner.first_neighbour + corner.neighbours):
+            if dot(corners[g.links[i]].position, d) > height:
+                best, height = g.links[i], dot(corners[g.links[i]].position, d)
+    return best
+
+
+@compiled
+def low_corners(g: Geometry, part: Part, up: Vector, floor: float, first: int) -> int:
+    """Put a hull's corners that can reach a plane within the margin in the outline, and count them.
+
+    `up` and `floor` are in the hull's own axes. Only a corner that a turn by the margin could make the lowest can
+    touch. Edges lead from the lowest one to all of those, by corners of the same kind.
+    """
+    corners, found, lowest = g.corners, g.found_corners, farthest_corner(g, part, -up)
+    bottom, tilt2 = corners[lowest].position, (g.margin / part.reach) ** 2
+    level, ceiling = max(dot(bottom, up), floor), floor + g.margin
+    found[0], count, k = lowest, int(dot(bottom, up) < ceiling), 0
+    g.corner_marks[lowest] = count
+    while k < count:
+        corner, k = corners[found[k]], k + 1
+        for i in range(corner.first_neighbour, corner.first_neighbour + corner.neighbours):
+            other = g.links[i]
+            position = corners[other].position
+            height, way = dot(position, up), position - bottom
+            may_lead = max(height - level, 0.0) ** 2 <= tilt2 * dot(way, way)
+            if may_lead and height < ceiling and not g.corner_marks[other]:
+                found[count], g.corner_marks[other], count = other, 1, count + 1
+    for k in range(count):
+        g.outline[first + k].position = part.center + corners[found[k]].position @ part.axes
+        g.corner_marks[found[k]] = 0
+    return count
 
 
 @compiled
@@ -46,7 +81,7 @@ def support(g: Geometry, part: Part, direction: Vector, shrink: float) -> Vector
     if part.kind == TRIANGLE:
         return part.axes[0 if d[0] == largest(d) else 1 if d[1] >= d[2] else 2]
     if part.kind == HULL:
-        local = _farthest_corner(g, part, d) * max(1 - shrink / -largest(-half), 0.1)
+        local = g.corners[farthest_corner(g, part, d)].position * max(1 - shrink / -largest(-half), 0.1)
     else:
         half -= filled(min(shrink, -0.9 * largest(-half)))
         local = half * signs(d)
@@ -62,7 +97,7 @@ def gap_along(g: Geometry, a: Part, b: Part, n: Vector) -> float:
 
 @compiled
 def _hull_face(g: Geometry, part: Part, d: Vector, first: int) -> int:
-    top, best, facing = _farthest_corner(g, part, d), part.first_face, -math.inf
+    top, best, facing = g.corners[farthest_corner(g, part, d)].position, part.first_face, -math.inf
     for k in range(part.first_face, part.first_face + part.faces):
         face = g.faces[k]
         if dot(face.normal, d) > facing and dot(face.normal, top) > face.height - 1e-7 * part.reach:

@@ -128,6 +128,7 @@ class Stop(Row):
     scale: float  # From the row's own unit to a length.
     slack: int  # Where in x its guard's slack lies; 0 if it has no guard.
     hold: int  # -1 unless a smooth method can hold it.
+    is_brake: int
 
 
 class Point(Row):
@@ -197,6 +198,8 @@ class Geometry(Record):
 
     outline: Annotated[Table, Spot]  # Four polygons, each with `outline_room`.
     outline_room: int
+    found_corners: Indices
+    corner_marks: Indices  # 1 for those, while they are sought.
     simplex: Annotated[Table, Spot]
     points: Annotated[Table, Point]  # Those found last.
     point_count: int

@@ -11,12 +11,15 @@ from typing import Annotated
 
 import numpy as np
 
-from polhode.runtime.core.jit import compiled, inlined, unsigned
+from polhode.runtime.core.jit import compiled, inlined
+from polhode.runtime.core.quad import plus, put, quad, quad_rows
 from polhode.runtime.core.record import FloatRows, Floats, Indices, Record, lazy_zeros
 from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Vector, dot, filled
-from polhode.runtime.linalg.skyline import factorize_skyline, solve_skyline
+from polhode.runtime.linalg.forest import Forest, clear_row, empty_forest, factorize_forest, lay_out, link
+from polhode.runtime.linalg.sparse import Matrix, Pattern
 
+OPEN, CLOSED, SLIDING = 0, 1, 2  # A mode is their sum.
 MOST_COORDINATES = 240  # Forty free bodies. A dense factorisation of that size takes a millisecond.
 MOST_SLIDING = 64  # The cones whose friction follows their normal impulse within an iteration.
 _MOST_SLOPES = 250_000  # A thousand points that each feel all those coordinates.
@@ -29,20 +32,13 @@ class Slope(Row):
     velocity: Vector
 
 
-class MassEntry(Row):
-    """One of A's below the diagonal."""
-
-    row: int
-    column: int
-    value: float
-
-
 class Cone(Row):
     """A point's impulse, or the couple at the point before it, over the scene's size."""
 
     first: int  # Its slopes, by rising coordinate.
     count: int
     is_couple: int
+    pair: int  # The same for those between the same two ports.
     normal: Vector
     start: Vector  # With its biases.
     before: Vector
@@ -50,6 +46,7 @@ class Cone(Row):
     softness: float
     gain_n: float  # As a row's. They only judge the modes and the error, so roughly right will do.
     gain_t: float
+    response_t: float  # 1 / gain_t, or 0.
     least: float
     friction: float  # For a couple, against rolling;
     twist: float  # and against spinning.
@@ -65,6 +62,7 @@ class Cone(Row):
     stiff_t: float
     heading: Vector  # Of the friction if it slides, and otherwise zero.
     coupled: int  # Whether that friction follows the normal impulse.
+    mode: int
     moved: Vector  # J δy.
 
     # An iterate to come back to, and the normal impulse that caps the friction meanwhile.
@@ -75,9 +73,8 @@ class Cone(Row):
 
 class Cones(Record):
     size: int  # The number of coordinates.
+    mass: Matrix  # A. The coordinates are numbered in the order in which it eliminates them.
     diagonal: Floats
-    entries: Annotated[Table, MassEntry]
-    entry_count: int
     load: Floats
     is_loaded: int
     cones: Annotated[Table, Cone]
@@ -86,23 +83,26 @@ class Cones(Record):
     slope_count: int
     slope_room: int
     answers: FloatRows  # The Jacobians of ports that have no coordinates of their own.
-    counting: Indices  # 0, 1, 2 and so on.
 
     change: Floats  # y.
     saved: Floats
     step: Floats  # δy, or the right side that gives it.
     work: Floats
-    first: Indices  # The envelope.
-    matrix: FloatRows
-    inverse: Floats
+    rest: Floats  # load - A y.
+    forest: Forest
+    jacobian: FloatRows  # One cone's, by depth.
     sliding: Indices
-    sliding_steps: FloatRows
+    pressing: FloatRows  # For each of those, L⁻¹ Jᵀ of its normal,
+    dragging: FloatRows  # and of its friction.
     coupling: FloatRows
     coupling_right: Floats
 
     tolerance: float
+    nearly: float  # In tolerances. An error that stalls below this is rounding.
+    is_bold: int  # Whether its springs may be very stiff from the start.
     rounds: int  # The most of the slow and sure method.
     floor: float  # The error that rounding alone gives.
+    factorizations: int
     switched: int  # How many cones have changed their mode.
     first_error: float
     error: float
@@ -115,20 +115,22 @@ def empty_cones(size: int, room: int, ports: int) -> Cones:
         return lazy_zeros(count * width, np.dtype(float)).reshape(count, width)
 
     vectors = dict(
-        zip(("diagonal", "load", "change", "saved", "step", "work", "inverse"), rows(7, size), strict=True)
+        zip(("diagonal", "load", "change", "saved", "step", "work", "rest"), rows(7, size), strict=True)
     )
+    counting, none = np.arange(size, dtype=np.uint32), np.zeros(size + 1, np.uint32)
+    unit = Pattern(order=counting, step_of=counting, upper=none)
     return Cones(
         **vectors,
-        entries=MassEntry.table(size * size // 2),
+        mass=Matrix(pattern=unit, entries=np.ones(size)),
         cones=Cone.table(2 * room),
         slopes=Slope.table(_MOST_SLOPES),
         slope_room=_MOST_SLOPES,
         answers=rows(6 * ports, size + 2),
-        counting=np.arange(size, dtype=np.uint32),
-        first=np.zeros(size, np.uint32),
-        matrix=rows(size, size),
+        forest=empty_forest(size),
+        jacobian=quad_rows(3, size),
         sliding=np.zeros(MOST_SLIDING, np.uint32),
-        sliding_steps=rows(MOST_SLIDING, size),
+        pressing=rows(MOST_SLIDING, size),
+        dragging=rows(MOST_SLIDING, size),
         coupling=rows(MOST_SLIDING, MOST_SLIDING),
         coupling_right=np.zeros(MOST_SLIDING),
     )
@@ -138,7 +140,7 @@ def empty_cones(size: int, room: int, ports: int) -> Cones:
 def velocity_for(n: Cones, cone: Cone, rates: Floats) -> Vector:
     velocity, slopes = filled(0.0), n.slopes
     for k in range(cone.first, cone.first + cone.count):
-        velocity += slopes[k].velocity * rates[unsigned(slopes[k].coordinate)]
+        velocity += slopes[k].velocity * rates[slopes[k].coordinate]
     return velocity
 
 
@@ -146,76 +148,106 @@ def velocity_for(n: Cones, cone: Cone, rates: Floats) -> Vector:
 def add_impulse(n: Cones, cone: Cone, impulse: Vector, loads: Floats) -> None:
     slopes = n.slopes
     for k in range(cone.first, cone.first + cone.count):
-        loads[unsigned(slopes[k].coordinate)] += dot(slopes[k].velocity, impulse)
+        loads[slopes[k].coordinate] += dot(slopes[k].velocity, impulse)
 
 
 @compiled
 def subtract_momentum(n: Cones, rates: Floats, loads: Floats) -> None:
     """loads -= A rates."""
+    pattern, entries = n.mass.pattern, n.mass.entries
     for i in range(n.size):
-        loads[i] -= n.diagonal[i] * rates[i]
-    for k in range(n.entry_count):
-        i, j, value = unsigned(n.entries[k].row), unsigned(n.entries[k].column), n.entries[k].value
-        loads[i] -= value * rates[j]
-        loads[j] -= value * rates[i]
+        own, total = rates[i], n.diagonal[i] * rates[i]
+        for p in range(pattern.upper[i], pattern.upper[i + 1]):
+            j = pattern.step_of[pattern.column[p]]
+            loads[j], total = loads[j] - entries[p] * own, total + entries[p] * rates[j]
+        loads[i] -= total
 
 
 @compiled
-def find_unbalanced(n: Cones, at_start: bool) -> None:
-    """Leave in `step` the impulse that the linear laws leave over at δy = 0. At the start y is zero."""
+def find_rest(n: Cones, at_start: bool) -> None:
+    """At the start y is zero."""
+    for i in range(n.size):
+        n.rest[i] = n.load[i]
+    if not at_start:
+        subtract_momentum(n, n.change, n.rest)
+
+
+@compiled
+def find_unbalanced(n: Cones, was_balanced: bool) -> None:
+    """Leave in `step` the impulse that the linear laws leave over at δy = 0.
+
+    If the cones' present impulses balanced the rest, only their changes count.
+    """
     step = n.step
     for i in range(n.size):
-        step[i] = n.load[i]
-    if not at_start:
-        subtract_momentum(n, n.change, step)
+        step[i] = 0.0 if was_balanced else n.rest[i]
     for k in range(n.count):
         cone = n.cones[k]
-        add_impulse(n, cone, (cone.normal * cone.next_n + cone.next_t) - cone.before, step)
+        known = cone.normal * cone.impulse_n + cone.impulse_t if was_balanced else cone.before
+        more = (cone.normal * cone.next_n + cone.next_t) - known
+        if dot(more, more) != 0:
+            add_impulse(n, cone, more, step)
+
+
+@inlined
+def _resisted(cone: Cone, velocity: Vector) -> Vector:
+    """D times it."""
+    sideways = (velocity - cone.heading * dot(cone.heading, velocity)) * cone.stiff_t
+    return sideways + cone.normal * ((cone.stiff_n - cone.stiff_t) * dot(cone.normal, velocity))
 
 
 @inlined
 def _add_stiffness(n: Cones, cone: Cone) -> None:
-    normal, heading, slopes, matrix = cone.normal, cone.heading, n.slopes, n.matrix
-    across, along = cone.stiff_t, cone.stiff_n - cone.stiff_t
+    f, slopes, leaf = n.forest, n.slopes, n.slopes[cone.first].coordinate
+    if cone.count == 1:
+        velocity = slopes[cone.first].velocity
+        f.rows[leaf, f.depth[leaf]] += dot(_resisted(cone, velocity), velocity)
+        return
+    x, y, z = n.jacobian[0], n.jacobian[1], n.jacobian[2]
+    for row in (x, y, z):
+        clear_row(f, leaf, row)
     for e in range(cone.first, cone.first + cone.count):
-        u, row = slopes[e].velocity, matrix[unsigned(slopes[e].coordinate)]
-        impulse = (u - heading * dot(heading, u)) * across + normal * (along * dot(normal, u))
-        for f in range(cone.first, e + 1):
-            row[unsigned(slopes[f].coordinate)] += dot(impulse, slopes[f].velocity)
+        depth, velocity = f.depth[slopes[e].coordinate], slopes[e].velocity
+        x[depth], y[depth], z[depth] = velocity[0], velocity[1], velocity[2]
+    top = f.depth[slopes[cone.first + cone.count - 1].coordinate] & ~3
+    for e in range(cone.first, cone.first + cone.count):
+        k, impulse, d = slopes[e].coordinate, _resisted(cone, slopes[e].velocity), top
+        row, depth = f.rows[k], f.depth[k]
+        while d <= depth:
+            total = plus(plus(quad(row, d), quad(x, d), impulse[0]), quad(y, d), impulse[1])
+            put(row, d, plus(total, quad(z, d), impulse[2]))
+            d += 4
 
 
 @compiled
-def find_envelope(n: Cones) -> None:
-    first, slopes = n.first, n.slopes
+def find_pattern(n: Cones) -> None:
+    f, pattern, slopes = n.forest, n.mass.pattern, n.slopes
+    f.size = n.size
     for i in range(n.size):
-        first[i] = i
-    for k in range(n.entry_count):
-        i = unsigned(n.entries[k].row)
-        first[i] = min(first[i], n.entries[k].column)
+        first, end = pattern.upper[i], pattern.upper[i + 1]
+        f.parent[i] = pattern.step_of[pattern.column[first]] if first < end else n.size
+        f.farthest[i] = pattern.step_of[pattern.column[end - 1]] if first < end else i
     for k in range(n.count):
-        cone = n.cones[k]
-        for e in range(cone.first + 1, cone.first + cone.count):
-            i = unsigned(slopes[e].coordinate)
-            first[i] = min(first[i], slopes[cone.first].coordinate)
+        first, last = n.cones[k].first, n.cones[k].first + n.cones[k].count - 1
+        if first < last and not (k and n.cones[k].pair == n.cones[k - 1].pair):
+            for e in range(first, last):
+                link(f, slopes[e].coordinate, slopes[e + 1].coordinate)
+            leaf = slopes[first].coordinate
+            f.farthest[leaf] = max(f.farthest[leaf], slopes[last].coordinate)
+    lay_out(f)
 
 
 @compiled
 def factorize_cones(n: Cones) -> None:
-    matrix, first = n.matrix, n.first
-    for i in range(unsigned(n.size)):
-        row = matrix[i]
-        for j in range(unsigned(first[i]), i):
-            row[j] = 0.0
-        row[i] = n.diagonal[i]
-    for k in range(n.entry_count):
-        entry = n.entries[k]
-        matrix[unsigned(entry.row), unsigned(entry.column)] = entry.value
+    f, pattern, entries = n.forest, n.mass.pattern, n.mass.entries
+    n.factorizations += 1
+    for i in range(n.size):
+        row = f.rows[i]
+        clear_row(f, i, row)
+        row[f.depth[i]] = n.diagonal[i]
+        for p in range(pattern.upper[i], pattern.upper[i + 1]):
+            row[f.depth[pattern.step_of[pattern.column[p]]]] = entries[p]
     for k in range(n.count):
-        if n.cones[k].stiff_n or n.cones[k].stiff_t:
+        if (n.cones[k].stiff_n or n.cones[k].stiff_t) and n.cones[k].count:
             _add_stiffness(n, n.cones[k])
-    factorize_skyline(matrix, first, n.inverse[: n.size])
-
-
-@compiled
-def solve_cones(n: Cones, right: Floats) -> None:
-    solve_skyline(n.matrix, n.first, n.inverse[: n.size], right)
+    factorize_forest(f)

@@ -7,30 +7,24 @@ Z Zᵀ: that gives as many coordinates as it has freedoms, with a unit mass, and
 import math
 
 from polhode.runtime.collision.geometry import Port
-from polhode.runtime.constraints.cones import MOST_COORDINATES, Cone, Cones
+from polhode.runtime.constraints.cones import MOST_COORDINATES, OPEN, Cone, Cones
 from polhode.runtime.constraints.ports import three, transfer
 from polhode.runtime.constraints.rows import impulse_of, spin_at, velocity_at
 from polhode.runtime.constraints.scene import ContactRow, Detail, Island, Scene
-from polhode.runtime.core.jit import compiled, inlined, unsigned
+from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, vector
 
 _DEPENDENT = 1e-11  # Of a port's own response. If other coordinates leave less, the rest is rounding.
-_DIAGONAL, _LEFT = -2, -1  # After a row of Z: W's diagonal, and what Z leaves of it.
+_DIAGONAL, _LEFT, _Z = range(3)  # In a row of `answers`: W's diagonal, what Z leaves of it, and Z's row.
 
 
 @compiled
 def take_matrix(s: Scene) -> None:
     """Minimal coordinates, in the order in which the scene's matrix eliminates them."""
-    n, pattern, values = s.cones, s.matrix.pattern, s.matrix.entries
-    order, lower, step_of, column = pattern.order, pattern.lower, pattern.step_of, pattern.column
-    count = 0
+    n, order = s.cones, s.matrix.pattern.order
     for i in range(len(order)):
-        n.diagonal[i] = values[order[i]]
-        for p in range(lower[i], lower[i + 1]):
-            entry = n.entries[count]
-            entry.row, entry.column, entry.value = i, step_of[column[p]], values[p]
-            count += 1
-    n.size, n.entry_count, n.count, n.slope_count = len(order), count, 0, 0
+        n.diagonal[i] = s.matrix.entries[order[i]]
+    n.mass, n.size, n.count, n.slope_count = s.matrix, len(order), 0, 0
 
 
 @inlined
@@ -49,17 +43,23 @@ def _add_slope(n: Cones, first: int, coordinate: int, velocity: Vector) -> None:
 
 @inlined
 def _add_port(s: Scene, cone: Cone, port: Port, lever: Vector, sense: float) -> None:
-    n = s.cones
+    """Its columns come in the coordinates' order."""
+    n, steps, is_first = s.cones, s.cones.mass.pattern.step_of, s.cones.slope_count == cone.first
     if s.model.minimal:
         values, stride, count = s.jacobians[6 * port.first_column :], port.columns, port.columns
-        rows, steps = s.model.column_rows[port.first_column :], s.matrix.pattern.step_of
+        rows = s.model.column_rows[port.first_column :]
     else:
-        values, stride, count = n.answers[port.first_answer], n.answers.shape[1], port.answers
-        rows, steps = n.counting[port.first_coordinate :], n.counting
+        values, stride, count = n.answers[port.first_answer, _Z:], n.answers.shape[1], port.answers
+        rows = steps[port.first_coordinate :]
     for j in range(count):
         linear, angular = three(values, j, stride), three(values, j + 3 * stride, stride)
-        velocity = angular * s.size if cone.is_couple else linear + cross(angular, lever)
-        _add_slope(n, cone.first, steps[rows[unsigned(j)]], velocity * sense)
+        velocity = (angular * s.size if cone.is_couple else linear + cross(angular, lever)) * sense
+        if is_first:
+            slope = n.slopes[cone.first + j]
+            slope.coordinate, slope.velocity = steps[rows[j]], velocity
+        else:
+            _add_slope(n, cone.first, steps[rows[j]], velocity)
+    n.slope_count += count * is_first
 
 
 @compiled
@@ -71,14 +71,14 @@ def add_cone(s: Scene, row: ContactRow, is_couple: bool) -> Cone:
     _add_port(s, cone, s.ports[row.b], row.lever_b, 1.0)
     if row.a:
         _add_port(s, cone, s.ports[row.a], row.lever_a, -1.0)
-    cone.count = n.slope_count - cone.first
+    cone.count, cone.pair = n.slope_count - cone.first, row.a * s.port_count + row.b
     return cone
 
 
 @inlined
 def has_room(n: Cones) -> bool:
-    """For one more row."""
-    return n.slope_count + 2 * n.size <= n.slope_room
+    """For one more row, and a brake on each coordinate."""
+    return n.slope_count + 3 * n.size <= n.slope_room
 
 
 @inlined
@@ -87,7 +87,7 @@ def rough_responses(n: Cones, cone: Cone) -> tuple[float, float]:
     along = sideways = 0.0
     for k in range(cone.first, cone.first + cone.count):
         slope = n.slopes[k]
-        weight, speed = 1 / n.diagonal[unsigned(slope.coordinate)], dot(slope.velocity, cone.normal)
+        weight, speed = 1 / n.diagonal[slope.coordinate], dot(slope.velocity, cone.normal)
         slip = slope.velocity - cone.normal * speed
         along, sideways = along + weight * speed * speed, sideways + weight * dot(slip, slip)
     return along, sideways
@@ -108,7 +108,7 @@ def _next_coordinate(s: Scene, first: int, last: int, count: int) -> bool:
             own = n.answers[s.ports[s.members[i]].first_answer + direction]
             if own[_LEFT] > most * own[_DIAGONAL]:
                 most, at, along = own[_LEFT] / own[_DIAGONAL], s.members[i], direction
-    if not at or n.size + count == len(n.counting):
+    if not at or n.size + count == len(n.diagonal):
         return False
     pivot = n.answers[s.ports[at].first_answer + along]
     scale, (force, torque) = 1 / math.sqrt(pivot[_LEFT]), _unit_load(along)
@@ -117,10 +117,10 @@ def _next_coordinate(s: Scene, first: int, last: int, count: int) -> bool:
         for direction in range(6):
             own = n.answers[s.ports[s.members[i]].first_answer + direction]
             total = v[direction] if direction < 3 else w[direction - 3]
-            for j in range(count):
+            for j in range(_Z, _Z + count):
                 total -= own[j] * pivot[j]
-            own[count] = total * scale if own[_DIAGONAL] else 0.0
-            own[_LEFT] -= own[count] ** 2
+            own[_Z + count] = total * scale if own[_DIAGONAL] else 0.0
+            own[_LEFT] -= own[_Z + count] ** 2
     pivot[_LEFT] = 0.0
     return True
 
@@ -152,7 +152,7 @@ def _give_coordinates(s: Scene, first: int, last: int, first_answer: int) -> int
 def factorize_responses(s: Scene, number: int) -> bool:
     """Make the coordinates and the cones of an island. False if they are too many."""
     n, island, end, spare = s.cones, s.islands[number], 0, s.port_count - 1
-    n.size = n.entry_count = n.count = n.slope_count = n.is_loaded = 0
+    n.size = n.count = n.slope_count = n.is_loaded = 0
     for k in range(island.first, island.first + island.count):
         s.ports[s.rows[k].a].answers = s.ports[s.rows[k].b].answers = -1
     s.ports[0].answers = 0
@@ -187,7 +187,7 @@ def _pose_couple(s: Scene, row: ContactRow, detail: Detail, cone: Cone) -> None:
     cone.impulse_n, cone.impulse_t = dot(couple, row.normal), across(couple, row.normal)
     cone.response, cone.softness, cone.gain_n, cone.gain_t = 1 / gain, 0.0, gain, gain
     cone.friction, cone.twist = detail.rolling / s.size, detail.spinning / s.size
-    cone.stiff_n, cone.heading = 0.0, filled(0.0)
+    cone.mode, cone.heading, cone.response_t = OPEN, filled(0.0), cone.response
 
 
 @compiled
@@ -211,7 +211,8 @@ def pose_cones(s: Scene, island: Island) -> None:
             row.gain,
             row.slip_gain,
         )
-        cone.least, cone.friction, cone.stiff_n, cone.heading = row.least, row.friction, 0.0, filled(0.0)
+        cone.least, cone.friction, cone.mode, cone.heading = row.least, row.friction, OPEN, filled(0.0)
+        cone.response_t = 1 / row.slip_gain if row.slip_gain else 0.0
         if row.turn_gain:
             _pose_couple(s, row, detail, n.cones[detail.cone + 1])
         n.is_loaded |= (

@@ -11,7 +11,7 @@ from polhode.runtime.collision.geometry import RIGID, ROUNDING
 from polhode.runtime.constraints.points import CLOSED, LEAP, bounce_speed, slow, write
 from polhode.runtime.constraints.ports import deliver
 from polhode.runtime.constraints.rows import gather, impulse_of, spin_at, strike, velocity_at
-from polhode.runtime.constraints.scene import ARRANGE, ContactRun, Island, Scene
+from polhode.runtime.constraints.scene import ARRANGE, NEARLY, ContactRun, Island, Scene
 from polhode.runtime.core.dynamics import SHIFT
 from polhode.runtime.core.jit import Entry, compiled, enter, evaluate
 from polhode.runtime.core.vector import dot, filled
@@ -103,7 +103,7 @@ def _resolve(s: Scene, number: int, island: Island) -> None:
         if not _choose(s, island, round_ == rounds):
             break
         enter(s.model.solver, s, number)
-        s.unconverged += s.residual > 1e3 * s.tolerance and not s.state.coarse
+        s.unconverged += s.residual > NEARLY * s.tolerance and not s.state.coarse
         stored, low, high = max(_settle(s, island), 0.0), 0.0, 1.0
         # With friction or unlike restitutions, Poisson's law can give back more than was stored.
         if _expand(s, number, island, 1.0) > stored * (1 + 1e-13):
@@ -150,6 +150,7 @@ def impact(run: ContactRun, request: int) -> int:
         if s.state.coarse
         else (16 * ROUNDING * s.speed, _SWEEPS)
     )
+    s.nearly = NEARLY
     enter(s.model.solver, s, ARRANGE)
     for k in range(s.island_count):
         _resolve(s, k, s.islands[k])

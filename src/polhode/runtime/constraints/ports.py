@@ -2,7 +2,7 @@
 
 from polhode.runtime.collision.geometry import Port
 from polhode.runtime.constraints.scene import ENTANGLED, MOST_TOUCHING, Scene
-from polhode.runtime.core.jit import compiled, evaluate, inlined, unsigned
+from polhode.runtime.core.jit import compiled, evaluate, inlined
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.vector import Matrix3, Vector, absolute, dot, filled, largest, norm, of_rows, vector
 from polhode.runtime.linalg.sparse import solve_exactly
@@ -46,9 +46,7 @@ def add_rates(s: Scene, by_row: Floats, scale: float) -> None:
 
 @inlined
 def three(values: Floats, first: int, stride: int) -> Vector:
-    return vector(
-        values[unsigned(first)], values[unsigned(first + stride)], values[unsigned(first + 2 * stride)]
-    )
+    return vector(values[first], values[first + stride], values[first + 2 * stride])
 
 
 @inlined
@@ -61,7 +59,7 @@ def _column(s: Scene, port: Port, j: int, first_row: int) -> Vector:
 def rates(s: Scene, port: Port, by_row: Floats) -> tuple[Vector, Vector]:
     linear = angular = filled(0.0)
     for j in range(port.columns):
-        rate = by_row[s.model.column_rows[unsigned(port.first_column + j)]]
+        rate = by_row[s.model.column_rows[port.first_column + j]]
         linear, angular = linear + _column(s, port, j, 0) * rate, angular + _column(s, port, j, 3) * rate
     return linear, angular
 
@@ -70,7 +68,7 @@ def rates(s: Scene, port: Port, by_row: Floats) -> tuple[Vector, Vector]:
 def _add_load(s: Scene, port: Port, force: Vector, torque: Vector, by_row: Floats) -> None:
     for j in range(port.columns):
         load = dot(_column(s, port, j, 0), force) + dot(_column(s, port, j, 3), torque)
-        by_row[s.model.column_rows[unsigned(port.first_column + j)]] += load
+        by_row[s.model.column_rows[port.first_column + j]] += load
 
 
 @compiled

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from polhode.runtime.collision.geometry import Geometry, Point
 from polhode.runtime.constraints.cones import Cones
-from polhode.runtime.core.record import Floats, Indices, IntRows, Record
+from polhode.runtime.core.record import FloatRows, Floats, Indices, IntRows, Record
 from polhode.runtime.core.run import Run, RunState
 from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Matrix3, Vector
@@ -15,6 +15,7 @@ ARRANGE, ALL = -2, -1  # Requests to the solver. Any other is the number of an i
 RINGING_STEP = 0.3  # In radians of a compliant contact's vibration: its energy is then right to 1 %.
 TRAVEL = 0.5  # Of a shape's size. In a step that moves it farther, its points cannot be foreseen.
 GROWTH = 1.1  # A leapfrog step brakes for a next one so much longer, and the next is no longer than that.
+NEARLY = 1e3  # In tolerances that are close to rounding. An iteration that stalls below this has met it.
 MOST_TOUCHING = 400  # The ports of one mechanism that may be in touch at once.
 
 
@@ -133,6 +134,7 @@ class ContactModel(Record):
     column_rows: Indices  # For each column of the ports' Jacobians, its row of v.
     mechanism_count: int
     minimal: int  # Whether no constraints bind the coordinates, and they are few. They are then one island.
+    brakes: Indices  # The stops that are brakes, and so make no points.
     guarded: int  # Whether guards find the impacts at bounded rows.
 
     crowded: int  # Too many bodies to follow every impact while they lean on each other.
@@ -167,6 +169,7 @@ class ContactState(RunState):
     pull: float  # The most of `pulls`.
     pulls: Floats  # By port: the most acceleration that any of its points would have without contact.
 
+    brakes: FloatRows
     age: float  # How long before x1 the points were found.
     point_count: int
     points: Annotated[Table, Point]  # The warm start. They come last, so only those in use need be copied.
@@ -203,6 +206,7 @@ class Scene(Geometry):
     cones: Cones
 
     tolerance: float  # A velocity.
+    nearly: float  # In tolerances: the most error that will do, if the solver gets no further.
     floor: float  # What rounding in the impulses adds to that.
     rounding: float  # What rounding in the positions does to a step's mean velocity.
     sweeps: int

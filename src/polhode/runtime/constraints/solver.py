@@ -3,6 +3,7 @@
 import math
 
 from polhode.runtime.collision.geometry import DRY, Point
+from polhode.runtime.constraints.cones import Cones
 from polhode.runtime.constraints.coordinates import (
     add_cone,
     factorize_responses,
@@ -79,12 +80,26 @@ def _arrange_minimal(s: Scene) -> None:
     s.island_count, island.first, island.count = 1, 0, s.row_count
 
 
+@inlined
+def _is_redundant(n: Cones) -> bool:
+    """Whether two points between the same ports bear a load."""
+    loaded = -1
+    for k in range(n.count):
+        cone = n.cones[k]
+        if cone.impulse_n > 0 and cone.count > 1 and not cone.is_couple:
+            if cone.pair == loaded:
+                return True
+            loaded = cone.pair
+    return False
+
+
 @compiled
 def _solve_minimal(s: Scene) -> None:
     """Its caller may have put a load on the cones' coordinates. That is used up."""
     n, order, change = s.cones, s.matrix.pattern.order, s.work
     pose_cones(s, s.islands[0])
-    n.tolerance, n.rounds = s.tolerance, _ROUNDS
+    n.tolerance, n.nearly, n.rounds = s.tolerance, s.nearly, _ROUNDS
+    n.is_bold = s.model.given_step > 0 and not _is_redundant(n)
     enter(s.model.newton, n, 0)
     s.first_change, s.residual, s.floor, n.is_loaded = n.first_error, n.error, n.floor, 0
     for i in range(n.size):
@@ -173,7 +188,7 @@ def _finish(s: Scene, number: int, residual: float, tolerance: float, rounds: in
     n, island = s.cones, s.islands[number]
     for _ in range(_REPEATS if factorize_responses(s, number) else 0):
         pose_cones(s, island)
-        n.tolerance, n.rounds = 0.5 * tolerance, rounds
+        n.tolerance, n.nearly, n.rounds = 0.5 * tolerance, s.nearly, rounds
         enter(s.model.newton, n, 0)
         if not n.error < residual:
             break

@@ -3,6 +3,7 @@
 import math
 
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID
+from polhode.runtime.constraints.brakes import note_brakes
 from polhode.runtime.constraints.holds import choose_holds, hold_of, note_holds, set_slacks
 from polhode.runtime.constraints.points import (
     CLOSED,
@@ -236,6 +237,7 @@ def _note(run: ContactRun) -> None:
             write(note, t, p, force, p.moment, 0.0)
             note.position = p.position + p.travel * (share - (0.5 if state.age else 1.0))
             s.force_count += 1
+    note_brakes(s, t, share)
     if s.model.has_compliant:
         _note_compliant(run)
 

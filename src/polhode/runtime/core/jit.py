@@ -6,15 +6,12 @@ import sys
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.ccallback import CFunc
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types import unliteral
 from numba.extending import intrinsic
@@ -23,6 +20,7 @@ from numba.np.arrayobj import populate_array
 from polhode.compiler import clock
 from polhode.compiler.cache import source_digest
 from polhode.compiler.subnormals import FLUSH
+from polhode.runtime.core.linking import EntryCompiler, IngredientCompiler
 from polhode.runtime.core.record import Floats, IntRows, Record
 from polhode.runtime.core.stored import StoredCode
 
@@ -33,35 +31,9 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
 _WORD, _POINTER = ir.IntType(64), ir.IntType(8).as_pointer()
 
 
-class _Ingredient(JITCodeLibrary):  # type: ignore[misc]
-    """Code that only ever runs as part of an entry, and is optimised there.
-
-    Left to itself, Numba optimises each function and makes its machine code once more for every
-    level of callers above it. That doubles the time of the first compilation.
-    """
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-    def get_pointer_to_function(self, name: str) -> int:
-        return 0
-
-    @property
-    def codegen(self) -> Any:
-        return SimpleNamespace(set_env=lambda *_: None)
-
-
-class _IngredientCompiler(Compiler):  # type: ignore[misc]
-    def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
-        super().__init__(typing, target, _Ingredient(target.codegen(), "ingredient"), *others)
-
-
 def compiled(function: F, *, inline: bool = False) -> F:
     """A function for other compiled functions to call."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": _IngredientCompiler}
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": IngredientCompiler}
     dispatcher = numba.njit(**options, **_OPTIONS, forceinline=inline)(function)
     template = dispatcher.get_call_template
     # Or else each constant argument would get a copy of its own.
@@ -89,7 +61,7 @@ def _sources(module: str) -> frozenset[str]:
 def native(source: Callable[..., Any], arguments: tuple[Any, ...], result: Any) -> Any:
     """A function with C's calling convention and these types, which has an `address`."""
     with clock.paused(), global_compiler_lock:
-        function = CFunc(source, (arguments, result), {}, dict(_OPTIONS))
+        function = CFunc(source, (arguments, result), {}, dict(_OPTIONS), EntryCompiler)
         function._cache = StoredCode(source, source_digest(*sorted(_sources(source.__module__))))
         function.compile()
     return function
@@ -178,26 +150,14 @@ def as_array(_: Any, pointer: Any, length: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def words_of(_: Any, record: Any, length: Any) -> Any:
-    """Those of a flat record."""
+def restore_words(_: Any, record: Any, words: Any) -> Any:
+    """Overwrite a flat record."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array, size = context.make_array(signature.return_type)(context, builder), _WORD(8)
-        populate_array(array, builder.bitcast(values[0], _WORD.as_pointer()), [values[1]], [size], size, None)
-        return array._getvalue()
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        array = context.make_array(words)(context, builder, values[1])
+        cgutils.raw_memcpy(builder, values[0], array.data, array.nitems, 8, align=8)
 
-    return numba.int64[::1](record, numba.int64), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _unsigned(_: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.cast(builder, values[0], index, numba.uint64)
-
-    return numba.uint64(index), generate
-
-
-unsigned: Callable[[int], int] = _unsigned  # As an index, so that Numba does not test for a negative one.
+    return numba.void(record, words), generate
 
 
 @compiled

@@ -6,14 +6,16 @@ hundreds of words in every call, and count references, and take several times as
 
 import math
 import mmap
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, get_args, get_type_hints
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.base import BaseContext
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.core.typing.templates import AttributeTemplate, Signature, infer_getattr
 from numba.extending import models, register_model
 from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
@@ -21,7 +23,7 @@ from numpy.typing import NDArray
 Floats = Annotated[NDArray[Any], "float64", 1]
 FloatRows = Annotated[NDArray[Any], "float64", 2]
 Complexes = Annotated[NDArray[Any], "complex128", 1]
-Indices = Annotated[NDArray[Any], "uint32", 1]  # Unsigned, so that Numba does not test for negative ones.
+Indices = Annotated[NDArray[Any], "uint32", 1]
 IntRows = Annotated[NDArray[Any], "int64", 2]
 
 _WORD = ir.IntType(64)
@@ -180,31 +182,44 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
         return record.fields[name][1] if name in record.fields else record.base if name == "base" else None
 
 
-def _word(builder: Any, record: Any, offset: int, kind: Any) -> Any:
+def _word(builder: ir.IRBuilder, record: ir.Value, offset: int, kind: ir.Type) -> ir.Value:
     words = builder.bitcast(record, _WORD.as_pointer())
     return builder.bitcast(builder.gep(words, [_WORD(offset)]), kind.as_pointer())
 
 
+def set_apart(instruction: ir.Instruction, name: str) -> ir.Instruction:
+    """Tell LLVM that a load or a store meets no memory that goes by another name. It then keeps fields in registers."""
+    module, zero = instruction.module, _WORD(0)
+    kind = module.add_metadata([name, module.add_metadata(["polhode"]), zero])
+    instruction.set_metadata("tbaa", module.add_metadata([kind, kind, zero]))
+    return instruction
+
+
 @lower_getattr_generic(RecordType)  # type: ignore[untyped-decorator]
-def _get(context: Any, builder: Any, record_type: RecordType, record: Any, name: str) -> Any:
+def _get(
+    context: BaseContext, builder: ir.IRBuilder, record_type: RecordType, record: ir.Value, name: str
+) -> ir.Value:
     if name == "base":
         return record
     offset, kind = record_type.fields[name]
 
+    def load(later: int, target: ir.Type) -> ir.Value:
+        return set_apart(builder.load(_word(builder, record, offset + later, target)), name)
+
     def pointer(target: ir.Type) -> ir.Value:
-        if not record_type.flat:
-            return builder.load(_word(builder, record, offset, target))
-        distance = builder.load(_word(builder, record, offset, _WORD))
-        return builder.bitcast(builder.gep(record, [distance]), target)
+        return (
+            builder.bitcast(builder.gep(record, [load(0, _WORD)]), target)
+            if record_type.flat
+            else load(0, target)
+        )
 
     if isinstance(kind, types.Opaque):  # A table.
         return pointer(context.get_value_type(kind))
     if not isinstance(kind, types.Array):
-        return builder.load(_word(builder, record, offset, context.get_value_type(kind)))
+        return load(0, context.get_value_type(kind))
     array = context.make_array(kind)(context, builder)
     item = context.get_data_type(kind.dtype)
-    size = _WORD(context.get_abi_sizeof(item))
-    shape = [builder.load(_word(builder, record, offset + 1 + i, _WORD)) for i in range(kind.ndim)]
+    size, shape = _WORD(context.get_abi_sizeof(item)), [load(1 + i, _WORD) for i in range(kind.ndim)]
     strides = [size] if kind.ndim == 1 else [builder.mul(shape[1], size), size]
     data = pointer(item.as_pointer())
     populate_array(
@@ -214,7 +229,13 @@ def _get(context: Any, builder: Any, record_type: RecordType, record: Any, name:
 
 
 @lower_setattr_generic(RecordType)  # type: ignore[untyped-decorator]
-def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+def _set(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    signature: Signature,
+    arguments: Sequence[ir.Value],
+    name: str,
+) -> None:
     offset, kind = signature.args[0].fields[name]
     value = context.cast(builder, arguments[1], signature.args[1], kind)
-    builder.store(value, _word(builder, arguments[0], offset, context.get_value_type(kind)))
+    set_apart(builder.store(value, _word(builder, arguments[0], offset, context.get_value_type(kind))), name)

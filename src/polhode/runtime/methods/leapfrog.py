@@ -15,11 +15,12 @@ Anal. 32 (1995), 797-823.
 import math
 
 from polhode.runtime.collision.geometry import ROUNDING
+from polhode.runtime.constraints.brakes import apply_brakes, close_brakes, open_brakes
 from polhode.runtime.constraints.kick import close_rows, open_rows
 from polhode.runtime.constraints.points import LEAP, SWEPT, find_points, match
 from polhode.runtime.constraints.ports import add_rates, deliver, load_ports, note_pulls
 from polhode.runtime.constraints.rows import gather_all
-from polhode.runtime.constraints.scene import ALL, GROWTH, RINGING_STEP, ContactRun
+from polhode.runtime.constraints.scene import ALL, GROWTH, NEARLY, RINGING_STEP, ContactRun
 from polhode.runtime.core.dynamics import SHIFT, project
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, inlined
 from polhode.runtime.core.lie import retract
@@ -104,6 +105,7 @@ def _weigh_forces(run: ContactRun) -> None:
         return
     free, before = state.stages[_WORK, : d.rows], state.stages[_FREE]
     factorize(s.matrix, SHIFT)
+    run.work.factorizations += 1
     copy(state.stages[_LOAD], free)
     solve_exactly(s.matrix, free)
     note_pulls(s, free, 1 / state.h)
@@ -127,6 +129,7 @@ def _solve(run: ContactRun, change: Floats) -> None:
             s.cones.load[i] = more[order[i]]
         s.cones.is_loaded = 1
         enter(s.model.solver, s, ALL)
+        apply_brakes(s)
         for i in range(d.rows):
             change[i] += s.work[i]
         return
@@ -200,6 +203,7 @@ def _set_tolerance(run: ContactRun) -> None:
     s.rounding = 16 * ROUNDING * max(s.extent, run.model.length) / h
     share = _COARSE if s.state.coarse else math.sqrt(run.model.tolerance)
     s.tolerance = share * (h * s.state.pull + 1e-2 * s.speed) + s.rounding
+    s.nearly = NEARLY if s.state.coarse else _DOUBT
     s.sweeps = _SWEEPS if s.state.coarse else _SWEEPS_BEFORE_NEWTON
     # Sweeps that stop early act as springs. All in one direction they would be unsymmetric ones, and flutter.
     s.backwards = run.state.taken % 2
@@ -213,6 +217,7 @@ def _drift(run: ContactRun) -> bool:
     x0, x1, step, before = state.x0, state.x1, state.stages[_STEP], state.stages[_POWER]
     ledger, power = x1[d.ledger : d.a], state.power1
     close_rows(s, x0[TIME] + 0.5 * h, h, ledger)
+    close_brakes(s, h, ledger)
     _place_stage(run, 0.5, _weights(run)[1])
     evaluate(d.power_plan, run.work.stage, power)
     for i in range(len(power)):
@@ -254,7 +259,6 @@ def _step(run: ContactRun) -> int:
     load_ports(s, middle)
     _weigh_forces(run)
     _set_tolerance(run)
-    run.work.factorizations += 1
     for k in range(1, s.port_count):
         s.ports[k].swerve = 0.0
     for search in range(_MOST_SEARCHES):
@@ -264,6 +268,7 @@ def _step(run: ContactRun) -> int:
         find_points(s, horizon, swept)
         match(s)
         open_rows(s, h, reach)
+        open_brakes(s, h)
         if state.fixed_step and h * s.state.ringing > 1.5 * RINGING_STEP:
             state.next_h = RINGING_STEP / s.state.ringing
             return SHORTEN
@@ -286,6 +291,7 @@ def method(run: ContactRun, request: int) -> int:
         interpolate_cubic(run.base, run.state.stages[_STEP], run.state.stages[_WORK], 0.0)
     elif request == STEP:
         status = _step(run)
-        run.work.fault = run.scene.fault
+        run.work.fault, cones = run.scene.fault, run.scene.cones
+        run.work.factorizations, cones.factorizations = run.work.factorizations + cones.factorizations, 0
         return status
     return DONE

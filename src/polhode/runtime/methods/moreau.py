@@ -18,7 +18,7 @@ from polhode.runtime.constraints import halves
 from polhode.runtime.constraints.points import find_points, match
 from polhode.runtime.constraints.ports import deliver, load_ports, note_pulls
 from polhode.runtime.constraints.rows import gather_all
-from polhode.runtime.constraints.scene import ALL, ContactRun
+from polhode.runtime.constraints.scene import ALL, NEARLY, ContactRun
 from polhode.runtime.core.dynamics import SHIFT, factorize_mass, largest_gap
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate
 from polhode.runtime.core.lie import retract
@@ -33,7 +33,6 @@ ROWS = 3
 
 # Of the typical speed: so little adds up to no creep that could be seen.
 _NEWTON_TOLERANCE, _CONTACT_TOLERANCE = 1e-11, 4e-12
-_NEARLY = 1e3  # In tolerances. An iteration that stalls below this has met rounding.
 _ITERATIONS, _SOLUTIONS, _STRAIGHTENED, _SWEEPS = 50, 12, 8, 60
 _STEP_COST, _RETRY_COST, _DOUBT_COST = 0.25, 1.0, 5.0  # In the budget.
 _REVERSAL = 100.0  # The error of a step in which a driven slip reverses: enough to cut it by the most.
@@ -108,7 +107,7 @@ def _first_half(run: ContactRun) -> bool:
         size = _correct(run)
         if size == math.inf or s.fault:
             break
-        done = size <= wanted + s.floor or (0.5 * previous < size < _NEARLY * (wanted + s.floor))
+        done = size <= wanted + s.floor or (0.5 * previous < size < NEARLY * (wanted + s.floor))
         if done and settled:
             return True
         previous = size
@@ -214,7 +213,7 @@ def _judge(run: ContactRun) -> float:
     error = max(state.step_error / allowed, min(s.veered / (8 * tolerance), _REVERSAL))
     if s.doubtful and h > _SHORTEST_DOUBTED * state.coarse_h:
         error = max(error, 10.0)
-    if h < _SHORTEST_JUDGED * state.coarse_h and s.row_count and error * s.model.has_springs < _NEARLY:
+    if h < _SHORTEST_JUDGED * state.coarse_h and s.row_count and error * s.model.has_springs < NEARLY:
         error = min(error, 0.5)  # A jump in friction cannot be made smooth.
     return max(error, _unseen_error(run) / allowed) if run.model.reads_time and s.row_count else error
 
@@ -224,7 +223,7 @@ def _step(run: ContactRun) -> int:
     d, s, state, work = run.dynamics, run.scene, run.scene.state, run.work
     h, x = state.h, work.stage
     state.budget -= _RETRY_COST if work.retry else _STEP_COST
-    s.sweeps, s.bend, s.backwards = _SWEEPS, 0.0, 0
+    s.sweeps, s.nearly, s.bend, s.backwards = _SWEEPS, NEARLY, 0.0, 0
     copy(state.x0, x)
     if s.model.damped:
         assemble(run.model.damped_plan, work.damped, x, 1.0, 0.5 * h, 0.0)
@@ -239,12 +238,12 @@ def _step(run: ContactRun) -> int:
     if not _first_half(run):
         return FAILED
     load_ports(s, x)
-    s.doubtful = s.row_count > 0 and s.residual > _NEARLY * s.tolerance
+    s.doubtful = s.row_count > 0 and s.residual > NEARLY * s.tolerance
     halves.close_first(s, h, state.x1[d.ledger : d.a])
     _look_ahead(run)
     if not _second_half(run):
         return FAILED
-    s.doubtful |= s.row_count > 0 and s.residual > _NEARLY * s.tolerance
+    s.doubtful |= s.row_count > 0 and s.residual > NEARLY * s.tolerance
     state.budget -= _DOUBT_COST * s.doubtful
     halves.close_second(s, h, state.last_h, state.x1[d.ledger : d.a])
     _book(run)

@@ -12,7 +12,15 @@ import numba
 from numba.extending import intrinsic
 
 from polhode.runtime.core.driver import FINISHED, PAUSED, RESTART, STUCK, longest_step
-from polhode.runtime.core.jit import Entry, call_kernel, compiled, copy, enter, flush_subnormals, words_of
+from polhode.runtime.core.jit import (
+    Entry,
+    call_kernel,
+    compiled,
+    copy,
+    enter,
+    flush_subnormals,
+    restore_words,
+)
 from polhode.runtime.core.lie import retract, step_rate
 from polhode.runtime.core.record import FloatRows, Floats, IntRows, Record
 from polhode.runtime.core.run import Run, top_rate
@@ -108,7 +116,7 @@ def _launch(fleet: Fleet, lane: int) -> None:
     world, run = fleet.launched, _as_run(fleet.runs[lane])
     fleet.worlds[lane, 0], fleet.launched = world, world + 1
     work = run.work
-    copy(fleet.fresh_state[0], words_of(run.state, fleet.fresh_state.shape[1]))
+    restore_words(run.state, fleet.fresh_state[0])
     work.sampled = work.steps = work.rejections = work.events = work.evaluations = work.looks_stiff = 0
     work.prepared_h = 0.0
     d, unit = run.dynamics, fleet.units[world]

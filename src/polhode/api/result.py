@@ -38,7 +38,7 @@ class Stats:
 
     `wall_time` is that of the steps, in s. `constraint_error` is the largest gap at any output time, in m or rad.
     It counts the `steps` taken, the `rejections` of others, the `events` located, the `evaluations` of the
-    forces and the `factorizations` of matrices. `formulation` is the one that it ended in.
+    forces and the `factorizations` of matrices. `formulation` is "tree" or "absolute", for the whole run.
     If `redundant`, some reactions may not be unique: `model.check()` says which.
 
     With contact, `overlap` is the deepest of rigid shapes after any step, in m. `coarse_steps` counts the steps

@@ -43,7 +43,7 @@ def simulate(
     """Run the model from `start` (by default as built, at t = 0) to the absolute time `t_end`, in s.
 
     tolerance: the error to aim for, relative to the model's own size and speeds; 1e-9 by default.
-    step: a fixed step in s, in place of error control.
+    step: a fixed step in s, in place of error control. With contact, limits or dry friction it selects "moreau".
     method: "rk", "rk4", "radau", "alpha", "symplectic" or "moreau". By default `result.stats` tells the choice.
     times: the output times, as an array or as a count that includes both ends; 1,001 by default.
     stop_when: a condition `f(t, s)`, such as `s[ball].position[2] < 0`. The run ends where it is first true.

@@ -85,6 +85,34 @@ def test_a_quadruped_under_pd_control_stands_on_a_plane(peers, name, height, gai
     close(result.energy.residual, 0, 1e-4 * np.ptp(result.energy.gravity))
 
 
+def test_the_go1_stands_without_creep_at_a_fixed_step(peers):
+    model = peers.read(peers.FILES["go1.urdf"], floating=True, position=(0, 0, 0.32))
+    pose = {joint: crouch(joint.name) for joint in model.joints}
+    hold(model, pose, 80, 3)
+    floor = model.add(ph.Obstacle(ph.Plane()))
+    model.add(ph.Contact(friction=0.8))
+    result = ph.simulate(model, 70, start=model.state(coordinates=pose), step=0.002, times=np.arange(10, 71))
+
+    stats, weight = result.stats, 9.81 * sum(body.mass for body in model.bodies)
+    assert (stats.formulation, stats.steps, stats.unconverged) == ("tree", 35_000, 0)
+    close(result[..., floor].force[-1], (0, 0, -weight), 1e-4 * weight)
+    for leg in ("FL", "FR", "RL", "RR"):
+        foot = result[f"{leg}_foot"].position  # The centre of a ball of 2 cm.
+        close(foot - (*foot[0, :2], 0.02), 0, 1e-6)
+
+
+def test_talos_falls_limp_at_a_fixed_step_and_its_energy_adds_up(peers):
+    model = peers.read(peers.FILES["talos_reduced.urdf"], floating=True, position=(0, 0, 1.2))
+    model.add(ph.Obstacle(ph.Plane()))
+    model.add(ph.Contact(friction=0.8))
+    result = ph.simulate(model, 3.0, step=0.002)
+
+    stats, energy = result.stats, result.energy
+    assert (stats.formulation, stats.unconverged, stats.coarse_steps) == ("tree", 0, 0)
+    assert 0 < result.final["base_link"].position[2] < 0.5 and stats.overlap < 1e-3
+    assert np.abs(energy.residual).max() < 0.01 * energy.dissipated[-1]
+
+
 def test_an_arm_that_starts_at_a_limit_goes_on_by_the_high_order_method(peers):
     """The Panda's elbow and fingers cannot be at zero, or go below it."""
     runs = []

@@ -67,7 +67,7 @@ def test_arithmetic_in_place_leaves_the_ledger_alone(result, tmp_path):
         (lambda r: r.plot(r["ball"].position), "An array of numbers names no quantity"),
         (lambda r: r.to_csv("run.csv", r.t), "An array of numbers names no quantity"),
         (lambda r: falling().state(coordinates=np.zeros(1)), "Give a dictionary"),
-        (lambda r: swept()["a", "b"], r"sweep\.world\(k\)\[a, b\]"),
+        (lambda r: swept()["a", "b"], "has no shape that collides"),
         (lambda r: falling().state(rates=np.ones(2)), "Give a dictionary"),
     ],
 )

@@ -19,8 +19,9 @@ from polhode.formulations.tree.articulation import Articulation
 from polhode.formulations.tree.links import Pose
 from polhode.formulations.tree.topology import NoTreeError, refuse_past
 from polhode.runtime.core.single import single_call
-from polhode.simulation.batches import cores, run_batch
+from polhode.simulation.batches import run_batch
 from polhode.simulation.choice import MOST
+from polhode.simulation.threads import cores
 from polhode.symbolic.dispatch import as_symbols
 from polhode.symbolic.graph import substitute
 from polhode.symbolic.parameter import overriding, value_of

@@ -1,33 +1,42 @@
 """`sweep`."""
 
 import pickle
+import queue
 import threading
 import time
 import uuid
-from collections.abc import Generator, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
 
+from polhode.aliases import Number
+from polhode.analysis import assemble, statics
+from polhode.analysis.smooth import Clearance
 from polhode.api.columns import checked_choice
 from polhode.api.dynamics import checked_lanes, checked_threads
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Reader, Snapshot
 from polhode.api.simulate import system_for
 from polhode.api.state import State, restart_of
-from polhode.api.swept import Output, Sweep
+from polhode.api.swept import Choice, Output, Sweep, checked_pair, for_a_sweep, is_pair
 from polhode.arguments import Arguments, shown
 from polhode.compiler.kernel import vector_lanes
 from polhode.errors import Interrupted, SolverError
-from polhode.simulation.batches import cores
+from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.contact.notes import has_contact
+from polhode.simulation.collapse import MOST_STEPS
 from polhode.simulation.options import checked_options
 from polhode.simulation.simulate import output_times, physical_memory
+from polhode.simulation.threads import cores, on_threads
 from polhode.simulation.worlds import spread
+from polhode.simulation.worlds.group import STATS, tree_for_all
 from polhode.simulation.worlds.numbers import Worlds, taken_as_numbers
-from polhode.simulation.worlds.piece import STATS, Course, Harvest, run_piece
+from polhode.simulation.worlds.piece import Outcomes, RunSettings, Starts, run_piece
 from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
@@ -39,27 +48,32 @@ from polhode.view.progress import reporting
 _ASSUMED_WORKERS = 16  # An executor does not tell how many it has.
 _one_at_a_time = threading.Lock()
 
+Values: TypeAlias = Sequence[float] | Array
+Condition: TypeAlias = Callable[..., object]
+Start: TypeAlias = State | Sequence[State] | Literal["assemble", "static"] | None
+_Found: TypeAlias = tuple[Outcomes, list[Array]]  # With each of the outputs that are kept.
+
 
 @dataclass
 class _Job:
     """All that a worker needs. `outputs` are those to keep, or None for the states."""
 
     model: Model
-    stop_when: Any
+    stop_when: Condition | None
     parameters: list[Parameter]
     retraced: bool
-    course: Course
+    settings: RunSettings
     outputs: list[Output] | None
     lanes: int | None
 
-    def run(self, base: System, values: Array, halt: threading.Event) -> tuple[Harvest, list[Array]]:
+    def run(self, base: System, starts: Starts, values: Array, halt: threading.Event) -> _Found:
         worlds = Worlds(base, dict(zip(self.parameters, values, strict=True)), self.retraced)
-        harvest = run_piece(worlds, self.course, self.lanes or vector_lanes(), halt)
+        outcomes = run_piece(worlds, starts, self.settings, self.lanes or vector_lanes(), halt)
         if self.outputs is None:
-            return harvest, []
-        snapshot, times = Snapshot.of(self.model.ground, base), len(self.course.times)
-        kept = [output.of_tracks(snapshot, worlds, harvest.tracks, times) for output in self.outputs]
-        return replace(harvest, tracks=[]), kept
+            return outcomes, []
+        snapshot, times = Snapshot.of(self.model.ground, base), len(self.settings.times)
+        kept = [output.of_tracks(snapshot, worlds, outcomes.tracks, times) for output in self.outputs]
+        return replace(outcomes, tracks=[]), kept
 
 
 @lru_cache(maxsize=2)
@@ -68,39 +82,42 @@ def _opened(parcel: bytes) -> tuple[_Job, System]:
     return job, system_for(Arguments("sweep"), job.model, job.stop_when)
 
 
-def _run_remotely(parcel: bytes, values: Array) -> tuple[Harvest, list[Array]]:
+def _run_remotely(parcel: bytes, starts: Starts, values: Array) -> _Found:
     with _one_at_a_time:
         job, base = _opened(parcel)
     if not base.callbacks:
-        return job.run(base, values, threading.Event())
+        return job.run(base, starts, values, threading.Event())
     with _one_at_a_time:
-        return job.run(base, values, threading.Event())
+        return job.run(base, starts, values, threading.Event())
 
 
 def sweep(
     model: Model,
-    t_end: float,
-    values: Mapping[Any, Any],
+    t_end: Number,
+    values: Mapping[Parameter, Values] | Mapping[str, Values] | Mapping[Parameter | str, Values],
     *,
-    outputs: Any = None,
-    executor: Any = None,
+    outputs: Choice | Sequence[Choice] | None = None,
+    executor: Executor | None = None,
     threads: int | None = None,
     lanes: int | None = None,
     tolerance: float | None = None,
     step: float | None = None,
     method: str | None = None,
-    times: Any = None,
-    start: State | None = None,
-    stop_when: Any = None,
+    times: int | Values | None = None,
+    start: Start = None,
+    stop_when: Condition | None = None,
     max_step: float | None = None,
     spectral_radius: float = 0.9,
     formulation: str | None = None,
-    progress: Any = None,
+    progress: bool | Callable[[float], None] | None = None,
 ) -> Sweep:
     """Run the model once for each world. World k has the k-th of each array in `{parameter: values}`.
 
-    outputs: what to keep at each time: pairs such as `(arm, "position")`, "energy", "momentum" and
-        "angular_momentum". By default the states are kept, which give any output. Final states always are.
+    outputs: what to keep at each time: pairs such as `(arm, "position")` and `((floor, box), "force")`, "energy",
+        "momentum" and "angular_momentum". By default the states are kept, which give any output. Final
+        states always are.
+    start: a State for all worlds, or a list with one for each, all at one time. "assemble" and "static" start each
+        world where `assemble` and `solve_static` would put it.
     executor: a `concurrent.futures.Executor`, such as Dask's `Client(...).get_executor()`.
     threads: without an executor, how many share the work; by default one for each core.
     lanes: how many worlds one instruction may handle; by default as many as the processor can.
@@ -110,7 +127,7 @@ def sweep(
     The `KeyboardInterrupt` of Ctrl-C carries the worlds done so far as `.result`.
     """
     given, began = Arguments("sweep"), time.perf_counter()
-    model, restart = checked_model(given, model), restart_of(given, "start", start)
+    model = checked_model(given, model)
     options = checked_options(given, tolerance, step, method, max_step, spectral_radius, formulation)
     given.at_most_one(executor=executor, threads=threads)
     if executor is not None and (hasattr(executor, "get_executor") or not hasattr(executor, "submit")):
@@ -120,79 +137,171 @@ def sweep(
     threads, base = checked_threads(given, threads), system_for(given, model, stop_when)
     worlds = _checked_worlds(given, base, values)
     example = Reader(Snapshot.of(model.ground, base), Computed(base, base.as_built[None].copy()))
-    choices, outputs = _checked_outputs(given, example, outputs)
+    choices, chosen = _checked_outputs(given, example, outputs)
     shapes = [
-        output.of_tracks(example._snapshot, worlds.only([0]), [], 1).shape[2:] for output in outputs or ()
+        output.of_tracks(example._snapshot, worlds.only([0]), [], 1).shape[2:] for output in chosen or ()
     ]
-    t_start, t_end = 0.0 if start is None else start.t, value_of(given.number("t_end", t_end))
-    sample_size = base.layout.a if outputs is None else sum(int(np.prod(shape)) for shape in shapes)
+    starts, t_start = _checked_starts(given, start, worlds)
+    t_end = value_of(given.number("t_end", t_end))
+    sample_size = base.layout.a if chosen is None else sum(int(np.prod(shape)) for shape in shapes)
     times = output_times(
-        given, [t_end] if outputs == [] and times is None else times, t_start, t_end, base.layout.a
+        given, [t_end] if chosen == [] and times is None else times, t_start, t_end, base.layout.a
     )
     _refuse_past_memory(given, len(worlds), len(times) * sample_size + base.layout.a)
-    if restart is not None:
-        restart.onto(base)
-        # An integrator's memory fits one world at most, and a structure does not travel.
-        restart = Restart(restart.x, restart.places, restart.memory and dict)
-    course = Course(options.for_run(base, t_start, t_end), times, t_end, restart, stop_when is not None)
+    settings = RunSettings(options.for_run(base, t_start, t_end), times, t_end, stop_when is not None)
+    if options.step and (t_end - t_start) / options.step > MOST_STEPS:
+        given.refuse(f"step is {options.step:g}, which makes over {MOST_STEPS:.0e} steps. Give a longer one.")
     job = _Job(
-        model, stop_when, list(worlds.values), worlds.retraced, course, outputs, checked_lanes(given, lanes)
+        model, stop_when, list(worlds.values), worlds.retraced, settings, chosen, checked_lanes(given, lanes)
     )
 
-    harvest = Harvest(np.zeros(len(worlds), STATS), {})
+    outcomes = Outcomes(np.zeros(len(worlds), STATS), {})
     kept = [np.full((len(worlds), len(times), *shape), np.nan) for shape in shapes]
     done, interrupted = np.zeros(len(worlds), bool), False
     try:
-        with (
-            reporting(progress, 0, len(worlds), "{:,} of {:,} worlds") as report,
-            closing(_outcomes(job, worlds, executor, 1 if base.callbacks else threads)) as outcomes,
-        ):
-            report = report or (lambda _: None)
-            report(0)
-            for part, (found, arrays) in outcomes:
-                harvest.take(found, part)
-                for whole, array in zip(kept, arrays, strict=False):
+        with reporting(progress, 0, len(worlds), "{:,} of {:,} worlds") as report:
+
+            def collect(part: slice, found: _Found) -> None:
+                outcomes.take(found[0], part)
+                for whole, array in zip(kept, found[1], strict=False):
                     whole[part] = array
                 done[part] = True
-                report(int(done.sum()))
+                if report:
+                    report(int(done.sum()))
+
+            if report:
+                report(0)
+            if executor is None:
+                _run_on_threads(job, worlds, starts, 1 if base.callbacks else threads, collect)
+            else:
+                _run_on_executor(job, worlds, starts, executor, collect)
     except KeyboardInterrupt:
         interrupted = True
-        harvest.failures |= dict.fromkeys(np.flatnonzero(~done).tolist(), "The sweep was interrupted.")
-    for track in (*harvest.tracks, *harvest.finals) if worlds.retraced else ():
+        outcomes.failures |= dict.fromkeys(np.flatnonzero(~done).tolist(), "The sweep was interrupted.")
+    outcomes.failures = {world: for_a_sweep(reason) for world, reason in outcomes.failures.items()}
+    for track in (*outcomes.tracks, *outcomes.finals) if worlds.retraced else ():
         worlds.system(track.worlds.item())  # Traced now, before its functions can change.
-    by_key: dict[Hashable, Array] = {output.key: x for output, x in zip(outputs or (), kept, strict=True)}
+    by_key: dict[Hashable, Array] = {output.key: x for output, x in zip(chosen or (), kept, strict=True)}
     wall_time = time.perf_counter() - began
     result = Sweep(
-        model.ground, worlds, course, harvest, None if outputs is None else by_key, choices, wall_time
+        model.ground,
+        worlds,
+        starts,
+        settings,
+        outcomes,
+        None if chosen is None else by_key,
+        choices,
+        wall_time,
     )
     if interrupted:
         raise Interrupted(f"Interrupted after {done.sum():,} of {len(done):,} worlds.", result)
     return result
 
 
-def _outcomes(
-    job: _Job, worlds: Worlds, executor: Any, threads: int
-) -> Generator[tuple[slice, Any], None, None]:
-    base, values = worlds.base, np.array(list(worlds.values.values()))
-    workers = threads if executor is None else max(_ASSUMED_WORKERS, cores())
-    numbers = (len(job.course.times) + 2) * base.layout.a + sum(block.size for block in base.data)
-    parts = spread.pieces(len(worlds), workers, 8 * numbers, together=job.course.tree(worlds) is not None)
-    if executor is None:
-        yield from spread.on_threads(lambda part, halt: job.run(base, values[:, part], halt), parts, threads)
-        return
-    parcel, lost = _parcel(job), 0
-    for part, outcome in spread.on_executor(
-        executor, lambda part: (_run_remotely, parcel, values[:, part]), parts
-    ):
-        if isinstance(outcome, Exception):
+def _pieces(job: _Job, worlds: Worlds, workers: int) -> list[slice]:
+    base = worlds.base
+    numbers = (len(job.settings.times) + 2) * base.layout.a + sum(block.size for block in base.data)
+    together = tree_for_all(worlds, job.settings.options) is not None or (
+        has_contact(base) and not worlds.retraced
+    )
+    return spread.pieces(len(worlds), workers, 8 * numbers, together=together, has_contact=has_contact(base))
+
+
+def _of_piece(worlds: Worlds, starts: Starts, part: slice) -> tuple[Starts, Array]:
+    values = np.array([values[part] for values in worlds.values.values()])
+    return starts[part] if isinstance(starts, list) else starts, values
+
+
+def _run_on_threads(
+    job: _Job, worlds: Worlds, starts: Starts, threads: int, collect: Callable[[slice, _Found], None]
+) -> None:
+    """The first piece to need a kernel compiles it, and the others wait for that. Only this thread collects."""
+    parts, halt, caller = _pieces(job, worlds, threads), threading.Event(), threading.current_thread()
+    waiting, finished = iter(parts), queue.SimpleQueue[tuple[slice, _Found]]()
+
+    def collect_finished() -> None:
+        while not finished.empty():
+            collect(*finished.get())
+
+    def work() -> None:
+        for part in waiting:
+            finished.put((part, job.run(worlds.base, *_of_piece(worlds, starts, part), halt)))
+            if threading.current_thread() is caller:
+                collect_finished()
+
+    on_threads(work, min(threads, len(parts)), halt)
+    collect_finished()
+
+
+def _run_on_executor(
+    job: _Job, worlds: Worlds, starts: Starts, executor: Executor, collect: Callable[[slice, _Found], None]
+) -> None:
+    parts, parcel, lost = _pieces(job, worlds, max(_ASSUMED_WORKERS, cores())), _parcel(job), 0
+    sent = spread.on_executor(
+        executor, _run_remotely, lambda part: (parcel, *_of_piece(worlds, starts, part)), parts
+    )
+    with closing(sent):
+        for part, found in sent:
+            if not isinstance(found, Exception):
+                collect(part, found)
+                continue
             if (lost := lost + 1) == len(parts):
                 raise SolverError(
-                    f"sweep: the executor gave back no world, but {outcome!r}. Check that its workers run, and "
+                    f"sweep: the executor gave back no world, but {found!r}. Check that its workers run, and "
                     "have the same Python and polhode, and the modules that the model's functions are in."
-                ) from outcome
-            count, reason = part.stop - part.start, f"The executor lost it: {outcome!r}."
-            outcome = Harvest(np.zeros(count, STATS), dict.fromkeys(range(count), reason)), []
-        yield part, outcome
+                ) from found
+            count, reason = part.stop - part.start, f"The executor lost it: {found!r}."
+            collect(part, (Outcomes(np.zeros(count, STATS), dict.fromkeys(range(count), reason)), []))
+
+
+def _assembled(system: System) -> Array:
+    return assemble.assemble(system, system.as_built.copy(), [], {}, {}, posing=False, separating=True)
+
+
+def _at_rest(system: System) -> Array:
+    problem = AbsoluteProblem(system)
+    return statics.solve_static(
+        problem, system.as_built.copy(), 1, Clearance(Arguments("solve_static"), problem)
+    )
+
+
+def _checked_starts(given: Arguments, start: Start, worlds: Worlds) -> tuple[Starts, float]:
+    """And their time."""
+
+    def portable(name: str, state: State) -> Restart:
+        restart = restart_of(given, name, state)
+        if restart is None:
+            given.refuse(f"{name} is None. Give a State for each world; model.state() is the one as built.")
+        if id(restart.source) not in fitting:
+            restart.onto(worlds.base)
+            fitting.add(id(restart.source))
+        # An integrator's memory fits one world at most, and a structure does not travel.
+        return Restart(restart.x, restart.places, restart.memory and dict)
+
+    fitting: set[int] = set()
+    if start is None:
+        return None, 0.0
+    if isinstance(start, State):
+        return portable("start", start), start.t
+    if isinstance(start, str) and start in ("assemble", "static"):
+        return _assembled if start == "assemble" else _at_rest, 0.0
+    if not isinstance(start, (list, tuple)):
+        found = shown(start) if isinstance(start, str) else f"a {type(start).__name__}"
+        given.refuse(
+            f'start is {found}. Give a State, a list with one for each world, "assemble" or "static".'
+        )
+    if len(start) != len(worlds):
+        given.refuse(
+            f"start has {len(start)} state(s), and there are {len(worlds)} worlds. Give one for each."
+        )
+    restarts = [portable(f"start[{k}]", state) for k, state in enumerate(start)]
+    for k, state in enumerate(start):
+        if state.t != start[0].t:
+            given.refuse(
+                f"start[{k}] is at t = {state.t:.17g} s and start[0] at {start[0].t:.17g} s, but the worlds share "
+                "their output times. Give states of one time."
+            )
+    return restarts, start[0].t
 
 
 def _parcel(job: _Job) -> bytes:
@@ -207,7 +316,7 @@ def _parcel(job: _Job) -> bytes:
         )
 
 
-def _checked_worlds(given: Arguments, base: System, values: Any) -> Worlds:
+def _checked_worlds(given: Arguments, base: System, values: object) -> Worlds:
     if not isinstance(values, Mapping) or not values:
         given.refuse(f"values is {shown(values)}. Give a dictionary {{parameter: array}} with one at least.")
     taken = taken_as_numbers(base)
@@ -242,13 +351,13 @@ def _checked_worlds(given: Arguments, base: System, values: Any) -> Worlds:
 
 
 def _checked_outputs(
-    given: Arguments, example: Reader, choices: Any
-) -> tuple[tuple[Any, ...], list[Output] | None]:
+    given: Arguments, example: Reader, choices: object
+) -> tuple[tuple[Choice, ...], list[Output] | None]:
     if choices is None:
         return (), None
-    one_pair = isinstance(choices, tuple) and len(choices) == 2 and isinstance(choices[1], str)
+    name = choices[1] if isinstance(choices, tuple) and len(choices) == 2 else None
     if isinstance(choices, str) or (
-        one_pair and choices[1] not in (*LINES, "energy", "momentum", "angular_momentum")
+        isinstance(name, str) and name not in (*LINES, "energy", "momentum", "angular_momentum")
     ):
         choices = [choices]
     if not isinstance(choices, (list, tuple)):
@@ -261,10 +370,13 @@ def _checked_outputs(
             outputs.append(Output(None, "energy"))
         elif isinstance(choice, str) and choice in ("momentum", "angular_momentum"):
             outputs += [Output(None, "momentum"), Output(None, choice)]
+        elif is_pair(choice):
+            outputs.append(checked_pair(example, choice[0]).output(choice[1]))
         else:
-            outputs.append(output := Output(*checked_choice(example, choice)))
+            item, quantity = checked_choice(example, choice)
+            outputs.append(Output(item, quantity))
             try:
-                getattr(example[output.item], output.name)
+                getattr(example[item], quantity)
             except AttributeError as error:
                 given.refuse(f"outputs: {error}")
     return tuple(choices), list({output.key: output for output in outputs}.values())

@@ -1,46 +1,104 @@
 """The result of a sweep."""
 
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard, cast, overload
 
 import numpy as np
 
+from polhode.aliases import FilePath, Vector
 from polhode.api import columns
-from polhode.api.container import Container
-from polhode.api.reader import Reader, Snapshot, by_name, own_copy
+from polhode.api.container import Container, Key
+from polhode.api.reader import Pair, Reader, Snapshot, by_name, own_copy
 from polhode.api.result import Result, data_frame
 from polhode.api.simulate import result_of
 from polhode.arguments import Arguments, shown
+from polhode.elements.bodies.body import Body
+from polhode.elements.element import Element
 from polhode.elements.marker import Marker
 from polhode.errors import ModelError
 from polhode.io.csv import write_csv
 from polhode.simulation.worlds.numbers import Worlds
-from polhode.simulation.worlds.piece import Course, Harvest
+from polhode.simulation.worlds.piece import Outcomes, RunSettings, Starts
 from polhode.simulation.worlds.tracks import Track, stacked
 from polhode.spatial.rotations import quaternions_of
+from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array, Scalar
 from polhode.symbolic.tree import numbers_in
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import Block, History
 from polhode.trajectory.ledger import LINES, Energy
 from polhode.trajectory.quantities import Quantities
+from polhode.trajectory.touches import between
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Choice: TypeAlias = columns.Choice | tuple[Pair, str]
 
 _ENERGY_PARTS = ("translation", "rotation", "gravity", "elastic", "other", "work", "dissipated")
+_OF_A_PAIR = ("force", "torque", "power")
+_ASSEMBLE_ONCE = re.compile(r"start=ph\.assemble\(model\)(, or ph\.assemble\(model, start=state\))?")
+
+
+def for_a_sweep(message: str) -> str:
+    """A single run's advice to assemble its start would give all worlds one and the same."""
+    return _ASSEMBLE_ONCE.sub('start="assemble", which does so in each world', message)
+
+
+@dataclass(frozen=True)
+class _Parties:
+    """The contact that the `others`, or with None all, exert on `b`."""
+
+    others: tuple[Element, ...] | None
+    b: Element
+
+    def output(self, name: str) -> "Output":
+        if name not in _OF_A_PAIR:
+            raise ModelError(f"A pair of shapes has no {name!r}. It has: {', '.join(_OF_A_PAIR)}.")
+        return Output(self, name)
+
+    def title(self, reader: Reader) -> str:
+        others = "all" if self.others is None else "+".join(columns.title(reader, x) for x in self.others)
+        return f"{others} on {columns.title(reader, self.b)}"
+
+    def __repr__(self) -> str:
+        others = (
+            ... if self.others is None else self.others[0] if len(self.others) == 1 else list(self.others)
+        )
+        return f"({'...' if others is ... else repr(others)}, {self.b!r})"
+
+
+def is_pair(choice: object) -> TypeGuard[tuple[Pair, str]]:
+    """Whether it names a quantity of a pair of shapes."""
+    return isinstance(choice, tuple) and len(choice) == 2 and isinstance(choice[0], tuple)
+
+
+def checked_pair(example: Reader, key: Pair) -> _Parties:
+    if len(key) != 2:
+        raise ModelError(f"{shown(key)} is no pair. Give two bodies or obstacles: [floor, box].")
+    group = None if key[0] is ... else key[0] if isinstance(key[0], (list, tuple)) else [key[0]]
+    return _Parties(
+        None if group is None else tuple(map(example._colliding, group)), example._colliding(key[1])
+    )
 
 
 @dataclass
 class Output:
-    """A quantity of an element or a marker; or, with no `item`, of the whole model."""
+    """A quantity of an element, a marker or a pair of shapes; or, with no `item`, of the whole model."""
 
-    item: Any
+    item: Element | Marker | _Parties | None
     name: str
 
     @property
     def key(self) -> Hashable:
         """`body.at(p)` makes a new marker each time, which means the same."""
+        if isinstance(self.item, _Parties):
+            others = self.item.others
+            return None if others is None else frozenset(map(id, others)), id(self.item.b), self.name
         if not isinstance(self.item, Marker):
             return id(self.item), self.name
         place = numbers_in((self.item.local_position, self.item.local_rotation))
@@ -53,7 +111,10 @@ class Output:
             values[:, 1:] *= np.where(flips.cumsum(axis=1) % 2, -1.0, 1.0)[..., None]
         return values
 
-    def _of(self, snapshot: Snapshot, history: History) -> Array:
+    def _of(self, snapshot: Snapshot, history: Computed) -> Array:
+        if isinstance(self.item, _Parties):
+            with overriding(history.system.parameters):
+                return between(history, snapshot.model._elements, self.item.others, self.item.b)[self.name]
         if self.item is not None:
             quantities = Quantities(history, self.item, timed=True)
             if self.name == "quaternion_wxyz" and quantities._marker is not None:
@@ -69,7 +130,9 @@ class Output:
 class _Quantities:
     """The quantities of a marker or an element, as attributes. Printing it lists them."""
 
-    def __init__(self, item: Any, values: Callable[[Output], Array], example: Quantities) -> None:
+    def __init__(
+        self, item: Element | Marker, values: Callable[[Output], Array], example: Quantities
+    ) -> None:
         self._item, self._values, self._example = item, values, example
 
     def __getattr__(self, name: str) -> Array:
@@ -85,24 +148,43 @@ class _Quantities:
         return repr(self._example)
 
 
+class _Touch:
+    """The contact between two parties: the `force` (N) and the `torque` (N m, about its origin) on the second,
+    and the `power` (W) of the forces on both.
+    """
+
+    def __init__(self, parties: _Parties, values: Callable[[Output], Array]) -> None:
+        self._parties, self._values = parties, values
+
+    def __getattr__(self, name: str) -> Array:
+        if name not in _OF_A_PAIR:
+            raise AttributeError(f"A pair of shapes has no {name!r}. It has: {', '.join(_OF_A_PAIR)}.")
+        return self._values(Output(self._parties, name))
+
+    def __dir__(self) -> list[str]:
+        return list(_OF_A_PAIR)
+
+    def __repr__(self) -> str:
+        return "<contact: force, torque, power>"
+
+
 class _Energy(Energy):
     """The ledger of each world, from its own first sample."""
 
     def __init__(self, reader: "_Worldwise") -> None:
         self._reader = reader
-        history: Any = self
-        super().__init__(history, reader.model._elements)
+        super().__init__(cast(History, self), reader.model._elements)
         first = self.total[:, :1] if reader._timed else self.total
         self.residual = self.total - first - self.work + self.dissipated
 
-    def block(self, name: str, item: Any) -> Block:
+    def block(self, name: str, item: Element | None) -> Block:
         if name == "energy":
             parts = np.moveaxis(self._reader._values(Output(None, name)), -1, 0)
             return dict(zip(_ENERGY_PARTS, parts, strict=True))
         lines = self._reader._example.block("account", item)
         return {line: self._reader._values(Output(item, line)) for line in lines}
 
-    def _by_element(self, line: str) -> dict[Any, Array]:
+    def _by_element(self, line: str) -> dict[Element, Array]:
         return {item: x for item, x in super()._by_element(line).items() if np.nan_to_num(x).any()}
 
     def __repr__(self) -> str:
@@ -120,7 +202,7 @@ class _Worldwise:
     ) -> None:
         self._snapshot, self._worlds, self._tracks, self._failures = snapshot, worlds, tracks, failures
         self._example = Computed(worlds.base, worlds.base.as_built[None].copy())
-        self._choices: tuple[Any, ...] = ()
+        self._choices: tuple[Choice, ...] = ()
 
     def _values(self, output: Output) -> Array:
         return output.of_tracks(self._snapshot, self._worlds, self._tracks, 1)[:, 0]
@@ -144,14 +226,21 @@ class _Worldwise:
         every = self._snapshot.parameters | self._worlds.values
         return {name: np.full(len(self), values) for name, values in by_name(every).items()}
 
-    def __getitem__(self, key: Any) -> Any:
-        """The quantities of a marker, a body or another element, or of the one with this name."""
+    @overload
+    def __getitem__(self, key: Key) -> _Quantities: ...
+    @overload
+    def __getitem__(self, key: Pair) -> _Touch: ...
+    def __getitem__(self, key: Key | Pair) -> _Quantities | _Touch:
+        """The quantities of a marker, a body or another element, or of the one with this name.
+
+        `[a, b]` gives the contact that a exerts on b. In place of a there may be a list, or `...` for all.
+        """
         if isinstance(key, (int, np.integer, slice)):
             raise ModelError(
                 f"A sweep takes no index {key}. Write sweep[body].position[k], or sweep.world(k)."
             )
         if isinstance(key, tuple):
-            raise ModelError("A sweep keeps no forces between pairs of shapes. Write sweep.world(k)[a, b].")
+            return _Touch(checked_pair(Reader(self._snapshot, self._example), key), self._values)
         item = self.model._own(key)
         return _Quantities(item, self._values, Quantities(self._example, item, timed=self._timed))
 
@@ -169,18 +258,32 @@ class _Worldwise:
         """The total momentum in kg m/s, in world axes."""
         return self._values(Output(None, "momentum"))
 
-    def angular_momentum(self, about: Any = (0.0, 0.0, 0.0)) -> Array:
+    def angular_momentum(self, about: Vector | Key = (0.0, 0.0, 0.0)) -> Array:
         """The total angular momentum in kg m²/s, in world axes, about a world point or a marker."""
-        if isinstance(about, str) or hasattr(about, "kind"):
+        if isinstance(about, (str, Element, Marker)):
             point = self[about].position
         else:
             point = self._worlds.value_of(Arguments("angular_momentum").vector("about", about, planar=True))
             point = point[:, None] if self._timed else point
         return self._values(Output(None, "angular_momentum")) - np.cross(point, self.momentum)
 
-    def _table(self, choices: tuple[Any, ...]) -> dict[str, Array]:
-        rows: Any = _Rows(self)
-        own = columns.table(rows, choices or self._choices)
+    def _table(self, choices: tuple[Choice, ...]) -> dict[str, Array]:
+        rows, choices = _Rows(self), choices or self._choices
+        plain = cast(tuple[columns.Choice, ...], tuple(choice for choice in choices if not is_pair(choice)))
+        own = (
+            columns.table(cast(Reader, rows), plain)
+            if plain or not choices
+            else {"t": rows._history.t.copy()}
+        )
+        example = Reader(self._snapshot, self._example)
+        for pair, name in filter(is_pair, choices):
+            parties = checked_pair(example, pair)
+            found, title = rows._flat(self._values(parties.output(name))), f"{parties.title(example)}.{name}"
+            own |= (
+                {title: found}
+                if found.ndim == 1
+                else {f"{title}.{x}": found[:, k] for k, x in enumerate("xyz")}
+            )
         each = len(own["t"]) // len(self)
         table = {"world": np.repeat(np.arange(len(self)), each)}
         for parameter, values in self._worlds.values.items():
@@ -190,13 +293,13 @@ class _Worldwise:
             table[heading] = np.repeat(values, each)
         return table | own | {"failed": np.isin(table["world"], list(self._failures))}
 
-    def to_csv(self, path: Any, *quantities: Any) -> None:
+    def to_csv(self, path: FilePath, *quantities: Choice) -> None:
         """Write a table with a row for each world and time: its number, its parameters, and `quantities`,
         which are chosen as for a `Result`.
         """
         write_csv(path, self._table(quantities))
 
-    def to_dataframe(self, *quantities: Any) -> Any:
+    def to_dataframe(self, *quantities: Choice) -> "DataFrame":
         """The table of `to_csv` as a pandas DataFrame, with each `failure` in words."""
         frame = data_frame(self._table(quantities))
         return frame.assign(failure=frame["world"].map(lambda world: self._failures.get(world, "")))
@@ -212,12 +315,12 @@ class _Rows:
     def _flat(self, values: Array) -> Array:
         return values.reshape(len(self._history.t), *values.shape[1 + self._reader._timed :])
 
-    def __getitem__(self, item: Any) -> Any:
+    def __getitem__(self, item: Key) -> _Quantities:
         own = self._reader[item]
-        return _Quantities(item, lambda output: self._flat(own._values(output)), own._example)
+        return _Quantities(own._item, lambda output: self._flat(own._values(output)), own._example)
 
     @cached_property
-    def energy(self) -> Any:
+    def energy(self) -> SimpleNamespace:
         return SimpleNamespace(**{line: self._flat(getattr(self._reader._energy, line)) for line in LINES})
 
     @property
@@ -263,24 +366,25 @@ class Sweep(_Worldwise):
 
     def __init__(
         self,
-        ground: Any,
+        ground: Body,
         worlds: Worlds,
-        course: Course,
-        harvest: Harvest,
+        starts: Starts,
+        settings: RunSettings,
+        outcomes: Outcomes,
         kept: dict[Hashable, Array] | None,
-        choices: tuple[Any, ...],
+        choices: tuple[Choice, ...],
         wall_time: float,
     ) -> None:
-        snapshot, failures = Snapshot.of(ground, worlds.base), dict(sorted(harvest.failures.items()))
-        super().__init__(snapshot, worlds, harvest.tracks, failures)
-        self._course, self._kept, self._choices = course, kept, choices
-        self.final = FinalStates(snapshot, worlds, harvest.finals, failures)
-        stats = {name: harvest.stats[name] for name in harvest.stats.dtype.names or ()}
+        snapshot, failures = Snapshot.of(ground, worlds.base), dict(sorted(outcomes.failures.items()))
+        super().__init__(snapshot, worlds, outcomes.tracks, failures)
+        self._starts, self._settings, self._kept, self._choices = starts, settings, kept, choices
+        self.final = FinalStates(snapshot, worlds, outcomes.finals, failures)
+        stats = {name: outcomes.stats[name] for name in outcomes.stats.dtype.names or ()}
         self.stats = SweepStats(**stats, wall_time=wall_time)
 
     def _values(self, output: Output) -> Array:
         if self._kept is None:
-            return output.of_tracks(self._snapshot, self._worlds, self._tracks, len(self._course.times))
+            return output.of_tracks(self._snapshot, self._worlds, self._tracks, len(self._settings.times))
         if output.key not in self._kept:
             what = repr(output.name) if output.item is None else f"({output.item!r}, {output.name!r})"
             raise ModelError(
@@ -288,7 +392,7 @@ class Sweep(_Worldwise):
             )
         return self._kept[output.key].copy()
 
-    def _table(self, choices: tuple[Any, ...]) -> dict[str, Array]:
+    def _table(self, choices: tuple[Choice, ...]) -> dict[str, Array]:
         if self._kept == {}:
             raise ModelError("The sweep kept only final states. Take the table of sweep.final.")
         return super()._table(choices)
@@ -296,7 +400,7 @@ class Sweep(_Worldwise):
     @property
     def t(self) -> Array:
         """The output times in s, which all worlds share."""
-        return self._course.times.copy()
+        return self._settings.times.copy()
 
     @property
     def failures(self) -> dict[int, str]:
@@ -312,10 +416,15 @@ class Sweep(_Worldwise):
         """Run one world again by itself, for a whole `Result` to plot, show or save, or for its error."""
         if not isinstance(number, (int, np.integer)) or not -len(self) <= number < len(self):
             raise ModelError(f"world: the number is {shown(number)}. Give one from 0 to {len(self) - 1}.")
-        return result_of(self.model.ground, self._course.run_alone(self._worlds, int(number) % len(self)))
+        try:
+            outcome = self._settings.run_alone(self._worlds, self._starts, int(number) % len(self))
+        except ModelError as error:
+            error.args = (for_a_sweep(str(error)),)
+            raise
+        return result_of(self.model.ground, outcome)
 
     def __repr__(self) -> str:
-        t, names = self._course.times, ", ".join(parameter.name for parameter in self._worlds.values)
+        t, names = self._settings.times, ", ".join(parameter.name for parameter in self._worlds.values)
         lines = [
             f"Sweep: {len(self):,} worlds over {names}, t = {t[0]:g} to {t[-1]:g} s, {len(t)} samples",
             f"  {self.stats.steps.sum():,} steps in {self.stats.wall_time:.3g} s",

@@ -1,33 +1,18 @@
 """Calling a kernel with `Dense` wiring from Python for many worlds, on threads."""
 
-import contextlib
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
 import numpy as np
 
 from polhode.compiler.kernel import Kernel
-from polhode.runtime.worlds import batch
+from polhode.runtime.core import batch
+from polhode.simulation.threads import on_threads
 from polhode.symbolic.scalar import Array
 
 # In instructions.
 _WORK_A_THREAD = 4_000_000  # Less is done sooner than a thread wakes.
 _WORK_A_PIECE = 400_000
 _PIECES_AT_ONCE = 2000  # Between looks for Ctrl-C.
-
-
-def cores() -> int:
-    with contextlib.suppress(AttributeError):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, as a fork inherits no threads."""
-    return ThreadPoolExecutor(cores(), "polhode")
 
 
 def run_batch(compiled: Kernel, lanes: int, inputs: Sequence[Array], out: Array, threads: int) -> bool:
@@ -55,6 +40,4 @@ def run_batch(compiled: Kernel, lanes: int, inputs: Sequence[Array], out: Array,
             faults += batch.work(record, _PIECES_AT_ONCE)
         return not faults
 
-    helpers = min(threads, blocks * compiled.notes // _WORK_A_THREAD) - 1
-    others = [_pool(os.getpid()).submit(work) for _ in range(helpers)]
-    return all([work(), finite, *(other.cancel() or other.result() for other in others)])
+    return all(on_threads(work, min(threads, blocks * compiled.notes // _WORK_A_THREAD))) and finite

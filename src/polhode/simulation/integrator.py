@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,10 +23,13 @@ from polhode.simulation import divergence, meshes
 from polhode.simulation.collapse import TINY, Pace, Spells
 from polhode.simulation.diagnosis import Ending, crawling, diagnose, not_finite, sliding
 from polhode.simulation.engine import Engine
-from polhode.simulation.options import METHODS, STEPPING, STEPPING_KINDS, Options
+from polhode.simulation.options import METHODS, STEPPING, STEPPING_KINDS, Method, Options
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 from polhode.trajectory.restart import Memory
+
+if TYPE_CHECKING:
+    from polhode.simulation.contact import Contacts
 
 _PAUSE_EVERY = 0.05  # Seconds between returns to Python, for progress and Ctrl-C.
 _MOST_OVERSHOOT = 1e8  # Of the energy, in the first steps of "alpha" on what they cannot resolve.
@@ -74,6 +78,14 @@ class Integrator:
         return self._engine.run
 
     @property
+    def method(self) -> Method:
+        return self._engine.method
+
+    @property
+    def contacts(self) -> "Contacts | None":
+        return self._engine.contacts
+
+    @property
     def sampled(self) -> int:
         """How many samples the last call filled."""
         return self.run.work.sampled
@@ -120,6 +132,20 @@ class Integrator:
         contacts = self._engine.contacts
         if contacts and contacts.scene.state.stepping and not self.run.state.at_event:
             contacts.find_first_forces()
+
+    def take_over(self, words: Array, audit: divergence.Audit | None, former: "Integrator | None") -> None:
+        """Go on from the state of a run that was set up as this one is. `former` has its workspace, if it failed."""
+        restored, self._audit = self.run.state.restore(words), audit
+        assert restored
+        if former is None:
+            return
+        run, own = former.run, self.run
+        own.work.stage[:] = run.work.stage
+        own.work.last_switch, own.work.fastest_turn = run.work.last_switch, run.work.fastest_turn
+        own.dynamics.worst, own.dynamics.most_strain = run.dynamics.worst, run.dynamics.most_strain
+        if self.contacts and former.contacts:
+            scene = former.contacts.scene
+            self.contacts.scene.fault, self.contacts.scene.culprit[:] = scene.fault, scene.culprit
 
     def _restart(self) -> None:
         """From x1, with a first step that suits its speeds."""
@@ -174,8 +200,13 @@ class Integrator:
         )
         return min(typical * min(10 * self.options.tolerance**0.5, 0.5), self.run.state.max_step)
 
-    def sample(self, times: Array, samples: Array, report: Report | None = None) -> None:
-        """Fill `samples` at `times`. If the run ends early, the last of `sampled` is where it did."""
+    def sample(
+        self, times: Array, samples: Array, report: Report | None = None, *, status: int = driver.PAUSED
+    ) -> None:
+        """Fill `samples` at `times`. If the run ends early, the last of `sampled` is where it did.
+
+        `status` is what the driver last returned, if another has called it.
+        """
         work, state = self.run.work, self.run.state
         own = samples if self.problem is self.whole else np.empty((len(times), self.problem.layout.a))
         work.times, work.samples, work.sampled = times, own, 0
@@ -185,6 +216,7 @@ class Integrator:
             self._audit = divergence.Audit(self.whole, self.reached(), self._ledger_lines())
             work.audit_above = max(divergence.STILL / self._given_step, self._top_rate)
         try:
+            self._attend(status)
             if not self._advance(
                 self._spells, times[-1] if self.options.horizon is None else self.options.horizon, report
             ):
@@ -284,6 +316,15 @@ class Integrator:
 
     def last_notes(self) -> Notes | None:
         return self._engine.contacts.forces_of(self._sampled_before - 1) if self._engine.contacts else None
+
+    def take_notes(self) -> Notes | None:
+        """Those since the last call, with their samples numbered from then. It forgets them."""
+        contacts, count, self._sampled_before = self.contacts, self._sampled_before, 0
+        if contacts is None:
+            return None
+        notes = contacts.notes(np.full(count + 1, np.inf))
+        contacts.forget(np.inf, -1)
+        return notes
 
     def forget(self, t: float) -> None:
         """Keep notes only from the last sample on, whose time is t."""

@@ -2,15 +2,16 @@
 
 import math
 
-from polhode.runtime.core.jit import Entry, compiled, evaluate
+from polhode.runtime.core.jit import Entry, compiled, copy, evaluate
 from polhode.runtime.core.lie import retract
 from polhode.runtime.core.record import FloatRows, Floats, Indices, IntRows, Record
 from polhode.runtime.linalg.sparse import Matrix, drop_self_stress, factorize, solve, solve_exactly
-from polhode.system.header import HEADER
+from polhode.system.header import HEADER, WEIGHTS
 
 EPSILON = 2.0**-52
 SHIFT = 1e-12
 CLOSED = 1e-9  # The largest relative gap that counts as closed, where rounding allows no better.
+WORLD = WEIGHTS  # Where a state of one of many worlds names it. Only iteration matrices read this place.
 
 
 class Dynamics(Record):
@@ -48,6 +49,9 @@ class Dynamics(Record):
     plan: IntRows
     table: FloatRows
     results: FloatRows
+    failed: Indices  # By state, or empty: whether the request failed for it.
+    numbers: FloatRows  # By world, or empty: what `data` must hold for a state of that world.
+    data: Floats  # What the plans point into.
 
 
 @compiled
@@ -140,9 +144,12 @@ EVALUATE, MOVE, FACTORIZE, PROJECT, ACCELERATE, SOLVE = range(6)
 @Entry
 def serve(d: Dynamics, request: int) -> int:
     """Do one thing to each state in `table`. Returns the number of states for which it failed."""
-    failures = 0
+    failures, world = 0, -1
     for k in range(len(d.table)):
-        x = d.table[k]
+        x, before = d.table[k], failures
+        if len(d.numbers) and x[WORLD] != world:
+            world = int(x[WORLD])
+            copy(d.numbers[world], d.data)
         if request == EVALUATE:
             evaluate(d.plan, x, d.results[k])
         elif request == MOVE:
@@ -157,4 +164,6 @@ def serve(d: Dynamics, request: int) -> int:
                 failures += not accelerate(d, x)
                 for _ in range(2):  # Leaves the reactions of least norm.
                     drop_self_stress(d.mass, SHIFT, x[d.a :], 4)
+        if k < len(d.failed):
+            d.failed[k] = failures - before
     return failures

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numba
 
 from polhode.compiler.cache import source_digest
 from polhode.runtime.core.jit import call_kernel
+from polhode.runtime.core.record import Floats
 from polhode.runtime.core.stored import StoredCode
 
 
-def _call_once(address: int, size: int, first: Any, second: Any, third: Any, out: Any) -> bool:
+def _call_once(address: int, size: int, first: Floats, second: Floats, third: Floats, out: Floats) -> bool:
     if len(first) != size or len(second) != len(out) or len(third) != len(out):
         return False
     call_kernel(address, 1, first.ctypes.data, second.ctypes.data, third, out)

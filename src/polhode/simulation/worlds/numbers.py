@@ -1,12 +1,12 @@
 """The numbers of many worlds, worked out together."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number
 from polhode.arguments import screened
 from polhode.compiler.branches import Tracer
 from polhode.errors import ModelError
@@ -25,7 +25,7 @@ class _Watched(dict[Parameter, float]):
         super().__init__(values)
         self.taken: set[Parameter] = set()
 
-    def get(self, parameter: Parameter, default: Any = None) -> Any:
+    def get(self, parameter: Parameter, default: float | None = None) -> float | None:  # type: ignore[override]
         if isinstance(active_interpreter(), Tracer):
             self.taken.add(parameter)
         return super().get(parameter, default)
@@ -51,8 +51,10 @@ class Worlds:
     def __len__(self) -> int:
         return len(next(iter(self.values.values())))
 
-    def only(self, chosen: Any) -> "Worlds":
-        return replace(self, values={p: values[chosen] for p, values in self.values.items()}, _systems={})
+    def only(self, chosen: Array | list[int]) -> "Worlds":
+        values, traced = {p: values[chosen] for p, values in self.values.items()}, self._systems
+        systems = {k: traced[world] for k, world in enumerate(chosen if traced else ()) if world in traced}
+        return replace(self, values=values, _systems=systems)
 
     def parameters(self, world: int) -> dict[Parameter, float]:
         return self.base.parameters | {p: p._checked(values.item(world)) for p, values in self.values.items()}
@@ -67,13 +69,14 @@ class Worlds:
                 self._systems[world] = Freezer(base.book).freeze(base.elements, base.gravity)
             return self._systems[world]
 
-    def _varies(self, x: Any) -> bool:
+    def varies(self, x: object) -> bool:
+        """Whether any number in these nested lists and arrays depends on the world."""
         return any(p in self.values for p in parameters_in(numbers_in(x)))
 
-    def value_of(self, x: Any) -> Array:
+    def value_of(self, x: Number | Sequence[Number] | Array) -> Array:
         """A number or an array in each world."""
 
-        def leaf(node: Scalar) -> Any:
+        def leaf(node: Scalar) -> float | Array:
             if isinstance(node, Parameter):
                 return self.values.get(node, self.base.parameters.get(node, node._payload))
             return node._payload
@@ -85,26 +88,26 @@ class Worlds:
             values[:, i] = found
         return values.reshape(len(self), *np.shape(np.array(x)))
 
-    def numeric(self, table: list[list[Any]]) -> Array:
+    def numeric(self, table: list[list[Number]]) -> Array:
         """A kernel's data in each world."""
         with overriding(self.base.parameters):
             shared = numeric(table)
         items = [x for row in table for x in row]
-        places = [i for i, x in enumerate(items) if isinstance(x, Scalar) and self._varies(x)]
+        places = [i for i, x in enumerate(items) if isinstance(x, Scalar) and self.varies(x)]
         data = np.tile(shared.ravel(), (len(self), 1))
         data[:, places] = self.value_of([items[i] for i in places])
         return data.reshape(len(self), *shared.shape)
 
     @cached_property
-    def _tables(self) -> list[list[list[Any]]]:
+    def tables(self) -> list[list[list[Number]]]:
         derived = self.base.derived
         return derived[Worlds] if Worlds in derived else derived.setdefault(Worlds, self.base.tables())
 
-    def batch_data(self, number: int, terms: Any) -> Array:
-        return self.numeric([self._tables[number][term] for term in terms])
+    def batch_data(self, number: int, terms: Array) -> Array:
+        return self.numeric([self.tables[number][term] for term in terms])
 
     def data(self) -> list[Array]:
-        return [self.numeric(table) for table in self._tables]
+        return [self.numeric(table) for table in self.tables]
 
     def lengths(self) -> Array:
         return self.base.length_by(self.value_of)
@@ -116,7 +119,7 @@ class Worlds:
         checks += [check for element in self.base.elements for check in element._record.given.kept]
         sound = np.arange(len(self))
         for check, given in checks:
-            if not (len(sound) and self._varies(given)):
+            if not (len(sound) and self.varies(given)):
                 continue
             values = [self.value_of(x)[sound] for x in given]
             doubtful = np.arange(len(sound))
@@ -132,11 +135,11 @@ class Worlds:
         return faults
 
 
-def _of_parameter(parameter: Parameter) -> Any:
+def _of_parameter(parameter: Parameter) -> Callable[..., object]:
     return screened(np.isfinite)(lambda value: parameter._checked(value))
 
 
-def _verdict(check: Any, values: list[Any]) -> str:
+def _verdict(check: Callable[..., object], values: list[float | Array]) -> str:
     try:
         check(*values)
     except ModelError as error:

@@ -1,103 +1,167 @@
 """The equations of many worlds in absolute coordinates. A state names its world at `WORLD`."""
 
 import copy
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from polhode.elements.node import Unit
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.runtime.core import dynamics as runtime
+from polhode.formulations.scaling import Scaling
+from polhode.formulations.tree.problem import TreeProblem
+from polhode.formulations.tree.tree import Tree
+from polhode.runtime.core.dynamics import WORLD
 from polhode.runtime.linalg.sparse import Conditioning
-from polhode.runtime.worlds.tour import WORLD, Tour, serve_worlds
+from polhode.simulation.gaps import CLOSED_QUIETLY
 from polhode.simulation.worlds.numbers import Worlds
 from polhode.symbolic.scalar import Array
 from polhode.system.structure import Batch
+from polhode.system.system import System
+from polhode.trajectory.restart import Restart
 
 _ALIKE_WITHIN = 1e3
+_NO_FLAGS = np.zeros(0, np.uint32)
 
 
-def toured(
-    record: runtime.Dynamics, numbers: Array, data: Array, request: int, states: Array, size: int
-) -> Array:
-    """`size` results for each state, whose world has its row of `numbers` put into `data`.
-
-    Any request but `EVALUATE` changes the states, and its one result is whether it failed.
-    """
-    record.table, record.results = np.zeros((1, states.shape[1])), np.zeros((1, size))
-    tour = Tour(
-        dynamics=record,
-        serve=runtime.serve.address,
-        numbers=np.ascontiguousarray(numbers.reshape(len(numbers), data.size)),
-        data=data.reshape(-1),
-        table=states,
-        results=np.empty((len(states), size)),
+def with_own_data(base: System) -> tuple[System, Array]:
+    """A copy whose kernels read all their numbers from this one vector."""
+    data = np.concatenate([np.zeros(0), *(block.ravel() for block in base.data)])
+    system, blocks = (
+        copy.copy(base),
+        np.split(data, np.cumsum([block.size for block in base.data], dtype=int)),
     )
-    serve_worlds(tour, request)
-    return tour.results
+    system.data = [flat.reshape(block.shape) for flat, block in zip(blocks, base.data, strict=False)]
+    system.derived = {}
+    return system, data
 
 
 class WorldsProblem(AbsoluteProblem):
     """It is conditioned as the base system is."""
 
     def __init__(self, worlds: Worlds) -> None:
-        self._worlds, base = worlds, worlds.base
-        sizes = [block.size for block in base.data]
-        self._data = np.concatenate([np.zeros(0), *(block.ravel() for block in base.data)])
-        system, blocks = copy.copy(base), np.split(self._data, np.cumsum(sizes, dtype=int))
-        system.data = [flat.reshape(block.shape) for flat, block in zip(blocks, base.data, strict=False)]
-        system.derived = {}
-        self._base = AbsoluteProblem(base)
-        self._table_data: tuple[Array, Array] | None = None
+        self.worlds, self._base = worlds, AbsoluteProblem(worlds.base)
+        system, data = with_own_data(worlds.base)
         super().__init__(system)
+        self.batch_data, count = worlds.data(), len(worlds)
+        self.numbers = np.hstack(
+            [np.zeros((count, 0)), *(block.reshape(count, -1) for block in self.batch_data)]
+        )
+        self.record.numbers, self.record.data = self.numbers, data
+        self._trees: dict[Tree, TreeProblem] = {}
 
     @cached_property
-    def scaling(self) -> Any:
+    def scaling(self) -> Scaling:
         return self._base.scaling
 
     def _condition(self) -> tuple[Conditioning, bool]:
         return self._base.conditioning, self._base.is_redundant
 
     @cached_property
-    def batch_data(self) -> list[Array]:
-        return self._worlds.data()
+    def lengths(self) -> Array:
+        return self.worlds.lengths()
 
-    @cached_property
-    def _numbers(self) -> Array:
-        count = len(self._worlds)
-        return np.hstack([np.zeros((count, 0)), *(block.reshape(count, -1) for block in self.batch_data)])
-
-    def run(self, plan: Array, states: Array, size: int) -> Array:
-        self.record.plan = plan
-        numbers, data = self._table_data or (self._numbers, self._data)
-        return toured(self.record, numbers, data, runtime.EVALUATE, np.ascontiguousarray(states), size)
+    def total_energies(self, x: Array) -> Array:
+        return self.vector("total_energies", x)
 
     def table(
-        self, name: str, batch: Batch, slots: Array, terms: Array, data: Array, states: Any
+        self,
+        name: str,
+        batch: Batch,
+        slots: Array,
+        terms: Array,
+        data: Array,
+        states: Callable[[bool], Array],
     ) -> dict[str, Array]:
         """`data` has worlds in front."""
-        self._table_data = data, data[0].copy()
+        record, own = self.record, data[0].copy()
+        usual = record.numbers, record.data
+
+        def with_this_data(with_a: bool) -> Array:
+            table = states(with_a)  # It may solve for the accelerations, with the usual numbers.
+            record.numbers, record.data = (
+                np.ascontiguousarray(data.reshape(len(data), own.size)),
+                own.reshape(-1),
+            )
+            return table
+
         try:
-            return super().table(name, batch, slots, terms, self._table_data[1], states)
+            return super().table(name, batch, slots, terms, own, with_this_data)
         finally:
-            self._table_data = None
+            record.numbers, record.data = usual
 
     def served(self, request: int, states: Array) -> Array:
         """For each state, whether the request can be trusted to have done as in its world's own problem."""
-        failed = toured(self.dynamics, self._numbers, self._data, request, states, 1)[:, 0]
-        sound = (failed == 0) & np.isfinite(states).all(axis=1)
-        return sound & self._are_alike[states[:, WORLD].astype(int)]
+        self.record.failed = failed = np.zeros(len(states), np.uint32)
+        try:
+            self.serve(request, states)
+        finally:
+            self.record.failed = _NO_FLAGS
+        return (failed == 0) & np.isfinite(states).all(axis=1) & self._are_alike[states[:, WORLD].astype(int)]
+
+    def starts(self, starts: Restart | list[Restart] | None, chosen: Array) -> Array:
+        """The whole states at which these worlds begin. What a start does not hold is as built in each world."""
+        base, masks = self.worlds.base, dict[int, Array]()
+        x = base.layout.as_built(base.gravity, self.worlds.only(chosen).value_of)
+        each = enumerate(starts) if isinstance(starts, list) else [(slice(None), starts)] if starts else []
+        for rows, start in each:
+            if id(start.source) not in masks:
+                masks[id(start.source)] = np.isnan(
+                    Restart(np.full_like(start.x, np.nan), start.source).onto(base)
+                )
+            given = masks[id(start.source)]
+            x[rows, given] = start.onto(base)[given]
+        x[:, WORLD] = chosen
+        turns = self.vector("turns", x)
+        x[:, self.layout.turns : self.layout.turns + turns.shape[1]] = turns
+        return x
+
+    def are_closed(self, x: Array) -> Array:
+        """For each state, whether it is well within the gaps that a single run closes by itself."""
+        layout, lengths = self.layout, self.lengths[x[:, WORLD].astype(int), None]
+        unit = np.where((layout.units == Unit.LENGTH) & (lengths > 0), lengths, self.scaling.unit)
+        gaps = np.abs(self.vector("gaps", x).reshape(len(x), -1, 3))
+        position, velocity = ((gaps[..., k] / unit).max(axis=1, initial=0.0) for k in (0, 1))
+        moving = layout.moving_rows
+        speed = np.abs(x[:, layout.v : layout.v + moving] / unit[:, :moving]).max(axis=1, initial=0.0)
+        allowed = 0.1 * CLOSED_QUIETLY
+        return (
+            (position < allowed) & ((speed == 0) | (velocity < allowed * speed)) & ~gaps[..., 2].any(axis=1)
+        )
+
+    def _in_tree(self, tree: Tree) -> TreeProblem:
+        if tree not in self._trees:
+            numbers = tree.data(self.worlds.value_of, self.batch_data, self.lengths)
+            problem = self._trees[tree] = TreeProblem(
+                self.worlds.base, tree, data=(data := numbers[0].copy())
+            )
+            problem.record.numbers, problem.record.data = np.ascontiguousarray(numbers), data
+        return self._trees[tree]
+
+    def tree_data(self, tree: Tree) -> Array:
+        return self._in_tree(tree).record.numbers
+
+    def reduced_to(self, tree: Tree | None, states: Array) -> Array:
+        """Samples in the tree's layout, if there is one."""
+        if tree is None:
+            return states[:, : self.layout.a]
+        problem = self._in_tree(tree)
+        return problem.run(problem.plan("reduced"), states, tree.layout.a)
+
+    def expanded_from(self, tree: Tree, own: Array) -> Array:
+        problem = self._in_tree(tree)
+        return problem.run(problem.plan("expanded"), own, self.layout.a)
 
     @cached_property
     def _are_alike(self) -> Array:
         """Whether a world's masses and size are close enough to those that the conditioning is made for."""
-        base, alike = self._worlds.base, np.full(len(self._worlds), not self.is_redundant)
-        pairs: list[tuple[Array, Any]] = [(self._worlds.lengths()[:, None] ** 2, base.length**2)]
+        base, alike = self.worlds.base, np.full(len(self.worlds), not self.is_redundant)
+        pairs: list[tuple[Array, Array | float]] = [(self.lengths[:, None] ** 2, base.length**2)]
         for batch, data, usual in zip(base.structure.batches, self.batch_data, base.data, strict=True):
             if batch.laws[0].form["inertia"]:
                 pairs.append(
                     (np.abs(data).max(axis=-1, initial=0.0), np.abs(usual).max(axis=-1, initial=0.0))
                 )
-        for own, usual in pairs:
-            alike &= ((own <= _ALIKE_WITHIN * usual) & (usual <= _ALIKE_WITHIN * own)).all(axis=1)
+        for own, others in pairs:
+            alike &= ((own <= _ALIKE_WITHIN * others) & (others <= _ALIKE_WITHIN * own)).all(axis=1)
         return alike

@@ -4,19 +4,24 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from polhode.aliases import Number
+from polhode.elements.element import Element
 from polhode.errors import ModelError
 from polhode.formulations.contact.notes import Notes
-from polhode.runtime.core.dynamics import ACCELERATE
-from polhode.runtime.worlds.tour import WORLD
+from polhode.runtime.core.dynamics import ACCELERATE, WORLD
 from polhode.simulation.worlds.numbers import Worlds
 from polhode.simulation.worlds.problem import WorldsProblem
+from polhode.simulation.worlds.sharing import share_geometry
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.computed import Computed
-from polhode.trajectory.history import Block, History
+from polhode.trajectory.history import Block
+
+if TYPE_CHECKING:
+    from polhode.formulations.contact.log import Log
 
 
 class _OneByOneError(Exception):
@@ -26,8 +31,8 @@ class _OneByOneError(Exception):
 class _Together(Computed):
     """Several worlds' samples in a row, as if of one run."""
 
-    def __init__(self, worlds: Worlds, samples: Array, counts: Array) -> None:
-        super().__init__(worlds.base, samples)
+    def __init__(self, worlds: Worlds, samples: Array, counts: Array, notes: Notes | None) -> None:
+        super().__init__(worlds.base, samples, notes)
         samples[:, WORLD] = np.repeat(np.arange(len(counts)), counts)
         self._worlds, self._counts, self._firsts = worlds, counts, np.cumsum(counts) - counts
 
@@ -36,27 +41,39 @@ class _Together(Computed):
         return WorldsProblem(self._worlds)
 
     @cached_property
+    def _log(self) -> "Log | None":
+        if self.notes is not None and not share_geometry(self._worlds):
+            raise _OneByOneError  # The notes number each world's own parts and rules.
+        return super()._log
+
+    @cached_property
     def whole_states(self) -> Array:
         states = np.pad(self.samples, ((0, 0), (0, self.system.layout.rows)))
+        log = self._log
         try:
             doubtful = states[~self._problem.served(ACCELERATE, states), WORLD]
+            if log:
+                log.add_accelerations(self._problem, states)
         except ModelError:  # The base system has a motion with no inertia.
             doubtful = states[:, WORLD]
         for world in np.unique(doubtful).astype(int):
-            rows = slice(self._firsts[world], self._firsts[world] + self._counts[world])
-            states[rows] = Computed(self._worlds.system(world), self.samples[rows]).whole_states
+            first, end = self._firsts[world], self._firsts[world] + self._counts[world]
+            notes = self.notes and self.notes.between(first, end)
+            states[first:end] = Computed(
+                self._worlds.system(world), self.samples[first:end], notes
+            ).whole_states
         return states
 
-    def _numeric(self, table: list[list[Any]]) -> Array:
+    def _numeric(self, table: list[list[Number]]) -> Array:
         return self._worlds.numeric(table)
 
     def _data(self, number: int, terms: Array) -> Array:
         return self._worlds.batch_data(number, terms)
 
-    def _joined_outputs(self, *_: Any) -> Block:
+    def _joined_outputs(self, element: Element, by_batch: dict[int, list[int]]) -> Block:
         raise _OneByOneError  # The element joins them with its own parameters.
 
-    def _booked(self, accounts: Any) -> Block:
+    def _booked(self, accounts: list[int] | slice) -> Block:
         layout = self.system.layout
         ledger = self.samples[:, layout.ledger : layout.a].reshape(len(self.t), -1, 2)[:, accounts]
         work, dissipated = (ledger - ledger[np.repeat(self._firsts, self._counts)]).sum(axis=1).T
@@ -70,29 +87,31 @@ class Track:
     worlds: Array
     counts: Array
     samples: Array
-    notes: list[Notes | None]  # Of each world's contacts.
+    forces: Array  # Of the contacts, each at the sample with its number in `loaded`.
+    loaded: Array
 
-    @classmethod
-    def joined(cls, tracks: list["Track"]) -> "Track":
-        arrays = zip(*((x.worlds, x.counts, x.samples) for x in tracks), strict=True)
-        worlds, counts, samples = map(np.concatenate, arrays)
-        return cls(worlds, counts, samples, [notes for track in tracks for notes in track.notes])
+    @property
+    def _notes(self) -> Notes | None:
+        return Notes(self.forces[:0], self.forces, self.loaded) if len(self.forces) else None
 
-    def _each(self, worlds: Worlds) -> Iterator[History]:
-        parts = np.split(self.samples, np.cumsum(self.counts))
-        for world, samples, notes in zip(self.worlds, parts, self.notes, strict=False):
-            yield Computed(worlds.system(int(world)), samples, notes)
+    def _each(self, worlds: Worlds) -> Iterator[Computed]:
+        notes, ends = self._notes, np.cumsum(self.counts)
+        for world, first, end in zip(self.worlds.tolist(), ends - self.counts, ends, strict=True):
+            own = notes and notes.between(first, end)
+            yield Computed(
+                worlds.system(world), self.samples[first:end], own if own and len(own.forces) else None
+            )
 
-    def read(self, worlds: Worlds, quantity: Callable[[History], Array]) -> Array:
+    def read(self, worlds: Worlds, quantity: Callable[[Computed], Array]) -> Array:
         # A flexible body works out some of its outputs in Python, from its parameters.
         rigid = all(getattr(element, "_rigid", True) for element in worlds.base.elements)
-        if rigid and not worlds.retraced and not any(self.notes):
+        if rigid and not worlds.retraced:
             with contextlib.suppress(_OneByOneError):
-                return quantity(_Together(worlds.only(self.worlds), self.samples, self.counts))
+                return quantity(_Together(worlds.only(self.worlds), self.samples, self.counts, self._notes))
         return np.concatenate(list(map(quantity, self._each(worlds))))
 
 
-def stacked(worlds: Worlds, tracks: list[Track], times: int, quantity: Callable[[History], Array]) -> Array:
+def stacked(worlds: Worlds, tracks: list[Track], times: int, quantity: Callable[[Computed], Array]) -> Array:
     """A quantity by world and time, with NaN where there is no sample."""
     found = None
     for track in tracks:

@@ -1,8 +1,12 @@
-"""A kernel with several lanes on many worlds. Threads take pieces of them without returning to Python."""
+"""One kernel on many rows. Threads take pieces of them without returning to Python."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numba
+from llvmlite import ir
+from numba.core import types
+from numba.core.base import BaseContext
+from numba.core.typing.templates import Signature
 from numba.extending import intrinsic
 
 from polhode.runtime.core.jit import Entry, call_kernel
@@ -22,10 +26,12 @@ class Batch(Record):
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _take(_: Any, counter: Any, count: Any) -> Any:
+def _take(_: object, counter: types.Array, count: types.Integer) -> tuple[Signature, object]:
     """Add to the counter as one step among all threads, and give what it was."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Sequence[ir.Value]
+    ) -> ir.Value:
         place = context.make_array(counter)(context, builder, arguments[0]).data
         return builder.atomic_rmw("add", place, arguments[1], "monotonic")
 

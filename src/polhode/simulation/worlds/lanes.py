@@ -1,0 +1,159 @@
+"""The runs that worlds take turns in, one for each lane, and the words in them that differ between worlds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polhode.formulations.contact.blueprint import Blueprint, blueprint_of
+from polhode.formulations.contact.notes import has_contact
+from polhode.formulations.tree.problem import TreeProblem, stage_kernel
+from polhode.formulations.tree.tree import Tree
+from polhode.runtime.core.record import Record
+from polhode.runtime.worlds.addresses import word_of
+from polhode.runtime.worlds.stages import Stages
+from polhode.simulation import meshes
+from polhode.simulation.choice import integrator_for, tree_integrator
+from polhode.simulation.integrator import Integrator
+from polhode.simulation.options import EXPLICIT, STEPPING, Options
+from polhode.simulation.worlds.problem import WorldsProblem, with_own_data
+from polhode.simulation.worlds.sharing import share_geometry, share_matrices
+from polhode.symbolic.scalar import Array
+from polhode.system.header import HEADER
+
+Varied = list[tuple[Array, Array]]  # Vectors in a run's memory, each with what it must hold in each world.
+
+# A rule's columns, and the attributes of a `Contact` that fill them.
+_COEFFICIENTS = {name: name for name in ("restitution", "friction", "stiffness", "damping", "exponent")} | {
+    "rolling": "rolling_friction",
+    "spinning": "spinning_friction",
+}
+
+
+@dataclass
+class Lanes:
+    integrators: list[Integrator]  # They only set their runs up.
+    stages: Stages
+    targets: Array  # By lane: the address of each word that differs between the worlds,
+    numbers: Array  # and by world, these words.
+
+
+def lanes_for(
+    problem: WorldsProblem, tree: Tree | None, options: Options, count: int, *, stops: bool
+) -> Lanes | None:
+    """Up to `count` of them; or None, if each world needs a set-up of its own."""
+    if meshes.has_mesh(problem.worlds.base):
+        return None
+    if tree is None:
+        return _absolute_lane(problem, options, stops=stops) if share_matrices(problem.worlds) else None
+    return _tree_lanes(problem, tree, options, count, stops=stops)
+
+
+def _serves_all(problem: WorldsProblem, integrator: Integrator) -> bool:
+    """An implicit method's matrices point into one state, and adaptive time stepping keeps changing its kind."""
+    name = integrator.method.name
+    if not (name in EXPLICIT or (name == STEPPING and integrator.options.step)):
+        return False
+    return integrator.contacts is None or share_geometry(problem.worlds)
+
+
+def _absolute_lane(problem: WorldsProblem, options: Options, *, stops: bool) -> Lanes | None:
+    base = problem.worlds.base
+    system, data = with_own_data(base)
+    if has_contact(base):
+        system.derived[Blueprint] = blueprint_of(base)
+    integrator = integrator_for(system, replace(options, formulation="absolute"), stops=stops)
+    if not _serves_all(problem, integrator):
+        return None
+    varied = [(data, problem.numbers), *_coefficients(problem, integrator)]
+    return Lanes([integrator], Stages(), *_differences([varied]))
+
+
+def _tree_lanes(
+    problem: WorldsProblem, tree: Tree, options: Options, count: int, *, stops: bool
+) -> Lanes | None:
+    numbers, lengths = problem.tree_data(tree), problem.lengths
+    own_data = np.tile(numbers[0], (count, 1))
+    problems = [TreeProblem(problem.worlds.base, tree, data=data) for data in own_data]
+    integrators = [first := tree_integrator(problems[0], options, stops=stops)]
+    if tree.closing or not tree.layout.rows or not _serves_all(problem, first):
+        return None
+    kernel = stage_kernel(tree, count) if count > 1 and first.contacts is None else None
+    integrators += [tree_integrator(own, options, stops=stops) for own in problems[1:] if kernel]
+    own_data = own_data[: len(integrators)]
+    units = problems[0].units(numbers)
+    squares = units[:, : tree.layout.moving_rows] ** 2
+    masses, inverse_units = (
+        problems[0].masses(numbers) * squares / squares,
+        1 / units,
+    )  # Rounded as in a single run.
+    stages = _stages(integrators[0], tree, kernel.address, count) if kernel else Stages()
+    by_lane: list[Varied] = []
+    for lane, (integrator, data) in enumerate(zip(integrators, own_data, strict=True)):
+        run = integrator.run
+        by_lane.append(
+            [
+                (data, numbers),
+                (run.model.masses, masses),
+                (run.dynamics.inverse_unit, inverse_units),
+                (_word(run.model, "length").view(float), lengths[:, None]),
+                *([(stages.data[lane::count], numbers)] if kernel else []),
+                *_coefficients(problem, integrator),
+            ]
+        )
+    return Lanes(integrators, stages, *_differences(by_lane))
+
+
+def _stages(integrator: Integrator, tree: Tree, kernel: int, lanes: int) -> Stages:
+    layout, method = tree.layout, integrator.method.module
+    width = lanes * (layout.moving_rows + layout.rows + layout.a - layout.ledger)
+    return Stages(
+        kernel=kernel,
+        lanes=lanes,
+        dynamics=integrator.run.dynamics,
+        A=method.A,
+        C=method.C,
+        end=method.END,
+        data=np.ones(lanes * tree.data_size),
+        x0=np.zeros(lanes * layout.a),
+        x=np.zeros(lanes * layout.a),
+        h=np.zeros(width),
+        rates=np.zeros((method.ROWS, width)),
+        ball=np.zeros((3, HEADER + 4)),
+    )
+
+
+def _word(record: Record, field: str) -> Array:
+    return vars(record)["_words"][word_of(type(record), field) :][:1]
+
+
+def _coefficients(problem: WorldsProblem, integrator: Integrator) -> Varied:
+    """Those of the contacts' rules."""
+    if (contacts := integrator.contacts) is None:
+        return []
+    scene, elements = contacts.scene, contacts.blueprint.contacts
+    scene.rules = rules = scene.rules.copy()  # The blueprint's are those of all runs.
+    values = {
+        column: problem.worlds.value_of(
+            [0.0 if x is None else x for x in (getattr(own, name) for own in elements)]
+        )
+        for column, name in _COEFFICIENTS.items()
+    }
+    bounces = values["restitution"].any(axis=1) | rules["restitution"][len(elements) :].any()
+    return [
+        *((rules[column][: len(elements)], own) for column, own in values.items()),
+        (_word(scene.model, "has_bounces"), np.array(bounces, np.int64)[:, None]),
+    ]
+
+
+def _differences(by_lane: list[Varied]) -> tuple[Array, Array]:
+    """Give every lane the first world's numbers, and list those that another world must overwrite."""
+    words = [values.view(np.int64) for values in (np.ascontiguousarray(values) for _, values in by_lane[0])]
+    columns = [np.flatnonzero((own != own[0]).any(axis=0)) for own in words]
+    targets = []
+    for varied in by_lane:
+        for target, values in varied:
+            target[:] = values[0]
+        pairs = zip(varied, columns, strict=True)
+        targets.append(np.concatenate([x.ctypes.data + x.strides[0] * places for (x, _), places in pairs]))
+    numbers = np.hstack([own[:, places] for own, places in zip(words, columns, strict=True)])
+    return np.array(targets, np.int64), np.ascontiguousarray(numbers)

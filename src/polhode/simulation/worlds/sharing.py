@@ -1,0 +1,58 @@
+"""Whether worlds can share one run's set-up. That depends on what their parameters act on."""
+
+import numpy as np
+
+from polhode.elements.node import Kind
+from polhode.formulations.contact.blueprint import blueprint_of
+from polhode.simulation.worlds.numbers import Worlds
+from polhode.spatial.vectors import ZERO
+from polhode.symbolic.parameter import Parameter, parameters_in
+from polhode.symbolic.tree import numbers_in
+from polhode.system.system import System
+
+
+def _geometry_parameters(system: System) -> set[Parameter]:
+    batches, numbers = system.structure.batches, []
+    numbers += [
+        table for batch, table in zip(batches, system.tables(), strict=True) if batch.laws[0].coordinates
+    ]
+    for owner in blueprint_of(system).pairs.owners:
+        for leaf in owner.shape._leaves():
+            sizes = [
+                x for x in vars(leaf.shape).values() if not isinstance(x, np.ndarray) or x.dtype == object
+            ]
+            numbers += [leaf.position, leaf.rotation, sizes]
+        if owner.kind == "body":
+            numbers += [owner._anchor_for(ZERO)[1], owner.center_of_mass]
+        if owner.kind != "body" or owner._record.is_link:  # Links that overlap as built do not collide.
+            numbers += [owner.position, owner.rotation]
+    return set(parameters_in(numbers_in(numbers)))
+
+
+def share_geometry(worlds: Worlds) -> bool:
+    """Whether their contacts differ in no shape, obstacle, limit or joint's friction."""
+    base = worlds.base
+    if share_geometry not in base.derived:
+        base.derived.setdefault(share_geometry, _geometry_parameters(base))
+    has_own_size = bool(blueprint_of(base).parts.moving)
+    return base.derived[share_geometry].isdisjoint(worlds.values) and (has_own_size or _share_size(worlds))
+
+
+def _share_size(worlds: Worlds) -> bool:
+    return bool((worlds.lengths() == worlds.base.length).all())
+
+
+def share_matrices(worlds: Worlds) -> bool:
+    """Whether they have the same masses, constraints and size as built, by which absolute coordinates are scaled."""
+    base, layout = worlds.base, worlds.base.layout
+    tables = [
+        table
+        for batch, table in zip(base.structure.batches, worlds.tables, strict=True)
+        if batch.laws[0].form["inertia"]
+        or any(node.kind in (Kind.GAP, Kind.SLIP) for node in batch.laws[0].nodes)
+    ]
+    # Free bodies have the same matrices wherever they lie.
+    anywhere = layout.rows == layout.state_rows and base.length > 0
+    kinds = (Kind.ROTATION,) if anywhere else (Kind.VECTOR, Kind.ROTATION)
+    poses = [node.q for node in layout.nodes if node.kind in kinds]
+    return not worlds.varies([tables, poses]) and _share_size(worlds)

@@ -43,6 +43,13 @@ def leg(mass=1.0, limit=-1.0, rubbing=0.05, **rule):
     return model
 
 
+def pile(friction):
+    model = box_on_a_floor(spin=(0, 0, 3), friction=friction, restitution=0.3)
+    for k, shape in enumerate((ph.Box(0.1, 0.2, 0.1), ph.Sphere(0.08), ph.Cylinder(0.06, 0.1))):
+        model.add(ph.RigidBody(shape=shape, mass=1, position=(0.1 * k, 0, 0.3 + 0.2 * k), velocity=(1, 0, 0)))
+    return model
+
+
 def assert_each_is_its_own_run(model, t_end, values, **options):
     """The motion to the bit."""
     found = ph.sweep(model, t_end, values, **options)
@@ -122,6 +129,18 @@ def test_a_world_that_comes_to_rest_changes_its_method_and_goes_on(set_up, monke
     found = assert_each_is_its_own_run(model, 1.5, {bounce: [0.9, 0.2, 0.8]}, times=7)
     assert set_up == [1] and found.stats.method.tolist() == ["rk", "moreau", "rk"]
     close(found.world(0).impacts["time"], np.sqrt(1 / G) * np.array([1, 2.8, 4.42]), 1e-8)
+
+
+def test_a_world_that_stops_keeps_the_forces_of_that_instant(set_up):
+    friction, frictions = ph.Parameter("friction", 0.5), np.array([0.1, 0.3, 0.9])
+    model = box_on_a_floor(friction=friction)
+    options = {"step": 1e-3, "times": 6, "stop_when": lambda t, s: s["box"].velocity[0] < 1}
+    found = ph.sweep(model, 0.5, {friction: frictions}, **options)
+    close(found.final.t, np.minimum(1 / (frictions * G), 0.5), 1e-6)
+    close(found.final["floor", "box"].force[:, 0], -frictions * G, 1e-3)
+    sliding = np.where(found.t <= found.final.t[:, None], -frictions[:, None] * G, np.nan)
+    close(found["floor", "box"].force[:, 1:, 0], sliding[:, 1:], 1e-3)
+    assert not set_up
 
 
 def test_more_forces_than_a_log_holds_are_all_kept(set_up):
@@ -256,6 +275,7 @@ def group_of(model, values, step=None, lanes=1):
 @pytest.mark.parametrize(
     ("build", "numbers", "step", "own"),
     [
+        (pile, [0.1, 0.5, 0.9], 2e-3, 0),
         (lambda p: leg(friction=p), [0.1, 0.5, 0.9], 1e-3, 0),
         (lambda p: box_on_a_floor(height=0.3, spin=(1, 2, 3), friction=p), [0.1, 0.5, 0.9], 1e-3, 0),
         (lambda p: box_on_a_floor(p, height=0.3, friction=0.5), [0.1, 0.2, 0.3], 1e-3, 3),

@@ -34,9 +34,10 @@ from polhode.simulation.options import checked_options
 from polhode.simulation.simulate import output_times, physical_memory
 from polhode.simulation.threads import cores, on_threads
 from polhode.simulation.worlds import spread
-from polhode.simulation.worlds.group import STATS, tree_for_all
+from polhode.simulation.worlds.group import STATS
 from polhode.simulation.worlds.numbers import Worlds, taken_as_numbers
 from polhode.simulation.worlds.piece import Outcomes, RunSettings, Starts, run_piece
+from polhode.simulation.worlds.sharing import are_likely_to_share
 from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
@@ -201,9 +202,7 @@ def sweep(
 def _pieces(job: _Job, worlds: Worlds, workers: int) -> list[slice]:
     base = worlds.base
     numbers = (len(job.settings.times) + 2) * base.layout.a + sum(block.size for block in base.data)
-    together = tree_for_all(worlds, job.settings.options) is not None or (
-        has_contact(base) and not worlds.retraced
-    )
+    together = are_likely_to_share(worlds, job.settings.options)
     return spread.pieces(len(worlds), workers, 8 * numbers, together=together, has_contact=has_contact(base))
 
 

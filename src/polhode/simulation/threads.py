@@ -49,6 +49,7 @@ def on_threads(work: Callable[[], T], threads: int, halt: threading.Event | None
         others = [other for other in others if not other.cancel()]
         while not all(other.done() for other in others):
             wait(others, PATIENCE)
+        return [own, *(other.result() for other in others)]
     except BaseException:
         if halt is not None:
             halt.set()
@@ -57,4 +58,3 @@ def on_threads(work: Callable[[], T], threads: int, halt: threading.Event | None
             if isinstance(error, Exception):  # It is why this call was halted.
                 raise error from None
         raise
-    return [own, *(other.result() for other in others)]

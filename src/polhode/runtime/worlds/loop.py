@@ -43,7 +43,7 @@ _TIMES, _SAMPLES = 8 * word_of(Workspace, "times"), 8 * word_of(Workspace, "samp
 class World(Row):
     status: int
     run: int  # The address of its own; 0 if it uses its lane's.
-    state: int  # The address of the one that it then has.
+    state: int  # The address of the one that it then has; 0 if it never leaves its lane before its end.
     most_overlap: float  # Of the smaller shape, in a rigid contact. With more, the loop does not start it.
 
     sampled: int
@@ -105,10 +105,11 @@ def _bind(group: Group, number: int) -> None:
         targets, numbers = group.targets[number], group.numbers[k]
         for i in range(len(targets)):
             store(targets[i], numbers[i])
-        store(lane.run + _RUN_STATE, world.state)
+        if world.state:
+            store(lane.run + _RUN_STATE, world.state)
         if run.model.contacts:
             scene = _contact_run_at(lane.run).scene
-            store(address_of(scene) + _SCENE_STATE, world.state)
+            store(address_of(scene) + _SCENE_STATE, address_of(run.state))
             scene.fault = scene.overflow = 0
         work.fault = work.looks_stiff = 0
     store(address_of(work) + _TIMES, group.times.ctypes.data)

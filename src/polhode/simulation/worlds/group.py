@@ -14,10 +14,8 @@ import numpy as np
 
 from polhode.errors import ModelError, SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.formulations.contact.notes import has_contact
 from polhode.formulations.tree.problem import TreeProblem
 from polhode.formulations.tree.topology import NoTreeError
-from polhode.formulations.tree.tree import Tree
 from polhode.runtime.collision.geometry import Point
 from polhode.runtime.constraints.scene import ContactState, Note
 from polhode.runtime.core import driver
@@ -26,16 +24,18 @@ from polhode.runtime.core.record import lazy_zeros
 from polhode.runtime.worlds import loop
 from polhode.runtime.worlds.addresses import word_of
 from polhode.runtime.worlds.stages import Stages
-from polhode.simulation.choice import integrator_for, tree_for, tree_integrator
+from polhode.simulation.choice import integrator_for, tree_integrator
 from polhode.simulation.collapse import MOST_STEPS, TINY
-from polhode.simulation.divergence import STILL, Audit, DivergedError, lines_of
+from polhode.simulation.divergence import STILL, Audit, DivergedError, Lines
 from polhode.simulation.integrator import Integrator
+from polhode.simulation.meshes import has_mesh
 from polhode.simulation.options import Options
 from polhode.simulation.simulate import begin
 from polhode.simulation.touching import TOUCHING
 from polhode.simulation.worlds.lanes import Lanes, lanes_for
 from polhode.simulation.worlds.numbers import Worlds
 from polhode.simulation.worlds.problem import WorldsProblem
+from polhode.simulation.worlds.sharing import tree_for_all
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
@@ -70,20 +70,20 @@ class Samples:
     places: Array
 
 
-def tree_for_all(worlds: Worlds, options: Options) -> Tree | None:
-    """With contact it is that of a single run, since another formulation may part from it at any impact."""
-    return None if worlds.retraced else tree_for(worlds.base, options, many=not has_contact(worlds.base))
-
-
 class WorldGroup:
     """One thread uses it at a time. The worlds' values must have no `faults`."""
 
-    def __init__(self, worlds: Worlds, options: Options, *, stops: bool = False, lanes: int = 1) -> None:
+    def __init__(
+        self, worlds: Worlds, options: Options, *, stops: bool = False, lanes: int = 1, once: bool = False
+    ) -> None:
+        """Worlds that are advanced only `once` keep no more than they need meanwhile."""
         self.worlds, self._options, self._stops = worlds, options, stops
+        self._once = once
+        self._take_turns = not once or bool(options.step)  # Under a fixed step they wait for audits together.
         self.failures: dict[int, ModelError | SolverError] = {}
         self._tree = tree_for_all(worlds, options)
         self._lanes: Lanes | None = None
-        if not worlds.retraced:
+        if not worlds.retraced and (self._tree or not has_mesh(worlds.base)):
             with np.errstate(all="ignore"):
                 self._share(lanes)
         self._rows = loop.World.table(len(worlds))
@@ -135,7 +135,8 @@ class WorldGroup:
             first = lanes.integrators[0]
             record.targets, record.numbers = lanes.targets, lanes.numbers
             record.fresh = first.run.state.words[None, : self._used_words(first.run.state.words)].copy()
-            self._rows["state"] = self._states.ctypes.data + self._states.strides[0] * np.arange(count)
+            if self._take_turns:
+                self._rows["state"] = self._states.ctypes.data + self._states.strides[0] * np.arange(count)
             _make_room_for_forces(record, first)
         return record
 
@@ -186,15 +187,15 @@ class WorldGroup:
             self._stats["method"][chosen[is_plain]] = first.method.name
             self._stats["formulation"][chosen[is_plain]] = first.problem.name
 
-    def advance(self, times: Array, halt: threading.Event | None = None, *, last: bool = False) -> Samples:
+    def advance(self, times: Array, halt: threading.Event | None = None) -> Samples:
         """Take each world through these times. One that stops or fails stays where it is, until it is started again.
 
-        If this is the `last` call, no world's own integrator is kept. `halt` raises `KeyboardInterrupt`.
+        Setting `halt` raises `KeyboardInterrupt`.
         """
         rows, count = self._rows, len(self.worlds)
         status = rows["status"]
         status[status == driver.FINISHED], rows["sampled"] = loop.DUE, 0
-        call = _Call(times, np.empty((count, len(times), self._width)), np.zeros(count, int), halt, last)
+        call = _Call(times, np.empty((count, len(times), self._width)), np.zeros(count, int), halt)
         own = None
         if self._lanes or rows["run"].any():
             own = np.empty((count, len(times), self._tree.layout.a)) if self._tree else call.states
@@ -223,7 +224,7 @@ class WorldGroup:
             status = loop.advance(record, self._steps_a_call)
             pace = _PAUSE_EVERY / (time.perf_counter() - began + 1e-9)
             if noted := record.force_count:
-                forces = record.forces[:noted].copy()
+                forces = record.forces[:noted].view(np.int64).copy().view(Note.dtype)  # Faster than by field.
                 call.note(
                     forces, record.force_worlds[:noted], np.searchsorted(call.times[:-1], forces["time"])
                 )
@@ -246,14 +247,17 @@ class WorldGroup:
         x[:, WORLD] = due
         energies = problem.vector("total_energies", x)
         energies[:, 0] += rows["stored"][due]
+        booked = x[:, problem.layout.ledger :].reshape(
+            len(due), (problem.layout.a - problem.layout.ledger) // 2, 2
+        )
+        ledgers = map(Lines._make, np.hstack([energies, booked.sum(axis=1)]).tolist())
         growths, diverged = np.ones(len(due)), []
-        for k, world in enumerate(due.tolist()):
-            lines = lines_of(problem.layout, x[k], energies[k])
+        for k, (world, lines, t) in enumerate(zip(due.tolist(), ledgers, x[:, TIME].tolist(), strict=True)):
             if (audit := self._audits.get(world)) is None:
                 self._audits[world] = Audit(problem, x[k], lines)
                 continue
             try:
-                growths[k] = audit.next_growth(lines, x.item(k, TIME), step, 0.0)
+                growths[k] = audit.next_growth(lines, t, step, 0.0)
             except DivergedError:
                 diverged.append(world)
         for world in diverged:
@@ -281,7 +285,7 @@ class WorldGroup:
                 if status == loop.ALONE:
                     self._begin(call, world, integrator)
                 elif is_new:
-                    words = self._states[world]
+                    words = self._states[world] if self._take_turns or not lane else lane.run.state.words
                     integrator.take_over(
                         words[: self._used_words(words)], self._audits.pop(world, None), lane
                     )
@@ -299,7 +303,7 @@ class WorldGroup:
             row[name] = getattr(work, name)
         row["looked_steps"], row["looked_time"] = work.steps, integrator.run.state.reached
         self._stats[["method", "formulation"]][world] = integrator.method.name, integrator.problem.name
-        if not call.last and row["status"] == driver.FINISHED:
+        if not self._once and row["status"] == driver.FINISHED:
             self._integrators[world] = integrator
             if not self.worlds.retraced:  # Only an integrator may call Python's functions.
                 row["run"] = integrator.run.address
@@ -336,10 +340,8 @@ def _make_room_for_forces(record: loop.Group, integrator: Integrator) -> None:
 class _Call:
     """What one `advance` collects. `more` counts each world's samples after those that the loop took."""
 
-    def __init__(
-        self, times: Array, states: Array, more: Array, halt: threading.Event | None, last: bool
-    ) -> None:
-        self.times, self.states, self.more, self._halt, self.last = times, states, more, halt, last
+    def __init__(self, times: Array, states: Array, more: Array, halt: threading.Event | None) -> None:
+        self.times, self.states, self.more, self._halt = times, states, more, halt
         self._forces: list[Array] = []
         self._places: list[Array] = []
 

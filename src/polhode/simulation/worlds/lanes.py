@@ -11,7 +11,6 @@ from polhode.formulations.tree.tree import Tree
 from polhode.runtime.core.record import Record
 from polhode.runtime.worlds.addresses import word_of
 from polhode.runtime.worlds.stages import Stages
-from polhode.simulation import meshes
 from polhode.simulation.choice import integrator_for, tree_integrator
 from polhode.simulation.integrator import Integrator
 from polhode.simulation.options import EXPLICIT, STEPPING, Options
@@ -41,8 +40,6 @@ def lanes_for(
     problem: WorldsProblem, tree: Tree | None, options: Options, count: int, *, stops: bool
 ) -> Lanes | None:
     """Up to `count` of them; or None, if each world needs a set-up of its own."""
-    if meshes.has_mesh(problem.worlds.base):
-        return None
     if tree is None:
         return _absolute_lane(problem, options, stops=stops) if share_matrices(problem.worlds) else None
     return _tree_lanes(problem, tree, options, count, stops=stops)

@@ -86,11 +86,13 @@ def run_piece(
     times = np.union1d(settings.times, [settings.t_end])
     # Worlds that are traced anew may differ in their layout.
     for chosen in () if not len(sound) else sound[:, None] if worlds.retraced else [sound]:
-        group = WorldGroup(worlds.only(chosen), settings.options, stops=settings.stops, lanes=lanes)
+        group = WorldGroup(
+            worlds.only(chosen), settings.options, stops=settings.stops, lanes=lanes, once=True
+        )
         group.start(
             starts if starts is None or isinstance(starts, Restart) else [found[k] for k in chosen.tolist()]
         )
-        samples = group.advance(times, halt, last=True)
+        samples = group.advance(times, halt)
         outcomes.stats[chosen] = group.stats
         outcomes.failures |= {chosen.item(k): str(error) for k, error in group.failures.items()}
         _keep(outcomes, chosen, samples, settings.times, list(group.failures))

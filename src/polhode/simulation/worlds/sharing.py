@@ -3,12 +3,36 @@
 import numpy as np
 
 from polhode.elements.node import Kind
+from polhode.errors import ModelError
 from polhode.formulations.contact.blueprint import blueprint_of
+from polhode.formulations.contact.notes import has_contact
+from polhode.formulations.tree.tree import Tree
+from polhode.simulation.choice import tree_for
+from polhode.simulation.meshes import has_mesh
+from polhode.simulation.options import Options
 from polhode.simulation.worlds.numbers import Worlds
 from polhode.spatial.vectors import ZERO
 from polhode.symbolic.parameter import Parameter, parameters_in
 from polhode.symbolic.tree import numbers_in
 from polhode.system.system import System
+
+
+def tree_for_all(worlds: Worlds, options: Options) -> Tree | None:
+    """With contact it is that of a single run, since another formulation may part from it at any impact."""
+    return None if worlds.retraced else tree_for(worlds.base, options, many=not has_contact(worlds.base))
+
+
+def are_likely_to_share(worlds: Worlds, options: Options) -> bool:
+    """To the end of their runs. It sets no run up, and serves only to size the pieces of a sweep."""
+    tree, base = tree_for_all(worlds, options), worlds.base
+    if not (options.step and has_contact(base)):
+        return tree is not None and tree.is_clear_at_first
+    if worlds.retraced or has_mesh(base):
+        return False
+    try:
+        return share_geometry(worlds) and (tree is not None or share_matrices(worlds))
+    except ModelError:  # Each world reports it.
+        return False
 
 
 def _geometry_parameters(system: System) -> set[Parameter]:
@@ -39,7 +63,8 @@ def share_geometry(worlds: Worlds) -> bool:
 
 
 def _share_size(worlds: Worlds) -> bool:
-    return bool((worlds.lengths() == worlds.base.length).all())
+    with np.errstate(all="ignore"):
+        return bool((worlds.lengths() == worlds.base.length).all())
 
 
 def share_matrices(worlds: Worlds) -> bool:

@@ -15,7 +15,7 @@ from polhode.simulation.worlds.numbers import Worlds
 
 @pytest.fixture
 def set_up(monkeypatch):
-    """The worlds that have needed an integrator of their own."""
+    """The worlds that have needed an integrator of their own, numbered within their groups."""
     worlds, make = [], WorldGroup._new_integrator
     monkeypatch.setattr(WorldGroup, "_new_integrator", lambda self, k: worlds.append(k) or make(self, k))
     return worlds
@@ -127,7 +127,7 @@ def test_a_world_that_comes_to_rest_changes_its_method_and_goes_on(set_up, monke
     model.add(ph.Contact(restitution=bounce))
     monkeypatch.setattr(WorldGroup, "_begin", None)  # None starts again.
     found = assert_each_is_its_own_run(model, 1.5, {bounce: [0.9, 0.2, 0.8]}, times=7)
-    assert set_up == [1] and found.stats.method.tolist() == ["rk", "moreau", "rk"]
+    assert len(set_up) == 1 and found.stats.method.tolist() == ["rk", "moreau", "rk"]
     close(found.world(0).impacts["time"], np.sqrt(1 / G) * np.array([1, 2.8, 4.42]), 1e-8)
 
 

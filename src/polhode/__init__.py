@@ -28,6 +28,8 @@ from polhode.elements.contacts.rolling_disc import RollingDiscContact
 from polhode.elements.contacts.sphere_sphere import SphereSphereContact
 from polhode.elements.contacts.sphere_torus import SphereTorusContact
 from polhode.elements.contacts.sphere_triangle import SphereTriangleContact
+from polhode.elements.control.conditions import Event
+from polhode.elements.control.sampled import Noise, Sampled
 from polhode.elements.flexible.beams import Beam, Beam2D, Cable2D
 from polhode.elements.flexible.section import Section
 from polhode.elements.forces.actuator import Actuator
@@ -92,6 +94,7 @@ __all__ = [
     "Distance",
     "DistributedLoad",
     "Dynamics",
+    "Event",
     "Fixed",
     "FlexibleBody",
     "Force",
@@ -113,6 +116,7 @@ __all__ = [
     "ModelWarning",
     "Modes",
     "Motion",
+    "Noise",
     "Obstacle",
     "Parameter",
     "Part",
@@ -128,6 +132,7 @@ __all__ = [
     "RollingDisc",
     "RollingDiscContact",
     "Rotor",
+    "Sampled",
     "Section",
     "Simulation",
     "Sketch",

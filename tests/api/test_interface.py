@@ -115,7 +115,8 @@ def test_elements_take_their_arguments_in_one_order():
 
 
 def test_all_runs_take_the_same_solver_options():
-    options = list(SIGNATURES["Simulation"].parameters.values())[1:]
+    own = ("model", "inputs", "outputs", "record", "worlds", "values", "threads")
+    options = [p for p in SIGNATURES["Simulation"].parameters.values() if p.name not in own]
     for name in ("simulate", "sweep"):
         assert [p for p in SIGNATURES[name].parameters.values() if p in options] == options
 

@@ -17,7 +17,7 @@ class FirstOrder:
     def __init__(self, problem: AbsoluteProblem, x: Array, clearance: Clearance) -> None:
         layout = problem.layout
         self.problem, self._template = problem, x
-        self._places = np.r_[HEADER : layout.turns, layout.turns : layout.modes : 2]
+        self._places = np.r_[HEADER : layout.turns, layout.turns : layout.held : 2]
         self._quaternions = slice(HEADER + layout.plain_rows, layout.v)
         self.start = x[self._places]
         self._clearance, self._last = clearance, x
@@ -60,4 +60,4 @@ class FirstOrder:
             x[layout.v : layout.v + layout.plain_rows],
             x[layout.a : layout.a + layout.state_rows],
         )
-        return np.concatenate([plain, turning.ravel(), accelerations, x[layout.turns + 1 : layout.modes : 2]])
+        return np.concatenate([plain, turning.ravel(), accelerations, x[layout.turns + 1 : layout.held : 2]])

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from polhode.arguments import Arguments
+from polhode.elements.control.sampled import Sampled
 from polhode.elements.node import Unit
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import has_contact
@@ -28,11 +29,17 @@ _MOST_STRIDES = 200  # For one step, however long, as a solve that fails takes e
 
 
 class Clearance:
-    """Refuses dry friction at once, and shapes that touch and joints past their limits wherever it is asked."""
+    """Refuses dry friction and sampled control at once; and shapes that touch and passed limits, where asked."""
 
     def __init__(self, given: Arguments, problem: Problem) -> None:
         self._given, self._problem = given, problem
         self._probe: Probe | None = None
+        for element in problem.system.elements:
+            if isinstance(element, Sampled):
+                given.refuse(
+                    f"{element!r} acts in discrete time, which only a run takes into account. For this analysis, "
+                    "put its law straight into the force that reads it."
+                )
         if has_contact(problem.system):
             from polhode.simulation.touching import Probe
 

@@ -4,11 +4,11 @@ import copy
 
 import numpy as np
 
-from polhode.simulation.worlds.numbers import taken_as_numbers
 from polhode.symbolic.graph import evaluate, walk
 from polhode.symbolic.parameter import Parameter, leaf_value, overriding, parameters_in, value_of
 from polhode.symbolic.scalar import Scalar
 from polhode.symbolic.tree import numbers_in
+from polhode.system.fixed_uses import taken_as_numbers
 from polhode.system.header import GRAVITY, HEADER
 from polhode.system.piece import pieces_of
 from polhode.system.system import Freezer, System

@@ -103,7 +103,7 @@ def title(reader: Reader, item: Element | Marker) -> str:
 def components(reader: Reader, item: Element | Marker, quantity: str) -> dict[str, Array]:
     """One curve for each component, keyed by a suffix such as '.x'."""
     values = getattr(reader[item], quantity)
-    spatial = values.shape[1:] == (3,) and item.kind not in ("ode", "sensor")
+    spatial = values.shape[1:] == (3,) and item.kind not in ("ode", "sensor", "sampled")
     letters = "wxyz" if quantity == "quaternion_wxyz" else "xyz" if spatial else None
     return {
         "".join(f".{letters[i] if letters else i}" for i in index): values[(slice(None), *index)]
@@ -137,6 +137,7 @@ def table(reader: Reader, choices: tuple[Choice, ...]) -> dict[str, Array]:
             (model.drivers, ("effort",)),
             (model.forces, ("force", "torque")),
             (model.odes, ("value",)),
+            (model.sampled, ("value",)),
             (model.sensors, ("distance",)),
         ]
         pairs = [(item, name) for items, names in usual for item in items for name in names]

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from polhode.api.catalog import Catalog, UnknownNameError
 from polhode.arguments import shown
 from polhode.elements.bodies.body import Body
 from polhode.elements.contacts.contact import Contact
 from polhode.elements.contacts.obstacle import Obstacle
+from polhode.elements.control.sensing import Item
 from polhode.elements.element import Element
 from polhode.elements.joints.axial import Revolute
 from polhode.elements.marker import Marker
@@ -26,6 +27,8 @@ _PLURALS = {
     "driver": "drivers",
     "force": "forces",
     "ode": "odes",
+    "sampled": "sampled",
+    "event": "events",
     "obstacle": "obstacles",
     "contact": "contacts",
     "water": "waters",
@@ -35,8 +38,8 @@ _PLURALS = {
 
 
 class Container:
-    """Elements by kind: `bodies`, `joints`, `drivers`, `forces`, `odes`, `obstacles`, `contacts`, `waters`,
-    `sensors`, and the named `markers`.
+    """Elements by kind: `bodies`, `joints`, `drivers`, `forces`, `odes`, `sampled`, `events`, `obstacles`,
+    `contacts`, `waters`, `sensors`, and the named `markers`.
     """
 
     bodies: Catalog[Body]
@@ -44,6 +47,8 @@ class Container:
     drivers: Catalog[Element]
     forces: Catalog[Element]
     odes: Catalog[ODE]
+    sampled: Catalog[Element]
+    events: Catalog[Element]
     obstacles: Catalog[Obstacle]
     contacts: Catalog[Contact]
     waters: Catalog[Water]
@@ -129,6 +134,25 @@ class Container:
                 "was loaded, ask by name: result['arm'], or result[result.model['arm'].at(p)]."
             )
         return key._on(member) if isinstance(key, Marker) else member
+
+    def _own_item(self, key: object) -> Item:
+        """As `_own`, or for a pair of parties in contact."""
+        if not (isinstance(key, tuple) and len(key) == 2):
+            return self._own(cast(Key, key))
+        group = key[0] if isinstance(key[0], (list, tuple)) else [key[0]]
+        return ... if key[0] is ... else tuple(map(self._colliding, group)), self._colliding(key[1])
+
+    def _colliding(self, key: Key) -> Element:
+        item = self._own(key)
+        if (
+            isinstance(item, Marker)
+            or item.kind not in ("body", "obstacle")
+            or getattr(item, "shape", None) is None
+        ):
+            raise ModelError(
+                f"{item!r} has no shape that collides. Give two bodies or obstacles: [floor, box]."
+            )
+        return item
 
     def __repr__(self) -> str:
         lines = [f"Model with gravity {shown(self.gravity)} m/s²"]

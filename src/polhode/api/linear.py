@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, TypeAlias, Unpack, cast
+from typing import NamedTuple, Unpack, cast
 
 import numpy as np
 
@@ -18,13 +18,11 @@ from polhode.api import columns
 from polhode.api.model import Model, checked_model
 from polhode.api.pictures import Shown
 from polhode.api.reader import Reader, Snapshot
+from polhode.api.signals import Input, checked_inputs
 from polhode.api.state import State, state_of, whole_state
 from polhode.api.statics import observed
 from polhode.arguments import Arguments, shown
 from polhode.elements.bodies.body import MarkerLike
-from polhode.elements.element import Element
-from polhode.elements.forces.actuator import Actuator
-from polhode.elements.forces.loads import Force, Torque
 from polhode.elements.marker import checked_marker
 from polhode.elements.node import Kind
 from polhode.formulations.absolute.problem import AbsoluteProblem
@@ -39,8 +37,6 @@ from polhode.view.progress import announcing, on_terminal
 from polhode.view.render import RenderOptions
 from polhode.view.viewer import Viewer, ViewerOptions
 
-Input: TypeAlias = Parameter | Element | str | tuple[MarkerLike | str, str]
-_LOADS = {"force": Force, "torque": Torque}
 _IN_PHASE = 1e-9  # Of a shape's largest entry: imaginary parts below this are rounding.
 
 
@@ -95,13 +91,7 @@ def linearize(
     """
     given = Arguments("linearize")
     checked_model(given, model)
-    parameters, extra = [], []
-    if not all(isinstance(items, (list, tuple)) for items in (inputs, outputs or ())):
-        given.refuse("inputs and outputs are lists. Write inputs=[hinge], outputs=[(hinge, 'rate')].")
-    for item in inputs:
-        own, added = _input(given, model, item)
-        parameters += own
-        extra += added
+    parameters, extra = checked_inputs(given, model, inputs, outputs)
     with announcing(on_terminal()):
         linear = analysis.linearize(*_about(given, model, model._system(*extra), state, frame))
         system = linear.problem.system
@@ -145,21 +135,6 @@ def linearize(
     return StateSpace(
         linear.A, B, C, D, linear.names, [parameter.name for parameter in parameters], names, about
     )
-
-
-def _input(given: Arguments, model: Model, item: Input) -> tuple[list[Parameter], list[Element]]:
-    if isinstance(item, Parameter):
-        return [item], []
-    if not isinstance(item, tuple) and (joint := model._own(item)).kind == "joint":
-        effort = Parameter(f"{joint.name or repr(joint)}.effort", 0.0)
-        return [effort], [Actuator(joint, effort)]
-    if not isinstance(item, tuple) or len(item) != 2 or item[1] not in _LOADS:
-        given.refuse(
-            f"an input is {shown(item)}. Give a Parameter, a joint, (marker, 'force') or (marker, 'torque')."
-        )
-    marker = model._own(item[0])
-    load = [Parameter(f"{marker.name or repr(marker)}.{item[1]}.{axis}", 0.0) for axis in "xyz"]
-    return load, [_LOADS[item[1]](marker, load)]
 
 
 def _about(

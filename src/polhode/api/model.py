@@ -16,8 +16,10 @@ from polhode.api.parcel import Parcelled
 from polhode.api.remaker import Remaker
 from polhode.api.rigid_motion import RigidMotion
 from polhode.api.state import State, assembled, state_of
+from polhode.api.systems import Systems
 from polhode.arguments import Arguments, shown
 from polhode.elements.bodies.ground import Ground
+from polhode.elements.control.conditions import checked_switchables
 from polhode.elements.element import Element, Origin, latest_model
 from polhode.elements.joints.coordinate import checked_joint
 from polhode.elements.joints.joint import Joint
@@ -26,7 +28,7 @@ from polhode.errors import ModelError, ModelWarning
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
-from polhode.system.system import Freezer, System
+from polhode.system.system import System
 
 E = TypeVar("E", bound=Element)
 # By joints or their names. Keys are invariant, so a union would refuse a dict of one kind.
@@ -37,7 +39,8 @@ class Model(Container, Parcelled):
     """Bodies, and the joints and forces between them, under a uniform `gravity` in m/s².
 
     `model.ground` is the world. `model[name]` finds an element, and so do `model.bodies[name]`,
-    `.joints`, `.drivers`, `.forces`, `.odes`, `.obstacles`, `.contacts`, `.waters`, `.sensors` and `.markers`.
+    `.joints`, `.drivers`, `.forces`, `.odes`, `.sampled`, `.events`, `.obstacles`, `.contacts`, `.waters`,
+    `.sensors` and `.markers`.
     """
 
     def __init__(self, gravity: Vector = (0.0, 0.0, 0.0)) -> None:
@@ -45,7 +48,7 @@ class Model(Container, Parcelled):
         self.gravity = gravity
         self.ground._record.model = self
         latest_model.not_added = self.ground._record.not_added
-        self._freezer = Freezer()
+        self._systems = Systems()
         self._checked = 0  # How many elements are known to have all that they need.
 
     @property
@@ -57,8 +60,11 @@ class Model(Container, Parcelled):
     def gravity(self, value: Vector) -> None:
         self._gravity = Arguments("Model").vector("gravity", value, planar=True)
 
-    def add(self, element: E) -> E:
-        """Add a body, a joint, a force or any other element, and return it."""
+    def add(self, element: E, *, active: bool = True) -> E:
+        """Add a body, a joint, a force or any other element, and return it.
+
+        With `active=False`, a joint, a driver, a force or a contact does nothing until an `Event` engages it.
+        """
         if getattr(element, "kind", None) == "marker":
             raise ModelError(f"{element!r} needs no add: a marker is part of its body.")
         if not isinstance(element, Element):
@@ -66,6 +72,8 @@ class Model(Container, Parcelled):
                 f"model.add was given {shown(element)}. Give one body, joint or force. A Parameter needs no add."
             )
         element._finish()
+        if not active:
+            checked_switchables(Arguments("model.add"), "with active=False, it", [element])
         element._note_added()
         if element._record.model is not None or element in self:
             whose = "this" if element in self else "another"
@@ -74,7 +82,7 @@ class Model(Container, Parcelled):
             element = Remaker(self).made(element)
         self._refuse_missing(element, not_yet=True)
         self._insert(element)
-        element._record.model = self
+        element._record.model, element._record.active = self, bool(active)
         return element
 
     def copy(self) -> "Model":
@@ -167,7 +175,7 @@ class Model(Container, Parcelled):
             super()._register(marker)
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_freezer": Freezer()}
+        return vars(self) | {"_systems": Systems()}
 
     def _refuse_missing(self, element: Element, *, not_yet: bool = False) -> None:
         for needed in element._needs():
@@ -204,7 +212,7 @@ class Model(Container, Parcelled):
 
     def _system(self, *extra: Element) -> System:
         self._refuse_incomplete(*extra)
-        return self._freezer.freeze([*self._elements, *extra], self._gravity)
+        return self._systems.system([*self._elements, *extra], self._gravity)
 
     def state(
         self,

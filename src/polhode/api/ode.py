@@ -30,6 +30,8 @@ def right_hand_side(ground: Body, system: System, start: State | None) -> tuple[
     given = Arguments("model.ode")
     problem, x = AbsoluteProblem(system), whole_state(given, "start", start, system)
     for node, owner in zip(system.layout.nodes, system.layout.owners, strict=True):
+        if owner.kind in ("sampled", "event"):
+            given.refuse(f"{owner!r} acts at instants, which f(t, y) cannot. Use simulate.")
         if node.is_memory:
             given.refuse(
                 f"{owner!r} remembers its past, such as its speed of impact, which f(t, y) cannot. Give it "

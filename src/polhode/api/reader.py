@@ -1,12 +1,11 @@
 """What states, results and paths share: they give the quantities of a model's elements."""
 
 import copy
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import EllipsisType
-from typing import TypeAlias, TypeVar, overload
+from typing import TypeAlias, overload
 
 import numpy as np
 
@@ -17,18 +16,16 @@ from polhode.arguments import Arguments
 from polhode.elements.bodies.body import Body
 from polhode.elements.element import Element
 from polhode.elements.marker import Marker
-from polhode.errors import ModelError
 from polhode.io.hdf5 import results as hdf5
-from polhode.symbolic.parameter import Parameter, overriding, value_of
+from polhode.symbolic.parameter import Parameter, by_name, overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 from polhode.trajectory.history import History
 from polhode.trajectory.ledger import LINES, Energy
+from polhode.trajectory.measure import of_pair
 from polhode.trajectory.quantities import Quantities
 from polhode.trajectory.restart import Restart
-from polhode.trajectory.touches import between
 
-T = TypeVar("T")
 Pair: TypeAlias = tuple[Key | list[Key] | tuple[Key, ...] | EllipsisType, Key]
 
 
@@ -40,8 +37,10 @@ class Snapshot:
     parameters: dict[Parameter, float]
 
     @classmethod
-    def of(cls, ground: Body, system: System) -> "Snapshot":
-        return cls(lambda: Container(ground, system.as_built_gravity, system.elements), system.parameters)
+    def of(cls, ground: Body, system: System, x: Array | None = None) -> "Snapshot":
+        """At the start, or at x."""
+        parameters = system.parameters if x is None else system.parameters_at(x)
+        return cls(lambda: Container(ground, system.as_built_gravity, system.elements), parameters)
 
     @cached_property
     def model(self) -> Container:
@@ -55,19 +54,6 @@ class Snapshot:
     @property
     def facts(self) -> hdf5.Facts:
         return {"gravity": self.model.gravity.tolist(), "parameters": by_name(self.parameters)}
-
-
-def by_name(values: Mapping[Parameter, T]) -> dict[str, T]:
-    """Parameters may share a name: the second "k" is listed as "k (2)"."""
-    named: dict[str, T] = {}
-    counts: Counter[str] = Counter()
-    for parameter, value in values.items():
-        name = parameter.name
-        while name in named:
-            counts[parameter.name] += 1
-            name = f"{parameter.name} ({counts[parameter.name] + 1})"
-        named[name] = value
-    return named
 
 
 def own_copy(ledger: Energy) -> Energy:
@@ -102,25 +88,11 @@ class Reader:
 
         `[a, b]` gives the contact that a exerts on b. In place of a there may be a list, or `...` for all.
         """
-        if isinstance(key, tuple) and len(key) == 2:
-            group = None if key[0] is ... else key[0] if isinstance(key[0], (list, tuple)) else [key[0]]
-            others = None if group is None else [self._colliding(member) for member in group]
+        if isinstance(item := self.model._own_item(key), tuple):
             with overriding(self._snapshot.parameters):
-                block = between(self._history, self.model._elements, others, self._colliding(key[1]))
-            return Touch(block, timed=self._timed)
-        return Quantities(self._history, self.model._own(key), timed=self._timed)
-
-    def _colliding(self, key: Key) -> Element:
-        item = self.model._own(key)
-        if (
-            isinstance(item, Marker)
-            or item.kind not in ("body", "obstacle")
-            or getattr(item, "shape", None) is None
-        ):
-            raise ModelError(
-                f"{item!r} has no shape that collides. Give two bodies or obstacles: [floor, box]."
-            )
-        return item
+                return Touch(of_pair(self._history, self.model._elements, item), timed=self._timed)
+        assert item is not None
+        return Quantities(self._history, item, timed=self._timed)
 
     def _columns(self, name: str, *order: str) -> Columns:
         return Columns._named(

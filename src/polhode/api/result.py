@@ -88,6 +88,13 @@ class Result(Pictures):
         return self._columns("impacts", *order)
 
     @cached_property
+    def events(self) -> Columns:
+        """A row for each time that an `Event` acted: its `time` (s), its `name`, the `work` (J) that it did by setting
+        parameters and engaging springs, and the `loss` (J) in its impact and in the springs that it released.
+        """
+        return self._columns("events", "time", "name", "work", "loss")
+
+    @cached_property
     def stats(self) -> Stats:
         """The method, the steps, the wall time and the worst constraint error."""
         return Stats(
@@ -122,6 +129,8 @@ class Result(Pictures):
             lines.append(f"  largest gap at a joint {stats.constraint_error:.1e}")
         if len(self.impacts) or stats.overlap:
             lines.append(f"  {len(self.impacts):,} impact(s), deepest overlap {stats.overlap:.1e} m")
+        if len(self.events):
+            lines.append(f"  {len(self.events):,} event(s), the first at t = {self.events['time'][0]:.6g} s")
         if stats.coarse_steps:
             lines.append(f"  {stats.coarse_steps:,} steps were coarse: their impacts are not located in time")
         if stats.unconverged:

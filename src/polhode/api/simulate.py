@@ -11,7 +11,7 @@ from polhode.api.result import Result
 from polhode.api.state import State, restart_of
 from polhode.api.streaming import streamed
 from polhode.arguments import Arguments, shown
-from polhode.elements.stop_condition import StopCondition, Unlisted
+from polhode.elements.control.conditions import StopCondition, Unlisted
 from polhode.errors import ModelError
 from polhode.simulation import simulate as analysis
 from polhode.simulation.options import checked_options
@@ -67,6 +67,9 @@ def simulate(
         given.refuse(f"resume is {shown(resume)}. Give True or False, and the run's path as file=.")
     with reporting(progress, t_start, t_end) as report:
         system = system_for(given, model, stop_when)
+        if restart is not None and (carried := restart.carried(system)):
+            with overriding(carried):
+                system = system_for(given, model, stop_when)
         # With a file, only the times themselves stay in memory, and the ledger once it is read.
         size, remedy = (
             (system.layout.a, ", or write the run to disk with file=") if file is None else (16, "")
@@ -87,7 +90,11 @@ def result_of(ground: Any, outcome: analysis.Outcome) -> Result:
     """A failure is raised, and carries it."""
     system = outcome.history.system
     snapshot = Snapshot.of(ground, system)
-    final = State(snapshot, Computed(system, outcome.final.x[None], outcome.final_notes), outcome.final)
+    final = State(
+        Snapshot.of(ground, system, outcome.final.x),
+        Computed(system, outcome.final.x[None], outcome.final_notes),
+        outcome.final,
+    )
     result = Result(snapshot, outcome.history, final, outcome.facts)
     if outcome.failure is not None:
         outcome.failure.result = result
@@ -102,7 +109,7 @@ def system_for(given: Arguments, model: Model, condition: Any) -> System:
     keys: list[Any] = []
     while len(keys) < _MOST_READS:
         try:
-            system = model._system(StopCondition(condition, keys, [model._own(key) for key in keys]))
+            system = model._system(StopCondition(condition, keys, [model._own_item(key) for key in keys]))
         except Unlisted as unlisted:
             keys.append(unlisted.args[0])
             continue

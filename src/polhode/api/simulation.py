@@ -1,33 +1,47 @@
 """Live stepping."""
 
+import math
 import warnings
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from polhode.aliases import Vector
 from polhode.analysis.assemble import assemble
+from polhode.api.container import Key
 from polhode.api.live import Live
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Snapshot
 from polhode.api.result import Result
+from polhode.api.signals import Input, Output, checked_inputs, checked_outputs
 from polhode.api.state import State, restart_of
+from polhode.api.systems import Systems
 from polhode.arguments import Arguments, shown
 from polhode.compiler import clock
 from polhode.elements.marker import checked_marker
 from polhode.errors import Interrupted, ModelError, ModelWarning, SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.formulations.contact.notes import Notes, has_contact
+from polhode.formulations.contact.notes import has_contact
 from polhode.runtime.core.dynamics import SOLVE
+from polhode.simulation import live
 from polhode.simulation.choice import integrator_for
 from polhode.simulation.gaps import listed, refuse_gaps
-from polhode.simulation.integrator import Integrator
 from polhode.simulation.options import checked_options
 from polhode.simulation.simulate import begin
-from polhode.symbolic.parameter import Parameter, overriding, value_of
+from polhode.symbolic.parameter import (
+    Parameter,
+    by_name,
+    entries_of,
+    named_among,
+    overriding,
+    settings_of,
+    value_of,
+)
 from polhode.symbolic.scalar import Array
-from polhode.system.header import TIME
+from polhode.system.fixed_uses import fixed_uses, taken_as_numbers
 from polhode.system.system import Freezer, System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import Joined
@@ -35,19 +49,18 @@ from polhode.trajectory.ledger import Energy
 from polhode.trajectory.restart import Restart
 from polhode.view.progress import announcing, on_terminal
 
-
-@dataclass
-class _Part:
-    """A stretch of the run under one integrator. Its notes are taken when it ends."""
-
-    system: System
-    samples: list[Array] = field(default_factory=list)
-    energy_put_in: float = 0.0
-    notes: Notes | None = None
+_MOST_HELD = (
+    200  # Parameters that are kept in the state unasked. Each is in every step's copy, and in every sample.
+)
 
 
 class Simulation(Live):
     """A run that you advance yourself, and may push or change on the way. It takes `simulate`'s options.
+
+    inputs: what `advance` holds: parameters, joints (for an effort along them), and pairs `(marker, "force")` or
+        `(marker, "torque")`, which take three numbers each, in world axes.
+    outputs: what `advance` returns: pairs such as `(hinge, "coordinate")`, or `((floor, foot), "force")` for a contact.
+    record: whether `result` keeps a sample of each advance. Without, it has only the last, and memory stays flat.
 
     It keeps the model's elements and parameter values as they were when it was made. A change to a
     variable that one of the model's functions reads takes effect at the next `advance`.
@@ -57,6 +70,9 @@ class Simulation(Live):
         self,
         model: Model,
         *,
+        inputs: Sequence[Input] = (),
+        outputs: Sequence[Output] = (),
+        record: bool = True,
         tolerance: float | None = None,
         step: float | None = None,
         method: str | None = None,
@@ -66,134 +82,202 @@ class Simulation(Live):
         formulation: str | None = None,
     ) -> None:
         given = Arguments("Simulation")
-        self._ground = checked_model(given, model).ground
-        self._elements, self._known = model._elements, len(model._elements)
+        self._ground, self._records = checked_model(given, model).ground, bool(record)
+        self._watched, self._known = model._elements, len(model._elements)
         self._options = checked_options(
             given, tolerance, step, method, max_step, spectral_radius, formulation
         )
-        self._system = model._system()
-        self._values = self._system.parameters  # And those that only a callback reads, once they are set.
-        self._freezer = Freezer(self._system.book)
-        self._surroundings = self._system.surroundings
-        self._begin(restart_of(given, "start", start))
+        restart = restart_of(given, "start", start)
+        self._inputs, extra = checked_inputs(given, model, inputs, outputs)
+        plain = model._system(*extra)
+        self._elements = [
+            *model._elements,
+            *extra,
+            *([checked_outputs(given, model, plain, outputs)] if outputs else ()),
+        ]
+        self._gravity, self._systems = plain.gravity, Systems(Freezer(plain.book))
+        self._given = plain.parameters | {parameter: parameter.value for parameter in self._inputs}
+        self._held = _parameters_to_hold(given, plain, self._inputs)
+        self._held_inputs = [parameter for parameter in self._inputs if parameter in self._held]
+        self._start(restart, self._given | (restart.carried(plain) if restart else {}))
+
+    def _freeze(self, values: dict[Parameter, float]) -> System:
+        with overriding(values):
+            return self._systems.system(self._elements, self._gravity, [*self._held])
 
     def _begin(self, start: Restart | None) -> None:
-        began = clock.now()
-        with overriding(self._values):
-            integrator = self._integrator_for(self._system, start)
-        self._parts: list[_Part] = []
-        self._overlap = 0.0
+        """With the present parameters."""
+        self._start(start, self._values)
+
+    def _start(self, start: Restart | None, values: dict[Parameter, float]) -> None:
+        began, system = clock.now(), self._freeze(values)
+        self._adopt(system, start and replace(start, changed={}), values)
+        self._earlier: list[Computed] = []
+        self._put_in = [0.0]  # The energy, before each part of the run.
         self._counts: Counter[str] = Counter()
-        self._t_start = 0.0 if start is None else start.x[TIME]
-        self._adopt(self._system, integrator, self._t_start, None)
-        self._wall_time = clock.now() - began
+        self._overlap, self._t_start, self._wall_time = 0.0, self.t, clock.now() - began
 
-    def _integrator_for(self, system: System, start: Restart | None) -> Integrator:
-        with announcing(on_terminal()):
+    def _adopt(self, system: System, start: Restart | None, values: dict[Parameter, float]) -> None:
+        """If it fails, all stays as it was."""
+        with overriding(values), announcing(on_terminal()):
             integrator = integrator_for(system, self._options)
-            begin(integrator, start)
-        return integrator
+            run = live.Live(integrator, begin(integrator, start), self._held_inputs, records=self._records)
+        self._run, self._system, self._fixed_values, self._surroundings = (
+            run,
+            system,
+            values,
+            system.surroundings,
+        )
+        self._now: tuple[Array, Computed] | None = None
+        self._is_plain = not self._surroundings and len(self._held_inputs) == len(self._inputs)
 
-    def _adopt(self, system: System, integrator: Integrator, t: float, energy_before: float | None) -> None:
-        self._system, self._integrator, self._clock_error = system, integrator, 0.0
-        self._parts.append(_Part(system))
-        self._sample(t)
-        if energy_before is not None:
-            self._parts[-1].energy_put_in = self._total_energy() - energy_before
-
-    def _sample(self, t: float) -> None:
-        sample = np.empty((1, self._system.layout.a))
-        try:
-            with overriding(self._values):
-                self._integrator.sample(np.array([t]), sample)
-        finally:
-            if self._integrator.sampled:
-                self._parts[-1].samples.append(sample[0])
+    @property
+    def _present(self) -> tuple[Array, Computed]:
+        if self._now is None:
+            x, notes = self._run.last()
+            self._now = x, Computed(self._system, x[None], notes)
+        return self._now
 
     @property
     def _x(self) -> Array:
-        return self._parts[-1].samples[-1]
+        return self._present[0]
+
+    @property
+    def _values(self) -> dict[Parameter, float]:
+        """The parameters' present ones, with those that only a callback reads once they are set."""
+        held = self._system.structure.held_parameters
+        return self._fixed_values | {parameter: self._x.item(place) for parameter, place in held.items()}
 
     def _forget(self) -> None:
         """Drop all samples but the last, so that a run without end takes no more memory."""
-        self._parts = [_Part(self._system, [self._x])]
-        self._integrator.forget(self.t)
-
-    def _now(self) -> Computed:
-        return Computed(self._system, self._x[None], self._integrator.last_notes())
-
-    def _take_notes(self) -> None:
-        part = self._parts[-1]
-        part.notes = self._integrator.notes(np.array([x[TIME] for x in part.samples]))
-        self._overlap = max(self._overlap, self._integrator.overlap)
+        self._earlier, self._put_in = [], [0.0]
+        self._run.forget()
 
     def _total_energy(self) -> float:
-        return float(Energy(self._now(), (), timed=False).total)
+        return float(Energy(self._present[1], (), timed=False).total)
 
     def _jump(self, system: System, x: Array, values: dict[Parameter, float]) -> None:
         """Go on from x under this system, and book the change in energy as work."""
-        with overriding(values):
-            integrator = self._integrator_for(system, Restart(x, system.structure, dict))
-        self._values = values
-        self._counts.update(self._integrator.counts())
-        self._take_notes()
-        self._adopt(system, integrator, self.t, self._total_energy())
+        earlier, before, held = self._run, self._total_energy(), system.structure.held_parameters
+        changed = {
+            name: values[p] for name, p in by_name({p: p for p in system.parameters}).items() if p in held
+        }
+        self._adopt(system, Restart(x, system.structure, dict, changed), values)
+        self._counts.update(earlier.integrator.counts())
+        self._overlap = max(self._overlap, earlier.integrator.overlap)
+        if self._records:
+            self._earlier.append(earlier.history())
+            self._put_in.append(self._total_energy() - before)
 
     def _retrace(self, values: dict[Parameter, float]) -> None:
+        system, old, present = self._freeze(values), self._system, self._values
         with overriding(values):
-            system = self._freezer.freeze(self._system.elements, self._system.gravity)
-            surroundings = system.surroundings
+            is_new = any(values[p] != present[p] for p in old.structure.held_parameters)
             # Shapes and the coefficients of contact are in no law, and so in no fingerprint.
-            reshaped = has_contact(system) and system.parameters != self._system.parameters
-            if system.callbacks or reshaped or system.fingerprint != self._system.fingerprint:
-                x = Restart(self._x, self._system.structure).onto(system)
+            is_new |= has_contact(system) and any(values[p] != x for p, x in present.items() if p in values)
+            if is_new or system.callbacks or system.fingerprint != old.fingerprint:
+                x = Restart(self._x, old.structure).onto(system)
                 try:
                     refuse_gaps(AbsoluteProblem(system), x, after_a_run=True)
                 except ModelError:  # The geometry has changed.
                     x = assemble(system, x, (), {}, {}, posing=False)
                 self._jump(system, x, values)
-        self._values, self._surroundings = values, surroundings
+        self._fixed_values, self._surroundings = values, system.surroundings
 
     @property
     def t(self) -> float:
         """The time reached, in s."""
-        return float(self._x[TIME])
+        return self._run.record.t
 
-    def advance(self, dt: float) -> None:
-        """Go on by `dt` seconds, and add one sample to the result.
+    @property
+    def inputs(self) -> Array:
+        """Those that are held now, laid out flat."""
+        values = self._values
+        return np.array([values[parameter] for parameter in self._inputs])
 
-        How time is cut up changes no step, unless a function is called as Python.
+    @property
+    def outputs(self) -> Array:
+        """The present ones, laid out flat."""
+        return self._run.outputs.copy()
+
+    def advance(self, dt: float, inputs: ArrayLike | None = None) -> Array:
+        """Go on by `dt` seconds, add one sample to the result, and return the outputs.
+
+        The `inputs` are held for that long; by default the last ones are. A step then ends where the advance does.
+        With no inputs, how time is cut up changes no step, unless a function is called as Python.
         """
         began = clock.now()
-        dt = value_of(Arguments("advance").not_negative("dt", dt))
-        if late := self._elements[self._known :]:
-            self._known += len(late)
-            warnings.warn(
-                f"This Simulation goes on without {listed(late)}, which the model was given after the Simulation "
-                "was made. Add every element first, and switch one on during the run with a Parameter and "
-                "simulation.set; or make a new Simulation.",
-                ModelWarning,
-                stacklevel=2,
-            )
+        if not (type(dt) is float and 0 <= dt < math.inf):
+            dt = value_of(Arguments("advance").not_negative("dt", dt))
+        if inputs is not None and not (
+            type(inputs) is np.ndarray and inputs.dtype == float and inputs.shape == (len(self._inputs),)
+        ):
+            inputs = self._checked_inputs(inputs)
+        if len(self._watched) > self._known:
+            self._warn_of_late_elements()
         try:
-            if any(surroundings.opaque or surroundings.changed() for surroundings in self._surroundings):
-                self._retrace(self._values)
-            # Kahan's sum, so that ten advances of 0.1 end at 1.
-            t, dt = self.t, dt - self._clock_error
-            self._clock_error = ((t + dt) - t) - dt
-            bounded = self._options.for_run(self._system, self._t_start, t + dt).max_step
-            if bounded is not None and self._system.callbacks:  # The run is as long as it has got.
-                self._integrator.bound_steps(bounded)
-            self._sample(max(t + dt, t))
+            if self._is_plain:
+                self._advance(dt, inputs)
+            else:
+                self._advance_with_care(dt, inputs)
         except (SolverError, Interrupted) as error:
+            self._now = None
             error.result = self.result
             raise
         finally:
             self._wall_time += clock.now() - began
-        if self._system.callbacks:  # What they changed themselves is no change from outside.
-            self._surroundings = [surroundings.again() for surroundings in self._surroundings]
+        return self._run.outputs.copy()
 
-    def apply_impulse(self, marker: Any, impulse: Any) -> None:
+    def _advance(self, dt: float, inputs: Array | None) -> None:
+        run = self._run
+        if inputs is not None:
+            run.inputs[:] = inputs
+        if not run.advance(dt):
+            run.inputs[:] = run.present_inputs()
+            self._checked_inputs(inputs)
+        self._now = None
+
+    def _advance_with_care(self, dt: float, inputs: Array | None) -> None:
+        """It may have users' functions, or inputs that change more than laws."""
+        if inputs is not None and len(self._held_inputs) < len(self._inputs):
+            values, given = (
+                self._values,
+                dict(zip(self._inputs, self._checked_inputs(inputs).tolist(), strict=True)),
+            )
+            if fixed := {p: x for p, x in given.items() if p not in self._held and x != values[p]}:
+                self._retrace(values | fixed)
+            inputs = np.array([given[parameter] for parameter in self._held_inputs])
+        if any(surroundings.opaque or surroundings.changed() for surroundings in self._surroundings):
+            self._retrace(self._values)
+        if not self._system.callbacks:
+            self._advance(dt, inputs)
+            return
+        if (bounded := self._options.for_run(self._system, self._t_start, self.t + dt).max_step) is not None:
+            self._run.integrator.bound_steps(bounded)  # The run is as long as it has got.
+        with overriding(self._fixed_values):
+            self._advance(dt, inputs)
+        # What they changed themselves is no change from outside.
+        self._surroundings = [surroundings.again() for surroundings in self._surroundings]
+
+    def _checked_inputs(self, inputs: ArrayLike | None) -> Array:
+        count = len(self._inputs)
+        wanted = (
+            f"{count} number(s), one for each of its inputs" if count else "none, or make it with inputs="
+        )
+        shapes = [(count,), ()][: 1 + (count == 1)]
+        return value_of(Arguments("advance").array("inputs", inputs, wanted, *shapes)).reshape(count)
+
+    def _warn_of_late_elements(self) -> None:
+        late, self._known = self._watched[self._known :], len(self._watched)
+        warnings.warn(
+            f"This Simulation goes on without {listed(late)}, which the model was given after the Simulation "
+            "was made. Add every element first, and switch one on during the run with an Event, or with a Parameter "
+            "and simulation.set; or make a new Simulation.",
+            ModelWarning,
+            stacklevel=3,
+        )
+
+    def apply_impulse(self, marker: Key, impulse: Vector) -> None:
         """Strike a marker with an impulse in N s, in world axes. It passes through the joints."""
         given, layout = Arguments("apply_impulse"), self._system.layout
         marker = checked_marker(given, "marker", Snapshot.of(self._ground, self._system).model._own(marker))
@@ -201,39 +285,99 @@ class Simulation(Live):
         jacobian, rows = Computed(self._system, self._x[None]).row_jacobian(marker)
         x, change = np.r_[self._x, np.zeros(layout.rows)], np.zeros(layout.rows)
         change[rows] = impulse @ jacobian[0, :3]
-        self._integrator.whole.serve(SOLVE, x, change)
+        self._run.integrator.whole.serve(SOLVE, x, change)
         x[layout.v : layout.v + layout.moving_rows] += change[: layout.moving_rows]
         self._jump(self._system, x, self._values)
 
-    def set(self, parameter: Parameter | str, value: float) -> None:
+    def set(self, parameter: Parameter | str, value: ArrayLike) -> None:
         """Change a parameter from now on, in this simulation alone. Joints that it opens are closed again."""
-        known = self._values
-        if isinstance(parameter, str) and len(named := [p for p in known if p.name == parameter]) == 1:
-            parameter = named[0]
+        known = self._fixed_values
+        if isinstance(parameter, str):
+            parameter = named_among(known, parameter)
         # A function may read `parameter.value`, which leaves no trace in its graph.
-        if not isinstance(parameter, Parameter) or not (parameter in known or self._surroundings):
-            names = ", ".join(repr(p.name) for p in known) or "none"
+        entries = entries_of(parameter)
+        if (
+            isinstance(parameter, str)
+            or not entries
+            or not (any(p in known for p in entries) or self._surroundings)
+        ):
+            names = ", ".join(dict.fromkeys(repr(p.name.partition("[")[0]) for p in known)) or "none"
             raise ModelError(f"set: {shown(parameter)} is not a parameter of this model, which has: {names}.")
-        self._retrace({**known, parameter: parameter._checked(value)})
+        values = settings_of(parameter, value)
+        if self._system.callbacks or not all(
+            p in self._held or (p not in known and not self._surroundings) for p in values
+        ):
+            self._retrace(self._values | values)
+            return
+        values = {p: x for p, x in values.items() if p in self._held}
+        present = known | self._run.parameters()
+        if any(present[p] != x for p, x in values.items()):
+            self._system.refuse_values(present | values, values)
+            self._now = None
+            self._run.set(values)
 
     @property
     def state(self) -> State:
-        """The present state. Assigning one goes on from there, with a new `result`."""
-        restart = Restart(self._x, self._system.structure, self._integrator.memory().copy)
-        return State(Snapshot.of(self._ground, self._system), self._now(), restart)
+        """The present state, with the parameters, the inputs, the sampled values and what is active.
+
+        Assigning one goes on from there, with a new `result`.
+        """
+        (x, history), values = self._present, self._values
+        changed = by_name(
+            {p: (values[p], values[p] != self._given.get(p, p._payload)) for p in self._system.parameters}
+        )
+        memory = self._run.integrator.memory().copy
+        restart = Restart(
+            x, self._system.structure, memory, {name: x for name, (x, is_new) in changed.items() if is_new}
+        )
+        return State(self._snapshot_with(values), history, restart)
 
     @state.setter
     def state(self, state: State) -> None:
-        self._begin(restart_of(Arguments("Simulation"), "state", state))
+        restart = restart_of(Arguments("Simulation"), "state", state)
+        saved = state.parameters if state is not None else {}
+        named = by_name({p: p for p in self._system.parameters})
+        values = self._given | {p: saved[name] for name, p in named.items() if name in saved}
+        if state is not None:  # Those that only a callback reads have no name in it.
+            values |= {p: x for p, x in state._snapshot.parameters.items() if p in self._fixed_values}
+        self._start(restart, values)
+
+    def _snapshot_with(self, values: dict[Parameter, float]) -> Snapshot:
+        derived = self._system.derived
+        if Snapshot not in derived:
+            derived[Snapshot] = Snapshot.of(self._ground, self._system)
+        shared = derived[Snapshot]
+        return Snapshot(lambda: shared.model, values)
 
     @property
     def result(self) -> Result:
         """The run so far: a sample for the start, for each `advance`, and after each impulse or change."""
-        self._take_notes()
-        histories = [Computed(part.system, np.array(part.samples), part.notes) for part in self._parts]
-        counts = {name: count + self._counts[name] for name, count in self._integrator.counts().items()}
-        facts = self._integrator.facts() | counts | {"wall_time": self._wall_time, "overlap": self._overlap}
-        final = self.state
-        return Result(
-            final._snapshot, Joined(histories, [part.energy_put_in for part in self._parts]), final, facts
+        integrator, final = self._run.integrator, self.state
+        counts = {name: count + self._counts[name] for name, count in integrator.counts().items()}
+        facts = (
+            integrator.facts()
+            | counts
+            | {"wall_time": self._wall_time, "overlap": max(self._overlap, integrator.overlap)}
         )
+        return Result(
+            final._snapshot, Joined([*self._earlier, self._run.history()], self._put_in), final, facts
+        )
+
+
+def _parameters_to_hold(
+    given: Arguments, system: System, inputs: Sequence[Parameter]
+) -> dict[Parameter, None]:
+    """Those that are set by a store into the state."""
+    for k, parameter in enumerate(inputs):
+        if parameter not in system.parameters and not system.surroundings:
+            given.refuse(f"the input {parameter!r} is not used in the model. Give one that is.")
+        if any(parameter is other for other in inputs[:k]):
+            given.refuse(f"the input {parameter!r} is given twice. Keep one.")
+    if not system.parameters:
+        return {}
+    fixed = fixed_uses(system, in_bodies=False).keys() | taken_as_numbers(system)
+    others = (
+        [] if system.callbacks or len(system.parameters) > len(inputs) + _MOST_HELD else [*system.parameters]
+    )
+    free = (p for p in (*inputs, *others) if p in system.parameters and p not in fixed)
+    return dict.fromkeys([*system.structure.held_parameters, *free])

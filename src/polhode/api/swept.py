@@ -12,7 +12,7 @@ import numpy as np
 from polhode.aliases import FilePath, Vector
 from polhode.api import columns
 from polhode.api.container import Container, Key
-from polhode.api.reader import Pair, Reader, Snapshot, by_name, own_copy
+from polhode.api.reader import Pair, Reader, Snapshot, own_copy
 from polhode.api.result import Result, data_frame
 from polhode.api.simulate import result_of
 from polhode.arguments import Arguments, shown
@@ -25,7 +25,7 @@ from polhode.simulation.worlds.numbers import Worlds
 from polhode.simulation.worlds.piece import Outcomes, RunSettings, Starts
 from polhode.simulation.worlds.tracks import Track, stacked
 from polhode.spatial.rotations import quaternions_of
-from polhode.symbolic.parameter import overriding
+from polhode.symbolic.parameter import by_name, overriding
 from polhode.symbolic.scalar import Array, Scalar
 from polhode.symbolic.tree import numbers_in
 from polhode.trajectory.computed import Computed
@@ -82,7 +82,7 @@ def checked_pair(example: Reader, key: Pair) -> _Parties:
         raise ModelError(f"{shown(key)} is no pair. Give two bodies or obstacles: [floor, box].")
     group = None if key[0] is ... else key[0] if isinstance(key[0], (list, tuple)) else [key[0]]
     return _Parties(
-        None if group is None else tuple(map(example._colliding, group)), example._colliding(key[1])
+        None if group is None else tuple(map(example.model._colliding, group)), example._colliding(key[1])
     )
 
 

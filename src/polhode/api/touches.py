@@ -41,7 +41,7 @@ class Columns:
         return list(self._columns)
 
     def __len__(self) -> int:
-        return len(self._columns["a"])
+        return len(next(iter(self._columns.values())))
 
     def __iter__(self) -> Iterator[Row]:
         return (self[k] for k in range(len(self)))

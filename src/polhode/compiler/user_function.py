@@ -23,7 +23,7 @@ from polhode.compiler.surroundings import Surroundings
 from polhode.errors import ModelError, SlowFunctionWarning
 from polhode.symbolic.dispatch import as_symbols
 from polhode.symbolic.graph import Tape, evaluate, substitute
-from polhode.symbolic.parameter import PlainNumbers, leaf_value, value_of
+from polhode.symbolic.parameter import Parameter, PlainNumbers, leaf_value, value_of
 from polhode.symbolic.scalar import Array, Scalar, interpreted, symbols
 from polhode.symbolic.tree import Bundle, numbers_in, with_numbers
 
@@ -87,6 +87,7 @@ class TraceLog:
     uses: list[Use] = field(default_factory=list)
     writers: list[Surroundings] = field(default_factory=list)  # Of the model's callbacks.
     settled: dict[int, Any] = field(default_factory=dict)  # By use: the trace checked, or the warning given.
+    held: dict[Parameter, Scalar] = field(default_factory=dict)  # Those that the law reads from the state.
 
 
 _log: ContextVar[TraceLog] = ContextVar("log")
@@ -145,7 +146,7 @@ def call_user(
         around.restore()
         watch.start_again()
         log.uses.append(use)
-    return np.array(substitute(values, inputs, actual), dtype=object)
+    return np.array(substitute(values, [*inputs, *log.held], [*actual, *log.held.values()]), dtype=object)
 
 
 def _checked_trace(

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import FrameType
@@ -51,6 +51,8 @@ class Record:
         self.sizes: list[Any] = []  # Lengths that are typical of the element.
         self.named_markers: list[Any] = []
         self.is_link = False  # Whether it is a body of the robot that the model was read from.
+        self.active = True  # At the start.
+        self.attendants: dict[Hashable, Element] = {}  # Hidden elements that a run adds for it.
         self.origin: Origin | None = None
         self.merged: dict[str, str] = {}  # A robot's fixed joints within this body, each with its child link.
         self.not_added: dict[Origin, None] = {}  # The elements made on this one that no model has been given.
@@ -67,11 +69,11 @@ class Record:
 
     def take_over(self, other: "Record") -> None:
         """Be to a model what the other is, in all that no argument says."""
-        self.is_link, self.merged = other.is_link, other.merged
+        self.is_link, self.merged, self.active = other.is_link, other.merged, other.active
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {name: value for name, value in vars(self).items() if name != "markers_for"}
-        return kept | {"pieces": None}
+        return kept | {"pieces": None, "attendants": {}}
 
 
 @dataclass
@@ -83,6 +85,7 @@ class Element(Bundle):
     _many_termed: ClassVar[bool] = False  # Its terms all have the same outputs, which `_joined` combines.
     _meshed: ClassVar[bool] = False  # Its nodes stand for a continuum, whose highest modes mean nothing.
     _first_values: ClassVar[tuple[str, ...]] = ()  # The fields that give first values of what a run changes.
+    _switch_rank: ClassVar[int] = 0  # Those of a higher one have their switches later, and always located.
     name: ClassVar[Any]
 
     def __init_subclass__(cls) -> None:
@@ -182,6 +185,10 @@ class Element(Bundle):
     def _markers(self) -> dict[str, Any]:
         """Where it is attached, by role. Its `force` and `torque` act on the last."""
         return {}
+
+    def _welded_ends(self) -> tuple[Marker, ...]:
+        """If it locks every freedom between two markers: those, which its law has as `_ends`."""
+        return ()
 
     def _coordinate_unit(self) -> str | None:
         """Either m or rad, if its coordinates or deflections are all of one kind."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from polhode.elements.frame import Frame
@@ -66,6 +67,14 @@ class Friction(NamedTuple):
     on: Frame | None = None
 
 
+class Moment(Enum):
+    """When a law is evaluated. Only a continuous one has its branches located."""
+
+    CONTINUOUS = auto()
+    SAMPLE = auto()  # At its instants.
+    OUTPUT = auto()  # At the end of an advance.
+
+
 @dataclass
 class Equations:
     """One term's physics. Forces follow from the energies, and from efforts by virtual power."""
@@ -78,11 +87,12 @@ class Equations:
     # The forces of `elastic` and `potential`, where they cost less to state than to derive. Those two are
     # then not differentiated, and cannot read the time.
     conservative: Sequence[Effort] = ()
-    # By the node's kind: constraints that must be zero, the rates of states, or turns to remember.
+    # By the node's kind: constraints that must be zero, the rates of states, turns to remember, new held values.
     rows: Sequence[tuple[Node, Any]] = ()
     # Rows whose efforts the contact solver finds. It books their loss as dissipated.
     bounded: Sequence[Bounded] = ()
     friction: Sequence[Friction] = ()
+    moment: Moment = Moment.CONTINUOUS
     aligned: Any = 1.0  # Negative where the constraints hold only because an axis is reversed.
     acts_on: Frame | None = None  # Where the outputs `force` and `torque` are taken.
     outputs: dict[str, Any] = field(default_factory=dict)

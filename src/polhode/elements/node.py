@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from polhode.symbolic.scalar import Array
+from polhode.symbolic.scalar import Array, Real
 from polhode.symbolic.tree import Bundle
 
 _NONE = np.zeros(0)
@@ -21,6 +21,7 @@ class Kind(IntEnum):
     GAP = 3  # The multipliers `a` of constraints on positions.
     SLIP = 4  # The multipliers `a` of constraints on velocities.
     TURNS = 5  # Pairs in `q`: an angle with its whole turns, and its rate, after the last step.
+    HELD = 6  # Numbers `q` that change only at instants: sampled values, inputs, what is active.
 
 
 class Unit(IntEnum):
@@ -87,6 +88,10 @@ class Node(Bundle):
         node = cls.turns([value])
         node.is_memory = True
         return node
+
+    @classmethod
+    def held(cls, values: Sequence[Real] | Array) -> Self:
+        return cls(Kind.HELD, (), q=np.array(values))
 
     def _parts(self) -> dict[str, Any]:
         return {"kind": self.kind, "q": self.q, "v": self.v, "a": self.a}

@@ -27,7 +27,10 @@ def checked_reads(given: Arguments, reads: Any) -> tuple[Any, ...]:
         if isinstance(item, Element) and type(item)._reading is not Element._reading:
             return item
         if getattr(item, "kind", None) not in ("body", "marker"):
-            given.refuse(f"reads holds {shown(item)}. List bodies, markers, joints or ODEs.")
+            given.refuse(
+                f"reads holds {shown(item)}. List bodies, markers, joints, ODEs, Sampled values or Noise. "
+                "To use any other quantity, read it in a Sampled."
+            )
         return checked_marker(given, "reads", item)
 
     return tuple(map(checked, reads if isinstance(reads, (list, tuple)) else [reads]))

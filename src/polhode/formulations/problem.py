@@ -13,6 +13,8 @@ A *plan* lists the kernels that compute one *pass* of them. The passes that give
     gaps            by row: the gap, its rate, and whether an axis is reversed
     driven          by moving row: the part of q and of v that the time alone fixes, if no gap shows it
     power, turns, switches, records     for those parts of x
+    updates, reports    by held value: what the sampled laws give, and what a live run's outputs are
+    stored          by ledger entry: the energy that changes with held values
     hold_guards     more switches, once the contacts choose holds
     efforts         with holds: the accelerations, and the effort on each hold
 
@@ -64,6 +66,7 @@ class StateLayout(Protocol):
     rows: int
     v: int
     turns: int
+    held: int
     modes: int
     limit_guards: int
     hold_guards: int
@@ -105,7 +108,7 @@ class Problem(ABC):
 
     def __init__(self, system: System, layout: StateLayout) -> None:
         self.system, self.layout = system, layout
-        parts = ("v", "turns", "modes", "holds", "records", "ledger", "a")
+        parts = ("v", "turns", "held", "modes", "holds", "records", "ledger", "a")
         self.record = runtime.Dynamics(
             plain=layout.plain_rows,
             moving=layout.moving_rows,
@@ -185,7 +188,7 @@ class Problem(ABC):
         layout = self.layout
         sizes = {
             "gaps": 3 * layout.rows,
-            "turns": layout.modes - layout.turns,
+            "turns": layout.held - layout.turns,
             "switches": 2 * (layout.hold_guards - layout.modes),
             "records": layout.ledger - layout.records,
             "total_energies": 2,
@@ -208,7 +211,7 @@ class Problem(ABC):
         return x
 
     def count_turns(self, x: Array) -> None:
-        x[self.layout.turns : self.layout.modes] = self.vector("turns", x)
+        x[self.layout.turns : self.layout.held] = self.vector("turns", x)
 
     def record_callbacks(self, x: Array) -> None:
         x[self.layout.records : self.layout.ledger] = self.vector("records", x)
@@ -272,6 +275,13 @@ class Problem(ABC):
             raise ModelError(_no_inertia(self.layout.owner_of(free.item(0)), self.name_of(free.item(0))))
         return conditioning, redundant
 
+    @property
+    def all_active(self) -> Array:
+        """As built, with every element engaged, so that no constraint is judged by a gradient of zero."""
+        x, layout = self.as_built.copy(), self.system.layout
+        x[self.layout.held - layout.held + self.system.structure.switch_places] = 1.0
+        return x
+
     def _pivots(self, guarded: bool, weighted: bool) -> tuple[Conditioning, Array]:
         """The sizes of the pivots as built, made free of units."""
         layout, scaling, record = self.layout, self.scaling, self.record
@@ -285,7 +295,7 @@ class Problem(ABC):
             guarded=guarded,
             weighted=weighted,
         )
-        record.mass, record.table = sparsity.matrix(conditioning), self.as_built[None].copy()
+        record.mass, record.table = sparsity.matrix(conditioning), self.all_active[None]
         runtime.serve(record, runtime.FACTORIZE)
         inverse = np.abs(record.mass.factors[: layout.rows])
         pivots = np.divide(1.0, inverse, out=np.zeros(layout.rows), where=inverse > 0)

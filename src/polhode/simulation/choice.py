@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from polhode.elements.equations import Moment
 from polhode.errors import ModelError
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import has_contact
@@ -41,7 +42,7 @@ def _with_method(system: System, options: Options) -> Options:
 def _gains(system: System, tree: Tree, options: Options) -> bool:
     """Whether a tree that could run the system should."""
     layout = tree.layout
-    if has_contact(system) and not tree.is_clear_at_first and layout.state_rows > layout.moving_rows:
+    if tree.has_shapes and layout.state_rows > layout.moving_rows:
         return False  # A time step in a tree leaves out how the states and the motion stiffen each other.
     if tree.closing:  # Smooth loops have their singular positions seen to in absolute coordinates.
         return options.method == STEPPING and bool(options.step) and tree.has_shapes
@@ -92,7 +93,7 @@ def _size(system: System) -> tuple[int, int]:
     operations = sum(
         len(batch.elements) * len(batch.laws[0].tape.instructions)
         for batch in system.structure.batches
-        if batch.elements[0].kind not in ("body", "joint")
+        if batch.elements[0].kind not in ("body", "joint") and batch.laws[0].moment is Moment.CONTINUOUS
     )
     return sum(element.kind == "body" for element in system.elements), operations
 

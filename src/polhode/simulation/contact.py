@@ -10,7 +10,7 @@ from polhode.formulations.problem import Problem
 from polhode.runtime.collision.geometry import COMPLIANT
 from polhode.runtime.constraints import brakes, watch
 from polhode.runtime.constraints.scene import ContactRun, ContactState, Note
-from polhode.runtime.core.run import LEAPFROG, SMOOTH, Run
+from polhode.runtime.core.run import LEAPFROG, NOTE, SMOOTH, Run
 from polhode.simulation import meshes
 from polhode.simulation.options import DEFAULT_TOLERANCE, STEPPING, Options
 from polhode.simulation.touching import contact_fault
@@ -98,13 +98,23 @@ class Contacts:
     def find_first_forces(self) -> None:
         watch.watch(self.run, watch.TRY)
 
+    def forces_at_probe(self) -> Notes:
+        """The log stays as it is."""
+        scene, work = self.scene, self.run.work
+        noted, pause = scene.force_count, work.pause
+        watch.watch(self.run, NOTE)
+        forces, scene.force_count, work.pause = scene.forces[noted : scene.force_count].copy(), noted, pause
+        return Notes(Note.table(0), forces, np.zeros(len(forces), int))
+
     def stored(self) -> float:
         """The energy in compliant contacts."""
-        points = self.points
+        return self.stored_at(self.points) if self.scene.state.stepping else 0.0
+
+    def stored_at(self, points: Array) -> float:
         rules, depth = self.scene.rules[points["rule"]], np.maximum(-points["gap"], 0.0)
         power = 1 + rules["exponent"]
         stored = points["weight"] * rules["stiffness"] * depth**power / power
-        return float(stored[rules["kind"] == COMPLIANT].sum()) if self.scene.state.stepping else 0.0
+        return float(stored[rules["kind"] == COMPLIANT].sum())
 
     def fault(self) -> SolverError:
         return contact_fault(self.blueprint, self.scene, self.run.state.x1[TIME])
@@ -115,9 +125,8 @@ class Contacts:
         if scene.impact_count:
             self._impacts.append(scene.impacts[: scene.impact_count].copy())
         if scene.force_count:
-            forces, times = scene.forces[: scene.force_count].copy(), work.samples[: work.sampled, TIME]
-            self._forces.append(forces)
-            self._numbers.append(before + np.searchsorted(times[:-1], forces["time"]))
+            self._forces.append(forces := scene.forces[: scene.force_count].copy())
+            self._numbers.append(before + forces["time"].astype(int))
         scene.impact_count = scene.force_count = work.pause = 0
 
     def notes(self, t: Array) -> Notes:

@@ -44,12 +44,12 @@ def not_finite(problem: AbsoluteProblem, x: Array) -> SolverError | None:
         )
         for values in table.values():
             if (bad := ~np.isfinite(values[0]).reshape(len(terms), -1).all(axis=1)).any():
-                return _law_failed(problem, batch.elements[int(bad.argmax())], x[TIME])
+                return law_failed(problem, batch.elements[int(bad.argmax())], x[TIME])
     rows = np.flatnonzero(~np.isfinite(problem.vector("acceleration", state[0])))
-    return _law_failed(problem, layout.owner_of(rows[-1]), x[TIME]) if rows.size else None
+    return law_failed(problem, layout.owner_of(rows[-1]), x[TIME]) if rows.size else None
 
 
-def _law_failed(problem: AbsoluteProblem, element: Element, t: float) -> SolverError:
+def law_failed(problem: AbsoluteProblem, element: Element, t: float) -> SolverError:
     cause = next(
         (callback.error for callback in problem.system.callbacks if callback.error is not None), None
     )

@@ -6,12 +6,15 @@ import numpy as np
 
 from polhode.elements.node import Unit
 from polhode.errors import ModelError
+from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
 from polhode.runtime.core import events
+from polhode.runtime.core.clocks import tick
 from polhode.runtime.core.run import Run, RunModel, RunState, Workspace
 from polhode.runtime.linalg.sparse import ComplexMatrix, Matrix
 from polhode.runtime.methods import rk
 from polhode.simulation import meshes
+from polhode.simulation.discrete import clocks_of, first_located, triggers_of
 from polhode.simulation.options import STEPPING, Method, Options
 from polhode.symbolic.scalar import Array
 
@@ -42,6 +45,13 @@ class Engine:
             turn_plan=problem.plan("turns"),
             switch_plan=problem.plan("switches"),
             record_plan=problem.plan("records"),
+            stored_plan=problem.plan("stored"),
+            update_plan=problem.plan("updates"),
+            clocks=(clocks := clocks_of(system)),
+            clock_count=len(clocks),
+            tick=tick.address if len(clocks) else 0,
+            triggers=triggers_of(problem),
+            first_located=first_located(system),
             stop_switch=layout.limit_guards - layout.modes - 1 if stops else -1,
             limit_guards=layout.limit_guards - layout.modes,
             hold_guards=layout.hold_guards - layout.modes,
@@ -52,6 +62,8 @@ class Engine:
             scratch=np.zeros(layout.ledger - layout.turns),
             switches=np.zeros((events.ROWS, 2 * (layout.holds - layout.modes))),
             driven=np.zeros((2, 2 * moving)),
+            updates=np.zeros(layout.modes - layout.held),
+            stored=np.zeros((2, layout.a - layout.ledger)),
             audit_above=np.inf,
         )
         self.run = Run(dynamics=problem.bare_dynamics, model=model, work=work)
@@ -66,6 +78,9 @@ class Engine:
         self.contacts = Contacts(self.problem, self.options, self.run)
         self.run, self._shapes = self.contacts.run, self._shapes | {"stages": (0, 0)}
         return self.contacts
+
+    def forces_at_probe(self) -> Notes | None:
+        return self.contacts.forces_at_probe() if self.contacts else None
 
     def _lay_out(self, stages: int, factors: int) -> None:
         layout, options = self.problem.layout, self.options
@@ -128,7 +143,7 @@ class Engine:
         state.max_step = options.max_step or np.inf
         guards = 0 if stepping else layout.holds - layout.limit_guards
         adaptive = not options.step and method.name != "symplectic"
-        locates = model.stop_switch >= 0 or guards or (adaptive and model.limit_guards)
+        locates = model.first_located < model.limit_guards or guards or (adaptive and model.limit_guards)
         model.scan = events.scan.address if locates else 0
 
     def _keep_matrices(self, stages: int, *, complex_too: bool) -> None:

@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from polhode.compiler.cache import source_digest
 from polhode.compiler.misuse import MisuseError
+from polhode.elements.control.sampled import clocked
 from polhode.errors import Interrupted, SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes, has_contact
@@ -21,9 +22,12 @@ from polhode.runtime.core.dynamics import ACCELERATE
 from polhode.runtime.core.run import LEAPFROG, SMOOTH, TWO_HALVES, Run
 from polhode.simulation import divergence, meshes
 from polhode.simulation.collapse import TINY, Pace, Spells
-from polhode.simulation.diagnosis import Ending, crawling, diagnose, not_finite, sliding
+from polhode.simulation.diagnosis import Ending, crawling, diagnose, law_failed, not_finite, sliding
 from polhode.simulation.engine import Engine
+from polhode.simulation.firing import Events
+from polhode.simulation.gauges import Gauges
 from polhode.simulation.options import METHODS, STEPPING, STEPPING_KINDS, Method, Options
+from polhode.symbolic.parameter import overrides, overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 from polhode.trajectory.restart import Memory
@@ -61,7 +65,7 @@ class Integrator:
         self.problem, self.options = problem, meshes.loosened(options) if self._meshed else options
         self.whole = problem if isinstance(problem, AbsoluteProblem) else AbsoluteProblem(system)
         self._engine = Engine(problem, self.options, stops=stops)
-        self.stopped = False
+        self.stopped = self._was_interrupted = False
         self._switched: list[float] = []
         self._first_stepping: float | None = None
         self._spells: Spells | None = None
@@ -72,6 +76,10 @@ class Integrator:
         if options.method == STEPPING or (has_contact(system) and not clear):
             self._engine.add_contacts()
         self._use(SMOOTH)
+        self._events = Events(problem, self.whole)
+        self._gauges = Gauges(problem, self.run.work.probe, self._engine.forces_at_probe)
+        self.run.model.sensor, self.run.model.gauged = self._gauges.address, self._gauges.requests
+        self.calls_python = bool(system.callbacks or self._gauges.requests)
 
     @property
     def run(self) -> Run:
@@ -150,6 +158,7 @@ class Integrator:
     def _restart(self) -> None:
         """From x1, with a first step that suits its speeds."""
         layout, method = self.problem.layout, self._engine.method
+        self._activate()
         if method.name == "symplectic" and not self.run.state.fixed_step:
             self.run.state.fixed_step = self._step_by_trial(self.run.state.x1)
         with self._deferred_interrupt():
@@ -171,6 +180,20 @@ class Integrator:
             )
             first = 0.1 * model.tolerance ** (1 / model.order) / max(speed, acceleration**0.5, _SLOWEST_START)
             state.next_h = max(first, 1e-13 * abs(x[TIME]))
+
+    def _activate(self) -> None:
+        if (contacts := self._engine.contacts) and self.problem.system.structure.switches:
+            contacts.blueprint.activate(contacts.scene, self.reached())
+
+    def _fire(self) -> None:
+        state = self.run.state
+        grid, next_h = (state.origin, state.taken), state.next_h
+        self._events.fire(self.run, self._engine.contacts)
+        self._restart()
+        if self._engine.method.name == STEPPING and state.fixed_step:
+            state.origin, state.taken = grid
+        elif not state.fixed_step:
+            self.run.state.next_h = next_h
 
     def _add_contacts(self) -> None:
         engine, state = self._engine, self.run.state
@@ -201,41 +224,71 @@ class Integrator:
         return min(typical * min(10 * self.options.tolerance**0.5, 0.5), self.run.state.max_step)
 
     def sample(
-        self, times: Array, samples: Array, report: Report | None = None, *, status: int = driver.PAUSED
+        self, times: Array, samples: Array, report: Report | None = None, *, status: int | None = None
     ) -> None:
         """Fill `samples` at `times`. If the run ends early, the last of `sampled` is where it did.
 
         `status` is what the driver last returned, if another has called it.
         """
-        work, state = self.run.work, self.run.state
         own = samples if self.problem is self.whole else np.empty((len(times), self.problem.layout.a))
-        work.times, work.samples, work.sampled = times, own, 0
+        self.open(times.copy(), own)
+        try:
+            self.go_on(times[-1] if self.options.horizon is None else self.options.horizon, report, status)
+        finally:
+            self.close()
+            if own is not samples:
+                self.problem.expand(own[: self.sampled], samples[: self.sampled])
+
+    def open(self, times: Array, own: Array) -> None:
+        """Give the run room for samples in its own layout."""
+        work, state = self.run.work, self.run.state
+        work.times, work.samples, work.sampled, work.spare = times, own, 0, 0
         if self._spells is None:
             self._spells = Spells(self._step_work, work.steps, state.reached, longest=state.last_h)
         if self._audit is None and self._given_step:
             self._audit = divergence.Audit(self.whole, self.reached(), self._ledger_lines())
             work.audit_above = max(divergence.STILL / self._given_step, self._top_rate)
-        try:
-            self._attend(status)
-            if not self._advance(
-                self._spells, times[-1] if self.options.horizon is None else self.options.horizon, report
-            ):
-                self._sample_the_end()
-                raise Interrupted(f"Interrupted at t = {own[work.sampled - 1, TIME]:.9g} s.")
-        finally:
-            self._empty_logs()
-            self._sampled_before += work.sampled
-            if own is not samples:
-                self.problem.expand(own[: work.sampled], samples[: work.sampled])
 
-    def _advance(self, spells: Spells, t_end: float, report: Report | None) -> bool:
+    def go_on(self, t_end: float, report: Report | None = None, pending: int | None = None) -> None:
+        """Until all samples are taken. `pending` is a status that the compiled loop has just given."""
+        assert self._spells is not None
+        if not self._advance(self._spells, t_end, report, pending):
+            self._sample_the_end()
+            raise Interrupted(f"Interrupted at t = {self.run.work.samples[self.sampled - 1, TIME]:.9g} s.")
+
+    def close(self) -> None:
+        """Count the samples taken, and take over their notes."""
+        self._empty_logs()
+        self._sampled_before += self.sampled
+
+    @contextmanager
+    def calling_python(self) -> Iterator[None]:
+        """For a call of the compiled loop from outside."""
+        with self._deferred_interrupt() as interrupts, self._present_parameters():
+            yield
+        self._was_interrupted |= bool(interrupts)
+
+    def _present_parameters(self) -> AbstractContextManager[None]:
+        """A callback reads a parameter's `value`."""
+        system = self.problem.system
+        if not (system.callbacks and system.structure.held_parameters):
+            return nullcontext()
+        return overriding(overrides() | system.parameters_at(self.reached()))
+
+    def _advance(self, spells: Spells, t_end: float, report: Report | None, pending: int | None) -> bool:
         """False after Ctrl-C."""
         work, callbacks = self.run.work, self.problem.system.callbacks
         with self._deferred_interrupt() as interrupts:
+            interrupts += [True] * self._was_interrupted
+            self._was_interrupted = False
             try:
                 while not interrupts:
                     began = time.perf_counter()
-                    status = driver.advance(self.run, self._attempts)
+                    with self._present_parameters():
+                        status = driver.advance(self.run, self._attempts) if pending is None else pending
+                    was_pending, pending = pending is not None, None
+                    if self._gauges.error is not None:
+                        raise self._gauges.error
                     if status in (driver.FINISHED, driver.PAUSED) and spells.is_over(work.steps):
                         self._refuse_crawling(spells, t_end)
                     for callback in callbacks:  # Its NaN stops no step in a condition.
@@ -250,7 +303,7 @@ class Integrator:
                     spells.longest = max(spells.longest, self.run.state.last_h)
                     if work.pause:
                         self._empty_logs()
-                    elif status == driver.PAUSED:
+                    elif status == driver.PAUSED and not was_pending:
                         pace = _PAUSE_EVERY / (time.perf_counter() - began + 1e-9)
                         self._attempts = max(1, min(int(self._attempts * min(pace, 4.0)), spells.length))
                     if report is not None:
@@ -266,6 +319,8 @@ class Integrator:
             self._switch()
         elif status == driver.TOUCHED:
             self._add_contacts()
+        elif status == driver.TRIGGERED:
+            self._fire()
         elif status == driver.FASTER:
             self._refuse_divergence()
         elif status != driver.PAUSED:
@@ -311,8 +366,10 @@ class Integrator:
             self._engine.contacts.empty_logs(self._sampled_before)
 
     def notes(self, t: Array) -> Notes | None:
-        """Of its contacts, at these times."""
-        return self._engine.contacts.notes(t) if self._engine.contacts else None
+        """Of its contacts and events, at these times."""
+        return self._events.with_notes(
+            self._engine.contacts.notes(t) if self._engine.contacts else None, t[-1]
+        )
 
     def last_notes(self) -> Notes | None:
         return self._engine.contacts.forces_of(self._sampled_before - 1) if self._engine.contacts else None
@@ -330,6 +387,7 @@ class Integrator:
         """Keep notes only from the last sample on, whose time is t."""
         if self._engine.contacts:
             self._engine.contacts.forget(t, self._sampled_before - 1)
+        self._events.forget(t)
         self._sampled_before = 1
 
     def _ending(self) -> Ending:
@@ -341,13 +399,16 @@ class Integrator:
     def _failure(self, status: int) -> SolverError:
         if status == driver.CONTACT_FAULT and self._engine.contacts:
             return self._engine.contacts.fault()
+        if status == driver.NO_SAMPLE:
+            element = clocked(self.problem.system.elements)[self.run.work.last_switch]
+            return law_failed(self.whole, element, self.run.state.reached)
         return diagnose(self._ending(), status, self._top_rate)
 
     def _sample_the_end(self) -> None:
         work, reached = self.run.work, self.run.state.reached
         done = work.sampled
         if done < len(work.samples) and (not done or work.samples[done - 1, TIME] < reached):
-            work.times = np.r_[work.times[:done], min(reached, work.times[done])]
+            work.times[done:], work.spare = min(reached, work.times[done]), len(work.times) - 1 - done
             self._empty_logs()
             driver.advance(self.run, 0)
 
@@ -400,9 +461,7 @@ class Integrator:
         interrupts: list[bool] = []
         in_main = threading.current_thread() is threading.main_thread()
         if not (
-            self.problem.system.callbacks
-            and in_main
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+            self.calls_python and in_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
         ):
             yield interrupts
             return
@@ -470,6 +529,9 @@ class Integrator:
             "words": engine.saved(),
             "reached": self.run.state.x1.item(TIME),
             "fixed_step": self.run.state.fixed_step,
+            "parameters": self.reached()[[*self.problem.system.structure.held_parameters.values()]].tolist()
+            if self.problem.system.structure.held_parameters
+            else [],
         }
 
     def resume(self, memory: Memory, t: float) -> bool:
@@ -486,6 +548,7 @@ class Integrator:
                 STEPPING_KINDS[memory["stepping"]] if memory["stepping"] else METHODS[memory["method"]]
             )
             if engine.restore(memory["words"]):
+                self._activate()
                 return True
         self._use(SMOOTH)
         return False

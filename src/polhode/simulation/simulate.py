@@ -87,7 +87,8 @@ def begin(integrator: Integrator, start: Restart | None) -> float:
     problem = integrator.whole
     x = problem.system.as_built.copy() if start is None else start.onto(problem.system)
     memory = None if start is None or start.memory is None else start.memory()
-    if not (memory and integrator.resume(memory, x[TIME])):
+    held = x[[*problem.system.structure.held_parameters.values()]].tolist()
+    if not (memory and memory.get("parameters") == held and integrator.resume(memory, x[TIME])):
         problem.count_turns(x)
         refuse_gaps(problem, x, after_a_run=memory is not None)
         if has_contact(problem.system):
@@ -127,9 +128,9 @@ def simulate(
         if not integrator.sampled:
             samples[0], count = integrator.reached()[: system.layout.a], 1
     facts = integrator.facts() | integrator.counts()
-    final = Restart(
+    final = Restart.of(
+        system,
         samples[count - 1].copy(),
-        system.structure,
         None if isinstance(failure, SolverError) else integrator.memory,
     )
     kept = samples[: len(times)] if count == len(samples) else samples[:count].copy()

@@ -193,7 +193,7 @@ class Stream:
         )
         ended = self._failure is not None or integrator.stopped or done + on_time == self._count
         x, last_notes = self._last
-        restart = Restart(x, system.structure, None if self._failure else integrator.memory)
+        restart = Restart.of(system, x, None if self._failure else integrator.memory)
         final = Computed(system, x[None], last_notes)
         return Instalment(
             tail.before, history, final, restart, stats, None if ended else self._tail, self._failure

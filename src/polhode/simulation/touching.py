@@ -34,6 +34,7 @@ class Probe:
         ports, readings = geometry.ports, readings.view(Reading.dtype)
         ports["position"], ports["rotation"] = readings["position"], readings["rotation"]
         ports["margin"][1:] = max(TOUCHING * blueprint.size, within)
+        blueprint.activate(geometry, x)
         collide(geometry, 0)
         points = geometry.points[: geometry.point_count]
         points = points[blueprint.rules["kind"][points["rule"]] != DRY]

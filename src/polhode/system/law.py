@@ -8,12 +8,12 @@ import numpy as np
 
 from polhode.compiler.misuse import Misuse, is_calling, users_line
 from polhode.compiler.user_function import TraceLog, logging_to
-from polhode.elements.equations import Equations, World
+from polhode.elements.equations import Equations, Moment, World
 from polhode.elements.frame import Frame
 from polhode.elements.node import Kind
 from polhode.errors import ModelError
 from polhode.symbolic.functions import less
-from polhode.symbolic.graph import Tape, depends, walk
+from polhode.symbolic.graph import Tape, depends, substitute, walk
 from polhode.symbolic.operations import SWITCHES
 from polhode.symbolic.scalar import Array, Scalar, apply, interpreted, symbols
 from polhode.symbolic.tree import map_numbers, numbers_in
@@ -42,8 +42,13 @@ class Law:
         frames = [free_frame() for _ in piece.markers]
         nodes = [map_numbers(lambda _: Scalar(), node) for node in piece.nodes]
         fields = list(symbols(len(piece.numbers)))
+        own = nodes[len(nodes) - len(piece.held) :]
+        log.held = {parameter: node.q[0] for parameter, node in zip(piece.held, own, strict=True)}
         with interpreted(None), logging_to(log):
-            equations = piece.term.law(self.world, *piece.filled(fields, frames, nodes))
+            numbers = list(fields)
+            for i in piece.following_held:
+                (numbers[i],) = substitute([piece.numbers[i]], log.held, log.held.values())
+            equations = piece.term.law(self.world, *piece.filled(numbers, frames, nodes))
 
         used = {id(node) for node in walk(numbers_in(_form(equations, frames, nodes)))}
         written = [equations.acts_on, *(node for node, values in equations.rows if len(values))]
@@ -64,7 +69,8 @@ class Law:
         position = {id(field): i for i, field in enumerate(fields)}
         self.sources = [position.get(id(constant), constant) for constant in self.tape.constants]
         self.uses = log.uses
-        self.switches, self.callback_results = _held_instructions(self.tape)
+        self.moment, continuous = equations.moment, equations.moment is Moment.CONTINUOUS
+        self.switches, self.callback_results = _held_instructions(self.tape) if continuous else ([], [])
         self.coordinates: list[Coordinate] = self.form["coordinates"]
         self._refuse_velocities(piece.label)
         self._refuse_rough_rows(piece.label)
@@ -72,15 +78,19 @@ class Law:
         form = self.form
         slips = any(self.nodes[slot].kind is Kind.SLIP for slot in form["rows"])
         timed = depends(numbers_in((form["elastic"], form["potential"], self._gaps())), [self.world.t])
-        self.has_ledger = bool(
-            form["applied"].size or form["damping"].size or slips or timed or self.coordinates
-        )
-        self.reads_time = any(x is self.world.t for x in walk(numbers_in(form)))
+        held = numbers_in([node.q for node in self.nodes if node.kind is Kind.HELD])
+        self.holds_energy = depends(numbers_in((form["inertia"], form["elastic"], form["potential"])), held)
+        self.constrains = any(self.nodes[slot].kind in (Kind.GAP, Kind.SLIP) for slot in form["rows"])
+        works = form["applied"].size or slips or timed or self.holds_energy
+        self.has_ledger = bool(works or form["damping"].size or self.coordinates)
+        self.reads_time = continuous and any(x is self.world.t for x in walk(numbers_in(form)))
         outline = map_numbers(
             lambda _: None, (form, [vars(node) for node in self.nodes], len(self.frames)), np.array
         )
         kinds = [type(node).__name__ for node in self.nodes]  # A combination is fed in another way.
-        self.digest = hashlib.sha256(f"{self.tape.digest} {_outline(outline)} {kinds}".encode()).hexdigest()
+        self.digest = hashlib.sha256(
+            f"{self.tape.digest} {_outline(outline)} {kinds} {self.moment}".encode()
+        ).hexdigest()
 
     def _gaps(self) -> list[Array]:
         return [values for slot, values in self.form["rows"].items() if self.nodes[slot].kind is Kind.GAP]
@@ -241,5 +251,5 @@ class LawBook:
         if law is None or writers or not all(use.still_holds() for use in law.uses):
             settled = self._settled.setdefault((piece.shape, bool(writers)), {})
             law = Law(piece, TraceLog(piece.label, self, writers=writers, settled=settled))
-            (self._last if law.uses else _pure_laws)[piece.shape] = law
+            (self._last if law.uses or piece.held else _pure_laws)[piece.shape] = law
         return law

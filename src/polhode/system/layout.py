@@ -1,6 +1,6 @@
 """Where each number of a model's state lies in one flat array, `x`.
 
-    header | q | v | turns | modes | records | ledger | a
+    header | q | v | turns | held | modes | records | ledger | a
 
 `q` holds the plain coordinates and then the quaternions. `v` holds their rates, and then first-order
 states. `a` holds the rates of all of `v`, and then the multipliers: it has one entry for each *row*
@@ -42,16 +42,17 @@ class Layout:
         self.node_of_row = np.repeat(np.arange(len(sizes)), sizes)
         self.units = np.array([unit for node in self.nodes for unit in node.units], dtype=int)
 
-        turning = self.kinds == Kind.TURNS
-        self.v = HEADER + int(stored[~turning].sum())
+        after_v = self.kinds >= Kind.TURNS
+        self.v = HEADER + int(stored[~after_v].sum())
         self.turns = self.v + self.state_rows
-        self.modes = self.turns + int(stored[turning].sum())
+        self.held = self.turns + int(stored[self.kinds == Kind.TURNS].sum())
+        self.modes = self.turns + int(stored[after_v].sum())
         self.records = self.modes + modes
         self.limit_guards = self.hold_guards = self.holds = self.records  # Only a tree has any.
         self.ledger = self.records + records
         self.a = self.ledger + 2 * accounts
         self.size = self.a + self.rows
-        self.q = HEADER + np.cumsum(stored) - stored + turning * self.state_rows
+        self.q = HEADER + np.cumsum(stored) - stored + after_v * self.state_rows
         self.q_size, self.row_count = stored, sizes
 
     def slot_of(self, node: Node) -> int:
@@ -59,6 +60,10 @@ class Layout:
             self.combinations[-id(node)] = node
             return -id(node)
         return self.slot[id(node)]
+
+    def place_of(self, node: Node) -> int:
+        """Where in `x` its q begins."""
+        return int(self.q[self.slot[id(node)]])
 
     def rows_at(self, slots: Any) -> Array:
         return ranges(self.row[slots], self.row_count[slots])
@@ -81,7 +86,7 @@ class Layout:
         return self.rows_at(slots)
 
     def places_of(self, element: Element) -> Array:
-        """Where in `x` the element's coordinates, velocities, states and turns lie."""
+        """Where in `x` the element's coordinates, velocities, states, turns and held values lie."""
         slots = [self.slot[id(node)] for node in element._record.nodes]
         rows = self.rows_of(element, Kind.VECTOR, Kind.ROTATION, Kind.STATE)
         return np.concatenate([ranges(self.q[slots], self.q_size[slots]), self.v + rows])
@@ -103,7 +108,7 @@ class Layout:
         matrices = values([node.q.ravel() for node in self.nodes if node.kind is Kind.ROTATION])
         x[..., first_quaternion : self.v] = quaternions_of(matrices.reshape(-1, 3, 3)).reshape(*worlds, -1)
         x[..., self.v : self.turns] = values([node.v for node in self.nodes])
-        x[..., self.turns : self.modes] = values([node.q for node in self.nodes if node.kind is Kind.TURNS])
+        x[..., self.turns : self.modes] = values([node.q for node in self.nodes if node.kind >= Kind.TURNS])
         return x
 
 

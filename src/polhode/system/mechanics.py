@@ -10,7 +10,7 @@ from polhode.elements.node import Kind
 from polhode.spatial.vectors import cross, skew
 from polhode.symbolic.functions import is_zero, minimum, where
 from polhode.symbolic.graph import substitute
-from polhode.symbolic.scalar import Array, Scalar, apply, symbols
+from polhode.symbolic.scalar import Array, Real, Scalar, apply, symbols
 from polhode.symbolic.tree import map_numbers, numbers_in, with_numbers
 from polhode.system.law import Law
 
@@ -132,6 +132,10 @@ class Mechanics:
     @cached_property
     def _potential(self) -> Any:
         return self.energies["gravity"] + self.energies["elastic"] + self.energies["other"]
+
+    @cached_property
+    def energy(self) -> Real:
+        return self._kinetic + self._potential
 
     @cached_property
     def load(self) -> Array:

@@ -1,15 +1,17 @@
 """A term taken apart into its shape, its numbers, its markers and its nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
+from polhode.elements.control.held import HeldParameter, Switch, may_read_held
 from polhode.elements.element import Element
 from polhode.elements.equations import Term
 from polhode.elements.marker import Marker
 from polhode.elements.node import Node
 from polhode.elements.sharing import Sharing
+from polhode.symbolic.parameter import parameters_in
 from polhode.symbolic.scalar import Scalar
 from polhode.symbolic.tree import Bundle
 
@@ -30,12 +32,27 @@ class _Same:
 class Piece:
     """Terms with equal `shape` differ only in the three lists, and so share one trace."""
 
-    def __init__(self, term: Term, label: str) -> None:
-        self.term, self.label = term, label
+    def __init__(self, term: Term, label: str, held: Sequence[HeldParameter] = ()) -> None:
+        """Its law reads the `held` parameters from their nodes, which come after its own."""
+        self.term, self.label, self.held = term, label, [own.parameter for own in held]
         self.numbers: list[Any] = []
         self.markers: list[Marker] = []
         self.nodes: list[Node] = []
-        self.shape = (term.law, self._take_apart(term.arguments))
+        self.shape: Hashable = (term.law, self._take_apart(term.arguments))
+        self.following_held: list[int] = []  # Those of its numbers that depend on one.
+        if held:
+            known = set(self.held)
+            self.following_held = [
+                i
+                for i, x in enumerate(self.numbers)
+                if isinstance(x, Scalar) and known & {*parameters_in([x])}
+            ]
+            self.nodes += [own.node for own in held]
+            self.shape = (
+                self.shape,
+                *map(_Same, (*self.held, *(self.numbers[i] for i in self.following_held))),
+                *self.following_held,
+            )
 
     def _take_apart(self, x: Any) -> Any:
         if isinstance(x, np.ndarray):
@@ -95,6 +112,12 @@ def pieces_among(elements: Sequence[Element]) -> dict[Element, list[Piece]]:
         for element in group if len(group) > 1 else ():
             terms = element._terms_with([other for other in group if other is not element])
             pieces[element] = [Piece(term, element._label()) for term in terms]
+    for switch in (element for element in elements if isinstance(element, Switch)):
+        own = pieces[switch.element]
+        pieces[switch.element] = [Piece(switch.switched(piece.term), piece.label) for piece in own]
+    if held := [element for element in elements if isinstance(element, HeldParameter)]:
+        for element in filter(may_read_held, elements):
+            pieces[element] = [Piece(piece.term, piece.label, held) for piece in pieces[element]]
     return pieces
 
 

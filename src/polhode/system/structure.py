@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from polhode.elements.control.held import HeldParameter, Switch
 from polhode.elements.element import Element
 from polhode.symbolic.scalar import Array
 from polhode.system.law import Law
@@ -68,7 +69,7 @@ class Structure:
         def law_of(piece: Piece) -> Law:
             return laws[inventory.shape_of[id(piece)]]
 
-        for element in self.elements:
+        for element in sorted(self.elements, key=lambda element: element._switch_rank):
             for piece in inventory.pieces[element]:
                 pieces = (piece, *(piece_of(piece.markers[i]) for i in law_of(piece).marker_slots))
                 own = tuple(map(law_of, pieces))
@@ -95,7 +96,26 @@ class Structure:
             self.accounts += batch.elements if law.has_ledger else []
         self.layout = Layout(self.elements, len(self.switch_owners), records, len(self.accounts))
         self.node_slots = [batch.node_slots(self.layout, law_of) for batch in self.batches]
+        self.switches = {x.element: x for x in self.elements if isinstance(x, Switch)}
+        self.switch_places = np.array(
+            [self.layout.place_of(x.node) for x in self.switches.values()], dtype=int
+        )
+        self.switched_constraints = [x for x in self.switches if any(map(_has_rows, self.laws_of(x)))]
+        self.held_parameters = {
+            x.parameter: self.layout.place_of(x.node) for x in self.elements if isinstance(x, HeldParameter)
+        }
         self.derived: dict[Any, Any] = {}  # What formulations work out from the structure, and keep.
+
+    def laws_of(self, element: Element) -> list[Law]:
+        return [self.batches[number].laws[0] for number, _ in self.terms.get(id(element), ())]
+
+    def active(self, element: Element, states: Array) -> Array:
+        """By state, for one that may be switched."""
+        return states[..., self.layout.place_of(self.switches[element].node)]
+
+
+def _has_rows(law: Law) -> bool:
+    return law.constrains or bool(law.coordinates)
 
 
 def signature(laws: list[Law]) -> list[Any]:

@@ -3,7 +3,7 @@
 import gc
 import hashlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from polhode.compiler.callback import Callback
 from polhode.compiler.surroundings import Surroundings
 from polhode.elements.element import Element
 from polhode.symbolic.graph import evaluate
-from polhode.symbolic.parameter import Parameter, leaf_value, parameters_in, value_of
+from polhode.symbolic.parameter import Parameter, leaf_value, overriding, parameters_in, value_of
 from polhode.symbolic.scalar import Array, Scalar
 from polhode.symbolic.tree import numbers_in
 from polhode.system.header import GRAVITY, HEADER
@@ -35,7 +35,12 @@ class System:
         self.as_built = self.layout.as_built(gravity)
         lifted = [x for law in laws for x in law.sources if isinstance(x, Scalar)]
         self.parameters = {
-            p: p.value for p in (*_own_parameters(structure), *parameters_in([*lifted, *gravity]))
+            p: p.value
+            for p in (
+                *_own_parameters(structure),
+                *parameters_in([*lifted, *gravity]),
+                *structure.held_parameters,
+            )
         }
         self.derived: dict[Any, Any] = {}  # What formulations work out from the numbers, and keep.
         self.length = float(self.length_by(value_of))
@@ -54,6 +59,24 @@ class System:
     @property
     def as_built_gravity(self) -> Array:
         return self.as_built[GRAVITY:HEADER].copy()
+
+    def parameters_at(self, x: Array) -> dict[Parameter, float]:
+        """With those that change during a run as they are at x."""
+        held = self.structure.held_parameters
+        return self.parameters | {p: x.item(place) for p, place in held.items()} if held else self.parameters
+
+    def refuse_values(self, values: Mapping[Parameter, float], changed: Iterable[Parameter]) -> None:
+        """Run again those of the elements' checks that the changed parameters take part in."""
+        derived = self.structure.derived
+        if Parameter not in derived:
+            checks: dict[Parameter, list[tuple[Callable[..., None], tuple[object, ...]]]] = {}
+            for check in (check for element in self.elements for check in element._record.given.kept):
+                for parameter in parameters_in(numbers_in(check[1])):
+                    checks.setdefault(parameter, []).append(check)
+            derived[Parameter] = checks
+        with overriding(values):
+            for check, given in {id(x): x for p in changed for x in derived[Parameter].get(p, ())}.values():
+                check(*map(value_of, given))
 
     def put_constants(self, x: Array) -> None:
         """Make a state of a system with other parameter values one of this system."""
@@ -88,7 +111,8 @@ class System:
         slots = self.structure.node_slots
         combined = [self.layout.reach(own[own < 0][[k]]) for own in slots for k in range((own < 0).sum())]
         wiring = [np.maximum(own, -1) for own in slots] + [array for pair in combined for array in pair]
-        for array in (*data, *tables, *wiring, self.as_built):
+        built = np.delete(self.as_built, [*self.structure.held_parameters.values()])
+        for array in (*data, *tables, *wiring, built):
             digest.update(array.tobytes())
         return digest.hexdigest()
 

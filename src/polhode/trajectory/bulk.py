@@ -33,8 +33,7 @@ class Bulk(Computed):
     """It works out a whole batch when one member is asked for, and keeps it. `first` is the run's first sample."""
 
     def __init__(self, system: System, samples: Array, notes: Notes | None, first: Array) -> None:
-        super().__init__(system, samples, notes)
-        self._first = first
+        super().__init__(system, samples, notes, first)
         self._tables: dict[int | tuple[int, str], Block] = {}
 
     @cached_property

@@ -18,7 +18,7 @@ from polhode.elements.marker import Marker
 from polhode.elements.node import Kind
 from polhode.elements.sensors.range_finder import RangeFinder
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.formulations.contact.notes import Notes
+from polhode.formulations.contact.notes import Notes, has_contact
 from polhode.runtime.core.dynamics import ACCELERATE
 from polhode.symbolic.functions import rate
 from polhode.symbolic.parameter import overriding
@@ -51,15 +51,17 @@ def _acceleration(world: World, frame: Frame) -> Equations:
 
 
 class Computed:
-    def __init__(self, system: System, samples: Array, notes: Notes | None = None) -> None:
-        """Samples that are whole states keep their accelerations and multipliers."""
+    def __init__(
+        self, system: System, samples: Array, notes: Notes | None = None, first: Array | None = None
+    ) -> None:
+        """Whole states keep their accelerations and multipliers. The ledger counts from `first`, if given."""
         self.system, self.samples, self.t = system, samples, samples[:, TIME]
         self.notes, self._lock = notes, threading.RLock()
-        self._first: Array | None = None  # The sample that the ledger counts from, if it is not one of these.
+        self._first = first
 
     @cached_property
     def _log(self) -> "Log | None":
-        if self.notes is None:
+        if self.notes is None or not has_contact(self.system):
             return None
         from polhode.formulations.contact.log import Log
 
@@ -168,6 +170,14 @@ class Computed:
         return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
     def _outputs_block(self, element: Element) -> Block:
+        structure, outputs = self.system.structure, self._own_outputs(element)
+        return (
+            outputs | {"active": structure.active(element, self.samples).copy()}
+            if element in structure.switches
+            else outputs
+        )
+
+    def _own_outputs(self, element: Element) -> Block:
         by_batch: dict[int, list[int]] = {}
         for number, place in self.system.structure.terms.get(id(element), ()):
             by_batch.setdefault(number, []).append(place)
@@ -216,6 +226,13 @@ class Computed:
 
     def _impacts_block(self, _: None) -> Block:
         return self._log.impact_block(self.system.elements) if self._log else empty_table("impacts")
+
+    def _events_block(self, _: None) -> Block:
+        if self.notes is None:
+            return empty_table("events")
+        fired = self.notes.impacts[self.notes.impacts["rule"] < 0]
+        columns = {"time": fired["time"], "work": fired["force"][:, 0], "loss": fired["energy"]}
+        return {name: x.copy() for name, x in columns.items()} | {"name": fired["b"].astype(np.uint32)}
 
     def _contact_points_block(self, _: None) -> Block:
         return self._log.point_block(self.system.elements) if self._log else empty_table("contact_points")

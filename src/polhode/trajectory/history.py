@@ -23,7 +23,7 @@ class History(Protocol):
     - "coordinates", "accelerations" and "skin" of a body that deforms, and "field" of it and a name;
     - "energy", "gaps" and "gravity" of the whole model, whose item is None.
 
-    "impacts" and "contact_points" of the whole model are tables with a row for each of those.
+    "impacts", "contact_points" and "events" of the whole model are tables with a row for each of those.
     """
 
     t: Array
@@ -62,7 +62,7 @@ class Joined:
         if name == "contact_points":
             firsts = np.cumsum([0, *self._counts[:-1]], dtype=np.uint32)
             joined["sample"] += np.repeat(firsts, [len(block["sample"]) for block in blocks])
-        for key in {"work", "dissipated"} & joined.keys():
+        for key in {"work", "dissipated"} & joined.keys() if name != "events" else ():
             before = np.cumsum([0.0] + [block[key][-1] for block in blocks[:-1]])
             joined[key] += np.repeat(
                 before + (self._given if (name, key) == ("energy", "work") else 0), self._counts

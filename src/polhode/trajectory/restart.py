@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from polhode.errors import ModelError
+from polhode.symbolic.parameter import Parameter, by_name
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER, TIME
 from polhode.system.structure import Structure
@@ -20,6 +21,24 @@ class Restart:
     x: Array
     source: Structure | dict[str, Array]  # What x belongs to, or each element's places in it by key.
     memory: Callable[[], Memory] | None = None
+    changed: dict[str, float] = field(default_factory=dict)  # The parameters that its run has set, by name.
+
+    @classmethod
+    def of(cls, system: System, x: Array, memory: Callable[[], Memory] | None) -> "Restart":
+        """At the end of a run of the model as it is now."""
+        values = system.parameters_at(x)
+        named = by_name({p: p for p in values})
+        return cls(
+            x,
+            system.structure,
+            memory,
+            {name: values[p] for name, p in named.items() if values[p] != p._payload},
+        )
+
+    def carried(self, system: System) -> dict[Parameter, float]:
+        """Those of the system's parameters that take their values from it."""
+        named = by_name({p: p for p in system.parameters}) if self.changed else {}
+        return {named[name]: value for name, value in self.changed.items() if name in named}
 
     @property
     def places(self) -> dict[str, Array]:
@@ -27,6 +46,12 @@ class Restart:
 
     def onto(self, system: System) -> Array:
         """A whole state of the system. It may have other forces and joints, but must have the same bodies."""
+        x, values = self._moved_onto(system), system.parameters | self.carried(system)
+        for parameter, place in system.structure.held_parameters.items():
+            x[place] = values[parameter]
+        return x
+
+    def _moved_onto(self, system: System) -> Array:
         x, layout = system.as_built.copy(), system.layout
         x[TIME] = self.x[TIME]
         if self.source is system.structure:
@@ -36,6 +61,11 @@ class Restart:
         for key in own.keys() | wanted.keys():
             if key in own and key in wanted and len(own[key]) == len(wanted[key]):
                 x[wanted[key]] = self.x[own[key]]
+            elif key in own and key in wanted and key.startswith("sampled"):
+                raise ModelError(
+                    f"The state does not fit this model: the {key} has another size or delay. "
+                    "Give a state of this model."
+                )
             elif key.startswith("body"):
                 fault = (
                     "is not in the state"
@@ -60,7 +90,7 @@ def _places(structure: Structure) -> dict[str, Array]:
                 key = f"{element.kind} {element!r}"
                 unnamed[key] += 1
                 key += f" number {unnamed[key]}"
-            if len(own := structure.layout.places_of(element)):
+            if element.kind not in ("gauge", "parameter") and len(own := structure.layout.places_of(element)):
                 places[key] = own
         structure.derived["places"] = places
     return structure.derived["places"]

@@ -1,6 +1,6 @@
-"""The tables of impacts and contact points, and the forces between two parties that follow from them.
+"""The tables of impacts, contact points and events, and the forces between two parties that follow from them.
 
-`a`, `b` and `by` are numbers: 0 for the ground, and then the model's elements in turn.
+`a`, `b`, `by` and an event's `name` are numbers: 0 for the ground, and then the model's elements in turn.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from polhode.elements.element import Element
 from polhode.symbolic.parameter import value_of
 from polhode.trajectory.history import Block, History
 
-PARTIES = ("a", "b", "by")
+PARTIES = ("a", "b", "by", "name")
 _WIDTHS: dict[str, dict[str, tuple[int, ...]]] = {
     "impacts": {
         "time": (),
@@ -23,12 +23,13 @@ _WIDTHS: dict[str, dict[str, tuple[int, ...]]] = {
         "loss": (),
     },
     "contact_points": {"point": (3,), "normal": (3,), "force": (3,), "torque": (3,)},
+    "events": {"time": (), "work": (), "loss": ()},
 }
 TABLES = tuple(_WIDTHS)
 
 
 def empty_table(name: str) -> Block:
-    counted = (*PARTIES, "sample") if name == "contact_points" else PARTIES
+    counted = ("name",) if name == "events" else ("a", "b", "by", *["sample"] * (name == "contact_points"))
     return {key: np.zeros(0, np.uint32) for key in counted} | {
         key: np.zeros((0, *shape)) for key, shape in _WIDTHS[name].items()
     }

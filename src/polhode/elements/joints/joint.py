@@ -9,6 +9,7 @@ from polhode.arguments import Arguments
 from polhode.elements.connector import Connector
 from polhode.elements.equations import Equations, World
 from polhode.elements.frame import Frame
+from polhode.elements.marker import Marker
 from polhode.elements.node import Kind, Node, Unit
 from polhode.elements.readings import Reading
 from polhode.elements.turns import unwrapped, wound_as_built
@@ -49,6 +50,9 @@ class Joint(Connector):
 
     def _free(self, first: int) -> list[int]:
         return [i for i in range(3) if not self._locked[first + i]]
+
+    def _welded_ends(self) -> tuple[Marker, ...]:
+        return self._ends if all(self._locked) else ()
 
     def _coordinate_unit(self) -> str | None:
         return "m" if not self._free(3) else None if self._free(0) else "rad"

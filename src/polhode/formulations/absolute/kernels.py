@@ -23,7 +23,7 @@ def batch_kernel(batch: Batch, name: str, *, recorded: bool = False) -> Kernel:
         results = wanted.compute(fusion)
         accelerations = numbers_in([node.a for node in fusion.nodes])
         notes: dict[str, Any] = {"reads_a": depends(numbers_in(results), accelerations)}
-        if wanted.target in (Target.ROWS, Target.TURNS):
+        if wanted.target in (Target.ROWS, Target.TURNS, Target.HELD):
             outputs = [
                 (slot, i, x) for slot, values in results.items() for i, x in enumerate(numbers_in(values))
             ]
@@ -52,8 +52,8 @@ def target_columns(layout: Layout, batch: Batch, slots: Array, name: str) -> Arr
     wanted, law, terms = PASSES[name], batch.laws[0], np.arange(len(slots))[:, None]
     if wanted.target is Target.ROWS:
         return wanted.width * layout.row[slots]
-    if wanted.target is Target.TURNS:
-        return layout.q[slots] - layout.turns
+    if wanted.target in (Target.TURNS, Target.HELD):
+        return layout.q[slots] - (layout.turns if wanted.target is Target.TURNS else layout.held)
     first, each = {
         Target.MODES: (batch.first_mode, len(law.switches)),
         Target.RECORDS: (batch.first_record, len(law.callback_results)),

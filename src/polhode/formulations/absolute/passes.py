@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from polhode.compiler.derivatives import jacobian
+from polhode.elements.equations import Moment
 from polhode.elements.node import Kind
 from polhode.formulations.absolute.fusion import Fusion
 from polhode.symbolic.functions import below
@@ -22,6 +23,7 @@ class Target(Enum):
     ROWS = auto()  # {slot: an array of shape (rows of the node, `width`)}
     MATRIX = auto()  # {(slot, row, slot, column): value}
     TURNS = auto()  # {slot: values}
+    HELD = auto()
     MODES = auto()  # An array of the term's own, `width` numbers for each switch.
     RECORDS = auto()
     ACCOUNTS = auto()
@@ -97,6 +99,10 @@ def _has_rows(*kinds: Kind) -> Callable[[Law], bool]:
     return lambda law: any(law.nodes[slot].kind in kinds for slot in law.form["rows"])
 
 
+def _new_held(moment: Moment) -> Pass:
+    return Pass(Target.HELD, lambda f: f.placed(f.law.rows(Kind.HELD)), 1, lambda law: law.moment is moment)
+
+
 _CONSTRAINS = _has_rows(Kind.GAP, Kind.SLIP)
 
 PASSES = {
@@ -123,6 +129,9 @@ PASSES = {
     ),
     "power": Pass(Target.ACCOUNTS, lambda f: f.placed(f.law.ledger_rates), 2, lambda law: law.has_ledger),
     "turns": Pass(Target.TURNS, lambda f: f.placed(f.law.rows(Kind.TURNS)), 1, _has_rows(Kind.TURNS)),
+    "updates": _new_held(Moment.SAMPLE),
+    "reports": _new_held(Moment.OUTPUT),
+    "stored": Pass(Target.ACCOUNTS, lambda f: f.placed([f.law.energy, 0.0]), 2, lambda law: law.holds_energy),
     "switches": Pass(Target.MODES, lambda f: f.placed(f.law.switches), 2, lambda law: law.switches),
     "records": Pass(
         Target.RECORDS, lambda f: f.placed(f.law.callback_results), 1, lambda law: law.callback_results

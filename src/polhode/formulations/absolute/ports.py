@@ -142,7 +142,7 @@ class AbsolutePorts:
         system, layout = problem.system, problem.system.layout
         rows, columns, _ = problem.entries("mass", system.as_built)
         first, second = [layout.node_of_row[rows]], [layout.node_of_row[columns]]
-        tied = layout.kinds > Kind.ROTATION
+        tied = (layout.kinds > Kind.ROTATION) & (layout.kinds < Kind.HELD)
         for batch, given in zip(system.structure.batches, system.structure.node_slots, strict=True):
             law = batch.laws[0]
             resists = is_damped(law) or (springs and has_forces(law))
@@ -151,7 +151,8 @@ class AbsolutePorts:
                 slots[given < 0] = [
                     layout.slot_of(layout.combinations[k].sources[0]) for k in given[given < 0]
                 ]
-                first.append(np.repeat(slots[:, 0], slots.shape[1]))
+                slots = slots[:, layout.kinds[slots[0]] < Kind.HELD]  # Held values tie nothing together.
+                first.append(np.repeat(slots[:, :1], slots.shape[1]))
                 second.append(slots.ravel())
                 tied[slots] |= resists
         # A declared row may tie together what nothing else does.

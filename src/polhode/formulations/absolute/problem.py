@@ -62,10 +62,12 @@ class AbsoluteProblem(Problem):
     @cached_property
     def scaling(self) -> Scaling:
         def make() -> Scaling:
-            rows, columns, values = self.entries("mass", self.system.as_built)
+            rows, columns, values = self.entries("mass", self.all_active)
             derived = self.system.structure.derived
             if "islands" not in derived:
-                derived["islands"] = find_islands(self.layout, rows, columns)
+                islands, has_loops = find_islands(self.layout, rows, columns)
+                # A released constraint has a gradient of zero, as a redundant one has in effect.
+                derived["islands"] = islands, has_loops or bool(self.system.structure.switched_constraints)
             return scale(self.system, rows, columns, values, derived["islands"])
 
         return self.kept(Scaling, make)

@@ -37,7 +37,11 @@ class Blueprint:
         system = problem.system
         self.contacts: list[Any] = [element for element in system.elements if element.kind == "contact"]
         self.rows = declared_rows(problem)
-        self.pairs = find_pairs(system.elements, self.contacts)
+        self._structure = structure = system.structure
+        # The bodies of a joint that may be released collide, as those of none do.
+        self._lasting = [x for x in system.elements if x not in structure.switches]
+        self._overlapping: list[tuple[Element, Element]] = []
+        self.pairs = find_pairs(self._lasting, self.contacts)
         self.parts = parts = Parts(self.pairs.owners, self.pairs.groups)
         self.bodies = [owner for owner in self.pairs.owners if owner.kind == "body"]
         moving = parts.table[: parts.moving]
@@ -48,8 +52,8 @@ class Blueprint:
         self.rule_owners: list[Any] = []
         self.rules, self.stops = self._rules_and_stops(system)
         if has_links(self.pairs.owners):
-            overlapping = overlapping_links(self.geometry(g.Geometry), self.pairs.owners)
-            self.pairs = find_pairs(system.elements, self.contacts, overlapping)
+            self._overlapping = overlapping_links(self.geometry(g.Geometry), self.pairs.owners)
+            self.pairs = find_pairs(self._lasting, self.contacts, self._overlapping)
             del self._has_pairs
 
     def _rules_and_stops(self, system: System) -> tuple[Any, Any]:
@@ -154,7 +158,7 @@ class Blueprint:
             rule_of=pairs.rule_of,
             exceptions=pairs.exceptions,
             owners=len(pairs.owners),
-            stops=self.stops,
+            stops=self.stops.copy(),
             stop_count=len(self.stops),
             size=self.size,
             slop=_SLOP * self.size,
@@ -175,6 +179,18 @@ class Blueprint:
             convex=convex.collide_convex.address if general else 0,
             boxes=boxes.collide_boxes.address if np.count_nonzero(kinds == g.BOX) > 1 else 0,
         )
+
+    def activate(self, geometry: g.Geometry, x: Array) -> None:
+        """Leave out the rules and the rows whose elements are released at x."""
+        structure = self._structure
+        if not structure.switches:
+            return
+        idle = {element for element in structure.switches if not structure.active(element, x)}
+        if any(contact in structure.switches for contact in self.contacts):
+            pairs = find_pairs(self._lasting, self.contacts, self._overlapping, idle)
+            geometry.rule_of, geometry.exceptions, geometry.pair_count = pairs.rule_of, pairs.exceptions, -1
+        is_off = np.array([owner in idle for owner in self.rule_owners], dtype=int)
+        geometry.stops["is_off"] = is_off[geometry.stops["rule"]]
 
     def sides(self, key: int, port_b: int) -> tuple[Any, Any]:
         """The two elements that a point lies between."""

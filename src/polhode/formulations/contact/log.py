@@ -20,7 +20,7 @@ class Log:
     def __init__(self, system: System, notes: Notes) -> None:
         self.blueprint, self.impacts, self.forces, self.sample = (
             blueprint_of(system),
-            notes.impacts,
+            notes.impacts[notes.impacts["rule"] >= 0],
             notes.forces,
             notes.sample,
         )

@@ -19,7 +19,7 @@ def has_contact(system: System) -> bool:
 
 @dataclass
 class Notes:
-    """The forces are listed by `sample`, the number of their output time."""
+    """The forces are listed by `sample`, the number of their output time. Events are among the impacts."""
 
     impacts: Array
     forces: Array

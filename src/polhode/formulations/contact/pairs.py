@@ -1,12 +1,13 @@
 """Which shapes collide, and by which rule."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, filterfalse
 from typing import Any
 
 import numpy as np
 
+from polhode.elements.element import Element
 from polhode.symbolic.scalar import Array
 
 Block = tuple[list[int], ...]  # Two lists of owners: all the pairs of one from each.
@@ -78,9 +79,12 @@ def _is_wide(block: Block) -> bool:
 
 
 def find_pairs(
-    elements: Sequence[Any], contacts: Sequence[Any], overlapping: Iterable[Sequence[Any]] = ()
+    elements: Sequence[Any],
+    contacts: Sequence[Any],
+    overlapping: Iterable[Sequence[Any]] = (),
+    idle: Collection[Element] = (),
 ) -> Pairs:
-    """The `overlapping` pairs of bodies follow only the rules that name just those two."""
+    """The `overlapping` pairs of bodies follow only the rules that name just those two. `idle` rules apply to none."""
     owners = _owners(elements, contacts)
     place, count = {id(owner): k for k, owner in enumerate(owners)}, len(owners)
 
@@ -104,6 +108,8 @@ def find_pairs(
     rule_of = np.full((groups.max(initial=-1) + 1,) * 2, -1, dtype=np.int64)
     own_rule = np.full(len(keys), -1, dtype=np.int64)
     for number, contact in enumerate(contacts):
+        if contact in idle:
+            continue
         applies = np.full(rule_of.shape, not contact.between)
         for block in filter(None, (between[number], *wide[number])):
             a, b = (np.unique(groups[side]) for side in block)

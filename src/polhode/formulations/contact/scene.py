@@ -96,7 +96,7 @@ def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays:
         "slip_power": np.zeros(layout.a - layout.ledger),
         "culprit": Point.table(1),
         "impacts": s.Note.table(room // 8 + 2 * room),
-        "forces": s.Note.table(room // 8 + 2 * room),
+        "forces": s.Note.table(room // 8 + 3 * room),
     }
     for name, value in fields.items():
         setattr(scene, name, value)

@@ -43,6 +43,8 @@ class Articulation:
 
     def __init__(self, system: System) -> None:
         self.topology = topology = Topology(system.elements)
+        for element in system.structure.switched_constraints:
+            raise NoTreeError(f"{element!r} is engaged or released by an Event")
         if topology.closing:
             raise NoTreeError(f"{topology.closing[0]!r} closes a loop")
         terms = attached_terms(system, topology, only=_is_a_constraint)

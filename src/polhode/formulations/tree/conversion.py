@@ -21,8 +21,8 @@ class Conversion(Passes):
         own, whole = self.layout, self.whole
         return [
             (slice(0, HEADER), slice(0, HEADER)),
-            (slice(own.v + own.moving_rows, own.offsets), slice(whole.v + whole.moving_rows, whole.modes)),
-            (slice(own.modes, own.limit_guards), slice(whole.modes, whole.records)),
+            (slice(own.v + own.moving_rows, own.offsets), slice(whole.v + whole.moving_rows, whole.held)),
+            (slice(own.held, own.limit_guards), slice(whole.held, whole.records)),
             (slice(own.records, own.a), slice(whole.records, whole.a)),
         ]
 
@@ -42,8 +42,8 @@ class Conversion(Passes):
         x, equations, whole, sample = self.x, self.equations, self.whole, zeros(self.whole.a)
         for own, theirs in self._shared():
             sample[theirs] = x[own]
-        sample[whole.turns : whole.modes] = self.turns()[: whole.modes - whole.turns]
-        angles = iter(x[self.layout.offsets : self.layout.modes : 2] + self._hinge_angles(equations.q))
+        sample[whole.turns : whole.held] = self.turns()[: whole.held - whole.turns]
+        angles = iter(x[self.layout.offsets : self.layout.held : 2] + self._hinge_angles(equations.q))
         for number, member in enumerate(self.tree.members):
             frame = self.center(number)
             if member.is_spatial:
@@ -82,7 +82,7 @@ class Conversion(Passes):
                 state = self._joint_state(member, inboard, outboard, sample)
             for row, coordinate, rate in zip(member.rows, *state, strict=True):
                 q[row], v[row] = coordinate, rate
-        x[layout.offsets : layout.modes : 2] = np.array(angles, dtype=object) - self._hinge_angles(q)
+        x[layout.offsets : layout.held : 2] = np.array(angles, dtype=object) - self._hinge_angles(q)
         for row in np.flatnonzero(~self.tree.is_free).tolist():  # Only what the time drives is theirs.
             q[row], v[row] = (own[row] - self.equations.followed(row, own) for own in (q, v))
         quaternions = [part for R in q[layout.plain_rows :: 3] for part in quaternion_of(R)]

@@ -1,6 +1,6 @@
 """Where each number of a tree's state lies.
 
-    header | q | v | turns | offsets | modes | limit guards | hold guards | holds | slacks | records | ledger | a
+    header | q | v | turns | offsets | held | modes | limit guards | hold guards | holds | slacks | records | ledger | a
 
 The parts that `system.layout` has too are the same there. An offset is a planar body's angle less those of its
 hinges. A guard is a switch that keeps its mode while a limit is clear, or while a hold stays as it is. The rows are
@@ -37,8 +37,9 @@ class TreeLayout:
         self.rows = len(self.system_rows)
         self.v = HEADER + topology.plain + (moving - topology.plain) // 3 * 4
         self.turns = self.v + self.state_rows
-        self.offsets = self.turns + whole.modes - whole.turns
-        self.modes = self.offsets + 2 * offsets  # In pairs, as the turns are, with a rate of zero.
+        self.offsets = self.turns + whole.held - whole.turns
+        self.held = self.offsets + 2 * offsets  # In pairs, as the turns are, with a rate of zero.
+        self.modes = self.held + whole.modes - whole.held
         self.limit_guards = self.modes + whole.records - whole.modes
         self.hold_guards = self.limit_guards + limits
         self.holds = self.hold_guards + holds

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from polhode.compiler.derivatives import derivatives, jacobian
-from polhode.elements.equations import World
+from polhode.elements.equations import Moment, World
 from polhode.elements.frame import Frame
 from polhode.elements.node import Kind
 from polhode.formulations.tree.equations import Feed, TreeEquations, add_symmetric
@@ -70,7 +70,10 @@ class Passes:
         x, layout, nodes = self.x, self.layout, []
         for slot, node in zip(term.nodes, term.law.nodes, strict=False):
             rows = np.array(layout.rows_at(slot), dtype=int)
-            q = x[layout.turns + self.turn_places(slot)] if node.kind is Kind.TURNS else zeros(0)
+            first = (
+                layout.turns if node.kind is Kind.TURNS else layout.held - self.whole.held + self.whole.turns
+            )
+            q = x[first + self.turn_places(slot)] if node.kind >= Kind.TURNS else zeros(0)
             is_state = node.kind is Kind.STATE
             a = zeros(len(node.a)) if is_state or not len(rows) else x[layout.a + rows]
             nodes.append((q, x[layout.v + rows] if is_state else zeros(0), a))
@@ -269,7 +272,7 @@ class Passes:
 
     def turns(self) -> Array:
         layout, equations = self.layout, self.equations
-        turns = np.r_[zeros(layout.offsets - layout.turns), self.x[layout.offsets : layout.modes]]
+        turns = np.r_[zeros(layout.offsets - layout.turns), self.x[layout.offsets : layout.held]]
         for member in self.tree.topology.member_of_joint.values():
             joint = member.joint
             hinges = member.rows[len(joint._free(0)) : joint._drivable()]
@@ -278,6 +281,28 @@ class Passes:
         for slot, values in self._stated(Kind.TURNS):
             turns[self.turn_places(slot)] = values
         return turns
+
+    def _new_held(self, moment: Moment) -> Array:
+        whole, values = self.whole, zeros(self.layout.modes - self.layout.held)
+        for feed in self._feeds:
+            rows = mechanics_of(feed.term.law).rows(Kind.HELD) if feed.term.law.moment is moment else {}
+            for slot, own in self.equations.of(feed, rows).items():
+                values[self.turn_places(feed.term.nodes[slot]) + whole.turns - whole.held] = own
+        return values
+
+    def updates(self) -> Array:
+        return self._new_held(Moment.SAMPLE)
+
+    def reports(self) -> Array:
+        return self._new_held(Moment.OUTPUT)
+
+    def stored(self) -> Array:
+        stored = zeros(self.layout.a - self.layout.ledger).reshape(-1, 2)
+        for feed in self._feeds:
+            if feed.term.law.holds_energy:
+                energy = self.equations.of(feed, mechanics_of(feed.term.law).energy)
+                stored[self._own(feed.term, "first_account", 1), 0] = energy
+        return stored.ravel()
 
     def records(self) -> Array:
         records = zeros(self.layout.ledger - self.layout.records)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from polhode.compiler.kernel import Kernel
+from polhode.elements.equations import Moment
 from polhode.elements.node import Unit
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.problem import NO_PLAN, Ports, Problem
@@ -161,7 +162,9 @@ class TreeProblem(Problem):
             "gaps": tree.closing,
             "driven": tree.may_jump,
             "power": layout.a - layout.ledger,
-            "turns": layout.modes - layout.turns,
+            "turns": layout.held - layout.turns,
+            "updates": any(term.law.moment is Moment.SAMPLE for term in tree.terms),
+            "stored": any(term.law.holds_energy for term in tree.terms),
             "switches": layout.hold_guards - layout.modes,
             "hold_guards": tree.holds,
             "efforts": tree.holds,

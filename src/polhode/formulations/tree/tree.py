@@ -18,6 +18,7 @@ from polhode.formulations.tree.rows import Dependence, TreeRow
 from polhode.formulations.tree.terms import Attached, attached_terms
 from polhode.formulations.tree.topology import NoTreeError, Topology
 from polhode.runtime.linalg.ordering import Sparsity
+from polhode.symbolic.parameter import parameters_in
 from polhode.symbolic.scalar import Array, Real, Scalar
 from polhode.symbolic.tree import numbers_in
 from polhode.system.system import System
@@ -36,6 +37,8 @@ class Tree:
 
     def __init__(self, system: System) -> None:
         self.structure, self.topology = system.structure, Topology(system.elements)
+        for element in system.structure.switched_constraints:
+            raise NoTreeError(f"{element!r} is engaged or released during the run")
         self.has_shapes = any(element.kind == "contact" for element in system.elements)
         # A driver's work includes that against contact forces, which only its multiplier would know of.
         self._attach(system, binds_drivers=not self.has_shapes)
@@ -68,6 +71,9 @@ class Tree:
             return x
 
         self._with(listed)
+        for parameter in parameters_in(self.numbers):
+            if parameter in system.structure.held_parameters:
+                raise NoTreeError(f"{parameter!r} changes its bodies during the run")
         self.data_size = len(self.numbers) + sum(len(term.law.sources) for term in self.terms)
         self.data_size += self.layout.moving_rows + 1
         self.identity = hashlib.sha256(repr((self._outline(), pattern)).encode()).hexdigest()
@@ -119,7 +125,7 @@ class Tree:
                 for b in (batches[term.batch] for term in self.terms)
             ],
             [array.tolist() for array in (whole.kinds, whole.q, whole.row)],
-            (whole.records, whole.ledger, whole.a),
+            (whole.held, whole.modes, whole.records, whole.ledger, whole.a),
         )
 
     def _with(self, put: Callable[[Real, bool], Real]) -> Placed:

@@ -27,7 +27,7 @@ from polhode.trajectory.history import Block, History
 from polhode.trajectory.recorded import Recorded
 from polhode.trajectory.restart import Restart
 from polhode.trajectory.stacks import ELEMENT_BLOCKS, MODEL_BLOCKS, Stack, Stored, Stretch
-from polhode.trajectory.touches import TABLES
+from polhode.trajectory.touches import TABLES, empty_table
 
 if TYPE_CHECKING:
     from h5py import Dataset, File, Group
@@ -162,13 +162,13 @@ def _extend(group: "Group", path: str, values: Array, chunk_rows: int) -> None:
 
 
 def shorten(history: "Group", count: int, points: int) -> None:
-    """Keep the first `count` samples, which have so many contact `points`, and all impacts."""
+    """Keep the first `count` samples, which have so many contact `points`, and all impacts and events."""
     import h5py
 
     paths: list[str] = []
     history.visit(paths.append)
     for path in paths:
-        kept = path.startswith("impacts/") or path.endswith(_MEMBERS)
+        kept = path.startswith(("impacts/", "events/")) or path.endswith(_MEMBERS)
         if not kept and isinstance(item := history[path], h5py.Dataset) and item.chunks:
             item.resize(points if path.startswith("contact_points/") else count, axis=0)
 
@@ -179,9 +179,8 @@ def _write_restart(group: "Group", restart: Restart) -> None:
     write_block(group, ".", {"x": restart.x})
     write_block(group, "memory", arrays)
     others = {name: x for name, x in memory.items() if name not in arrays}
-    write_json(
-        group, "notes", {"places": {key: x.tolist() for key, x in restart.places.items()}, "memory": others}
-    )
+    places = {key: x.tolist() for key, x in restart.places.items()}
+    write_json(group, "notes", {"places": places, "memory": others, "changed": restart.changed})
 
 
 def read(path: Path) -> Contents:
@@ -249,9 +248,10 @@ def contents_of(arrays: Arrays, elements: Sequence[Element], parameters: dict[Pa
     del facts["elements"]
 
     def recorded(group: str) -> Recorded:
-        # The files of release 0.1 state gravity once, and not at each time.
+        # The files of release 0.1 state gravity once, and not at each time, and have no events.
         gravity = np.broadcast_to(np.array(facts["gravity"], dtype=float), (len(arrays[f"{group}/t"]), 3))
-        whole: Arrays = {f"{group}/gravity/acceleration": gravity, **arrays}
+        none = {f"{group}/events/{key}": x for key, x in empty_table("events").items()}
+        whole: Arrays = {f"{group}/gravity/acceleration": gravity, **none, **arrays}
         return Recorded(*_stacks(whole, group, len(elements)), elements, parameters)
 
     final = recorded("final")
@@ -266,7 +266,10 @@ def restart_in(arrays: Arrays) -> Restart:
     if not all(np.isfinite(x[own]).all() for own in places.values()):
         raise ValueError("its state is not finite")
     memory = notes["memory"] | block_in(arrays, "restart/memory/")
-    return Restart(x, places, memory.copy if memory else None)
+    changed = {str(name): float(value) for name, value in notes.get("changed", {}).items()}
+    if not np.isfinite([*changed.values()]).all():
+        raise ValueError("its parameters are not finite")
+    return Restart(x, places, memory.copy if memory else None, changed)
 
 
 def _stacks(arrays: Arrays, group: str, elements: int) -> tuple[Array, list[Stack]]:

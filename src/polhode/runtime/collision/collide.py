@@ -135,7 +135,7 @@ def _add_stops(g: Geometry) -> None:
         stop = g.stops[k]
         port, p = g.ports[stop.port], g.points[g.point_count]
         gap = dot(port.position, stop.normal) - stop.height
-        if gap <= port.margin and not stop.is_brake:
+        if gap <= port.margin and not (stop.is_brake or stop.is_off):
             p.key, p.a, p.b, p.rule, p.span = k - g.stop_count, 0, stop.port, stop.rule, g.size
             p.gap, p.normal, p.position, p.axis = gap, stop.normal, port.rotation[0], port.rotation[1]
             p.lever_a = p.lever_b = filled(0.0)

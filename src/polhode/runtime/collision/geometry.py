@@ -129,6 +129,7 @@ class Stop(Row):
     slack: int  # Where in x its guard's slack lies; 0 if it has no guard.
     hold: int  # -1 unless a smooth method can hold it.
     is_brake: int
+    is_off: int  # Whether its element is released.
 
 
 class Point(Row):

@@ -216,6 +216,7 @@ def _settle_modes(n: Cones, iterations: int, unbalanced: float, at_start: bool) 
         math.inf,
         math.inf,
     )
+    is_sure = n.rounds > 1  # A pile's step has one round, and does better to take every chance here.
     for iteration in range(iterations + 1):
         error = _choose_modes(n, boost)
         if at_start and not iteration:
@@ -225,9 +226,9 @@ def _settle_modes(n: Cones, iterations: int, unbalanced: float, at_start: bool) 
         if n.error <= n.tolerance or (stalls and used == _MOST_BOOST and n.error < n.nearly * allowed):
             return True
         best = min(best, error) if iteration or not at_start else best
-        if error == math.inf or iteration == iterations or error > _WILD * best:
+        if error == math.inf or iteration == iterations or (error > _WILD * best and is_sure):
             break
-        if n.switched > 1:
+        if n.switched > 1 and is_sure:
             _close_deepest(n)
         is_balanced = iteration > 0 and unbalanced < 0.1 * allowed
         if not is_balanced:

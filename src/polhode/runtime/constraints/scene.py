@@ -109,9 +109,9 @@ class Island(Row):
 class Note(Row):
     """An impact or a force, for the result."""
 
-    time: float
+    time: float  # For a force, the number of its sample.
     key: int
-    rule: int
+    rule: int  # -1 for an Event, whose number is `b`, and whose work is the first part of `force`.
     b: int
     position: Vector
     normal: Vector

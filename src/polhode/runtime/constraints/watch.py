@@ -271,7 +271,7 @@ def _strike(run: ContactRun) -> None:
 
 @Entry
 def watch(run: ContactRun, request: int) -> int:
-    s = run.scene
+    s, noted = run.scene, run.scene.force_count
     if request == WATCH:
         _watch(run)
     elif request == PREPARE:
@@ -284,5 +284,7 @@ def watch(run: ContactRun, request: int) -> int:
         note_holds(run)
     else:
         _try(run)
+    for k in range(noted, s.force_count):
+        s.forces[k].time = run.work.sampled  # Two samples may have one time.
     run.work.fault, run.work.pause = s.fault, max(s.impact_count, s.force_count) >= s.model.log_room
     return 0

@@ -5,14 +5,17 @@ Output times never enter the choice of steps. A step that passes one is interpol
 
 import math
 
+from polhode.runtime.core.clocks import CHANGED, NOT_A_NUMBER
 from polhode.runtime.core.dynamics import EPSILON, accelerate, largest_gap, project, rounding
 from polhode.runtime.core.events import hold_modes, interpolate
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, flush_subnormals
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.run import (
     DONE,
+    FOR_CONDITIONS,
     IMPACT,
     NOTE,
+    ON_STEP,
     PREPARE,
     SHORTEN,
     START,
@@ -21,14 +24,19 @@ from polhode.runtime.core.run import (
     WATCH,
     Run,
     set_weights,
+    time_slack,
     top_rate,
 )
 from polhode.system.header import HOLD, LOCKED, SIGN, TIME
 
-RESTART = -1  # A request: begin afresh from x1. Any other is the number of attempts to make before pausing.
+# Requests. Any other is the number of attempts to make before pausing.
+RESTART = -1  # Begin afresh from x1.
+CHANGE = -2  # From `change_time` on, which lies in the last step, hold the values in `updates`.
 FINISHED, PAUSED, STOPPED, SWITCH_METHOD, STUCK, TOO_FAST, CHATTERING, JUMPED, CONTACT_FAULT = range(9)
 FASTER = 9  # The ledger is due for an audit.
 TOUCHED = 10  # x1 is at a limit, and the run has no contacts yet. Give it them, and restart.
+TRIGGERED = 11  # An Event is to act at x1.
+NO_SAMPLE = 12  # The function of the clock `last_switch` gave NaN.
 _GOING = -1
 
 NEAR_SINGULAR = 100.0  # Times the usual 1/σ².
@@ -39,7 +47,6 @@ _EVENT_RUN = 50  # So many events in as many steps may be chatter.
 _CHATTER = 1e-3  # Of a step: they are, if they all fit in this.
 _ENDS_ONLY = 3  # The order of the estimates of the methods with no inner stages.
 _SAME_EVENT = 1e-6  # Of a step: two events so close are one, or chatter.
-_ON_STEP = 1e-9  # Of a fixed step: a time so near its end differs by rounding.
 _UNHELD_TRAVEL = 1e-6  # Of the model's size. A step with free switches could leap over more unseen.
 # A function of time gets a look at least every 2 % of the time so far, or every 10 ms.
 _LOOK_SHARE, _LOOK_INTERVAL = 0.02, 0.01
@@ -59,8 +66,8 @@ _POSITION_JUMP, _VELOCITY_JUMP, _TOLERANCES = 1e-6, 1e-4, 1e3
 def _count_turns(run: Run, x: Floats) -> float:
     """Bring the angles' whole turns up to date, and give the fastest rate among them."""
     d, found, fastest = run.dynamics, run.work.scratch, 0.0
-    evaluate(run.model.turn_plan, x, found[: d.modes - d.turns])
-    turns = x[d.turns : d.modes]
+    evaluate(run.model.turn_plan, x, found[: d.held - d.turns])
+    turns = x[d.turns : d.held]
     for i in range(0, len(turns), 2):
         rate = found[i + 1]
         if max(abs(turns[i + 1]), abs(rate)) > fastest:
@@ -153,12 +160,14 @@ def _restart(run: Run, after_event: bool) -> int:
         return STUCK
     if not (model.keeps_grid and state.at_event):
         state.origin, state.taken = x[TIME], 0
-    elif x[TIME] < state.origin + (state.taken - _ON_STEP) * state.fixed_step:
+    elif x[TIME] < state.origin + (state.taken - ON_STEP) * state.fixed_step:
         state.taken -= 1
     state.reached, state.at_event, state.last_h, state.factorized_h = x[TIME], 0, 0.0, 0.0
     _note_speeds(run)
     if model.contacts:
         enter(model.contacts, run, PREPARE)
+    if model.gauged & FOR_CONDITIONS:  # The contacts' forces are known only now.
+        hold_modes(run, x)
     evaluate(d.power_plan, x, state.power1)
     copy(x, state.x0)
     enter(model.method, run, START)
@@ -166,13 +175,29 @@ def _restart(run: Run, after_event: bool) -> int:
 
 
 @compiled
+def _last_wanted(run: Run) -> int:
+    return len(run.work.times) - 1 - run.work.spare
+
+
+@compiled
+def _next_stop(run: Run) -> float:
+    """The time that no step may pass."""
+    alarm, end = run.state.alarm, run.work.times[_last_wanted(run)] if run.work.ends_on_samples else math.inf
+    return end if end + time_slack(run, end) < alarm else alarm
+
+
+@compiled
 def _fixed_step(run: Run) -> int:
     """To the next point of the grid, or part of the way if the method asks for that."""
     state, work, t = run.state, run.work, run.state.x0[TIME]
     step, end = state.fixed_step, state.origin + (state.taken + 1) * state.fixed_step
+    stop = _next_stop(run)
+    is_whole = stop > end - _SAME_EVENT * step
+    if stop < end + _SAME_EVENT * step and (stop == state.alarm or abs(stop - end) > time_slack(run, end)):
+        end = stop
     rest, outcome = step if abs(end - t - step) < _SAME_EVENT * step else end - t, SHORTEN
     while outcome == SHORTEN:
-        parts = max(math.ceil(rest / state.next_h - _ON_STEP), 1)
+        parts = max(math.ceil(rest / state.next_h - ON_STEP), 1)
         copy(state.x0, state.x1)
         state.h, state.dense = rest / parts, 0
         state.x1[TIME] = end if parts == 1 else t + state.h
@@ -183,7 +208,7 @@ def _fixed_step(run: Run) -> int:
     if state.h * _count_turns(run, state.x1) > math.pi:
         return TOO_FAST
     _note_speeds(run)
-    state.taken += state.x1[TIME] == end
+    state.taken += is_whole and state.x1[TIME] == end
     return _GOING
 
 
@@ -191,7 +216,7 @@ def _fixed_step(run: Run) -> int:
 def longest_step(run: Run, t: float) -> float:
     """Nothing announces a change in a function of time, so a model at rest must keep looking."""
     looking = max(_LOOK_SHARE * abs(t), _LOOK_INTERVAL) if run.model.reads_time else math.inf
-    return min(run.state.max_step, looking)
+    return min(run.state.max_step, looking, _next_stop(run) - t)
 
 
 @compiled
@@ -200,8 +225,10 @@ def _adaptive_step(run: Run) -> int:
     d, model, state, work = run.dynamics, run.model, run.state, run.work
     x0, x1, t = state.x0, state.x1, state.x0[TIME]
     dodges, before_dodging, calm, longest = 0, 0.0, state.calm_strain, longest_step(run, t)
+    stop, planned = _next_stop(run), state.next_h
     while True:
         x1[TIME] = t + min(state.next_h, longest)
+        x1[TIME] = stop if x1[TIME] + time_slack(run, x1[TIME]) >= stop else x1[TIME]
         state.h = h = x1[TIME] - t
         state.dense, d.least_strain, d.most_strain = 0, calm, 0.0
         if not x1[TIME] > t or (work.retry and h < 4 * EPSILON * max(abs(t), 1e-20)):
@@ -225,6 +252,10 @@ def _adaptive_step(run: Run) -> int:
             factor = min(factor, _LARGEST_TURN / max(turn, h * _note_speeds(run)))
             keeps = model.holds_step and _WORTH_A_FACTORIZATION[0] < factor < _WORTH_A_FACTORIZATION[1]
             state.next_h = max(h if keeps else h * factor, min(before_dodging, 2 * h))
+            if (
+                x1[TIME] == stop and factor > 1
+            ):  # A step that was cut short says nothing against a longer one.
+                state.next_h = max(state.next_h, planned)
             state.calm_strain = d.most_strain
             state.taken += 1
             return _GOING
@@ -284,10 +315,18 @@ def _weigh_method(run: Run) -> None:
 def _after_step(run: Run) -> int:
     model, state, work = run.model, run.state, run.work
     work.steps, state.reached, state.last_h = work.steps + 1, state.x1[TIME], state.h
-    if model.scan:
-        _find_event(run)
-    if model.contacts:
+    if (
+        model.keeps_grid and model.gauged & FOR_CONDITIONS
+    ):  # A time step's forces are known once it is watched.
         enter(model.contacts, run, WATCH)
+        impact, until = state.at_event, state.reached
+        _find_event(run)
+        state.at_event = impact if impact and state.reached == until else state.at_event
+    else:
+        if model.scan:
+            _find_event(run)
+        if model.contacts:
+            enter(model.contacts, run, WATCH)
     if state.events_in_a_row >= _EVENT_RUN and state.h < _CHATTER * state.event_h:
         return CHATTERING
     if not state.at_event:
@@ -319,9 +358,65 @@ def _pass_event(run: Run) -> int:
 
 
 @compiled
+def _note_stored(run: Run) -> None:
+    if len(run.model.stored_plan):
+        evaluate(run.model.stored_plan, run.state.x1, run.work.stored[0])
+
+
+@compiled
+def _go_on_changed(run: Run, is_cut: bool) -> int:
+    """x1 has new held values. Book as work what they have done to the energy."""
+    model, state, stored = run.model, run.state, run.work.stored
+    if len(model.stored_plan):
+        evaluate(model.stored_plan, state.x1, stored[1])
+        for i in range(stored.shape[1]):
+            state.x1[run.dynamics.ledger + i] += stored[1, i] - stored[0, i]
+    if state.at_event:
+        return _GOING
+    if is_cut or not (model.keeps_grid and state.fixed_step):
+        return _restart(run, False)
+    if model.scan:  # A time step takes its forces afresh, and needs no start.
+        hold_modes(run, state.x1)
+    return _GOING
+
+
+@compiled
+def _tick(run: Run) -> int:
+    _note_stored(run)
+    outcome = enter(run.model.tick, run, 0)
+    return (
+        NO_SAMPLE if outcome == NOT_A_NUMBER else _go_on_changed(run, False) if outcome == CHANGED else _GOING
+    )
+
+
+@compiled
+def _change(run: Run) -> int:
+    d, state, t = run.dynamics, run.state, run.work.change_time
+    is_cut = abs(t - state.x1[TIME]) > time_slack(run, t)
+    if is_cut:
+        interpolate(run, t)
+        copy(run.work.probe, state.x1)
+        state.at_event = 0
+    _note_stored(run)
+    copy(run.work.updates, state.x1[d.held : d.modes])
+    return _go_on_changed(run, is_cut)
+
+
+@compiled
+def _is_triggered(run: Run) -> bool:
+    """Whether an Event's condition has turned true. Those that are false may do so again."""
+    x, triggers, found = run.state.x1, run.model.triggers, False
+    for k in range(len(triggers)):
+        met, held_before = triggers[k, 0], triggers[k, 1]
+        x[held_before] *= x[met]
+        found |= x[met] > x[held_before]
+    return found
+
+
+@compiled
 def _sample(run: Run, t: float) -> None:
     d, state, work, x = run.dynamics, run.state, run.work, run.work.probe
-    on_step = abs(t - state.x1[TIME]) <= _ON_STEP * state.fixed_step
+    on_step = abs(t - state.x1[TIME]) <= time_slack(run, t)
     interpolate(run, state.x1[TIME] if on_step else t)
     if not on_step and d.rows > d.states and largest_gap(d, x) > 1e3 * rounding(d, x):
         project(d, x)
@@ -337,15 +432,22 @@ def _sample(run: Run, t: float) -> None:
 @compiled
 def _advance(run: Run, request: int) -> int:
     model, state, work = run.model, run.state, run.work
-    if request == RESTART:
-        state.at_event, state.stride = 0, math.inf
-        status = _restart(run, False)
+    if request < 0:
+        if request == RESTART:
+            state.at_event, state.stride, state.alarm = (
+                0,
+                math.inf,
+                state.x1[TIME] if model.tick else math.inf,
+            )
+        status = _restart(run, False) if request == RESTART else _change(run)
         return FINISHED if status == _GOING else status
-    status, last = _GOING, len(work.times) - 1
+    status, last = _GOING, _last_wanted(run)
     while status == _GOING:
-        while (
-            work.sampled <= last and work.times[work.sampled] <= state.reached + _ON_STEP * state.fixed_step
-        ):
+        # At a clock's instant, a sample shows the new value.
+        slack = time_slack(run, state.reached)
+        is_due = state.alarm <= state.reached + slack
+        until = state.reached - slack - 1e-300 if is_due else state.reached + slack
+        while work.sampled <= last and work.times[work.sampled] <= until:
             if work.pause:
                 return PAUSED
             _sample(run, work.times[work.sampled])
@@ -357,6 +459,10 @@ def _advance(run: Run, request: int) -> int:
             return PAUSED
         elif state.at_event:
             status = _pass_event(run)
+        elif is_due:
+            status = _tick(run)
+        elif _is_triggered(run):
+            return TRIGGERED
         elif model.stop_switch >= 0 and state.x1[run.dynamics.modes + model.stop_switch]:
             status = STOPPED
         elif state.suspicion >= state.patience or state.handover:

@@ -23,6 +23,7 @@ class Dynamics(Record):
     rows: int
     v: int
     turns: int
+    held: int
     modes: int
     holds: int
     records: int
@@ -60,7 +61,7 @@ def rounding(d: Dynamics, x: Floats) -> float:
     reach = 1.0
     for i in range(d.plain):
         reach = max(reach, abs(x[HEADER + i]) * d.inverse_unit[i])
-    for i in range(d.turns, d.modes, 2):
+    for i in range(d.turns, d.held, 2):
         if x[i + 1]:  # What is only remembered, and has no rate, may have any size and adds no noise.
             reach = max(reach, abs(x[i]))
     return EPSILON * reach

@@ -8,7 +8,7 @@ import math
 
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate
 from polhode.runtime.core.record import Floats
-from polhode.runtime.core.run import INTERPOLATE, Run
+from polhode.runtime.core.run import FOR_CONDITIONS, INTERPOLATE, Run, sense
 from polhode.system.header import LOCKED, TIME
 
 # The rows of `switches`. The last has, for each margin, the halvings that it caused and its latest slope.
@@ -30,6 +30,7 @@ _CONCAVE_SAFETY = 1.5  # From 1 on, a concave bend cannot cancel the kink of a p
 def hold_modes(run: Run, x: Floats) -> None:
     """Put every switch in the mode that it has at x."""
     x[LOCKED] = 0.0
+    sense(run, x, FOR_CONDITIONS)
     evaluate(run.model.switch_plan, x, run.work.switches[_START])
     _take_modes(run, run.work.switches[_START], x)
     x[LOCKED] = 0.0 if run.state.fixed_step else 1.0
@@ -55,6 +56,7 @@ def _changed(run: Run, t: float, found: Floats, first: int) -> int:
     """A switch, from `first` on, that has left its mode at time t; or -1."""
     d = run.dynamics
     interpolate(run, t)
+    sense(run, run.work.probe, FOR_CONDITIONS)
     evaluate(run.model.switch_plan, run.work.probe, found)
     for k in range(first, d.holds - d.modes):
         if found[2 * k] != run.state.x0[d.modes + k]:
@@ -114,16 +116,10 @@ def _bisect(run: Run, before: float, after: float, switch: int, first: int) -> t
 
 
 @compiled
-def _first_located(run: Run) -> int:
-    """The first of the switches whose changes a fixed step locates too."""
-    return run.model.stop_switch if run.model.stop_switch >= 0 else run.model.limit_guards
-
-
-@compiled
 def _first_event(run: Run, any_change: bool) -> float:
     """The first time in the last step with a changed mode, to the last bit; infinity if there is none.
 
-    Without `any_change` only the stop and the guards count, and they are tested wherever another switch changes.
+    Without `any_change` only the conditions and the guards count, and they are tested wherever another switch changes.
     """
     start, middle, end = run.work.switches[_START], run.work.switches[_MIDDLE], run.work.switches[_END]
     t, t1, longest, passed = run.state.x0[TIME], run.state.x1[TIME], _LONGEST_STRIDE * run.state.h, 0
@@ -134,7 +130,7 @@ def _first_event(run: Run, any_change: bool) -> float:
     _begin_at(run, t)
     while t < t1:
         far = min(max(t + stride, t * (1 + math.copysign(1e-15, t))), t1)
-        half, first = 0.5 * (t + far), 0 if passed < _MOST_PASSED else _first_located(run)
+        half, first = 0.5 * (t + far), 0 if passed < _MOST_PASSED else run.model.first_located
         early, late = _changed(run, half, middle, first), _changed(run, far, end, first)
         finest, run.state.stride = max(_FINEST_STRIDE * run.state.h, 1e-14 * abs(t)), stride
         if far - t > finest and not _resolved(run, far - t):
@@ -144,7 +140,7 @@ def _first_event(run: Run, any_change: bool) -> float:
         elif early >= 0 or late >= 0:
             before, after, switch = (t, half, early) if early >= 0 else (half, far, late)
             t, switch = _bisect(run, before, after, switch, first)
-            switch = switch if any_change else _changed(run, t, start, _first_located(run))
+            switch = switch if any_change else _changed(run, t, start, run.model.first_located)
             if switch >= 0:
                 run.state.at_event = 1 + switch
                 return t
@@ -163,6 +159,6 @@ def _first_event(run: Run, any_change: bool) -> float:
 def scan(run: Run, request: int) -> int:
     """Cut the last step short at its first event. An entry of its own, as most models have no switch."""
     any_change = bool(run.state.x0[LOCKED] or run.work.unheld)
-    if any_change or _first_located(run) < run.dynamics.holds - run.dynamics.modes:
+    if any_change or run.model.first_located < run.dynamics.holds - run.dynamics.modes:
         run.state.reached = min(run.state.reached, _first_event(run, any_change))
     return 0

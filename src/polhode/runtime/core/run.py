@@ -1,10 +1,12 @@
 """The three records of a run, and how its errors are measured. The driver and the methods share them."""
 
 import math
+from typing import Annotated
 
-from polhode.runtime.core.dynamics import Dynamics, rounding
-from polhode.runtime.core.jit import compiled
+from polhode.runtime.core.dynamics import EPSILON, Dynamics, rounding
+from polhode.runtime.core.jit import compiled, copy, enter
 from polhode.runtime.core.record import Complexes, Flat, FloatRows, Floats, IntRows, Record
+from polhode.runtime.core.table import Row, Table
 from polhode.runtime.linalg.sparse import ComplexMatrix, Matrix
 
 # What the driver asks of a method.
@@ -20,9 +22,24 @@ WATCH = 1  # A step was accepted. Cut it short at its first impact.
 STRIKE = 2  # Resolve the impact at x1, where the mass matrix is factorised.
 NOTE = 3  # Keep the contact forces of the sample in `probe`.
 IMPACT = -1  # In place of a switch in `at_event`.
-SMOOTH, TWO_HALVES, LEAPFROG = range(
-    3
-)  # The kinds of method that they ask for. The last two are time stepping.
+# The kinds of method that they ask for. The last two are time stepping.
+SMOOTH, TWO_HALVES, LEAPFROG = range(3)
+
+FOR_CONDITIONS, FOR_SAMPLES, FOR_OUTPUTS = 1, 2, 4  # Whose gauges are to be filled in.
+ON_STEP = 1e-9  # Of a fixed step: a time so near its end differs by rounding.
+
+
+class Clock(Row):
+    """Where a sampled value's numbers lie among the held ones."""
+
+    level: int  # Those of one level do not read each other.
+    size: int
+    value: int
+    latest: int  # The one made last. Without a delay it is the same.
+    timing: int
+    queue: int  # Those on their way, each after the time at which it arrives.
+    room: int
+    stream: int  # 0 unless it is random.
 
 
 class RunModel(Record):
@@ -49,10 +66,22 @@ class RunModel(Record):
     turn_plan: IntRows
     switch_plan: IntRows
     record_plan: IntRows
+    update_plan: IntRows
+    stored_plan: IntRows
+
+    tick: int  # The address of the clocks' entry; 0 if there are none.
+    clocks: Annotated[Table, Clock]  # By rising level.
+    clock_count: int
+    triggers: (
+        IntRows  # For each Event: the places in x of its condition's mode, and of whether it held before.
+    )
+    sensor: int  # The address of what fills in the gauges of `probe`,
+    gauged: int  # and the sum of the requests that it has any for.
 
     scan: int  # The address of the search for events; 0 if there is nothing to find.
     contacts: int  # That of the contacts' entry; 0 if there are none, or none has been needed yet.
-    # The laws' switches end with the stop, if there is one. The guards of limits and of holds follow.
+    # The laws' switches end with those of the Events and the stop. The guards of limits and of holds follow.
+    first_located: int  # From this one on, a fixed step locates their changes too.
     stop_switch: int  # -1 for none.
     limit_guards: int
     hold_guards: int
@@ -85,6 +114,7 @@ class RunState(Flat):
     top_spin: float
     top_states: Floats
 
+    alarm: float  # The next instant of a clock, at which a step must end.
     reached: float  # The last step holds until this time, which is x1's or an event's.
     at_event: int  # If so, one more than the number of its switch.
     stride: float  # The last one of the search for events.
@@ -111,6 +141,8 @@ class Workspace(Record):
     scratch: Floats
     switches: FloatRows  # Each switch's own mode and its margin, as the search for events looks at them.
     driven: FloatRows  # The driven coordinates before an event and after it.
+    updates: Floats  # New held values.
+    stored: FloatRows  # The energies that follow those, before and after.
     tangent: Matrix
     damped: Matrix  # M + c C + k K, of which only the stiff part need be right.
     pair: ComplexMatrix
@@ -127,6 +159,9 @@ class Workspace(Record):
     times: Floats
     samples: FloatRows
     sampled: int
+    spare: int  # How many of the last `times` are not asked for yet.
+    ends_on_samples: int  # Whether steps end at the last of the others, as new inputs may follow.
+    change_time: float
     pause: int  # The contacts' logs need emptying.
     fault: int  # The contacts cannot go on.
     audit_above: float  # The `top_rate` at which the energy is next checked for divergence.
@@ -145,6 +180,22 @@ class Run(Record):
     model: RunModel
     state: RunState
     work: Workspace
+
+
+@compiled
+def time_slack(run: Run, t: float) -> float:
+    """Two times that differ by no more are one instant."""
+    return ON_STEP * run.state.fixed_step + 8 * EPSILON * abs(t)
+
+
+@compiled
+def sense(run: Run, x: Floats, request: int) -> None:
+    """Fill in some of x's gauges. It uses `probe` up, unless that is x."""
+    if run.model.gauged & request:
+        d, probe = run.dynamics, run.work.probe
+        copy(x, probe)
+        enter(run.model.sensor, run, request)
+        copy(probe[d.held : d.modes], x[d.held : d.modes])
 
 
 @compiled

@@ -38,7 +38,7 @@ def link(f: Forest, early: int, late: int) -> None:
     """Make the one an ancestor of the other, by merging their ways to the root."""
     parent = f.parent
     while early != late and late != f.size:
-        above = np.int64(parent[early])
+        above: int = parent[early]
         if above > late:
             parent[early] = late
         early, late = min(above, late), max(above, late)

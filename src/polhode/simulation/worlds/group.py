@@ -225,9 +225,7 @@ class WorldGroup:
             pace = _PAUSE_EVERY / (time.perf_counter() - began + 1e-9)
             if noted := record.force_count:
                 forces = record.forces[:noted].view(np.int64).copy().view(Note.dtype)  # Faster than by field.
-                call.note(
-                    forces, record.force_worlds[:noted], np.searchsorted(call.times[:-1], forces["time"])
-                )
+                call.note(forces, record.force_worlds[:noted], forces["time"].astype(int))
                 record.force_count, is_timed = 0, noted < loop.LOG_ROOM
             for lane in np.flatnonzero(record.lanes["waits"]).tolist():
                 world, is_timed = record.lanes["world"].item(lane), False

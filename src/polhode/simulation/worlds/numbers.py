@@ -1,6 +1,6 @@
 """The numbers of many worlds, worked out together."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,35 +8,13 @@ import numpy as np
 
 from polhode.aliases import Number
 from polhode.arguments import screened
-from polhode.compiler.branches import Tracer
 from polhode.errors import ModelError
 from polhode.symbolic.graph import evaluate
 from polhode.symbolic.operations import compute_each
 from polhode.symbolic.parameter import Parameter, overriding, parameters_in
-from polhode.symbolic.scalar import Array, Scalar, active_interpreter
+from polhode.symbolic.scalar import Array, Scalar
 from polhode.symbolic.tree import numbers_in
 from polhode.system.system import Freezer, System, numeric
-
-
-class _Watched(dict[Parameter, float]):
-    """Parameters' values that note which of them a traced function takes as plain numbers."""
-
-    def __init__(self, values: Mapping[Parameter, float]) -> None:
-        super().__init__(values)
-        self.taken: set[Parameter] = set()
-
-    def get(self, parameter: Parameter, default: float | None = None) -> float | None:  # type: ignore[override]
-        if isinstance(active_interpreter(), Tracer):
-            self.taken.add(parameter)
-        return super().get(parameter, default)
-
-
-def taken_as_numbers(system: System) -> set[Parameter]:
-    """Those whose `value` a compiled function reads, which leaves no trace in its graph."""
-    with overriding(watched := _Watched(system.parameters)):
-        if any(law.uses for law in system.laws):
-            Freezer(system.book).freeze(system.elements, system.gravity)
-    return watched.taken
 
 
 @dataclass

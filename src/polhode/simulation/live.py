@@ -1,0 +1,140 @@
+"""A run that is advanced from outside, one sample at a time, at the cost of one compiled call."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from polhode.elements.control.outputs import Outputs
+from polhode.formulations.contact.notes import Notes
+from polhode.formulations.problem import NO_PLAN
+from polhode.runtime.core import driver
+from polhode.runtime.core.exchange import BAD_INPUT, REPORT, Exchange, exchange
+from polhode.simulation.integrator import Integrator
+from polhode.symbolic.parameter import Parameter
+from polhode.symbolic.scalar import Array
+from polhode.system.header import TIME
+from polhode.trajectory.computed import Computed
+
+_BUFFERED_NUMBERS, _MOST_BUFFERED = 2**14, 256  # The samples that gather before Python takes them over.
+_ATTEMPTS = 200  # Steps before the first return to Python.
+
+
+class Live:
+    """`inputs` are read at the next advance, and `outputs` are those of the last sample."""
+
+    def __init__(
+        self, integrator: Integrator, t: float, inputs: Sequence[Parameter], *, records: bool
+    ) -> None:
+        """The integrator has been started at t. `inputs` are among its system's held parameters."""
+        self.integrator, self.system, self._records = integrator, integrator.problem.system, records
+        problem, layout = integrator.problem, self.system.layout
+        outputs = next((element for element in self.system.elements if isinstance(element, Outputs)), None)
+        rows = min(max(_BUFFERED_NUMBERS // problem.layout.a, 1), _MOST_BUFFERED)
+        self._times, self._own, self._room = np.zeros(rows), np.zeros((rows, problem.layout.a)), rows
+        self._samples: list[Array] = []
+        self._places = self._places_of(inputs)
+        self.inputs, self.outputs = self._held[self._places], np.zeros(outputs.size if outputs else 0)
+        self.record = Exchange(
+            run=integrator.run,
+            advance=driver.advance.address,
+            t=t,
+            places=self._places,
+            inputs=self.inputs,
+            report_plan=problem.plan("reports") if outputs else NO_PLAN,
+            first_output=layout.place_of(outputs.node) - layout.held if outputs else 0,
+            outputs=self.outputs,
+        )
+        self._attempts = 0 if integrator.calls_python else _ATTEMPTS
+        integrator.run.work.ends_on_samples = bool(inputs)
+        integrator.open(self._times, self._own)
+        self.advance(0.0)
+
+    def _places_of(self, parameters: Sequence[Parameter]) -> Array:
+        places, first = self.system.structure.held_parameters, self.system.layout.held
+        return np.array([places[parameter] - first for parameter in parameters], dtype=np.uint32)
+
+    @property
+    def _held(self) -> Array:
+        layout = self.integrator.problem.layout
+        return self.integrator.run.state.x1[layout.held : layout.modes]
+
+    def present_inputs(self) -> Array:
+        return self._held[self._places]
+
+    def parameters(self) -> dict[Parameter, float]:
+        """Those that are held."""
+        held, first = self._held, self.system.layout.held
+        return {p: held.item(place - first) for p, place in self.system.structure.held_parameters.items()}
+
+    def advance(self, dt: float) -> bool:
+        """False, with nothing changed, if an input is not finite."""
+        if not self._room:
+            self._take_samples()
+        self.record.dt = dt
+        if self._attempts:
+            status = exchange(self.record, self._attempts)
+        else:
+            with self.integrator.calling_python():
+                status = exchange(self.record, 0)
+        if status == BAD_INPUT:
+            return False
+        self._room -= 1
+        if status != driver.FINISHED or not self._attempts:
+            self.attend(status)
+        return True
+
+    def attend(self, status: int) -> None:
+        """See to what the compiled loop has returned for, and take the sample."""
+        integrator, record = self.integrator, self.record
+        try:
+            integrator.go_on(record.t, pending=status)
+        except BaseException:
+            self._take_samples()
+            record.t, record.clock_error = self._samples[-1][-1, TIME] if self._samples else record.t, 0.0
+            raise
+        finally:
+            record.run = integrator.run
+        if status != driver.FINISHED:
+            with integrator.calling_python():
+                exchange(record, REPORT)
+        if len(integrator.run.model.triggers):  # An Event may have set an input.
+            self.inputs[:] = self.present_inputs()
+
+    def set(self, values: dict[Parameter, float]) -> None:
+        """Give held parameters other values, and take a sample."""
+        record = self.record
+        record.places, record.inputs = self._places_of([*values]), np.array([*values.values()])
+        try:
+            self.advance(0.0)
+        finally:
+            record.places, record.inputs, self.inputs[:] = self._places, self.inputs, self.present_inputs()
+
+    def _take_samples(self) -> None:
+        integrator, count = self.integrator, self.integrator.sampled
+        if count:
+            own = self._own[0 if self._records else count - 1 : count]
+            self._samples.append(np.empty((len(own), self.system.layout.a)))
+            integrator.problem.expand(own, self._samples[-1])
+            integrator.close()
+            integrator.run.work.sampled = 0
+            if not self._records:
+                self._keep_the_last()
+        self._room = len(self._times)
+
+    def _keep_the_last(self) -> None:
+        self._samples = [self._samples[-1][-1:]]
+        self.integrator.forget(self._samples[0][0, TIME])
+
+    def forget(self) -> None:
+        """Drop all samples but the last."""
+        self._take_samples()
+        self._keep_the_last()
+
+    def last(self) -> tuple[Array, Notes | None]:
+        self._take_samples()
+        return self._samples[-1][-1], self.integrator.last_notes()
+
+    def history(self) -> Computed:
+        self._take_samples()
+        self._samples = [samples := np.concatenate(self._samples)]
+        return Computed(self.system, samples, self.integrator.notes(samples[:, TIME]))

@@ -82,7 +82,8 @@ def checked_pair(example: Reader, key: Pair) -> _Parties:
         raise ModelError(f"{shown(key)} is no pair. Give two bodies or obstacles: [floor, box].")
     group = None if key[0] is ... else key[0] if isinstance(key[0], (list, tuple)) else [key[0]]
     return _Parties(
-        None if group is None else tuple(map(example.model._colliding, group)), example._colliding(key[1])
+        None if group is None else tuple(map(example.model._colliding, group)),
+        example.model._colliding(key[1]),
     )
 
 

@@ -186,3 +186,35 @@ def test_events_that_undo_each_other_end_the_run():
     model.add(ph.Event(lambda t, c: c.velocity[0] < 1, reads=cart, set={push: 1}))
     with pytest.raises(ph.SolverError, match=r"again and again|back and forth"):
         ph.simulate(model, 2.0)
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        lambda t, h: h.position[2] < 0.45,
+        lambda t, h: h.position[2] <= 0.45,
+        lambda t, h: t < 3 and not h.position[2] >= 0.45,
+        lambda t, h: t > 3 or not h.position[2] > 0.45,
+    ],
+)
+def test_a_body_that_an_event_stops_at_its_threshold_does_not_set_it_off_again(when):
+    model = ph.Model(gravity=(0, 0, -G))
+    model.add(ph.Obstacle(ph.Plane()))
+    crate = model.add(ph.RigidBody(shape=ph.Box(0.4, 0.4, 0.4), mass=50, position=(0, 0, 0.2)))
+    hook = model.add(ph.RigidBody(mass=5, inertia=(0.01,) * 3, position=(0, 0, 1)))
+    model.add(ph.Contact(friction=0.6))
+    model.add(ph.Force(hook, lambda t, h: (0, 0, 20 * np.sin(9 * t))))
+    model.add(ph.Event(when, reads=[hook], engage=model.add(ph.Fixed(hook, crate), active=False)))
+    assert len(ph.simulate(model, 2.0).events["time"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("when", "first"),
+    [(lambda t, s: s.value > 0, 0), (lambda t, s: s.value >= 1, 0), (lambda t, s: not s.value > 0, 1)],
+)
+def test_a_value_that_returns_exactly_to_its_threshold_sets_it_off_each_time(when, first):
+    model = ph.Model()
+    model.add(ph.PointMass(mass=1))
+    flag = model.add(ph.Sampled(lambda t, value: 1 - value, period=1))
+    model.add(ph.Event(when, reads=[flag]))
+    close(ph.simulate(model, 5.5).events["time"], np.arange(first, 6, 2), 0)

@@ -7,49 +7,18 @@ import numpy as np
 
 from polhode.aliases import Matrix, Number, Vector
 from polhode.arguments import Arguments, shown
-from polhode.compiler.user_function import Returns, call_user
 from polhode.elements.control.sensing import Item, Sensing, Source, checked_items
+from polhode.elements.control.verdicts import verdict
 from polhode.elements.element import Element
 from polhode.elements.equations import Equations, Term, World
 from polhode.elements.marker import Marker
 from polhode.elements.node import Node
 from polhode.elements.readings import Reading
-from polhode.errors import ModelError
-from polhode.symbolic.functions import below, is_zero, less, less_equal, where
-from polhode.symbolic.graph import rewrite
 from polhode.symbolic.parameter import Parameter, entries_of
-from polhode.symbolic.scalar import Array, Real, Scalar, apply
+from polhode.symbolic.scalar import Real
 from polhode.symbolic.tree import Bundle
 
-# Of 1 plus the sizes of two numbers. So near, they are equal; and from farther, a change of sign is a jump.
-_EQUAL_WITHIN, _PASSED_WITHIN = 1e-12, 1e-6
 _SWITCHABLE = ("joint", "driver", "force", "contact")
-
-
-def _truth(value: Array) -> Array:
-    if value.size == 1 and isinstance(value.item(), float) and value.item() not in (0.0, 1.0):
-        raise ModelError("it returns a number. Make it a condition, such as s[ball].position[2] < 0.")
-    return value
-
-
-def _met_in_passing(node: Scalar, operands: tuple[Real, ...]) -> "Real | None":
-    """`a == b` holds at no time that can be represented, so it is taken to hold where a passes b."""
-    if node._operation != "coincide":
-        return None
-    a, b = operands
-    difference, scale = a - b, 1.0 + a * (1.0 - 2.0 * below(a, 0.0)) + b * (1.0 - 2.0 * below(b, 0.0))
-    negative = less(difference, 0.0)
-    distance = where(negative, -difference, difference)
-    passed = apply("flipped", negative) * below(distance, _PASSED_WITHIN * scale)
-    return is_zero(is_zero(passed + less_equal(distance, _EQUAL_WITHIN * scale)))
-
-
-def _verdict(function: Callable[..., Real], *arguments: object) -> dict[str, Array]:
-    """The outputs of a condition. `_met` is the last switch of its law. A callback that raises meets it."""
-    (value,) = call_user(function, arguments, Returns(1, "True or False", _truth))
-    (value,) = rewrite([value], _met_in_passing)
-    met = less(0.5, where(apply("equal", value, value), value, 1.0))
-    return {"_value": np.array(value, dtype=object), "_met": np.array(met, dtype=object)}
 
 
 @dataclass
@@ -108,8 +77,8 @@ class Event(Sensing):
 
 def _event(world: World, own: Event, when: Callable[..., Real], sources: Sequence[Source]) -> Equations:
     """Its damping gives it a line in the ledger."""
-    verdict = _verdict(when, world.t, *(source.sensed() for source in sources))
-    return Equations(damping=[(0.0, 0.0)], outputs=vars(own._reading()) | verdict)
+    outputs = verdict(when, world.t, *(source.sensed() for source in sources), holds=own._memory.q[0])
+    return Equations(damping=[(0.0, 0.0)], outputs=vars(own._reading()) | outputs)
 
 
 def checked_switchables(given: Arguments, name: str, items: object) -> tuple[Element, ...]:
@@ -175,5 +144,5 @@ class StopCondition(Sensing):
 
 def _stop(world: World, function: Callable[..., Real], keys: _Keys, sources: Sequence[Source]) -> Equations:
     return Equations(
-        outputs=_verdict(function, world.t, _Instant(keys, [source.sensed() for source in sources]))
+        outputs=verdict(function, world.t, _Instant(keys, [source.sensed() for source in sources]))
     )

@@ -15,6 +15,7 @@ nav:
       - flexible.md
       - robots.md
       - sensors.md
+      - control.md
       - water.md
       - tables.md
       - extending.md

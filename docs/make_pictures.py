@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import runpy
 import shutil
 import sys
@@ -40,6 +41,14 @@ def examples():
             shutil.copy(picture, FOLDER)
 
 
+def control():
+    code = re.search(r"```python\n(.*?)```", (HERE / "control.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        Path("page.py").write_text(code, encoding="utf-8")
+        runpy.run_path("page.py")
+        shutil.copy("pid.png", FOLDER)
+
+
 def screenshot():
     sys.path.insert(0, str(HERE.parent / "tests"))
     from browser import chromium, opened
@@ -58,6 +67,6 @@ def screenshot():
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as os.environ["XDG_STATE_HOME"]:  # Not the player's best score.
-        for make in (demos, mode, examples, screenshot):
+        for make in (demos, mode, examples, control, screenshot):
             if make.__name__ in sys.argv or len(sys.argv) == 1:
                 make()

@@ -19,6 +19,7 @@ HEADINGS = {
     "Forces": ("elements.forces", "elements.water"),
     "Contact": ("elements.contacts",),
     "Sensors": ("elements.sensors",),
+    "Control": ("elements.control",),
     "Runs": ("api.simulate", "api.simulation", "api.sweep"),
     "Results": ("api.result", "api.state", "api.swept"),
     "Analyses": (),

@@ -44,10 +44,13 @@ class Comparison:
         return positions(scene, scene.run(step=step, times=count))
 
     def times(self, twin, *settings):
-        runs = [twin.scene.run] * self.with_polhode + [twin.runner(one) for one in settings]
-        took = np.array(best_times(*runs, rounds=ROUNDS)) * 1e6 * STEP / twin.scene.duration
-        ours, *theirs = took if self.with_polhode else (np.nan, *took)
-        return f"{ours:.3g}", *(f"{t:.3g} ({t / ours:.1f}×)" for t in theirs)
+        """Each ratio is to polhode's steps, and then to its whole call, which also sets the run up."""
+        stepping = []
+        runs = [lambda: stepping.append(twin.scene.run().stats.wall_time)] * self.with_polhode
+        took = best_times(*runs, *map(twin.runner, settings), rounds=ROUNDS)
+        took = [min(stepping), *took] if self.with_polhode else [np.nan, np.nan, *took]
+        steps, whole, *theirs = np.array(took) * 1e6 * STEP / twin.scene.duration
+        return f"{steps:.3g}", *(f"{t:.3g} ({t / steps:.2f}×, {t / whole:.2f}×)" for t in theirs)
 
     def legs(self, name, motion):
         scene = scenes.legged(name, motion)

@@ -110,7 +110,7 @@ class Twin:
             spec.compiler.boundmass = spec.compiler.boundinertia = 1e-6
         return spec.compile()
 
-    def _configured(self, settings, step):
+    def configured(self, settings, step):
         model = copy.copy(self.model)
         option = model.opt
         option.timestep = step
@@ -135,7 +135,7 @@ class Twin:
 
     def runner(self, settings, *, by_rollout=False):
         """The call to time: the whole run, with all that can be prepared done beforehand."""
-        (model, data), forces = self._configured(settings, STEP), self._forces(STEP)
+        (model, data), forces = self.configured(settings, STEP), self._forces(STEP)
         steps = forces.shape[1]
         if self.moves or by_rollout:
             options = {"control_spec": int(APPLIED), "skip_checks": True, "nstep": steps}
@@ -150,7 +150,7 @@ class Twin:
 
     def track(self, settings, looks, step=STEP):
         """The watched links' positions, of shape (looks, links, 3). They are NaN if the run broke down."""
-        model, data = self._configured(settings, step)
+        model, data = self.configured(settings, step)
         states = rollout.rollout(model, data, self.start, self._forces(step), control_spec=int(APPLIED))[0]
         states = np.r_[self.start, states[0]]
         track, loose = np.full((looks, len(self.scene.watched), 3), np.nan), mujoco.MjData(self.unfused)

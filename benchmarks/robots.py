@@ -107,9 +107,15 @@ def stepping(name):
 
 def stops(name):
     """The same fall at the default tolerance, without and with the file's limits and dry friction."""
-    models = (read(FILES[ROBOTS[name]], ignore=ignore) for ignore in (("limits", "friction"), ()))
-    runs = [partial(ph.simulate, model, 1.0, times=2, progress=False) for model in models]
-    return name, *(f"{took * 1e3:,.1f}" for took in best_times(*runs, rounds=2))
+    bare, loaded = (read(FILES[ROBOTS[name]], ignore=ignore) for ignore in (("limits", "friction"), ()))
+    free, held = best_times(*(partial(ph.simulate, x, 1.0, times=2, progress=False) for x in (bare, loaded)))
+    hinges = [joint for joint in loaded.joints if isinstance(joint, ph.Revolute | ph.Prismatic)]
+    usual, exact = (
+        ph.simulate(loaded, 1.0, times=101, progress=False, **options)
+        for options in ({}, {"method": "radau", "tolerance": 1e-12})
+    )
+    error = max(abs(usual[joint].coordinate - exact[joint].coordinate).max() for joint in hinges)
+    return name, f"{free * 1e3:,.1f}", f"{held * 1e3:,.1f}", f"{held / free:.1f}×", f"{error:.0e}"
 
 
 FIRST_USE = """
@@ -162,7 +168,8 @@ if __name__ == "__main__":
         headings = "Robot", "MuJoCo's RK4, µs a step", '"rk4"', '"rk", of order 8', "Apart after 0.2 s, rad"
         table(headings, map(stepping, ROBOTS))
     if "stops" in wanted:
-        table(("Robot", "No limits or friction, ms", "As loaded, ms"), map(stops, ROBOTS))
+        headings = "Robot", "No limits or friction, ms", "As loaded, ms", "Ratio", "Error as loaded, rad"
+        table(headings, map(stops, ROBOTS))
     if "first" in wanted:
         table(("Robot", "First forward dynamics", "First simulation"), first_uses())
     if "agreement" in wanted:

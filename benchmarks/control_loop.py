@@ -1,4 +1,4 @@
-"""The Go1 under a PD controller at 500 Hz beside MuJoCo, on one core: python benchmarks/control.py [loop] [memory]."""
+"""The Go1 under a PD controller at 500 Hz beside MuJoCo, on one core. Name loop or memory to run only that."""
 
 import sys
 

@@ -8,11 +8,11 @@ import numpy as np
 from polhode.elements.control.outputs import Outputs
 from polhode.elements.control.sampled import Clocked
 from polhode.elements.control.sensing import Gauge
+from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
-from polhode.runtime.core.run import FOR_CONDITIONS, FOR_OUTPUTS, FOR_SAMPLES
+from polhode.runtime.core.run import FOR_CONDITIONS, FOR_OUTPUTS, FOR_SAMPLES, Run
 from polhode.symbolic.parameter import overriding
-from polhode.symbolic.scalar import Array
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.measure import measured
 
@@ -31,30 +31,48 @@ def _request_of(gauge: Gauge) -> int:
 
 
 class Gauges:
-    """An entry for the compiled loop. An exception is kept in `error`, and gives NaN."""
+    """Those that have no formula are read in Python. An exception there is kept in `error`, and gives NaN."""
 
-    def __init__(self, problem: Problem, probe: Array, forces: Callable[[], Notes | None]) -> None:
-        """`forces` gives those of the contacts at `probe`."""
-        self._problem, self._probe, self._forces = problem, probe, forces
-        self._gauges: dict[int, list[Gauge]] = {}
-        for gauge in (element for element in problem.system.elements if isinstance(element, Gauge)):
-            self._gauges.setdefault(_request_of(gauge), []).append(gauge)
-        self.requests, self._entry = sum(self._gauges), _ENTRY(self._serve)
-        self.address = ctypes.cast(self._entry, ctypes.c_void_p).value or 0
+    def __init__(self, problem: Problem, run: Run, forces: Callable[[], Notes | None]) -> None:
+        """It gives the run its sensor. `forces` gives those of the contacts at the run's `probe`."""
+        self._problem, self._probe, self._forces = problem, run.work.probe, forces
         self.error: BaseException | None = None
+        self.call_python = False
+        wanted: dict[int, list[Gauge]] = {}
+        for gauge in (element for element in problem.system.elements if isinstance(element, Gauge)):
+            wanted.setdefault(_request_of(gauge), []).append(gauge)
+        if wanted:
+            self._install(run, wanted)
+
+    def _install(self, run: Run, wanted: dict[int, list[Gauge]]) -> None:
+        from polhode.runtime.constraints.gauges import fill_gauges
+        from polhode.simulation.panel import CompiledGauges
+
+        self._compiled = {request: CompiledGauges(self._problem, own) for request, own in wanted.items()}
+        self._entry, panels = _ENTRY(self._serve), np.zeros((max(wanted) + 1, 1), np.int64)
+        for request, compiled in self._compiled.items():
+            panels[request] = compiled.panel.address
+            if compiled.left_over:
+                compiled.panel.callback = ctypes.cast(self._entry, ctypes.c_void_p).value or 0
+                self.call_python = True
+        run.model.sensor, run.model.gauged, run.model.gauges = fill_gauges.address, sum(wanted), panels
 
     def _serve(self, _: int, request: int) -> int:
-        problem, system = self._problem, self._problem.system
+        problem, system, gauges = self._problem, self._problem.system, self._compiled[request].left_over
         held = self._probe[problem.layout.held :]
-        for gauge in self._gauges[request]:
-            held[system.layout.place_of(gauge.node) - system.layout.held :][: gauge.node.q.size] = np.nan
+        places = [
+            held[system.layout.place_of(x.node) - system.layout.held :][: x.node.q.size] for x in gauges
+        ]
+        for place in places:
+            place[:] = np.nan
         try:
-            sample = problem.expanded(self._probe)[None, : system.layout.a]
-            history = Computed(system, sample, self._forces(), first=np.zeros(system.layout.a))
+            x = problem.expanded(self._probe)
+            if system.callbacks:  # The probe has their results only at an output time.
+                AbsoluteProblem(system).record_callbacks(x)
+            history = Computed(system, x[None, : system.layout.a], self._forces(), np.zeros(system.layout.a))
             with overriding(system.parameters):
-                for gauge in self._gauges[request]:
-                    values = measured(history, system.elements, gauge.item, gauge.quantity).ravel()
-                    held[system.layout.place_of(gauge.node) - system.layout.held :][: len(values)] = values
+                for gauge, place in zip(gauges, places, strict=True):
+                    place[:] = measured(history, system.elements, gauge.item, gauge.quantity).ravel()
         except BaseException as error:  # Nothing may unwind through machine code.
             self.error = error
         return 0

@@ -77,9 +77,8 @@ class Integrator:
             self._engine.add_contacts()
         self._use(SMOOTH)
         self._events = Events(problem, self.whole)
-        self._gauges = Gauges(problem, self.run.work.probe, self._engine.forces_at_probe)
-        self.run.model.sensor, self.run.model.gauged = self._gauges.address, self._gauges.requests
-        self.calls_python = bool(system.callbacks or self._gauges.requests)
+        self.gauges = Gauges(problem, self.run, self._engine.forces_at_probe)
+        self.calls_python = bool(system.callbacks) or self.gauges.call_python
 
     @property
     def run(self) -> Run:
@@ -287,8 +286,8 @@ class Integrator:
                     with self._present_parameters():
                         status = driver.advance(self.run, self._attempts) if pending is None else pending
                     was_pending, pending = pending is not None, None
-                    if self._gauges.error is not None:
-                        raise self._gauges.error
+                    if self.gauges.error is not None:
+                        raise self.gauges.error
                     if status in (driver.FINISHED, driver.PAUSED) and spells.is_over(work.steps):
                         self._refuse_crawling(spells, t_end)
                     for callback in callbacks:  # Its NaN stops no step in a condition.

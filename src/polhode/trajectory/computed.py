@@ -34,7 +34,7 @@ from polhode.trajectory.touches import between, empty_table
 if TYPE_CHECKING:
     from polhode.formulations.contact.log import Log
 
-_ENERGIES = ("translation", "rotation", "gravity", "elastic", "other")
+ENERGIES = ("translation", "rotation", "gravity", "elastic", "other")
 _EXERTED = ("force", "torque", "power", "energy")  # An element's are the sums of its terms'.
 _TERMS_AT_ONCE = 256
 _OUTPUTS_AT_ONCE = 200_000  # Terms times samples.
@@ -209,7 +209,7 @@ class Computed:
 
     def _add_efforts(self, element: Element, batches: list[int], outputs: Block) -> None:
         """Those of its bounded and friction rows, which also add to its force and torque."""
-        structure, count = self.system.structure, len(self.t)
+        structure = self.system.structure
         terms = [(k, place) for k, place in structure.terms[id(element)] if k in batches]
         axes = np.hstack(
             [self._table("outputs", k, np.array([place]))["_row_axes"][:, 0] for k, place in terms]
@@ -217,12 +217,16 @@ class Computed:
         is_angle = np.array(
             [row.is_angle for k, _ in terms for row in structure.batches[k].laws[0].coordinates]
         )
-        efforts = self._log.efforts_of(element, count) if self._log else np.zeros((2, count, len(is_angle)))
+        efforts = self._efforts(element, len(is_angle))
         outputs["limit_effort"], outputs["friction_effort"] = (
             efforts[..., 0] if len(is_angle) == 1 else efforts
         )
         for key, chosen in (("force", ~is_angle), ("torque", is_angle)) if "force" in outputs else ():
             outputs[key] = outputs[key] + np.einsum("nk,nki->ni", efforts.sum(axis=0) * chosen, axes)
+
+    def _efforts(self, element: Element, rows: int) -> Array:
+        count = len(self.t)
+        return self._log.efforts_of(element, count) if self._log else np.zeros((2, count, rows))
 
     def _impacts_block(self, _: None) -> Block:
         return self._log.impact_block(self.system.elements) if self._log else empty_table("impacts")
@@ -271,7 +275,7 @@ class Computed:
         return self._booked(accounts) if accounts else {}
 
     def _energy_block(self, _: None) -> Block:
-        totals = {key: np.zeros(len(self.t)) for key in _ENERGIES}
+        totals = {key: np.zeros(len(self.t)) for key in ENERGIES}
         for number, batch in enumerate(self.system.structure.batches):
             terms = np.arange(len(batch.elements))
             for first in terms[::_TERMS_AT_ONCE]:
@@ -309,7 +313,7 @@ def _momenta(lumps: Block) -> Block:
     if "_mass" not in lumps:
         return {}
     mass, center, momentum, spin = (lumps[key] for key in ("_mass", "_center", "_momentum", "_spin_momentum"))
-    share = mass if mass.any() else np.ones_like(mass)
+    share = mass if mass.shape[1] > 1 and mass.any() else np.ones_like(mass)
     center_of_mass = np.einsum("nk,nki->ni", share / share.sum(axis=1, keepdims=True), center)
     return {
         "center_of_mass": center_of_mass,

@@ -37,5 +37,7 @@ def measured(history: History, elements: Sequence[Element], item: Item, name: st
         return getattr(Energy(history, ()), name)
     total = np.zeros((len(history.t), 3))
     for body in (history.block("outputs", element) for element in elements if element.kind == "body"):
-        total += body[name] + (name != "momentum") * np.cross(body["center_of_mass"], body["momentum"])
+        total = total + body[name]
+        if name == "angular_momentum":
+            total = total + np.cross(body["center_of_mass"], body["momentum"])
     return total

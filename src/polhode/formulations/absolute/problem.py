@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from polhode.formulations.absolute.kernels import batch_kernel, input_columns
-from polhode.formulations.absolute.lifting import groups
-from polhode.formulations.absolute.program import Calls, direct_calls, program_of
+from polhode.formulations.absolute.program import Calls, program_of
 from polhode.formulations.absolute.scaling import find_islands, scale
+from polhode.formulations.absolute.tables import Tabulation
 from polhode.formulations.problem import NO_PLAN, Ports, Problem
 from polhode.formulations.scaling import Scaling
 from polhode.runtime.core import dynamics as runtime
@@ -111,18 +110,26 @@ class AbsoluteProblem(Problem):
         states: Callable[[bool], Array],
     ) -> dict[str, Array]:
         """Named results, of shape (states, terms, ...). `states(with_a)` gives the states to use."""
-        compiled = batch_kernel(batch, name, recorded=self._recorded)
-        sizes = [int(np.prod(shape)) for shape in compiled.notes["shapes"].values()]
-        inputs = input_columns(self.layout, batch, np.maximum(slots, 0), terms)
-        lifted, targets = groups(self.layout, batch, slots, terms), sum(sizes) * np.arange(len(terms))
-        data = np.ascontiguousarray(data)
-        calls = Calls(direct_calls(0, compiled, lifted, inputs, targets) if compiled.address else [])
-        plan = calls.plan([data])
-        table = states(compiled.notes["reads_a"])
-        results = self.run(plan, table, len(terms) * sum(sizes)).reshape(len(table), len(terms), sum(sizes))
-        blocks = np.split(results, np.cumsum(sizes, dtype=int), axis=2)
-        shapes = compiled.notes["shapes"].items()
-        return {
-            key: block.reshape(*results.shape[:2], *shape)
-            for (key, shape), block in zip(shapes, blocks, strict=False)
-        }
+        tabulation, calls = self._tabulation(name, batch, slots, terms)
+        data, table = np.ascontiguousarray(data), states(tabulation.reads_a)
+        results = self.run(calls.plan([data]), table, len(terms) * tabulation.width)
+        return tabulation.named(results.reshape(len(table), len(terms), tabulation.width))
+
+    def _tabulation(self, name: str, batch: Batch, slots: Array, terms: Array) -> tuple[Tabulation, Calls]:
+        """That of one term is kept, as a live run may be asked for it at each advance."""
+        derived = self.system.structure.derived
+        key = (
+            name,
+            self._recorded,
+            batch.identity,
+            batch.first_mode,
+            batch.first_record,
+            slots.tobytes(),
+            terms.tobytes(),
+        )
+        if key in derived:
+            return derived[key]
+        tabulation = Tabulation(self.layout, name, batch, slots, terms, recorded=self._recorded)
+        found = tabulation, Calls(tabulation.calls(0, tabulation.width * np.arange(len(terms))))
+        # Each marker on a reduced body has nodes of its own, so there would be no end to those.
+        return derived.setdefault(key, found) if len(terms) == 1 and (slots >= 0).all() else found

@@ -192,6 +192,10 @@ class Blueprint:
         is_off = np.array([owner in idle for owner in self.rule_owners], dtype=int)
         geometry.stops["is_off"] = is_off[geometry.stops["rule"]]
 
+    def row_ports(self, element: Element) -> Array:
+        """Those of its bounded and friction rows."""
+        return 1 + len(self.bodies) + np.flatnonzero([row.element is element for row in self.rows])
+
     def sides(self, key: int, port_b: int) -> tuple[Any, Any]:
         """The two elements that a point lies between."""
         if key < 0:

@@ -80,8 +80,7 @@ class Log:
 
     def efforts_of(self, element: Element, samples: int) -> Array:
         """Of its bounded rows and of its friction rows, by sample and by coordinate."""
-        blueprint = self.blueprint
-        ports = 1 + len(blueprint.bodies) + np.flatnonzero([row.element is element for row in blueprint.rows])
+        blueprint, ports = self.blueprint, self.blueprint.row_ports(element)
         own = np.isin(self.forces["b"], ports)
         notes, efforts = self.forces[own], np.zeros((2, samples, len(ports)))
         dry = (blueprint.rules["kind"][notes["rule"]] == DRY).astype(int)

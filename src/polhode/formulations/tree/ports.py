@@ -11,6 +11,7 @@ from polhode.formulations.problem import Ports
 from polhode.formulations.tree.kernels import Trace
 from polhode.formulations.tree.passes import Passes
 from polhode.formulations.tree.problem import TreeProblem, plan_kernel
+from polhode.formulations.tree.tree import Tree
 from polhode.runtime.constraints.scene import Reading
 from polhode.runtime.constraints.solver import HELD_FAST
 from polhode.symbolic.scalar import Array, Real, symbols
@@ -21,12 +22,17 @@ def _readings(frames: Sequence[Frame], _: Array) -> list[Real]:
     return [0.0] * (Reading.dtype.itemsize // 8) + numbers_in(list(frames))  # The world comes first.
 
 
+def port_sources(tree: Tree, blueprint: Blueprint) -> tuple[list[int], list[int]]:
+    """The tree's members and then its declared rows that the ports after the world's stand for."""
+    number_of = {id(member.body): k for k, member in enumerate(tree.members)}
+    declared = {(tree.account_of(row), row.number): k for k, row in enumerate(tree.declared)}
+    members = [number_of[id(body)] for body in blueprint.bodies]
+    return members, [declared[row.account, row.number] for row in blueprint.rows]
+
+
 def tree_ports(problem: TreeProblem, blueprint: Blueprint) -> Ports:
     tree, layout, scales = problem.tree, problem.layout, blueprint.ports.scales
-    number_of = {id(member.body): k for k, member in enumerate(tree.members)}
-    members = [number_of[id(body)] for body in blueprint.bodies]
-    declared = {(tree.account_of(row), row.number): k for k, row in enumerate(tree.declared)}
-    rows = [declared[row.account, row.number] for row in blueprint.rows]
+    members, rows = port_sources(tree, blueprint)
     reached = [tree.dependence.free(tree.dependence.rows_under(tree.members[k].links[-1])) for k in members]
     reached += [tree.declared[k].free for k in rows]
     columns = [

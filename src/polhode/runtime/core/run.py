@@ -76,7 +76,8 @@ class RunModel(Record):
         IntRows  # For each Event: the places in x of its condition's mode, and of whether it held before.
     )
     sensor: int  # The address of what fills in the gauges of `probe`,
-    gauged: int  # and the sum of the requests that it has any for.
+    gauged: int  # the sum of the requests that it has any for,
+    gauges: IntRows  # and by request, the address of their record.
 
     scan: int  # The address of the search for events; 0 if there is nothing to find.
     contacts: int  # That of the contacts' entry; 0 if there are none, or none has been needed yet.

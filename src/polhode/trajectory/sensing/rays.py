@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from polhode.symbolic.scalar import Array
 from polhode.trajectory.history import History
 from polhode.trajectory.poses import paths
 from polhode.trajectory.sensing.scenery import Scenery, scenery_of, with_shapes
+
+_Rays = TypeVar("_Rays", bound=Rays)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +42,9 @@ def _seen(asker: str, history: History, elements: Sequence[Element]) -> Scenery:
         raise ModelError(f"{asker} needs the shapes of all that is not in its ignore=. {error}") from None
 
 
-def _record(scenery: Scenery, rays: Array) -> Rays:
+def _record(kind: type[_Rays], scenery: Scenery, rays: Array) -> _Rays:
     """After the ports of the world and the bodies it has one more, for a marker."""
-    record, count = scenery.record(Rays), len(scenery.parts.table)
+    record, count = scenery.record(kind), len(scenery.parts.table)
     record.ports, record.rays, record.ray_count = Port.table(len(scenery.bodies) + 2), rays, len(rays)
     record.placements = Placement.table(count)
     record.ray_items, record.ray_nodes = Item.table(count), Node.table(2 * count)
@@ -55,7 +58,7 @@ def hits(
     scenery, shape = _seen("raycast", history, elements), origins.shape[:-1]
     starts, ways = origins.reshape(-1, 3), directions.reshape(-1, 3)
     rays = Ray.table(len(starts), blind=-1, origin=starts, direction=ways, range=reach)
-    record, (positions, rotations) = _record(scenery, rays), scenery.poses(history)
+    record, (positions, rotations) = _record(Rays, scenery, rays), scenery.poses(history)
     record.ports["position"][1:-1], record.ports["rotation"][1:-1] = positions[0], rotations[0]
     cast_rays(record)
     owners = np.array([*(scenery.owners[k] for k in scenery.parts.table["owner"][:-1]), None], dtype=object)
@@ -64,23 +67,32 @@ def hits(
     return Hits(distance[()], point, rays["normal"].reshape(origins.shape) + 0.0, owners[part[()]])
 
 
-def ranges(history: History, elements: Sequence[Element], finder: RangeFinder) -> Array:
-    """By time and direction."""
+def sight_of(
+    kind: type[_Rays], history: History, elements: Sequence[Element], finder: RangeFinder
+) -> tuple[Scenery, _Rays]:
+    """What a range finder can see, and a record of its rays that lacks only the ports' poses."""
     seen = [element for element in elements if element not in finder._ignored]
-    scenery, marker = _seen(repr(finder), history, seen), finder._marker
+    scenery, body = _seen(repr(finder), history, seen), finder._marker.body
     directions, bodies = value_of(finder._directions), scenery.bodies
     rays = Ray.table(
         directions.size // 3,
         port=len(bodies) + 1,
-        blind=bodies.index(marker.body) + 1 if marker.body in bodies else -1,
+        blind=bodies.index(body) + 1 if body in bodies else -1,
         direction=directions.reshape(-1, 3),
         range=value_of(finder.max_distance),
     )
-    record, found = _record(scenery, rays), np.empty((len(history.t), len(rays)))
-    positions, rotations = map(np.hstack, zip(scenery.poses(history), paths(history, (marker,)), strict=True))
-    places, axes, distances = record.ports["position"][1:], record.ports["rotation"][1:], rays["distance"]
+    return scenery, _record(kind, scenery, rays)
+
+
+def ranges(history: History, elements: Sequence[Element], finder: RangeFinder) -> Array:
+    """By time and direction."""
+    scenery, record = sight_of(Rays, history, elements, finder)
+    found, distances = np.empty((len(history.t), record.ray_count)), record.rays["distance"]
+    poses = zip(scenery.poses(history), paths(history, (finder._marker,)), strict=True)
+    positions, rotations = map(np.hstack, poses)
+    places, axes = record.ports["position"][1:], record.ports["rotation"][1:]
     for k in range(len(found)):
         places[:], axes[:] = positions[k], rotations[k]
         cast_rays(record)
         found[k] = distances
-    return found.reshape(len(found), *directions.shape[:-1])
+    return found.reshape(len(found), *finder._directions.shape[:-1])

@@ -44,7 +44,7 @@ class Scenery:
         self.owners = [*self.bodies, *(owner for owner in owners if not isinstance(owner, Body))]
         self.parts = (Parts if hulls else _Seen)(self.owners, np.zeros(len(owners), int))
         self._origins = tuple(body._origin for body in self.bodies)
-        self._p_BC = -np.array([value_of(body._anchor_for(ZERO)[1]) for body in self.bodies]).reshape(-1, 3)
+        self.p_BC = -np.array([value_of(body._anchor_for(ZERO)[1]) for body in self.bodies]).reshape(-1, 3)
 
     def record(self, kind: type[_Record]) -> _Record:
         """A new one, so that threads share no scratch."""
@@ -63,7 +63,7 @@ class Scenery:
     def poses(self, history: History) -> tuple[Array, Array]:
         """Of the bodies' ports, by time and body."""
         p_WB, R_WB = paths(history, self._origins)
-        return p_WB + np.einsum("nbij,bj->nbi", R_WB, self._p_BC), R_WB
+        return p_WB + np.einsum("nbij,bj->nbi", R_WB, self.p_BC), R_WB
 
 
 def with_shapes(elements: Iterable[Element]) -> tuple[Element, ...]:

@@ -1,0 +1,164 @@
+"""Filling in the gauges of `probe`: the contacts' forces, the accelerations that follow, and the output kernels."""
+
+from typing import Annotated
+
+from polhode.runtime.collision.geometry import DRY
+from polhode.runtime.constraints.ports import three
+from polhode.runtime.constraints.scene import ContactRun, Note, Reading, Scene
+from polhode.runtime.core.dynamics import ACCELERATE, Dynamics
+from polhode.runtime.core.jit import Entry, call_kernel, compiled, copy, enter, evaluate, inlined
+from polhode.runtime.core.record import Floats, Indices, IntRows, Record
+from polhode.runtime.core.run import NOTE
+from polhode.runtime.core.table import Row, Table
+from polhode.runtime.core.vector import Vector, cross, dot
+from polhode.runtime.linalg.sparse import solve_exactly
+from polhode.runtime.worlds.addresses import record_at
+
+OTHER, OWN = 1, 2  # An owner's side in a pair.
+PAIR_SUMS = 7  # The force on its own side, the torque about the world's origin, and the power.
+
+
+class Columns(Row):
+    """Those of one port's Jacobian."""
+
+    first: int
+    count: int
+
+
+class Panel(Record):
+    """The gauges of one request. A stage that none of them needs has no plan, or an address of 0."""
+
+    sample: Floats  # The probe in the system's layout.
+    sample_plan: IntRows  # A tree's. It may give the accelerations and the joints' multipliers too.
+
+    reads_contact: int
+    sums: Floats  # The next four, in one block.
+    wrenches: Floats  # By port: a force, and its torque about the world's origin.
+    efforts: Floats  # By port: the force along x of its bounds, and that of its friction.
+    pair_sums: Floats
+    stored: Floats  # One number: the energy in compliant contacts.
+    sides: IntRows  # By pair: each owner's side or 0, and last the only rule that counts or -1.
+
+    # The rest of what is in absolute coordinates.
+    port_plan: IntRows
+    port_values: Floats
+    readings: Annotated[Table, Reading]  # The same memory.
+    serve: int  # The address of the entry that accelerates `sample`.
+    whole: Dynamics
+    jacobian_plan: IntRows
+    jacobians: Floats
+    columns: Annotated[Table, Columns]
+    column_rows: Indices
+    loads: Floats
+
+    table_plan: IntRows
+    tables: Floats
+    look: int  # The address of the range finders' entry,
+    finders: IntRows  # and that of each one's record, which the entry knows the type of.
+    value_plan: IntRows  # From all of the above to the held values, which it overwrites.
+    callback: int  # The address of what fills in the others.
+
+
+_panel_at = record_at(Panel)
+
+
+@inlined
+def _add(sums: Floats, first: int, force: Vector, torque: Vector, sign: float) -> None:
+    for i in range(3):
+        sums[first + i] += sign * force[i]
+        sums[first + 3 + i] += sign * torque[i]
+
+
+@compiled
+def _power(reading: Reading, note: Note) -> float:
+    torque = cross(note.position - reading.position, note.force) + note.moment
+    return dot(note.force, reading.velocity) + dot(torque, reading.angular_velocity)
+
+
+@compiled
+def _count(g: Panel, s: Scene, note: Note) -> None:
+    torque = cross(note.position, note.force) + note.moment
+    _add(g.wrenches, 6 * note.b, note.force, torque, 1.0)
+    g.stored[0] += note.energy
+    if note.key < 0:
+        g.efforts[2 * note.b + (s.rules[note.rule].kind == DRY)] += note.force[0]
+        return
+    i, j = note.key // s.part_count, note.key % s.part_count
+    if s.parts[i].port == note.b:
+        i, j = j, i
+    a, b = s.parts[i], s.parts[j]
+    _add(g.wrenches, 6 * a.port, note.force, torque, -1.0)
+    for k in range(len(g.sides)):
+        sides, rule = g.sides[k], g.sides[k, g.sides.shape[1] - 1]
+        if sides[a.owner] + sides[b.owner] == OTHER + OWN and (rule < 0 or rule == note.rule):
+            _add(g.pair_sums, PAIR_SUMS * k, note.force, torque, 1.0 if sides[b.owner] == OWN else -1.0)
+            if len(g.port_plan):
+                power = _power(g.readings[b.port], note) - _power(g.readings[a.port], note)
+                g.pair_sums[PAIR_SUMS * k + 6] += power
+
+
+@compiled
+def _accelerate(g: Panel, is_loaded: bool) -> None:
+    """As for a result: without contact, and then what its forces add."""
+    enter(g.serve, g.whole, ACCELERATE)
+    if not is_loaded:
+        return
+    evaluate(g.jacobian_plan, g.sample, g.jacobians)
+    loads, jacobians = g.loads, g.jacobians
+    for i in range(len(loads)):
+        loads[i] = 0.0
+    for k in range(1, len(g.wrenches) // 6):
+        force, first, count = three(g.wrenches, 6 * k, 1), g.columns[k].first, g.columns[k].count
+        torque = three(g.wrenches, 6 * k + 3, 1) - cross(g.readings[k].position, force)
+        for j in range(count):
+            linear, angular = 6 * first + j, 6 * first + 3 * count + j
+            load = dot(three(jacobians, linear, count), force) + dot(three(jacobians, angular, count), torque)
+            loads[g.column_rows[first + j]] += load
+    solve_exactly(g.whole.mass, loads)
+    for i in range(len(loads)):
+        g.sample[g.whole.a + i] += loads[i]
+
+
+@compiled
+def _take_sample(g: Panel, probe: Floats, end: int) -> None:
+    if len(g.sample_plan):
+        evaluate(g.sample_plan, probe, g.sample)
+    else:
+        copy(probe, g.sample[:end])
+
+
+@compiled
+def _count_forces(run: ContactRun, g: Panel) -> bool:
+    """Whether there are any. The log stays as it is."""
+    s, pause = run.scene, run.work.pause
+    noted = s.force_count
+    enter(run.model.contacts, run, NOTE)
+    end, s.force_count, run.work.pause = s.force_count, noted, pause
+    if len(g.port_plan) and end > noted:
+        _take_sample(g, run.work.probe, run.dynamics.a)
+        evaluate(g.port_plan, g.sample, g.port_values)
+    for k in range(noted, end):
+        _count(g, s, s.forces[k])
+    return end > noted
+
+
+@Entry
+def fill_gauges(run: ContactRun, request: int) -> int:
+    """The run need have no scene until it has contacts."""
+    g, d, probe = _panel_at(run.model.gauges[request, 0]), run.dynamics, run.work.probe
+    sums = g.sums
+    for i in range(len(sums)):
+        sums[i] = 0.0
+    is_loaded = g.reads_contact != 0 and run.model.contacts != 0 and _count_forces(run, g)
+    _take_sample(g, probe, d.a)
+    if g.serve:
+        _accelerate(g, is_loaded)
+    evaluate(g.table_plan, g.sample, g.tables)
+    for k in range(len(g.finders)):
+        enter(g.look, _panel_at(g.finders[k, 0]), 0)
+    plan = g.value_plan
+    for k in range(len(plan)):
+        call_kernel(plan[k, 0], plan[k, 1], plan[k, 2], plan[k, 3], g.sample, probe[d.held :])
+    if g.callback:
+        enter(g.callback, run, request)
+    return 0

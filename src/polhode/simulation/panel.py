@@ -1,0 +1,175 @@
+"""Setting up the record from which compiled code fills in some gauges. It gets only the stages that they need."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from polhode.compiler.kernel import Source, kernel
+from polhode.compiler.wiring import Dense
+from polhode.elements.control.sensing import Gauge
+from polhode.elements.node import Kind
+from polhode.elements.sensors.range_finder import RangeFinder
+from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.absolute.program import Calls
+from polhode.formulations.problem import Problem
+from polhode.formulations.tree.problem import TreeProblem
+from polhode.formulations.tree.reactions import gives_multipliers, reaction_numbers, reaction_plan
+from polhode.runtime.collision.ranges import Finder, look
+from polhode.runtime.collision.rays import cast_rays
+from polhode.runtime.constraints.gauges import OTHER, OWN, PAIR_SUMS, Columns, Panel
+from polhode.runtime.constraints.scene import Reading
+from polhode.runtime.core import dynamics
+from polhode.symbolic.graph import Tape, walk
+from polhode.symbolic.parameter import overriding
+from polhode.symbolic.scalar import Array, Real, symbols
+from polhode.symbolic.tree import numbers_in
+from polhode.system.system import collector_paused, numeric
+from polhode.trajectory.sensing.rays import sight_of
+from polhode.trajectory.traced import NoFormulaError, Pair, Traced
+
+
+class CompiledGauges:
+    """It owns all that its `panel` points to. The gauges that have no formula are `left_over`."""
+
+    def __init__(self, problem: Problem, gauges: Sequence[Gauge]) -> None:
+        self._problem, system = problem, problem.system
+        self.panel, self.left_over = Panel(sample=np.zeros(system.layout.size)), list[Gauge]()
+        with overriding(system.parameters), collector_paused():
+            self._traced = Traced(system)
+            self._blueprint, formulas = self._traced.blueprint, self._formulas(gauges)
+            self._used = {id(node) for node in walk(formulas.values())}
+            tabled = self._set_up_tables()
+            summed = self._set_up_sums()
+            self._set_up_sample()
+            self._set_up_values(formulas, summed, tabled)
+
+    def _formulas(self, gauges: Sequence[Gauge]) -> dict[int, Real]:
+        """By the place among the held values."""
+        layout, formulas = self._problem.system.layout, dict[int, Real]()
+        for gauge in gauges:
+            try:
+                values = self._traced.formula(gauge.item, gauge.quantity).ravel().tolist()
+            except NoFormulaError:
+                self.left_over.append(gauge)
+            else:
+                formulas |= enumerate(values, start=layout.place_of(gauge.node) - layout.held)
+        return formulas
+
+    def _uses(self, leaves: Array) -> bool:
+        return any(id(leaf) in self._used for leaf in leaves.flat)
+
+    def _set_up_tables(self) -> list[Real]:
+        """Gives the symbols of the panel's `tables`: the kernels' results, and then the rays' lengths."""
+        traced, panel = self._traced, self.panel
+        seen = {finder: x for finder, x in traced.distances.items() if self._uses(x)}
+        sights = [self._sight(finder) for finder in seen]
+        self._tables = [table for table in traced.tables if self._uses(table.values)]
+        leaves, self._calls = list[Real](), Calls([])
+        for number, (values, tabulation, _) in enumerate(self._tables):
+            self._calls.calls += tabulation.calls(number, np.full(len(tabulation.slots), len(leaves)))
+            leaves += values.tolist()
+        panel.table_plan = self._calls.plan([table.data for table in self._tables])
+        panel.tables = np.zeros(len(leaves) + sum(x.size for x in seen.values()))
+        place_of = {id(leaf): k for k, leaf in enumerate(leaves)}
+        for (record, origins), distances in zip(sights, seen.values(), strict=True):
+            record.frames = np.array([place_of[id(x)] for x in origins], np.uint32)
+            record.tables, record.distances = panel.tables, panel.tables[len(leaves) :][: distances.size]
+            leaves += distances.ravel().tolist()
+        self._finders = [record for record, _ in sights]
+        if sights:
+            panel.look, panel.finders = look.address, np.array([[x.address] for x in self._finders])
+        return leaves
+
+    def _sight(self, finder: RangeFinder) -> tuple[Finder, list[Real]]:
+        """Its record, and the first symbol of the pose of each frame in that."""
+        traced = self._traced
+        scenery, record = sight_of(Finder, traced, traced.system.elements, finder)
+        record.cast, record.levers = cast_rays.address, np.vstack([scenery.p_BC, np.zeros(3)])
+        markers = [*(body._origin for body in scenery.bodies), finder._marker]
+        origins = [traced.block("motion", marker)["position"].flat[0] for marker in markers]
+        self._used.update(map(id, origins))
+        return record, origins
+
+    def _set_up_sums(self) -> list[Real]:
+        """Gives the symbols of the memory that begins with the panel's `sums`, and goes on with the model's numbers."""
+        traced, panel, problem = self._traced, self.panel, self._problem
+        self._pairs = [pair for pair in traced.pairs if self._uses(pair.values)]
+        wrenches, of_pairs = (
+            symbols(len(traced.efforts), 6),
+            numbers_in([pair.values for pair in self._pairs]),
+        )
+        sums = [*traced.stored, *traced.efforts.flat, *of_pairs, *wrenches.flat]
+        numbers = reaction_numbers(problem.tree, self._blueprint) if isinstance(problem, TreeProblem) else []
+        leaves = [*sums, *symbols(len(numbers))]
+        for values, own in traced.numbers:
+            leaves, numbers = [*leaves, *values], [*numbers, *own]
+        self._memory = np.concatenate([np.zeros(len(sums)), numeric([numbers])[0] if numbers else []])
+        panel.sums, ends = self._memory[: len(sums)], np.cumsum([1, traced.efforts.size, len(of_pairs)])
+        panel.stored, panel.efforts, panel.pair_sums, panel.wrenches = np.split(panel.sums, ends)
+        self._from_wrenches = self._memory[ends[-1] :]
+        if self._blueprint:
+            panel.reads_contact = self._uses(np.array(sums))
+            panel.sides = np.array([*map(self._sides, self._pairs)], np.int64).reshape(
+                -1, len(self._blueprint.pairs.owners) + 1
+            )
+            if any(self._uses(pair.values[PAIR_SUMS - 1 :]) for pair in self._pairs):
+                self._read_ports()
+        return leaves
+
+    def _sides(self, pair: Pair) -> list[int]:
+        assert self._blueprint
+        sides = [
+            OWN if owner is pair.b else OTHER * (pair.others is None or owner in pair.others)
+            for owner in self._blueprint.pairs.owners
+        ]
+        return [*sides, -1 if pair.by is None else self._blueprint.contacts.index(pair.by)]
+
+    def _read_ports(self) -> None:
+        assert self._blueprint
+        panel, ports = self.panel, self._blueprint.ports
+        panel.readings = Reading.table(len(ports.table))
+        panel.port_plan, panel.port_values = ports.plan, panel.readings.view(float)
+
+    def _set_up_sample(self) -> None:
+        """A tree gives its accelerations and its joints' multipliers itself, at a fraction of the cost."""
+        problem, panel, layout = self._problem, self.panel, self._problem.system.layout
+        slots = [table.tabulation.slots.ravel() for table in self._tables if table.tabulation.reads_a]
+        panel.reads_contact |= bool(slots and self._blueprint)
+        if isinstance(problem, TreeProblem):
+            read = np.concatenate([np.zeros(0, int), *slots])
+            owners = {layout.owners[k] for k in read[np.isin(layout.kinds[read], (Kind.GAP, Kind.SLIP))]}
+            if slots and not problem.tree.closing and gives_multipliers(problem.tree, owners):
+                panel.sample_plan = reaction_plan(
+                    problem, self._blueprint, self._from_wrenches, joints=bool(owners)
+                )
+                return
+            panel.sample_plan = problem.plan("expanded")
+        if slots:
+            self._accelerate_the_whole()
+
+    def _accelerate_the_whole(self) -> None:
+        """With a mass matrix of its own, since the run's may have to stay factorised."""
+        panel, self._whole = self.panel, AbsoluteProblem(self._problem.system)
+        panel.serve, panel.whole = dynamics.serve.address, self._whole.dynamics
+        panel.whole.table = panel.sample[None]
+        if self._blueprint:
+            ports = self._blueprint.ports
+            self._read_ports()
+            panel.jacobian_plan, panel.column_rows = ports.jacobian_plan, ports.column_rows
+            panel.jacobians, panel.loads = np.zeros(6 * len(ports.column_rows)), np.zeros(panel.whole.rows)
+            panel.columns = Columns.table(
+                len(ports.table), first=ports.table["first_column"], count=ports.table["columns"]
+            )
+
+    def _set_up_values(self, formulas: dict[int, Real], summed: list[Real], tabled: list[Real]) -> None:
+        if not formulas:
+            return
+        arrays, places = (summed, tabled, self._traced.samples[0].tolist()), [*formulas]
+        tape, widths = Tape(numbers_in(arrays), [*formulas.values()]), [*map(len, arrays), max(places) + 1]
+        compiled = kernel(
+            f"gauges {tape.digest} {widths} {places}",
+            lambda: Source(tape, Dense(widths, places, 1, True), None),
+        )
+        self.panel.value_plan = np.array(
+            [[compiled.address, 1, self._memory.ctypes.data, self.panel.tables.ctypes.data]], np.int64
+        )

@@ -1,0 +1,162 @@
+"""One sample whose numbers are symbols. A quantity read from it is a formula, made by the code that reads results.
+
+The formula's leaves are the sample, the results of output kernels, sums of contact forces and rays' lengths.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from polhode.aliases import Number
+from polhode.elements.bodies.body import Body
+from polhode.elements.contacts.contact import Contact
+from polhode.elements.control.sensing import Item as Measured
+from polhode.elements.element import Element
+from polhode.elements.flexible.deformable import Deformable
+from polhode.elements.marker import Marker
+from polhode.elements.sensors.range_finder import RangeFinder
+from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.absolute.tables import Tabulation
+from polhode.formulations.contact.blueprint import blueprint_of
+from polhode.formulations.contact.notes import has_contact
+from polhode.spatial.rotations import quaternion_of
+from polhode.spatial.vectors import cross
+from polhode.symbolic.scalar import Array, symbols
+from polhode.system.structure import Batch
+from polhode.system.system import System
+from polhode.trajectory.computed import ENERGIES, Computed
+from polhode.trajectory.history import Block, Item
+from polhode.trajectory.measure import measured
+
+
+class NoFormulaError(Exception):
+    """The quantity is worked out by arrays' arithmetic, as a mesh's fields and the Jacobians are."""
+
+
+class Table(NamedTuple):
+    """The results of one kernel, summed over its terms."""
+
+    values: Array
+    tabulation: Tabulation
+    data: Array
+
+
+class Pair(NamedTuple):
+    """The contact of some others, or with None of all, on b. It may be that of one Contact alone."""
+
+    values: Array  # The force, the torque about the world's origin, and the power.
+    others: Sequence[Element] | None
+    b: Element
+    by: Element | None
+
+
+class _Noting(AbsoluteProblem):
+    """It notes the tables that it is asked for, and computes none."""
+
+    def __init__(self, system: System) -> None:
+        super().__init__(system)
+        self.tables: list[Table] = []
+
+    def table(
+        self,
+        name: str,
+        batch: Batch,
+        slots: Array,
+        terms: Array,
+        data: Array,
+        states: Callable[[bool], Array],
+    ) -> Block:
+        tabulation = Tabulation(self.layout, name, batch, slots, terms)
+        self.tables.append(Table(values := symbols(tabulation.width), tabulation, data))
+        return tabulation.named(values[None, None])
+
+
+class Traced(Computed):
+    """It lists every leaf that it gives out. A formula may need only some."""
+
+    _problem: _Noting
+
+    def __init__(self, system: System) -> None:
+        super().__init__(system, symbols(1, system.layout.a), first=np.zeros(system.layout.a))
+        self._problem = _Noting(system)
+        self.tables, self.pairs = self._problem.tables, list[Pair]()
+        self.distances: dict[RangeFinder, Array] = {}
+        self.numbers: list[
+            tuple[Array, Sequence[Number]]
+        ] = []  # Symbols, and the model's numbers that they are.
+        self.blueprint = blueprint_of(system) if has_contact(system) else None
+        self.stored = symbols(1)  # The energy in compliant contacts.
+        self._blocks: dict[tuple[str, int], Block] = {}
+
+    def formula(self, item: Measured, name: str) -> Array:
+        """As `measured`, without the time."""
+        if isinstance(item, tuple):
+            first, b = item
+            others = None if first is ... else first if isinstance(first, tuple) else [first]
+            return self._between(others, b)[name][0, ...]
+        if name == "quaternion_wxyz":
+            return quaternion_of(self.formula(item, "rotation"))
+        return measured(self, self.system.elements, item, name)[0, ...]
+
+    def block(self, name: str, item: Item) -> Block:
+        if (key := (name, id(item))) not in self._blocks:
+            self._blocks[key] = super().block(name, item)
+        return self._blocks[key]
+
+    def _data(self, number: int, terms: Array) -> Array:
+        """The system's own memory, which worlds that share a run overwrite."""
+        return self.system.data[number][terms[0] : terms[-1] + 1]
+
+    def _table(self, name: str, number: int, terms: Array, times: slice = slice(None)) -> Block:
+        tables = [Computed._table(self, name, number, own) for own in terms[:, None]]
+        return {key: np.concatenate([table[key] for table in tables], axis=1) for key in tables[0]}
+
+    def _energy_block(self, _: None) -> Block:
+        batches = enumerate(self.system.structure.batches)
+        tables = [Computed._table(self, "energies", k, np.arange(len(x.elements))) for k, x in batches]
+        totals = {key: sum((table[key][0] for table in tables), np.zeros(1)) for key in ENERGIES}
+        if self.blueprint:
+            totals["elastic"] = totals["elastic"] + self.stored
+        return totals | self._booked(slice(None))
+
+    def _jacobian_block(self, marker: Marker) -> Block:
+        raise NoFormulaError
+
+    def _field_block(self, field: tuple[Deformable, str]) -> Block:
+        raise NoFormulaError
+
+    def _joined_outputs(self, element: Element, by_batch: dict[int, list[int]]) -> Block:
+        if not isinstance(element, RangeFinder):
+            raise NoFormulaError
+        self.distances[element] = symbols(1, *element._directions.shape[:-1])
+        return {"distance": self.distances[element]}
+
+    def _as_data(self, numbers: Sequence[Number]) -> Array:
+        self.numbers.append((values := symbols(len(numbers)), numbers))
+        return values
+
+    @cached_property
+    def efforts(self) -> Array:
+        """By port, the force along x of its bounds and that of its friction."""
+        return symbols(len(self.blueprint.ports.scales) if self.blueprint else 0, 2)
+
+    def _efforts(self, element: Element, rows: int) -> Array:
+        assert self.blueprint
+        ports = self.blueprint.row_ports(element)
+        return (self.efforts[ports].T * self._as_data(self.blueprint.ports.scales[ports].tolist()))[:, None]
+
+    def _pair_outputs(self, contact: Contact) -> Block:
+        if not contact.between or len(contact.between[1]) > 1:
+            return {}
+        return self._between(None, contact.between[1][0], contact)
+
+    def _between(self, others: Sequence[Element] | None, b: Element, by: Element | None = None) -> Block:
+        self.pairs.append(Pair(values := symbols(7), others, b, by))
+        if isinstance(b, Body):
+            origin = self.block("motion", b._origin)["position"][0]
+        else:
+            origin = self._as_data(vars(b)["position"].tolist())
+        force, torque = values[:3], values[3:6] - cross(origin, values[:3])
+        return {"force": force[None], "torque": torque[None], "power": values[6:]}

@@ -1,0 +1,116 @@
+"""What a run reads of forces, accelerations and rays is what its result reports."""
+
+import numpy as np
+import pytest
+from rigs import G, four_bar
+
+import polhode as ph
+from polhode.trajectory.measure import OF_THE_WHOLE
+
+INERTIA = (0.02, 0.03, 0.04)
+
+
+def walker(**contact):
+    """A box that slides on a floor, with an arm that falls on its limit, and a ball on the box."""
+    model = ph.Model(gravity=(0, 0, -G))
+    floor = model.add(ph.Obstacle(ph.Plane(), position=(0.3, 0, 0)))
+    box = model.add(
+        ph.RigidBody("box", shape=ph.Box(0.4, 0.4, 0.2), mass=5, position=(0, 0, 0.1), velocity=(1, 0.3, 0))
+    )
+    arm = model.add(
+        ph.RigidBody("arm", mass=0.5, inertia=INERTIA, position=(0.1, 0, 0.5), velocity=(1, 0.3, 0))
+    )
+    ball = model.add(ph.RigidBody("ball", shape=ph.Sphere(0.05), mass=1, position=(0.1, 0.05, 0.25)))
+    model.add(
+        ph.Revolute(box, arm, at=(0, 0, 0.5), axis=(0, 1, 0), limits=(-1, 0.05), friction=0.05, armature=0.01)
+    )
+    model.add(ph.RangeFinder(arm.at((0, 0.05, 0)), [(0, 0, -1), (1, 0, -0.2), (-0.1, -0.1, -1), (0, 0, 1)]))
+    model.add(ph.Contact(friction=0.3, **contact))
+    model.add(ph.Contact(between=(box, ball), friction=0.1, rolling_friction=0.001, **contact))
+    return model, [(floor, box), (box, floor), (..., box), ([floor, ball], box), (box, ball), (floor, ball)]
+
+
+def chain():
+    """Each kind of joint, some of them reversed, with springs, a driver and a gear."""
+    model = ph.Model(gravity=(1, 2, -G))
+    kinds = ph.Revolute, ph.Prismatic, ph.Universal, ph.Spherical, ph.Fixed, ph.Cylindrical, ph.Revolute
+    bodies, joints = [model.ground], []
+    for k, kind in enumerate(kinds):
+        place = np.array([0.2 * k + 0.1, 0.05 * k, 0.1 * (k % 2)])
+        bodies.append(model.add(ph.RigidBody(mass=1 + k, inertia=INERTIA, position=place)))
+        joints.append(model.add(kind(*bodies[-2:][:: -1 if k % 3 == 1 else 1], at=place - (0.1, 0.03, 0.02))))
+    model.add(ph.JointSpringDamper(joints[1], stiffness=300, damping=5))
+    model.add(ph.SpringDamper(bodies[2].at((0, 0.1, 0)), bodies[6].at((0, 0, 0.1)), stiffness=200, damping=1))
+    model.add(ph.Torque(bodies[3], (1, 2, 3)))
+    model.add(ph.Actuator(joints[6], lambda t, joint: np.sin(9 * t) - joint.coordinate))
+    model.add(ph.Motion(joints[0], lambda t: 4 * t**3, name="driver"))
+    return model, []
+
+
+def linkage():
+    return four_bar(), []
+
+
+def quantities(model, pairs, without=()):
+    example = ph.simulate(model, 1e-9, times=2, step=1e-9)
+    elements = [*model.bodies, *model.joints, *model.drivers, *model.forces, *model.contacts, *model.sensors]
+    items = [x for x in (*elements, model.bodies[0].at((0.1, 0.2, 0))) if x.name not in without]
+    own = [(x, name) for x in items for name in dir(example[x]) if not name.endswith("jacobian")]
+    return [*own, *((pair, name) for pair in pairs for name in ("force", "torque", "power")), *OF_THE_WHOLE]
+
+
+def reported(result, output):
+    if output == "angular_momentum":
+        return result.angular_momentum()
+    if isinstance(output, str):
+        return getattr(result if output == "momentum" else result.energy, output)
+    values = getattr(result[output[0]], output[1])
+    return values * np.sign(values[:, :1]) if output[1] == "quaternion_wxyz" else values
+
+
+def assert_as_reported(model, outputs, *, compiled=True, **options):
+    live = ph.Simulation(model, outputs=outputs, **options)
+    assert live._run.integrator.calls_python != compiled
+    found = np.array([live.outputs, *(live.advance(0.0213) for _ in range(8))])
+    result, first = live.result, 0
+    for output in outputs:
+        wanted = reported(result, output).reshape(len(found), -1)
+        own, first = found[:, first : first + wanted.shape[1]], first + wanted.shape[1]
+        np.testing.assert_allclose(own, wanted, rtol=1e-9, atol=1e-8, err_msg=str(output))
+    assert first == found.shape[1]
+    return result
+
+
+@pytest.mark.parametrize("formulation", ["tree", "absolute"])
+@pytest.mark.parametrize(
+    ("contact", "options"),
+    [({}, {}), ({}, {"step": 2e-3}), ({"stiffness": 1e5, "damping": 50}, {"step": 1e-3})],
+)
+def test_every_quantity_under_contact(contact, options, formulation):
+    model, pairs = walker(**contact)
+    result = assert_as_reported(model, quantities(model, pairs), formulation=formulation, **options)
+    assert result[model.joints[0]].limit_effort[-1] < -0.1 and result[pairs[0]].power.min() < -1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"formulation": "tree"},
+        {"formulation": "absolute"},
+        {"method": "radau"},
+        {"method": "alpha", "step": 2e-3},
+        {"method": "symplectic", "step": 2e-3},
+        {"method": "rk4", "step": 2e-3},
+        {"method": "moreau", "step": 2e-3},
+    ],
+    ids=str,
+)
+def test_every_quantity_of_a_chain_under_every_method(options):
+    model, _ = chain()
+    assert_as_reported(model, quantities(model, [], without=["driver"]), **options)
+
+
+@pytest.mark.parametrize("make", [chain, linkage])
+def test_a_tree_with_constraints_that_are_not_its_joints(make):
+    model, _ = make()
+    assert_as_reported(model, quantities(model, []), formulation="tree")

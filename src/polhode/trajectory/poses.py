@@ -1,7 +1,8 @@
-"""The poses of many markers and the loads of many elements, at one sample of a run, a batch at a time."""
+"""The poses of many markers, and the loads and the activity of many elements, at one sample of a run."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -106,6 +107,28 @@ class Poses:
             table = computed._problem.table("outputs", batch, slots, 0 * places, data, computed._states)
             positions[places], rotations[places] = table["position"][0], table["rotation"][0]
         return positions, rotations
+
+
+class Activity:
+    """`switched` says which of the elements an `Event` may engage or release."""
+
+    def __init__(self, elements: Sequence[Element], first: Sample) -> None:
+        if first.computed is None:
+            switched = ["active" in first.outputs(element) for element in elements]
+        else:
+            switched = [element in first.computed.system.structure.switches for element in elements]
+        self.switched = np.array(switched, dtype=bool)
+        self._elements = list(compress(elements, switched))
+
+    def at(self, sample: Sample) -> Array:
+        """Whether each acts."""
+        active = np.ones(len(self.switched), dtype=bool)
+        if (computed := sample.computed) is None:
+            active[self.switched] = [sample.outputs(element)["active"] for element in self._elements]
+        else:
+            structure, x = computed.system.structure, computed.samples[0]
+            active[self.switched] = [structure.active(element, x) for element in self._elements]
+        return active
 
 
 class Wrenches:

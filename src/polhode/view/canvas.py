@@ -57,12 +57,7 @@ def _emptied(item: Drawable) -> Drawable | None:
         vertices, faces = item.surface[:2]
         return item._replace(surface=item.surface._replace(vertices=vertices[:0], faces=faces[:0]))
     if isinstance(item, Solids):
-        return item._replace(
-            positions=item.positions[:0],
-            rotations=item.rotations[:0],
-            scales=item.scales[:0],
-            colors=item.colors[:0],
-        )
+        return item.only(slice(0))
     if isinstance(item, Lines):
         return Lines(item.ends[:0], item.colors[:0], item.width)
     return None

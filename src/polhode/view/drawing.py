@@ -22,6 +22,10 @@ class Solids(NamedTuple):
     colors: Array
     opacity: float = 1.0
 
+    def only(self, chosen: Array | slice) -> "Solids":
+        arrays = self.positions[chosen], self.rotations[chosen], self.scales[chosen], self.colors[chosen]
+        return Solids(self.surface, *arrays, self.opacity)
+
     def corners(self) -> Array:
         """The vertices of every copy, of shape (copies, vertices, 3)."""
         scaled = self.surface.vertices * self.scales[:, None]

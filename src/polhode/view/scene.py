@@ -17,6 +17,7 @@ from polhode.view.layers.contacts import Contacts
 from polhode.view.layers.deformed import Deformed
 from polhode.view.layers.joints import Joints, Markers
 from polhode.view.layers.layer import Layer, Setting
+from polhode.view.layers.rays import Rays
 from polhode.view.layers.springs import Springs
 from polhode.view.layers.surroundings import Grid, Obstacles
 from polhode.view.layers.trails import Trails
@@ -36,6 +37,7 @@ LAYERS: dict[str, type[Layer]] = {
     "forces": Forces,
     "reactions": Reactions,
     "contacts": Contacts,
+    "rays": Rays,
     "trails": Trails,
     "names": Names,
     "water": Waters,

@@ -77,7 +77,8 @@ class Contacts(Layer):
 
     def draw(self, sample: Sample) -> Drawing:
         drawing: Drawing = {}
-        size, outputs = self.stage.size, [sample.outputs(pair) for pair in self._pairs]
+        size = self.stage.size
+        outputs = [x for x in map(sample.outputs, self._pairs) if x.get("active", True)]
         points = [np.reshape(x["contact_point"], (-1, 3))[np.ravel(x["gap"]) < 0] for x in outputs]
         if self._shapes:
             (pressed, forces), (struck, fresh) = self._pressed(sample), self._struck(sample)
@@ -87,7 +88,7 @@ class Contacts(Layer):
                 drawing["impacts"] = balls(struck, radii, palette.IMPACT)
             if 0 < len(pressed) <= _MOST_ARROWS:
                 drawing |= arrows("", pressed, forces * self._scale(forces), _RADIUS * size, palette.CONTACT)
-        if len(dots := np.concatenate(points)):
+        if len(dots := np.concatenate([np.empty((0, 3)), *points])):
             drawing["points"] = balls(dots, _DOT * size / max(len(dots) / 10, 1) ** (1 / 3), palette.CONTACT)
         return drawing
 

@@ -1,4 +1,4 @@
-"""Joints as pins, rails and balls; and markers as small frames."""
+"""Joints as pins, rails, balls and collars; and markers as small frames."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from polhode.elements.marker import Marker
 from polhode.shapes.surface import Surface
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
-from polhode.trajectory.poses import Poses, Sample
+from polhode.trajectory.poses import Activity, Poses, Sample
 from polhode.view import palette
 from polhode.view.drawing import BALL, CUBE, DRUM, Drawing, bars, lines, pointing
 from polhode.view.layers.layer import Carried, Layer, Setting
@@ -37,21 +37,37 @@ def _along(surface: Surface, axis: Vector, radius: float, half_length: float) ->
     return Patch(surface, np.zeros(3), rotation, np.array([radius, radius, half_length]), None)
 
 
+def _collar(setting: Setting, joint: Element, radius: float) -> tuple[int, Patch]:
+    """A band round the smaller body at its marker. A weld engages at any pose, so the other marker may be anywhere."""
+    ends, looks = _ends(joint), setting.looks
+    if not (halves := _halves(setting, joint)):
+        return 1, _along(CUBE, (0, 0, 1), radius, radius)
+    marker, half = min(halves, key=lambda pair: pair[1].max())
+    p, R = value_of(marker.local_position), value_of(marker.local_rotation)
+    middle, lengthwise = looks.boxes[looks.place[id(marker.body)], 0], np.arange(3) == half.argmax()
+    center = np.where(lengthwise, np.clip(p, middle - half, middle + half), middle)
+    scales = np.where(lengthwise, min(0.6 * radius, 0.3 * half.max()), half + 0.4 * radius)
+    return int(marker is ends[1]), Patch(CUBE, R.T @ (center - p), R.T, scales, None)
+
+
 class Joints(Layer):
+    """Those that are active. A weld is drawn only if an `Event` switches it."""
+
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         joints = [joint for joint in setting.model.joints if {"a", "b"} <= joint._markers().keys()]
         self._poses = Poses([end for joint in joints for end in _ends(joint)])
+        self._activity = Activity(joints, self.stage.samples[0])
         self._rods = np.array([2 * k for k, joint in enumerate(joints) if is_a(joint, Distance)], dtype=int)
         self._carried = Carried(
             [
                 (2 * k + end, patch, palette.JOINT)
                 for k, joint in enumerate(joints)
-                for end, patch in self._symbol(setting, joint)
+                for end, patch in self._symbol(setting, joint, self._activity.switched[k])
             ]
         )
 
-    def _symbol(self, setting: Setting, joint: Element) -> list[tuple[int, Patch]]:
+    def _symbol(self, setting: Setting, joint: Element, is_switched: bool) -> list[tuple[int, Patch]]:
         """Its patches, on marker a (0) or b (1). A pin is as long as it takes to stand out of its bodies."""
         size, halves = self.stage.size, _halves(setting, joint)
         girth = min((np.sort(own)[1] for _, own in halves), default=size)
@@ -70,7 +86,7 @@ class Joints(Layer):
         if is_a(joint, RollingDisc):
             return [(1, _along(DRUM, joint.axis, value_of(joint.radius), 0.02 * value_of(joint.radius)))]
         if is_a(joint, Fixed):
-            return []
+            return [_collar(setting, joint, radius)] if is_switched else []
         ends = (0, 1) if is_a(joint, Distance) else (1,)
         return [
             (end, _along(BALL, (0, 0, 1), *[radius * (1.2 if len(ends) == 1 else 0.6)] * 2)) for end in ends
@@ -81,9 +97,10 @@ class Joints(Layer):
 
     def draw(self, sample: Sample) -> Drawing:
         positions, rotations = self._poses.at(sample)
-        drawing: Drawing = {**self._carried.at(positions, rotations)}
-        if len(self._rods):
-            ends = positions[self._rods], positions[self._rods + 1]
+        active = np.repeat(self._activity.at(sample), 2)
+        drawing: Drawing = {**self._carried.at(positions, rotations, active)}
+        if len(rods := self._rods[active[self._rods]]):
+            ends = positions[rods], positions[rods + 1]
             drawing["rods"] = bars(*ends, 0.006 * self.stage.size, palette.JOINT)
         return drawing
 

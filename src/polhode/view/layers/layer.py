@@ -63,10 +63,13 @@ class Carried:
             arrays = (np.array(x, dtype=float) for x in (centers, rotations, scales, colors))
             self._batches.append(Solids(surfaces[0], *arrays, opacity))  # type: ignore[call-arg, arg-type]
 
-    def at(self, positions: Array, rotations: Array) -> dict[str, Solids]:
+    def at(self, positions: Array, rotations: Array, shown: Array | None = None) -> dict[str, Solids]:
+        """`shown` says which frames' patches to draw, if not all."""
         drawing = {}
         for k, (frames, local) in enumerate(zip(self.frames, self._batches, strict=True)):
             R = rotations[frames]
             p = positions[frames] + np.einsum("nij,nj->ni", R, local.positions)
             drawing[str(k)] = local._replace(positions=p, rotations=R @ local.rotations)
+            if shown is not None:
+                drawing[str(k)] = drawing[str(k)].only(shown[frames])
         return drawing

@@ -9,7 +9,7 @@ from polhode.elements.forces.bushing import Bushing, CartesianSpringDamper
 from polhode.elements.forces.hydraulic_actuator import HydraulicActuator
 from polhode.elements.forces.spring_damper import SpringDamper
 from polhode.symbolic.parameter import value_of
-from polhode.trajectory.poses import Poses, Sample
+from polhode.trajectory.poses import Activity, Poses, Sample
 from polhode.view import palette
 from polhode.view.drawing import CUBE, Drawing, bars, curves, pointing, solids
 from polhode.view.layers.layer import Layer, Setting
@@ -37,12 +37,15 @@ def _has(element: Element, name: str) -> bool:
 
 
 class Springs(Layer):
+    """Those that are active."""
+
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         model = setting.model
         straight = [force for force in model.forces if is_a(force, *_ALONG_A_LINE)]
         wound = [x for x in model.forces if is_a(x, TorsionalSpringDamper) and _has(x, "stiffness")]
         self._ends = Poses([end for spring in straight for end in (spring.a, spring.b)])
+        self._activity = Activity([*straight, *wound], self.stage.samples[0])
         self._hubs = Poses([spring.b for spring in wound])
         self._spirals = _SPIRAL @ pointing(np.reshape([value_of(x.axis) for x in wound], (-1, 3)))[1].mT
         hydraulic = np.array([is_a(x, HydraulicActuator) for x in straight], dtype=bool)
@@ -65,20 +68,21 @@ class Springs(Layer):
         ends = self._ends.at(sample)[0]
         a, b = ends[::2], ends[1::2]
         lengths, rotations = pointing(b - a)
-        if (k := self._coils).any():
+        straight, wound = np.split(self._activity.at(sample), [len(a)])
+        if (k := self._coils & straight).any():
             scales = np.column_stack([self._radii, self._radii, lengths])[k, None]
             drawing["coils"] = curves(a[k, None] + (_COIL * scales) @ rotations[k].mT, palette.SPRING, 2.5)
-        if (k := self._pistons).any():
+        if (k := self._pistons & straight).any():
             barrel = a + rotations[:, :, 2] * np.minimum(0.45 * self._lengths, lengths)[:, None]
             drawing["barrels"] = bars(a[k], barrel[k], 0.5 * self._radii[k], palette.OBSTACLE)
             drawing["rods"] = bars(a[k], b[k], 0.16 * self._radii[k], palette.JOINT)
-        if (k := self._grounded).any():
+        if (k := self._grounded & np.repeat(straight, 2)).any():
             halves = np.outer(np.repeat(self._radii, 2)[k], (1.6, 1.6, 0.2))
             drawing["mounts"] = solids(
                 CUBE, ends[k], np.repeat(rotations, 2, axis=0)[k], halves, palette.JOINT
             )
-        if len(self._spirals):
+        if wound.any():
             hubs, turned = self._hubs.at(sample)
             points = hubs[:, None] + 0.09 * self.stage.size * self._spirals @ turned.mT
-            drawing["spirals"] = curves(points, palette.SPRING, 2.0)
+            drawing["spirals"] = curves(points[wound], palette.SPRING, 2.0)
         return drawing

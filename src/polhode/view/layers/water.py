@@ -7,7 +7,7 @@ from polhode.elements.water import Water
 from polhode.shapes.surface import Surface
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
-from polhode.trajectory.poses import Poses, Sample
+from polhode.trajectory.poses import Activity, Poses, Sample
 from polhode.view import palette
 from polhode.view.drawing import Drawing, Sheet, balls
 from polhode.view.layers.layer import Layer, Setting
@@ -44,6 +44,8 @@ class Waters(Layer):
         self._sides = np.vstack([_quads(np.arange(2 * len(self._rim)).reshape(2, -1)), bed])
         floating = [x for x in model.forces if is_a(x, Buoyancy) and x.points is not None and x.body._rigid]
         self._poses = Poses([x.body.at(value_of(point)) for x in floating for point in x.points])
+        self._activity = Activity(floating, stage.samples[0])
+        self._counts = np.array([len(x.points) for x in floating], dtype=int)
         self._water_of = np.array(
             [self._waters.index(x.water) for x in floating for _ in x.points], dtype=int
         )
@@ -64,12 +66,12 @@ class Waters(Layer):
 
     def draw(self, sample: Sample) -> Drawing:
         drawing: Drawing = {}
-        points = self._poses.at(sample)[0]
+        points, active = self._poses.at(sample)[0], np.repeat(self._activity.at(sample), self._counts)
         for k, water in enumerate(self._waters):
             if water.waves or k not in self._blocks:
                 self._blocks[k] = self._block(water, sample.t)
             drawing[f"{k} surface"], drawing[f"{k} sides"] = self._blocks[k]
-            if len(own := points[self._water_of == k]):
+            if len(own := points[active & (self._water_of == k)]):
                 dry = own @ self._up > water.height(own, sample.t)
                 colors = np.where(dry[:, None], palette.BODIES[5], palette.CONTACT)
                 drawing[f"{k} points"] = balls(own, 0.03 * self.stage.size, colors)

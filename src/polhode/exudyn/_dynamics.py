@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,12 +18,14 @@ from polhode.exudyn._layout import Coordinates
 from polhode.exudyn._names import unsupported
 from polhode.exudyn._native.calls import Key, Plan
 from polhode.exudyn._native.connectors import offset_function
-from polhode.exudyn._native.held import NEVER, shifted
+from polhode.exudyn._native.gaps import closed
 from polhode.exudyn._native.run_view import RunView
-from polhode.exudyn._native.stepper import Stepper
 from polhode.exudyn._native.translation import Translation, translated
 from polhode.exudyn._recorder import Recorder, due_steps
 from polhode.exudyn._views import Row, Stored, View
+from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.simulation.integrator import Integrator
+from polhode.simulation.live import Live
 from polhode.simulation.options import Options
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
@@ -33,7 +36,7 @@ if TYPE_CHECKING:
     from polhode.exudyn._system import MainSystem
 
 _ADAPTIVE = "ODE23", "DOPRI5", "DVERK6"
-_STEPS_BETWEEN_LOOKS = 2000  # At whether a compiled pre-step function has ended the run.
+_MOST_HALVINGS = 14  # Of a step that fails.
 _MOST_NUMBERS = 1e9
 
 
@@ -167,28 +170,40 @@ class Run:
             or len(around.containers) > 2
         )
 
-    def stepper(self, translation: Translation) -> Stepper:
+    def integrator(self, translation: Translation) -> Integrator:
+        """Started at the translation's own state."""
         between = bool(self.pre_step or self.post_step or self.plan.stepped_offsets)
         options = native_options(self.settings, self.solver, self.step, between_steps=between)
-        halving = options.step and self.settings["timeIntegration.adaptiveStep"]
-        least = self.settings["timeIntegration.minimumStepSize"] if halving else None
-        options = options.for_run(translation.system, self.start, self.end)
-        return Stepper(translation.system, options, translation.first_state(), least)
+        if options.step:
+            least = max(self.settings["timeIntegration.minimumStepSize"], options.step / 2**_MOST_HALVINGS)
+            least *= bool(self.settings["timeIntegration.adaptiveStep"])
+            options = replace(options, least_step=least, epoch=self.start, ramped=True)
+        problem = AbsoluteProblem(translation.system)
+        options = options.for_run(problem.system, self.start, self.end)
+        integrator = Integrator(problem, options, stops=self.plan.may_stop)
+        integrator.start(closed(problem, translation.first_state()))
+        return integrator
 
     def _in_one_piece(self, translation: Translation) -> None:
-        steps, stepper = self.kept, self.stepper(translation)
-        if self.plan.may_stop:
-            steps, stepper = self._until_stopped(translation, stepper), self.stepper(translation)
-        samples = np.empty((len(steps), translation.system.layout.a))
+        integrator, times = self.integrator(translation), self.time_of(self.kept)
+        samples, failure = np.empty((len(times), translation.system.layout.a)), None
         try:
-            stepper.sample(self.time_of(steps), samples)
+            integrator.sample(times, samples)
         except (SolverError, Interrupted, ModelError) as error:
-            if self.plan.stale:  # A function that is called back has come to read something new.
-                return self._in_one_piece(self.translate(translation.start))
-            self.conclude(translation, stepper, steps[: stepper.sampled], samples[: stepper.sampled])
-            error.result = self.result  # type: ignore[union-attr]
-            raise
-        view = self.conclude(translation, stepper, steps, samples)
+            failure = error
+        if self.plan.stale:  # A function that is called back has come to read something new.
+            return self._in_one_piece(self.translate(translation.start))
+        # A run that ends early has one more sample, where it did.
+        count = np.count_nonzero(samples[: integrator.sampled, TIME] == times[: integrator.sampled])
+        steps = self.kept[:count]
+        if integrator.stopped:
+            steps = np.union1d(steps, round((integrator.reached()[TIME] - self.start) / self.step))
+        samples = samples[: len(steps)]
+        if failure is not None:
+            self.conclude(translation, integrator, steps, samples)
+            failure.result = self.result  # type: ignore[union-attr]
+            raise failure
+        view = self.conclude(translation, integrator, steps, samples)
         if self.recorder.with_functions:
             self._sense_afterwards(translation, view.rows(np.isin(steps, self.sensed)))
         return self._take_over(translation, samples[-1])
@@ -203,27 +218,12 @@ class Run:
             self.recorder.sense_now()
         self.system._states["Current"] = last
 
-    def _until_stopped(self, translation: Translation, stepper: Stepper) -> Array:
-        """The steps to keep, found by a first run that ends soon after the function says so."""
-        place = _place(translation, translation.pre_step.clock)  # type: ignore[union-attr]
-        for look in range(0, self.count, _STEPS_BETWEEN_LOOKS):
-            until = self.time_of(np.array([min(look + _STEPS_BETWEEN_LOOKS, self.count)]))
-            try:
-                stepper.sample(until, np.empty((1, translation.system.layout.a)))
-            except SolverError:
-                break
-            if stepper.x[place][2] < NEVER:
-                break
-        last = min(self.count, round((min(stepper.x[place][2], self.end) - self.start) / self.step))
-        return np.append(self.kept[self.kept < last], last)
-
     def _take_over(self, translation: Translation, x: Array) -> None:
         """Give the items and variables the values that a compiled pre-step function has left them with."""
-        if translation.pre_step is None:
+        if self.plan.pre_step is None:
             return
-        level = int(x[_place(translation, translation.pre_step.clock)][0] > x[TIME] - 0.5 * self.step)
-        for key, held in translation.pre_step.held.items():
-            value = x[_place(translation, held.node)].reshape(3, *held.shape)[level]
+        for key, places in translation.places.items():
+            value = np.array(x[places])
             if key in self.plan.variables:
                 before = self.plan.variables[key].get()
                 whole = isinstance(before, int) and float(value).is_integer()
@@ -233,7 +233,9 @@ class Run:
                 self.system._items.lists[key[0]][key[1]].set(key[2], value.tolist())
         self.system._version += 1
 
-    def conclude(self, translation: Translation, stepper: Stepper, steps: Array, samples: Array) -> RunView:
+    def conclude(
+        self, translation: Translation, integrator: Integrator, steps: Array, samples: Array
+    ) -> RunView:
         """Record a part of the run, and make its end the current state."""
         view, system = RunView(translation, samples), translation.system
         if len(steps):
@@ -243,7 +245,9 @@ class Run:
             self.system._states["Current"] = view.rows(slice(-1, None))
             snapshot, last = Snapshot.of(translation.model.ground, system), samples[-1].copy()
             final = State(snapshot, Computed(system, last[None]), Restart(last, system.structure))
-            facts = stepper.facts() | {"wall_time": time.perf_counter() - self._began}
+            facts = (
+                integrator.facts() | integrator.counts() | {"wall_time": time.perf_counter() - self._began}
+            )
             self.result, self.translation = Result(snapshot, view.history, final, facts), translation
         return view
 
@@ -253,10 +257,16 @@ class Stepping:
 
     def __init__(self, run: Run, translation: Translation) -> None:
         self.run, self.system, self.plan = run, run.system, run.plan
-        self.translation, self.stepper = translation, run.stepper(translation)
+        self._begin(translation)
         self.changes: list[tuple[Item, str, dict[str, Any]]] = []  # With the item's values before.
         self._steps: list[int] = []
         self._samples: list[Array] = []
+
+    def _begin(self, translation: Translation) -> None:
+        self.translation, self.integrator = translation, self.run.integrator(translation)
+        self.live = Live(
+            self.integrator, translation.start.t.item(0), translation.changes.parameters, records=False
+        )
 
     def through(self, stops: Array) -> None:
         self.system._run = self
@@ -275,7 +285,7 @@ class Stepping:
         kept, sensed = set(run.kept.tolist()), set(run.sensed.tolist())
         for k, step in enumerate(stops):
             sample = self._advance(times[k])
-            whole = self.stepper.x.copy() if self.stepper.options.step else sample.copy()
+            whole = self.integrator.reached().copy() if self.integrator.options.step else sample.copy()
             whole[: len(sample)] = sample
             system._states["Current"] = now = RunView(self.translation, whole[None])
             self.changes.clear()
@@ -290,21 +300,27 @@ class Stepping:
                 return
             going, values = self._before_step(times[k + 1])
             if self._is_stale() or system._states["Current"] is not now:
-                self._rebuild(system._states["Current"].coordinates.changed(t=times[k]), self.stepper.x)
-            self._renew(values)
+                self._rebuild(system._states["Current"].coordinates.changed(t=times[k]))
+            self.translation.changes.renew(self.live.inputs, values, times[k])
 
     def _advance(self, t: float) -> Array:
         while True:
-            sample, before = np.empty((1, self.translation.system.layout.a)), self.stepper.x.copy()
+            before = self.integrator.reached().copy()
             try:
-                self.stepper.sample(np.array([t]), sample)
+                if not self.live.advance(t - self.live.record.t):
+                    raise SolverError(
+                        f"At t = {t:.9g} s, a function sets a value that is not finite, or beyond 1e50. "
+                        "Mend it for that case."
+                    )
             except (SolverError, ModelError):
                 if not self.plan.stale:
                     raise
             if not self.plan.stale:
-                return sample[0]
+                sample = self.live.last()[0]
+                sample[TIME] = t
+                return sample
             self.changes.clear()  # A function that is called back has come to read something new.
-            self._rebuild(RunView(self.translation, before[None]).coordinates, before)
+            self._rebuild(RunView(self.translation, before[None]).coordinates)
 
     def _before_step(self, t: float) -> tuple[bool, dict[Key, Any]]:
         """Whether to go on after the step that ends at t, and the values to hold for it."""
@@ -339,38 +355,20 @@ class Stepping:
         try:
             if self._steps:
                 self.run.conclude(
-                    self.translation, self.stepper, np.array(self._steps), np.array(self._samples)
+                    self.translation, self.integrator, np.array(self._steps), np.array(self._samples)
                 )
         finally:
             for item, values in after:
                 item.values = values
         self.system._states["Current"], self._steps, self._samples = current, [], []
 
-    def _rebuild(self, state: Coordinates, x: Array) -> None:
+    def _rebuild(self, state: Coordinates) -> None:
         self.record()
-        old = self.translation
-        for key, held in old.pre_step.held.items() if old.pre_step is not None else ():
-            self.plan.held[key] = np.array(x[_place(old, held.node)].reshape(3, *held.shape)[0])
-        self.translation = self.run.translate(Stored(self.system, state))
-        self.plan, self.stepper = self.run.plan, self.run.stepper(self.translation)
-
-    def _renew(self, values: dict[Key, Any]) -> None:
-        x, own = self.stepper.x, self.translation.pre_step
-        if own is not None:
-            clock = x[_place(self.translation, own.clock)]
-            for key, held in own.held.items():
-                levels = x[_place(self.translation, held.node)]
-                old = levels.reshape(3, -1)
-                levels[:] = shifted(old, np.ravel(values.get(key, old[0])), clock[1]).ravel()
-            clock[:2] = x[TIME], clock[1] + 1
+        self.plan.held |= self.translation.changes.values_in(self.live.inputs)
+        translation = self.run.translate(Stored(self.system, state))
+        self.plan = self.run.plan
+        self._begin(translation)
 
 
 def _goes_on(returned: Any) -> bool:
     return returned is None or bool(returned)
-
-
-def _place(translation: Translation, node: Any) -> slice:
-    """Where a memory's numbers lie in a native state."""
-    layout = translation.system.layout
-    first = layout.q[layout.slot[id(node)]]
-    return slice(first, first + node.q.size, 2)

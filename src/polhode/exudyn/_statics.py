@@ -10,8 +10,8 @@ from polhode.api.state import State, state_of
 from polhode.arguments import Arguments
 from polhode.exudyn._names import unsupported
 from polhode.exudyn._native.calls import Plan
+from polhode.exudyn._native.gaps import closed
 from polhode.exudyn._native.run_view import RunView
-from polhode.exudyn._native.stepper import closed
 from polhode.exudyn._native.translation import Translation, translated
 from polhode.exudyn._recorder import Recorder
 from polhode.exudyn._views import Stored

@@ -1,5 +1,7 @@
 """A system's clocks and triggers, as the tables that the compiled loop reads."""
 
+import math
+
 import numpy as np
 
 from polhode.elements.control.conditions import Event
@@ -24,7 +26,7 @@ def clocks_of(system: System) -> Array:
     return Clock.table(
         len(elements),
         level=[x._level for x in elements],
-        size=[x._value.q.size for x in elements],
+        size=[math.prod(x._shape) for x in elements],
         value=[place(x._value) for x in elements],
         latest=[place(x._latest) for x in elements],
         timing=[place(x._clock) for x in elements],

@@ -36,6 +36,9 @@ class Engine:
         scaling, moving = problem.scaling, layout.moving_rows
         model = RunModel(
             spectral_radius=options.spectral_radius,
+            least_step=options.least_step,
+            ramped=options.ramped,
+            epoch=options.epoch,
             length=system.length,
             lengthwise=(layout.units == Unit.LENGTH).astype(float),
             slack=meshes.slack(problem) if meshes.has_mesh(system) else np.zeros(0),
@@ -144,7 +147,7 @@ class Engine:
         guards = 0 if stepping else layout.holds - layout.limit_guards
         adaptive = not options.step and method.name != "symplectic"
         locates = model.first_located < model.limit_guards or guards or (adaptive and model.limit_guards)
-        model.scan = events.scan.address if locates else 0
+        model.scan = events.scan.address if locates and not options.ramped else 0
 
     def _keep_matrices(self, stages: int, *, complex_too: bool) -> None:
         """Their entries and factors outlast a step, and so lie in the state."""

@@ -60,6 +60,12 @@ class Options:
     default_tolerance: bool = False  # Whether none was given.
     default_method: bool = False
     horizon: float | None = field(default=None, repr=False)  # The end of a run that is sampled in parts.
+    # For fixed steps in the manner of other engines.
+    least_step: float = field(default=0.0, repr=False)  # One that fails is halved down to this.
+    epoch: float = field(default=0.0, repr=False)  # The first instant of all clocks.
+    # Held values are samples of smooth functions, each for the end of the coming step. A change then needs no new
+    # start, which would cost more than the step and its order. Conditions read held values alone, and need no search.
+    ramped: bool = field(default=False, repr=False)
 
     def for_run(self, system: System, t_start: float, t_end: float) -> "Options":
         """Nothing locates the jumps of a callback, so adaptive steps must be short enough to meet them."""

@@ -46,7 +46,7 @@ def fixed_uses(system: System, *, in_bodies: bool) -> dict[Parameter, Element | 
     for element in system.elements:
         laws, given = structure.laws_of(element), [values for _, values in element._record.given.kept]
         is_fixed = not may_read_held(element) or any(law.constrains or law.coordinates for law in laws)
-        is_fixed |= element.kind == "body" and (has_contact or not in_bodies)
+        is_fixed |= element.kind == "joint" or (element.kind == "body" and (has_contact or not in_bodies))
         numbers = numbers_in(given) if is_fixed else []
         for number, place in structure.terms.get(id(element), ()):
             own, *markers = structure.batches[number].pieces[place]

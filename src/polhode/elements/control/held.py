@@ -49,7 +49,7 @@ def may_read_held(element: Element) -> bool:
     return not element._many_termed and (is_rigid_body or element.kind not in _BEYOND_LAWS)
 
 
-_BEYOND_LAWS = ("body", "joint", "obstacle", "contact", "water", "sensor", "parameter", "switch")
+_BEYOND_LAWS = ("body", "obstacle", "contact", "water", "sensor", "parameter", "switch")
 
 
 @dataclass

@@ -6,6 +6,7 @@ notes what is missing, and the model is then built again with those things passe
 
 import contextlib
 import io
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -241,7 +242,8 @@ class Function:
             if printed.tell():
                 raise UntraceableError("it prints")
             self._note_variables(before)
-            self.plan.may_stop |= going is not True
+            if going is not True and going is not None and not self.plan.may_stop:
+                self.plan.may_stop = self.plan.stale = True
             values = [going is None or going]
             for key in (key[1] for key in seen if key[0] == "held"):
                 variable = self.plan.variables.get(key)
@@ -286,4 +288,6 @@ def _like(before: Any, value: Any) -> Any:
 def _is_numeric(value: Any) -> bool:
     if isinstance(value, (list, np.ndarray)):
         return all(map(_is_numeric, value))
-    return isinstance(value, (int, float, np.number, Scalar)) and not isinstance(value, bool)
+    if isinstance(value, float):
+        return not math.isnan(value)
+    return isinstance(value, (int, np.number, Scalar)) and not isinstance(value, bool)

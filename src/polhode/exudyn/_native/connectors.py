@@ -17,8 +17,8 @@ from polhode.exudyn._layout import equations_of, size_of
 from polhode.exudyn._names import unsupported
 from polhode.exudyn._native import coordinates, joints, springs
 from polhode.exudyn._native.contacts import contact
-from polhode.exudyn._native.held import Values, steered
 from polhode.exudyn._native.loads import CoordinateLoad, LoadVector, Weight, load_fields
+from polhode.exudyn._native.values import Values, steered
 from polhode.exudyn._rotations import xyz_matrix
 from polhode.symbolic.scalar import Array
 
@@ -87,27 +87,18 @@ def element_for(maker: "Translation", item: Item) -> tuple[Any, Reactions]:
         own = {"constant": item["gravitationalConstant"], "softening": item["minDistanceRegularization"]}
         return Gravitation(*ends, masses=(item["mass0"], item["mass1"]), name=item.name, **own), ([], 1.0)
     if kind == "Distance":
-        own = {"length": item["distance"], "name": item.name}
-        return _following(Distance, _distance_fields, maker.values(item), ends, own), ([0], 1.0)
+        own, values = {"length": item["distance"], "name": item.name}, maker.values(item)
+        rod = steered(Distance, _length, values, *ends, **own) if values.changing else Distance(*ends, **own)
+        return rod, ([0], 1.0)
     return _hydraulics(maker, item, ends), ([], 1.0)
 
 
-def _following(kind: Any, fields: Any, values: Values, ends: list[Any], own: dict[str, Any]) -> Any:
-    return steered(kind, fields, values, *ends, **own) if values.held else kind(*ends, **own)
-
-
-def _distance_fields(world: World, values: Values) -> dict[str, Any]:
-    return {"length": values.smooth(world.t)["distance"]}
-
-
-def _valve_fields(world: World, values: Values) -> dict[str, Any]:
-    p = values.at(world.t)
-    valves = np.array([p["valveOpening0"], p["valveOpening1"]])
-    return {"valves": valves, "supply_pressure": p["systemPressure"], "tank_pressure": p["tankPressure"]}
+def _length(world: World, values: Values) -> dict[str, Any]:
+    return {"length": values.at(world.t)["distance"]}
 
 
 def _hydraulics(maker: "Translation", item: Item, ends: list[Any]) -> Any:
-    p, pressures = item.values, maker.start.node(maker.items.nodes_of(item)[0])[0][0]
+    p, pressures = item.values | maker.values(item).numbers, maker.state(maker.items.nodes_of(item)[0])[0]
     if len(pressures) != 2:
         item.refuse(
             f"its node has {len(pressures)} coordinate(s). Give a NodeGenericODE1 with the two pressures."
@@ -128,7 +119,7 @@ def _hydraulics(maker: "Translation", item: Item, ends: list[Any]) -> Any:
     if p["useChamberVolumeChange"]:
         own |= {"stroke": p["strokeLength"], "hose_bulk_modulus": p["hoseBulkModulus"] or None}
         own |= {"cylinder_bulk_modulus": p["cylinderBulkModulus"] or None}
-    return _following(HydraulicActuator, _valve_fields, maker.values(item), ends, own)
+    return HydraulicActuator(*ends, **own)
 
 
 def _signature(item: Item, names: str) -> Callable[[dict[str, Any]], list[Any]]:
@@ -153,7 +144,7 @@ def spring(maker: "Translation", item: Item, *, with_function: bool = True) -> A
             item.refuse(f"{node.label} has {own['memory'].q.size // 2} values. Give a data node with one.")
     if kind is springs.Bushing:
         own["intrinsic"] = item["useIntrinsicFormulation"]
-        own["values"].fixed["skew"] = bool((item["stiffness"] != item["stiffness"].T).any())
+        own["values"].numbers["skew"] = bool((item["stiffness"] != item["stiffness"].T).any())
         if with_function:
             own["renew"] = maker.call(item, "postNewtonStepUserFunction", _signature(item, f"data {names}"))
     return kind(*maker.ends(item), **own)
@@ -178,8 +169,8 @@ def _load(maker: "Translation", item: Item) -> Any:
         Force if item.kind == "LoadForceVector" else Torque,
         {"local": item["bodyFixed"], "name": item.name},
     )
-    if vector.call is None and not vector.values.held:
-        return kind(maker.marker(marker), item["loadVector"], **own)
+    if vector.call is None:
+        return kind(maker.marker(marker), vector.values.numbers["loadVector"], **own)
     return steered(kind, load_fields, vector, maker.marker(marker), item["loadVector"], **own)
 
 
@@ -225,7 +216,7 @@ def _vector_constraint(maker: "Translation", item: Item) -> Any:
     if call := maker.call(item, "constraintUserFunction", _signature(item, "q v velocityLevel")):
         return coordinates.CoordinateVectorConstraint((), whole=(measured(sides[0] + sides[1]), call), **own)
     if not item["offset"].size:
-        values.fixed["offset"] = np.zeros(rows)
+        values.numbers["offset"] = np.zeros(rows)
     for i, nodes in enumerate(sides):
         ends = np.cumsum([0, *map(size_of, nodes)])
         X, Y = (

@@ -14,8 +14,8 @@ from polhode.elements.node import Kind, Node, Unit
 from polhode.elements.turns import unwrapped
 from polhode.exudyn import _rotations as rot
 from polhode.exudyn._native.bodies import Holding, twist_about
-from polhode.exudyn._native.held import Values
 from polhode.exudyn._native.springs import linear_law
+from polhode.exudyn._native.values import Values
 from polhode.exudyn._nodes import RIGID, VECTOR
 from polhode.symbolic.functions import rate
 from polhode.symbolic.scalar import Array
@@ -160,12 +160,11 @@ class CoordinateConstraint(OnCoordinates):
     def _miss(self, world: World, p: dict[str, Any], first: Any, second: Any) -> Any:
         offset = p.get("target", p["offset"])
         if self.call is not None:
-            held = {name: p[name] for name in self.values.held}
-            offset = self.call(world, held, ONE_NUMBER, smooth="An offset")[0]
+            offset = self.call(world, self.values.changed(world.t), ONE_NUMBER, smooth="An offset")[0]
         return np.array([p["factor1"] * second - first - offset])
 
     def _equations(self, world: World) -> Equations:
-        p, ((q0, v0), (q1, v1)) = self.values.smooth(world.t), (end.state() for end in self.ends)
+        p, ((q0, v0), (q1, v1)) = self.values.at(world.t), (end.state() for end in self.ends)
         miss = self._miss(world, p, *((v0, v1) if self.on_velocities else (q0, q1)))
         outputs = {"Displacement": q1 - q0, "Velocity": v1 - v0}
         return Equations(
@@ -204,7 +203,7 @@ class CoordinateVectorConstraint(Element):
 
 
 def _offset_law(world: World, multipliers: Node, values: Values) -> Equations:
-    return Equations(rows=[(multipliers, -values.smooth(world.t)["offset"])])
+    return Equations(rows=[(multipliers, -values.at(world.t)["offset"])])
 
 
 def _block_law(

@@ -13,7 +13,7 @@ from polhode.elements.frame import Frame
 from polhode.elements.joints import generic
 from polhode.elements.node import Kind, Node, Unit
 from polhode.exudyn import _rotations as rot
-from polhode.exudyn._native.held import Values
+from polhode.exudyn._native.values import Values
 from polhode.spatial.vectors import cross, unit
 from polhode.symbolic.scalar import Array
 
@@ -94,12 +94,12 @@ class GenericJoint(generic.GenericJoint):
     call: Any
 
     def _equations(self, world: World) -> Equations:
-        p, (A, B) = self.values.smooth(world.t), self._ends
+        p, (A, B) = self.values.at(world.t), self._ends
         if self.call is None:
             offset = p["target"]
         else:
-            held = {name: p[name] for name in self.values.held}
-            offset = self.call(world, held, Returns(6, "six numbers"), smooth="An offset")
+            changed = self.values.changed(world.t)
+            offset = self.call(world, changed, Returns(6, "six numbers"), smooth="An offset")
         R = A.rotation @ np.asarray(rot.xyz_matrix(offset[3:]))
         vars(self)["_ends"] = Frame(A.position, R, A.velocity, A.angular_velocity), B
         equations, d = super()._equations(world), B.position - A.position

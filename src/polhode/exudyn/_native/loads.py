@@ -7,7 +7,7 @@ from typing import Any
 from polhode.compiler.user_function import ONE_NUMBER, THREE_NUMBERS
 from polhode.elements.element import Element
 from polhode.elements.equations import Effort, Equations, Term, World
-from polhode.exudyn._native.held import Values
+from polhode.exudyn._native.values import Values
 from polhode.symbolic.tree import Bundle
 
 
@@ -21,15 +21,11 @@ class LoadVector(Bundle):
         return world.load if self.call is None else 1.0
 
     def at(self, world: World) -> Any:
-        p = self.values.at(world.t)
         if self.call is None:
-            return p[self.name]
-        held = {name: p[name] for name in self.values.held}
-        return (
-            self.call(world, held, ONE_NUMBER)[0]
-            if self.name == "load"
-            else self.call(world, held, THREE_NUMBERS)
-        )
+            return self.values.numbers[self.name]
+        if self.name == "load":
+            return self.call(world, self.values.changed(world.t), ONE_NUMBER)[0]
+        return self.call(world, self.values.changed(world.t), THREE_NUMBERS)
 
 
 @dataclass
@@ -52,7 +48,7 @@ class CoordinateLoad(Element):
 
 def load_fields(world: World, vector: LoadVector) -> dict[str, Any]:
     value = vector.at(world)
-    return {"value": value if vector.call is None else value * (1.0 / world.load), "load": value}
+    return {"value": value * (1.0 / world.load), "load": value}
 
 
 @dataclass

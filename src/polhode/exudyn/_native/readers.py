@@ -15,7 +15,6 @@ from polhode.exudyn._layout import group_of
 from polhode.exudyn._native import beams, connectors
 from polhode.exudyn._native.bodies import Holding
 from polhode.exudyn._native.calls import PRE_STEP, Call, Function, Key
-from polhode.exudyn._native.held import Held
 from polhode.exudyn._native.loads import LoadVector
 
 if TYPE_CHECKING:
@@ -29,8 +28,8 @@ def bound(maker: "Translation", function: Function) -> Call:
 
 
 def _reader(maker: "Translation", key: Key) -> tuple[Callable[..., Any], Any]:
-    if key[0] == "held" and maker.pre_step is not None:
-        return _read_held, maker.pre_step.held[key[1]]
+    if key[0] == "held":
+        return _read_held, maker.changes.present(key[1])
     if key[0] == "place":
         return _read_frame, maker.place(key[1])
     if key[0] == "section":
@@ -57,8 +56,8 @@ def _law_reader(maker: "Translation", item: Item) -> tuple[Callable[..., Any], A
     return (_read_nothing if maker.element(item)._many_termed else _read_law), maker.element(item)
 
 
-def _read_held(world: World, held: Held) -> Any:
-    return (held.at(world.t),)
+def _read_held(world: World, value: Any) -> Any:
+    return (value,)
 
 
 def _read_frame(world: World, frame: Frame) -> Any:

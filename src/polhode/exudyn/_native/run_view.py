@@ -134,11 +134,9 @@ class RunView(View):
         made = self.translation
         element = made.body(item) if is_body(item.kind) else made.element(item)
         name = "load" if item.kind == "LoadCoordinate" else "loadVector"
-        if (
-            item.category == "Load"
-            and not item[f"{name}UserFunction"]
-            and ("Load", item.index, name) not in made.plan.held
-        ):
+        if item.category == "Load" and not item[f"{name}UserFunction"]:
+            if (key := ("Load", item.index, name)) in made.changes:
+                return {"load": self.samples[:, made.places[key]]}
             return {"load": np.zeros((len(self.t), *np.shape(item[name]))) + item[name]}
         return self.history.block("outputs", element)
 

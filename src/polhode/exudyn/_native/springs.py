@@ -16,12 +16,14 @@ from polhode.elements.equations import Equations, World
 from polhode.elements.node import Node
 from polhode.elements.turns import unwrapped
 from polhode.exudyn import _rotations as rot
-from polhode.exudyn._native.held import Values
 from polhode.exudyn._native.memory import remembered
+from polhode.exudyn._native.values import Values
 from polhode.spatial.rotations import rotation_vector
 from polhode.spatial.vectors import IDENTITY, axial, cross, norm, skew, unit
 from polhode.symbolic.functions import below, is_zero, rate, where
 from polhode.symbolic.scalar import Array, apply
+
+_ELASTIC = {"stiffness", "offset", "referenceLength", "activeConnector"}  # What a spring's energy depends on.
 
 
 def _times(coefficient: Any, x: Any) -> Any:
@@ -42,16 +44,14 @@ def linear_law(
     """The force K u + C (v - velocityOffset) + preload, acting against the velocity v; and its equations."""
     active, drift = p["activeConnector"], p.get("velocityOffset", 0.0)
     if spring.call is not None:
-        size, held = int(np.size(u)), {name: p[name] for name in spring.values.held}
-        force = spring.call(world, held | arguments, Returns(size, f"{size} number(s)"))
+        size, changed = int(np.size(u)), spring.values.changed(world.t)
+        force = spring.call(world, changed | arguments, Returns(size, f"{size} number(s)"))
         force = force.reshape(np.shape(u))[()] * active
         return Equations(applied=[(v, -force)]), force
     elastic, viscous = _times(p["stiffness"], u) * active, _times(p["damping"], v) * active
     constant = (preload - (p["damping"] * drift if "velocityOffset" in p else 0.0)) * active + 0.0 * u
     equations = Equations(damping=[(v, -viscous)], applied=[(v, -constant)])
-    if spring.values.held.keys() & {"stiffness", "offset", "referenceLength", "activeConnector"} or p.get(
-        "skew"
-    ):
+    if _ELASTIC.intersection(spring.values.changing) or p.get("skew"):
         equations.applied = [(v, -constant - elastic)]
     else:
         equations.elastic = 0.5 * sum(np.atleast_1d(u * elastic))
@@ -76,8 +76,8 @@ class Spring(Connector):
         """Both ends may lie on one body, and the numbers have been checked."""
 
     # The viewer draws a coil and a piston by these.
-    stiffness = property(lambda self: self.values.fixed.get("stiffness", 1.0))
-    damping = property(lambda self: self.values.fixed.get("damping", 1.0))
+    stiffness = property(lambda self: self.values.numbers["stiffness"])
+    damping = property(lambda self: self.values.numbers["damping"])
 
     def _finished(self, equations: Equations, **outputs: Any) -> Equations:
         equations.acts_on, equations.outputs = self.b, outputs
@@ -189,10 +189,13 @@ class Bushing(Spring):
         if self.intrinsic:
             equations.applied = [*equations.applied, (swing, load[:3])]
         if self.renew is not None and self.memory is not None:
-            data, held = self.memory.q[::2], {name: p[name] for name in self.values.held}
+            data, changed = self.memory.q[::2], self.values.changed(world.t)
             returns = Returns(2 + len(data), "the error, a step size, and then the new data")
             equations.rows = [
-                (self.memory, remembered(self.renew(world, held | arguments | {"data": data}, returns)[2:]))
+                (
+                    self.memory,
+                    remembered(self.renew(world, changed | arguments | {"data": data}, returns)[2:]),
+                )
             ]
         return self._finished(
             equations,

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from polhode.api.model import Model
+from polhode.elements.control.held import HeldParameter
+from polhode.elements.element import Element
 from polhode.elements.equations import Term
 from polhode.elements.flexible.span import span_law
 from polhode.elements.marker import Marker
@@ -22,10 +24,11 @@ from polhode.exudyn._layout import MESHED, reference_of, size_of
 from polhode.exudyn._names import unsupported
 from polhode.exudyn._native import beams, bodies, connectors, coordinates, meshes, readers
 from polhode.exudyn._native.bodies import Holding
-from polhode.exudyn._native.calls import PRE_STEP, Call, Function, Plan
-from polhode.exudyn._native.held import Held, PreStep, Values
+from polhode.exudyn._native.calls import PRE_STEP, Call, Function, Key, Plan
 from polhode.exudyn._native.memory import Data, RotationParameters
+from polhode.exudyn._native.pre_step import Changes
 from polhode.exudyn._native.run_view import RunView
+from polhode.exudyn._native.values import Values
 from polhode.exudyn._outputs import BEAMS
 from polhode.exudyn._rotations import vector_euler
 from polhode.exudyn._views import Place, View
@@ -54,11 +57,7 @@ class Translation:
         for item in (*self.items.objects, *(m for m in self.items.markers if "Relative" in m.kind)):
             for node in self.items.nodes_of(item):
                 self.users[node.index].append(item)
-        self.pre_step: PreStep | None = None
-        if self.plan.held or self.plan.pre_step:
-            self.pre_step = self.model.add(
-                PreStep(dict(self.plan.held), float(start.t[0]), self.plan.step, name="pre-step function")
-            )
+        self.changes = Changes(self.plan, self.items, float(start.t[0]))
 
     def _once(self, key: Any, make: Callable[[], Any]) -> Any:
         if key not in self.made:
@@ -228,14 +227,10 @@ class Translation:
         return coordinates.CoordinateMarker(own)
 
     def values(self, item: Item) -> Values:
-        def held(name: str) -> Held | None:
-            return (
-                None if self.pre_step is None else self.pre_step.held.get((item.category, item.index, name))
-            )
-
         names = connectors.HOLDABLE[item.kind]
-        fixed = {name: 1.0 * item[name] for name in names if held(name) is None}
-        return Values(fixed, {name: x for name in (*names, "target") if (x := held(name)) is not None})
+        keys = {name: (item.category, item.index, name) for name in (*names, "target")}
+        changing = {name: self.changes.for_a_law(key) for name, key in keys.items() if key in self.changes}
+        return Values({name: 1.0 * item[name] for name in names} | changing, tuple(changing))
 
     def first_offset(self, item: Item) -> Array:
         function, parameter = connectors.offset_function(item)
@@ -313,25 +308,28 @@ class Translation:
                 self.element(marker)
         for load in self.items.loads:
             self.element(load)
-        if self.pre_step is not None and self.plan.pre_step is not None and self.pre_step.call is None:
-            function = Function(
-                self.start.system,
-                self.plan,
-                self.start,
-                PRE_STEP,
-                "The pre-step function",
-                self.plan.pre_step,
-                _unused,
-                {},
-            )
-            vars(self.pre_step)["call"] = readers.bound(self, function)
         return self.model
+
+    def _between_steps(self) -> list[Element]:
+        plan, start = self.plan, self.start
+        if plan.pre_step is None:
+            return list(map(HeldParameter, self.changes.parameters))
+        function = Function(
+            start.system, plan, start, PRE_STEP, "The pre-step function", plan.pre_step, _unused, {}
+        )
+        return self.changes.sampled_by(readers.bound(self, function), may_stop=plan.may_stop)
+
+    @cached_property
+    def places(self) -> dict[Key, Array]:
+        """Where in a native state each value lies that the script changes."""
+        held = self.system.structure.held_parameters
+        return self.changes.values_in(np.array([held[parameter] for parameter in self.changes.parameters]))
 
     @cached_property
     def system(self) -> System:
         self.plan.tracing = True
         try:
-            return self.complete()._system()
+            return self.complete()._system(*self._between_steps())
         finally:
             self.plan.tracing = False
 

@@ -74,7 +74,7 @@ def _deliver(clock: Clock, held: Floats, now: float) -> tuple[int, float]:
 def tick(run: Run, request: int) -> int:
     """At x1. It sets the alarm for the next instant."""
     d, model, state, x, updates = run.dynamics, run.model, run.state, run.state.x1, run.work.updates
-    held, t, slack = x[d.held : d.modes], x[TIME], time_slack(run, x[TIME])
+    held, t, slack = x[d.held : d.modes], x[TIME] - model.epoch, time_slack(run, x[TIME])
     alarm, level, changed = math.inf, -1, UNCHANGED
     sense(run, x, FOR_SAMPLES)
     for k in range(model.clock_count):
@@ -91,5 +91,5 @@ def tick(run: Run, request: int) -> int:
             return NOT_A_NUMBER
         delivered, delivery = _deliver(clock, held, t + slack)
         changed, alarm = changed | taken | delivered, min(alarm, delivery, (instant + is_due) * period)
-    state.alarm = alarm
+    state.alarm = model.epoch + alarm
     return changed

@@ -12,6 +12,7 @@ from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, flu
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.run import (
     DONE,
+    FAILED,
     FOR_CONDITIONS,
     IMPACT,
     NOTE,
@@ -56,6 +57,7 @@ _SAFETY, _MOST_GROWTH, _MOST_SHRINKING = 0.85, 5.0, 0.2
 _AFTER_FAILURE = 0.3
 _DEEPEST_CUT = 0.1  # Past its guard a held branch may blow up, and says nothing of the motion.
 _WORTH_A_FACTORIZATION = (0.95, 1.25)
+_RECOVERY = 2**0.25  # After a fixed step was halved, four are taken before it is doubled again.
 _DODGE = 0.93  # Moves the stages off a singular position, and hardly shortens the step.
 
 # What counts as a jump at an event, beyond a thousand tolerances. A spline's knots are rounded to less.
@@ -196,17 +198,23 @@ def _fixed_step(run: Run) -> int:
     if stop < end + _SAME_EVENT * step and (stop == state.alarm or abs(stop - end) > time_slack(run, end)):
         end = stop
     rest, outcome = step if abs(end - t - step) < _SAME_EVENT * step else end - t, SHORTEN
+    is_fast = False
     while outcome == SHORTEN:
         parts = max(math.ceil(rest / state.next_h - ON_STEP), 1)
         copy(state.x0, state.x1)
         state.h, state.dense = rest / parts, 0
         state.x1[TIME] = end if parts == 1 else t + state.h
         outcome = enter(run.model.method, run, STEP) if state.x1[TIME] > t else STUCK
+        is_fast = outcome == DONE and not work.fault and state.h * _count_turns(run, state.x1) > math.pi
+        if (outcome == FAILED or is_fast) and 0 < run.model.least_step <= 0.5 * state.h:
+            outcome, state.next_h, work.retry = SHORTEN, 0.5 * state.h, 1
         work.rejections += outcome == SHORTEN
     if outcome != DONE or work.fault or max(state.top_speed, state.top_spin) > DIVERGED:
         return CONTACT_FAULT if work.fault else STUCK
-    if state.h * _count_turns(run, state.x1) > math.pi:
+    if is_fast:
         return TOO_FAST
+    if run.model.least_step and state.x1[TIME] == end:
+        state.next_h *= _RECOVERY
     _note_speeds(run)
     state.taken += is_whole and state.x1[TIME] == end
     return _GOING
@@ -373,9 +381,9 @@ def _go_on_changed(run: Run, is_cut: bool) -> int:
             state.x1[run.dynamics.ledger + i] += stored[1, i] - stored[0, i]
     if state.at_event:
         return _GOING
-    if is_cut or not (model.keeps_grid and state.fixed_step):
+    if is_cut or not ((model.keeps_grid or model.ramped) and state.fixed_step):
         return _restart(run, False)
-    if model.scan:  # A time step takes its forces afresh, and needs no start.
+    if model.scan or model.stop_switch >= 0:  # A time step takes its forces afresh, and needs no start.
         hold_modes(run, state.x1)
     return _GOING
 
@@ -443,10 +451,10 @@ def _advance(run: Run, request: int) -> int:
         return FINISHED if status == _GOING else status
     status, last = _GOING, _last_wanted(run)
     while status == _GOING:
-        # At a clock's instant, a sample shows the new value.
+        # At a clock's instant, a sample shows the new value, unless that belongs to the next step's end.
         slack = time_slack(run, state.reached)
         is_due = state.alarm <= state.reached + slack
-        until = state.reached - slack - 1e-300 if is_due else state.reached + slack
+        until = state.reached - slack - 1e-300 if is_due and not model.ramped else state.reached + slack
         while work.sampled <= last and work.times[work.sampled] <= until:
             if work.pause:
                 return PAUSED

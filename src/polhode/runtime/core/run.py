@@ -51,6 +51,8 @@ class RunModel(Record):
     keeps_grid: int  # Whether its fixed steps end at the same times after an impact.
     tolerance: float
     spectral_radius: float
+    least_step: float  # A fixed step that fails is halved down to this; 0 if it is not.
+    ramped: int  # Whether a new held value is that of the coming step's end, and no jump.
 
     length: float  # The model's size; 0 if it has only points.
     lengthwise: Floats  # By row: 1 for a length and 0 for an angle.
@@ -72,6 +74,7 @@ class RunModel(Record):
     tick: int  # The address of the clocks' entry; 0 if there are none.
     clocks: Annotated[Table, Clock]  # By rising level.
     clock_count: int
+    epoch: float  # The time of their first instant.
     triggers: (
         IntRows  # For each Event: the places in x of its condition's mode, and of whether it held before.
     )

@@ -49,6 +49,7 @@ from polhode.trajectory.ledger import Energy
 from polhode.trajectory.restart import Restart
 from polhode.view.progress import announcing, on_terminal
 
+_FLOAT = np.dtype(float)
 _MOST_HELD = (
     200  # Parameters that are kept in the state unasked. Each is in every step's copy, and in every sample.
 )
@@ -89,7 +90,7 @@ class Simulation(Live):
         )
         restart = restart_of(given, "start", start)
         self._inputs, extra = checked_inputs(given, model, inputs, outputs)
-        plain = model._system(*extra)
+        self._input_shape, plain = (len(self._inputs),), model._system(*extra)
         self._elements = [
             *model._elements,
             *extra,
@@ -164,6 +165,7 @@ class Simulation(Live):
         }
         self._adopt(system, Restart(x, system.structure, dict, changed), values)
         self._counts.update(earlier.integrator.counts())
+        self._wall_time += earlier.wall_time
         self._overlap = max(self._overlap, earlier.integrator.overlap)
         if self._records:
             self._earlier.append(earlier.history())
@@ -206,36 +208,31 @@ class Simulation(Live):
         The `inputs` are held for that long; by default the last ones are. A step then ends where the advance does.
         With no inputs, how time is cut up changes no step, unless a function is called as Python.
         """
-        began = clock.now()
-        if not (type(dt) is float and 0 <= dt < math.inf):
+        run = self._run
+        if not (type(dt) is float and 0.0 <= dt < math.inf):
             dt = value_of(Arguments("advance").not_negative("dt", dt))
         if inputs is not None and not (
-            type(inputs) is np.ndarray and inputs.dtype == float and inputs.shape == (len(self._inputs),)
+            type(inputs) is np.ndarray and inputs.dtype is _FLOAT and inputs.shape == self._input_shape
         ):
             inputs = self._checked_inputs(inputs)
         if len(self._watched) > self._known:
             self._warn_of_late_elements()
         try:
-            if self._is_plain:
-                self._advance(dt, inputs)
-            else:
+            if not self._is_plain:
                 self._advance_with_care(dt, inputs)
+                run = self._run
+            elif not run.advance(dt, inputs):
+                self._checked_inputs(inputs)
         except (SolverError, Interrupted) as error:
             self._now = None
             error.result = self.result
             raise
-        finally:
-            self._wall_time += clock.now() - began
-        return self._run.outputs.copy()
+        self._now = None
+        return run.outputs.copy()
 
     def _advance(self, dt: float, inputs: Array | None) -> None:
-        run = self._run
-        if inputs is not None:
-            run.inputs[:] = inputs
-        if not run.advance(dt):
-            run.inputs[:] = run.present_inputs()
+        if not self._run.advance(dt, inputs):
             self._checked_inputs(inputs)
-        self._now = None
 
     def _advance_with_care(self, dt: float, inputs: Array | None) -> None:
         """It may have users' functions, or inputs that change more than laws."""
@@ -357,7 +354,10 @@ class Simulation(Live):
         facts = (
             integrator.facts()
             | counts
-            | {"wall_time": self._wall_time, "overlap": max(self._overlap, integrator.overlap)}
+            | {
+                "wall_time": self._wall_time + self._run.wall_time,
+                "overlap": max(self._overlap, integrator.overlap),
+            }
         )
         return Result(
             final._snapshot, Joined([*self._earlier, self._run.history()], self._put_in), final, facts

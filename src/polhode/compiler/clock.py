@@ -5,11 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
-_thread = threading.local()
+
+class _Thread(threading.local):
+    lost = 0.0
+
+
+_thread = _Thread()
 
 
 def now() -> float:
-    return perf_counter() - getattr(_thread, "lost", 0.0)
+    return perf_counter() - _thread.lost
 
 
 @contextmanager

@@ -23,6 +23,11 @@ _ALLOWANCE = (
 _NO_STEP = 1.0  # In s. Where nothing limits a coarse step, the first one is no longer.
 
 
+def _copied(table: Array) -> Array:
+    """As words: NumPy copies a table field by field, which is ten times slower."""
+    return table.view(np.int64).copy().view(table.dtype)
+
+
 class Contacts:
     def __init__(self, problem: Problem, options: Options, run: Run) -> None:
         """`run` is replaced by one that has them. It still needs a state from `lay_out`."""
@@ -123,9 +128,9 @@ class Contacts:
         """`before` samples came before those that the run has now."""
         scene, work = self.scene, self.run.work
         if scene.impact_count:
-            self._impacts.append(scene.impacts[: scene.impact_count].copy())
+            self._impacts.append(_copied(scene.impacts[: scene.impact_count]))
         if scene.force_count:
-            self._forces.append(forces := scene.forces[: scene.force_count].copy())
+            self._forces.append(forces := _copied(scene.forces[: scene.force_count]))
             self._numbers.append(before + forces["time"].astype(int))
         scene.impact_count = scene.force_count = work.pause = 0
 

@@ -1,9 +1,11 @@
 """A run that is advanced from outside, one sample at a time, at the cost of one compiled call."""
 
 from collections.abc import Sequence
+from time import perf_counter
 
 import numpy as np
 
+from polhode.compiler import clock
 from polhode.elements.control.outputs import Outputs
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import NO_PLAN
@@ -29,7 +31,7 @@ class Live:
         self.integrator, self.system, self._records = integrator, integrator.problem.system, records
         problem, layout = integrator.problem, self.system.layout
         outputs = next((element for element in self.system.elements if isinstance(element, Outputs)), None)
-        rows = min(max(_BUFFERED_NUMBERS // problem.layout.a, 1), _MOST_BUFFERED)
+        rows = min(max(_BUFFERED_NUMBERS // problem.layout.a, 1), _MOST_BUFFERED) if records else 2
         self._times, self._own, self._room = np.zeros(rows), np.zeros((rows, problem.layout.a)), rows
         self._samples: list[Array] = []
         self._places = self._places_of(inputs)
@@ -43,7 +45,9 @@ class Live:
             report_plan=problem.plan("reports") if outputs else NO_PLAN,
             first_output=layout.place_of(outputs.node) - layout.held if outputs else 0,
             outputs=self.outputs,
+            forgets=not records,
         )
+        self._exchange, self._dt, self.wall_time = exchange.bound(self.record), 0.0, 0.0
         self._attempts = 0 if integrator.calls_python else _ATTEMPTS
         integrator.run.work.ends_on_samples = bool(inputs)
         integrator.open(self._times, self._own)
@@ -66,26 +70,32 @@ class Live:
         held, first = self._held, self.system.layout.held
         return {p: held.item(place - first) for p, place in self.system.structure.held_parameters.items()}
 
-    def advance(self, dt: float) -> bool:
-        """False, with nothing changed, if an input is not finite."""
+    def advance(self, dt: float, inputs: Array | None = None) -> bool:
+        """False, with nothing changed, if an input is not finite. Each line here shows in a control loop's time."""
         if not self._room:
             self._take_samples()
-        self.record.dt = dt
+        if dt != self._dt:
+            self.record.dt = self._dt = dt
+        if inputs is not None:
+            self.inputs[...] = inputs
+        began = perf_counter()
         if self._attempts:
-            status = exchange(self.record, self._attempts)
+            status = self._exchange(self._attempts)
         else:
             with self.integrator.calling_python():
-                status = exchange(self.record, 0)
+                status = self._exchange(0)
+        self.wall_time += perf_counter() - began
         if status == BAD_INPUT:
+            self.inputs[:] = self.present_inputs()
             return False
-        self._room -= 1
+        self._room -= self._records
         if status != driver.FINISHED or not self._attempts:
             self.attend(status)
         return True
 
     def attend(self, status: int) -> None:
         """See to what the compiled loop has returned for, and take the sample."""
-        integrator, record = self.integrator, self.record
+        integrator, record, began = self.integrator, self.record, clock.now()
         try:
             integrator.go_on(record.t, pending=status)
         except BaseException:
@@ -94,9 +104,12 @@ class Live:
             raise
         finally:
             record.run = integrator.run
+            self.wall_time += clock.now() - began
         if status != driver.FINISHED:
             with integrator.calling_python():
-                exchange(record, REPORT)
+                self._exchange(REPORT)
+        if not self._records:  # Its notes may have left the compiled loop, which then cannot forget them.
+            self._take_samples()
         if len(integrator.run.model.triggers):  # An Event may have set an input.
             self.inputs[:] = self.present_inputs()
 

@@ -25,6 +25,7 @@ from polhode.runtime.core.events import hold_modes
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate
 from polhode.runtime.core.run import (
     DONE,
+    FORGET,
     IMPACT,
     LEAPFROG,
     NOTE,
@@ -35,6 +36,7 @@ from polhode.runtime.core.run import (
     TWO_HALVES,
     WATCH,
 )
+from polhode.runtime.core.table import copy_rows
 from polhode.runtime.core.vector import across, dot, filled, in_disc, norm
 from polhode.system.header import TIME
 
@@ -243,6 +245,17 @@ def _note(run: ContactRun) -> None:
 
 
 @compiled
+def _forget(run: ContactRun) -> None:
+    s, first = run.scene, 0
+    while first < s.force_count and s.forces[first].time == 0:
+        first += 1
+    s.impact_count, s.force_count = 0, s.force_count - first
+    copy_rows(s.forces[first], s.forces, s.force_count)
+    for k in range(s.force_count):
+        s.forces[k].time = 0.0
+
+
+@compiled
 def _try(run: ContactRun) -> None:
     s, state = run.scene, run.scene.state
     budget, next_h = state.budget, state.next_h
@@ -282,6 +295,8 @@ def watch(run: ContactRun, request: int) -> int:
         _note(run)
     elif request == NOTE:
         note_holds(run)
+    elif request == FORGET:
+        _forget(run)
     else:
         _try(run)
     for k in range(noted, s.force_count):

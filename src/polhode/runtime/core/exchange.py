@@ -3,7 +3,7 @@
 from polhode.runtime.core.driver import CHANGE, FINISHED
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate
 from polhode.runtime.core.record import Floats, Indices, IntRows, Record
-from polhode.runtime.core.run import FOR_OUTPUTS, Run, sense
+from polhode.runtime.core.run import FOR_OUTPUTS, FORGET, Run, sense
 
 REPORT = -1  # A request: only give the outputs of the last sample. Any other is the number of attempts.
 BAD_INPUT = -1
@@ -21,6 +21,7 @@ class Exchange(Record):
     report_plan: IntRows
     first_output: int
     outputs: Floats
+    forgets: int  # Whether a new sample takes the place of the one before.
 
 
 @compiled
@@ -54,6 +55,11 @@ def exchange(e: Exchange, request: int) -> int:
         status = enter(e.advance, run, request) if status == FINISHED else status
         if status != FINISHED:
             return status
+        if e.forgets and work.sampled == 2:
+            copy(work.samples[1], work.samples[0])
+            work.sampled = 1
+            if run.model.contacts:
+                enter(run.model.contacts, run, FORGET)
     if len(e.outputs):
         sense(run, work.probe, FOR_OUTPUTS)
         evaluate(e.report_plan, work.probe, work.updates)

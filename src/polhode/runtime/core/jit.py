@@ -4,7 +4,7 @@ import ctypes
 import re
 import sys
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -92,6 +92,10 @@ class Entry:
 
     def __call__(self, record: Record, request: int = 0) -> int:
         return self._call(record.address, request)
+
+    def bound(self, record: Record) -> Callable[[int], int]:
+        """For a hot loop in Python. The caller keeps the record alive."""
+        return partial(self._call, ctypes.c_void_p(record.address))
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -21,6 +21,7 @@ PREPARE = 0  # The method is about to start afresh at x1.
 WATCH = 1  # A step was accepted. Cut it short at its first impact.
 STRIKE = 2  # Resolve the impact at x1, where the mass matrix is factorised.
 NOTE = 3  # Keep the contact forces of the sample in `probe`.
+FORGET = -1  # Of two samples keep the notes of the second, as those of the first.
 IMPACT = -1  # In place of a switch in `at_event`.
 # The kinds of method that they ask for. The last two are time stepping.
 SMOOTH, TWO_HALVES, LEAPFROG = range(3)

@@ -69,9 +69,10 @@ def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def copy_rows(_: Any, source: Any, target: Any, count: Any) -> Any:
+    """Either may be a row, from which it goes on. They may overlap."""
+    size = (source if isinstance(source, _TableType) else target).row_dtype.itemsize
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        cgutils.raw_memcpy(
-            builder, arguments[1], arguments[0], arguments[2], source.row_dtype.itemsize, align=8
-        )
+        cgutils.raw_memmove(builder, arguments[1], arguments[0], arguments[2], size, align=8)
 
     return numba.void(source, target, numba.int64), generate

@@ -45,7 +45,7 @@ class Loop:
         )
 
     def in_python(self):
-        """Like `in_mujoco` and `sampled`, it gives a call that runs the scene, and returns the base's last height."""
+        """The call to time, and one that gives the base's height."""
         live, kp, kd, n = self.live(), self.kp, self.kd, len(self.servos)
         start = live.state
 
@@ -54,9 +54,8 @@ class Loop:
             y = live.outputs
             for target in self.targets:
                 y = live.advance(STEP, kp * (target - y[:n]) - kd * y[n:])
-            return live.state[self.scene.watched[0]].position[2]
 
-        return run
+        return run, lambda: live.state[self.scene.watched[0]].position[2]
 
     def in_mujoco(self, settings):
         twin, kp, kd = Twin(self.plant()[0]), self.kp, self.kd
@@ -70,9 +69,8 @@ class Loop:
             for target in targets:
                 effort[:] = kp * (target - q) - kd * v
                 mujoco.mj_step(model, data)
-            return data.qpos[2]
 
-        return run
+        return run, lambda: data.qpos[2]
 
     def sampled(self):
         (scene, joints), kp, kd = self.plant(), self.kp, self.kd
@@ -93,7 +91,7 @@ def compare(motion):
     twin, compiled = Twin(loop.scene), loop.sampled()
     height = twin.track(REFERENCE, LOOKS)[:, 0, 2].mean()
     best = twin.fastest(lambda track: abs(track[:, 0, 2].mean() - height) < 0.03 * height, LOOKS)
-    ours, theirs, stepping = loop.in_python(), loop.in_mujoco(best), []
+    (ours, our_height), (theirs, their_height), stepping = loop.in_python(), loop.in_mujoco(best), []
     took = best_times(
         ours,
         theirs,
@@ -102,7 +100,7 @@ def compare(motion):
         rounds=ROUNDS,
     )
     live, peer, whole, bare, steps = 1e6 * np.array([*took, min(stepping)]) / len(loop.targets)
-    heights = ours(), compiled.run().final[loop.scene.watched[0]].position[2], theirs()
+    heights = our_height(), compiled.run().final[loop.scene.watched[0]].position[2], their_height()
     return (
         motion,
         f"{live:.3g} against {peer:.3g} ({peer / live:.2f}×)",

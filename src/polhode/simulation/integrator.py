@@ -376,10 +376,10 @@ class Integrator:
     def take_notes(self) -> Notes | None:
         """Those since the last call, with their samples numbered from then. It forgets them."""
         contacts, count, self._sampled_before = self.contacts, self._sampled_before, 0
-        if contacts is None:
-            return None
-        notes = contacts.notes(np.full(count + 1, np.inf))
-        contacts.forget(np.inf, -1)
+        notes = self.notes(np.full(count + 1, np.inf))
+        self._events.forget(np.inf)
+        if contacts:
+            contacts.forget(np.inf, -1)
         return notes
 
     def forget(self, t: float) -> None:

@@ -11,6 +11,9 @@ from polhode.system.header import TIME
 
 UNCHANGED, CHANGED, NOT_A_NUMBER = range(3)
 _LAST, _HEAD, _WAITING = range(3)  # In a clock's own part of x.
+SERIES = (
+    _HEAD  # A random clock has no queue. This picks one of its seed's series: each live world has its own.
+)
 _PERIOD, _DELAY, _SEED = range(3)  # In the same part of the updates.
 
 # SplitMix64's: Steele, Lea and Flood, ACM SIGPLAN Not. 49 (2014), 453-472.
@@ -26,9 +29,9 @@ def _mixed(key: np.uint64, count: int) -> np.uint64:
 
 
 @compiled
-def _normal(seed: int, instant: int, entry: int) -> float:
+def _normal(seed: int, series: int, instant: int, entry: int) -> float:
     """It follows from these alone, so a state need not hold a generator. By Box and Muller's transform."""
-    key = _mixed(_mixed(np.uint64(0), seed), instant)
+    key = _mixed(_mixed(np.uint64(series), seed), instant)
     first, second = _mixed(key, 2 * entry) >> np.uint64(11), _mixed(key, 2 * entry + 1) >> np.uint64(11)
     return math.sqrt(-2 * math.log((float(first) + 0.5) * 2.0**-53)) * math.cos(
         2 * math.pi * float(second) * 2.0**-53
@@ -43,7 +46,9 @@ def _take(clock: Clock, held: Floats, updates: Floats, instant: int) -> int:
         if math.isnan(updates[clock.latest + i]):
             return NOT_A_NUMBER
     for i in range(clock.size):
-        value = updates[clock.latest + i] * (_normal(seed, instant, i) if clock.stream else 1.0)
+        value = updates[clock.latest + i] * (
+            _normal(seed, int(own[SERIES]), instant, i) if clock.stream else 1.0
+        )
         outcome = CHANGED if value != held[clock.latest + i] and not clock.room else outcome
         held[clock.latest + i] = value
     own[_LAST] = instant * timing[_PERIOD]

@@ -3,6 +3,8 @@
 A world is a state, the numbers in which it differs from the others, and a row of counts. While it steps it has a
 lane, whose `Run` is pointed at its state and samples. So the worlds of a thread share one workspace for each lane.
 A world may bring a `Run` of its own instead. Each lane takes the next world when its own has reached the last time.
+
+Live worlds each have a time of their own, and take one sample a call, through the `Exchange` of a single live run.
 """
 
 import math
@@ -12,6 +14,7 @@ from polhode.runtime.collision.geometry import COMPLIANT, DRY
 from polhode.runtime.constraints.scene import ContactRun, Note, Scene
 from polhode.runtime.constraints.watch import TRY
 from polhode.runtime.core.driver import FASTER, FINISHED, PAUSED, RESTART, STOPPED
+from polhode.runtime.core.exchange import REPORT, Exchange
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, flush_subnormals, restore_words
 from polhode.runtime.core.record import FloatRows, Floats, Indices, IntRows, Record
 from polhode.runtime.core.run import Run, Workspace, top_rate
@@ -27,6 +30,7 @@ ALONE = -3  # To be started by an integrator of its own.
 FAILED = -4
 FREE = -1  # In place of a lane's world.
 
+NOTHING, FORCES, IMPACTS = range(3)  # What is kept of the contacts' notes.
 LOG_ROOM = 4096  # The loop pauses when it has noted so many forces.
 SLOWEST_START = 10.0  # In 1/s: the rate that the first step allows for in a model at rest.
 _LOOK_EVERY = (
@@ -34,10 +38,11 @@ _LOOK_EVERY = (
 )
 _STEPS_AT_ONCE = 100  # Off the vector lanes. A call of the driver then costs nothing beside them.
 
-_run_at, _contact_run_at = record_at(Run), record_at(ContactRun)
+_run_at, _contact_run_at, _exchange_at = record_at(Run), record_at(ContactRun), record_at(Exchange)
 # In bytes.
 _RUN_STATE, _SCENE_STATE = 8 * word_of(Run, "state"), 8 * word_of(Scene, "state")
 _TIMES, _SAMPLES = 8 * word_of(Workspace, "times"), 8 * word_of(Workspace, "samples")
+_PLACES, _INPUTS, _OUTPUTS = (8 * word_of(Exchange, name) for name in ("places", "inputs", "outputs"))
 
 
 class World(Row):
@@ -51,6 +56,10 @@ class World(Row):
     rejections: int
     events: int
     evaluations: int
+    factorizations: int
+    coarse_steps: int  # This and the next two are its scene's, while it has no run of its own.
+    unconverged: int
+    deepest: float
     on_lanes: int  # The attempts whose stages were computed with those of other worlds.
 
     audit_above: float
@@ -59,10 +68,18 @@ class World(Row):
     looked_steps: int  # At the last look for collapsed steps.
     looked_time: float
 
+    # Of a live world.
+    exchange: int  # The address of the one for its own run.
+    takes_inputs: int  # Whether it has yet to, in this call.
+    t: float
+    clock_error: float
+
 
 class Lane(Row):
     shared_run: int  # Its address.
     run: int  # That of the one in use.
+    shared_exchange: int
+    exchange: int
     world: int
     waits: int  # Its world needs Python, which may want to see the workspace as it is.
 
@@ -80,12 +97,19 @@ class Group(Record):
     targets: IntRows  # By lane: the address of each word that differs between the worlds,
     numbers: IntRows  # and by world, these words.
     x: FloatRows  # By world: where it starts, and later where it waits for an audit.
-    times: Floats
+    times: FloatRows  # One row for all; or one for each, if they are live.
     samples: FloatRows  # By world, all its own in one row.
 
     forces: Annotated[Table, Note]
-    force_worlds: Indices
+    force_worlds: Indices  # An impact's is counted from `world_count`.
     force_count: int
+    keeps: int  # NOTHING, FORCES, or also IMPACTS.
+
+    exchange: int  # The address of its entry; 0 unless the worlds are live.
+    dt: float
+    places: Indices
+    inputs: FloatRows
+    outputs: FloatRows
 
     least_audit: float  # The least `audit_above`; 0 if there are no audits.
     most_pressed: float  # As `most_overlap`, in a compliant contact.
@@ -111,15 +135,25 @@ def _bind(group: Group, number: int) -> None:
             scene = _contact_run_at(lane.run).scene
             store(address_of(scene) + _SCENE_STATE, address_of(run.state))
             scene.fault = scene.overflow = 0
+            scene.coarse_steps, scene.unconverged = world.coarse_steps, world.unconverged
+            scene.deepest = world.deepest
         work.fault = work.looks_stiff = 0
-    store(address_of(work) + _TIMES, group.times.ctypes.data)
-    store(address_of(work) + _TIMES + 8, len(group.times))
+    times = group.times[k if group.exchange else 0]
+    store(address_of(work) + _TIMES, times.ctypes.data)
+    store(address_of(work) + _TIMES + 8, len(times))
     store(address_of(work) + _SAMPLES, group.samples[k].ctypes.data)
-    store(address_of(work) + _SAMPLES + 8, len(group.times))
+    store(address_of(work) + _SAMPLES + 8, len(times))
     store(address_of(work) + _SAMPLES + 16, run.dynamics.a)
     work.sampled, work.steps, work.rejections = world.sampled, world.steps, world.rejections
-    work.events, work.evaluations = world.events, world.evaluations
+    work.events, work.evaluations, work.factorizations = world.events, world.evaluations, world.factorizations
     work.audit_above, work.prepared_h = world.audit_above, 0.0
+    if group.exchange:
+        lane.exchange = at = world.exchange if world.run else lane.shared_exchange
+        store(at + _PLACES, group.places.ctypes.data)
+        store(at + _PLACES + 8, len(group.places))
+        store(at + _INPUTS, group.inputs[k].ctypes.data)
+        store(at + _INPUTS + 8, len(group.places))
+        store(at + _OUTPUTS, group.outputs[k].ctypes.data)
 
 
 @compiled
@@ -140,6 +174,11 @@ def _release(group: Group, lane: Lane, status: int) -> None:
     work = run.work
     world.status, world.sampled, world.steps = status, work.sampled, work.steps
     world.rejections, world.events, world.evaluations = work.rejections, work.events, work.evaluations
+    world.factorizations = work.factorizations
+    if run.model.contacts:
+        scene = _contact_run_at(lane.run).scene
+        world.coarse_steps, world.unconverged = scene.coarse_steps, scene.unconverged
+        world.deepest = scene.deepest
     if status == FASTER and not world.run:
         copy(run.state.x1, group.x[lane.world])
         world.top_rate = top_rate(run)
@@ -151,14 +190,21 @@ def _release(group: Group, lane: Lane, status: int) -> None:
 
 
 @compiled
+def _keep(group: Group, notes: Table, count: int, owner: int) -> None:
+    copy_rows(notes, group.forces[group.force_count], count)
+    for i in range(count):
+        group.force_worlds[group.force_count + i] = owner
+    group.force_count += count
+
+
+@compiled
 def _empty_logs(group: Group, lane: Lane) -> None:
-    """Keep the forces, and drop the impacts."""
     run = _contact_run_at(lane.run)
     scene = run.scene
-    copy_rows(scene.forces, group.forces[group.force_count], scene.force_count)
-    for i in range(scene.force_count):
-        group.force_worlds[group.force_count + i] = lane.world
-    group.force_count += scene.force_count
+    if group.keeps >= FORCES:
+        _keep(group, scene.forces, scene.force_count, lane.world)
+    if group.keeps >= IMPACTS:
+        _keep(group, scene.impacts, scene.impact_count, group.world_count + lane.world)
     scene.impact_count = scene.force_count = run.work.pause = 0
 
 
@@ -170,7 +216,20 @@ def _may_crawl(group: Group, world: World, run: Run) -> bool:
     mean = (reached - world.looked_time) / (steps - world.looked_steps)
     world.looked_steps, world.looked_time = steps, reached
     is_tiny = not run.state.fixed_step and mean * top_rate(run) < group.tiny
-    return is_tiny or group.times[len(group.times) - 1] - reached > group.most_steps * mean
+    return is_tiny or run.work.times[len(run.work.times) - 1] - reached > group.most_steps * mean
+
+
+@compiled
+def _exchange(group: Group, lane: Lane, attempts: int) -> int:
+    """As the driver, with the inputs before the first step and the outputs after the last."""
+    world, exchange = group.worlds[lane.world], _exchange_at(lane.exchange)
+    if not world.takes_inputs:
+        status = enter(group.driver, exchange.run, attempts)
+        return enter(group.exchange, exchange, REPORT) if status == FINISHED else status
+    exchange.t, exchange.clock_error, exchange.dt = world.t, world.clock_error, group.dt
+    status = enter(group.exchange, exchange, attempts)
+    world.t, world.clock_error, world.takes_inputs = exchange.t, exchange.clock_error, 0
+    return status
 
 
 @compiled
@@ -178,7 +237,7 @@ def _drive(group: Group, lane: Lane, attempts: int) -> int:
     """Gives the number of steps taken."""
     run = _run_at(lane.run)
     before = run.work.steps
-    status = enter(group.driver, run, attempts)
+    status = _exchange(group, lane, attempts) if group.exchange else enter(group.driver, run, attempts)
     if run.model.contacts:
         _empty_logs(group, lane)
     if status != PAUSED or _may_crawl(group, group.worlds[lane.world], run):

@@ -7,7 +7,8 @@ import contextlib
 import mmap
 import threading
 import time
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -30,7 +31,6 @@ from polhode.simulation.divergence import STILL, Audit, DivergedError, Lines
 from polhode.simulation.integrator import Integrator
 from polhode.simulation.meshes import has_mesh
 from polhode.simulation.options import Options
-from polhode.simulation.simulate import begin
 from polhode.simulation.touching import TOUCHING
 from polhode.simulation.worlds.lanes import Lanes, lanes_for
 from polhode.simulation.worlds.numbers import Worlds
@@ -48,7 +48,8 @@ STATS = np.dtype(
         ("stopped", bool),
     ]
 )
-_COUNTS = ("steps", "rejections", "events", "evaluations")
+COUNTS = ("steps", "rejections", "events", "evaluations", "factorizations")
+_OF_THE_SCENE = ("coarse_steps", "unconverged", "deepest")
 _PAUSE_EVERY = 0.05  # Seconds between returns to Python, for Ctrl-C.
 _FIRST_STEPS = 1000  # Before the first of them.
 # Of the smaller shape, and half of what a single run refuses at its start. A world with more is left to that check.
@@ -56,21 +57,7 @@ _MOST_OVERLAP, _MOST_PRESSED = 0.5 * TOUCHING, 0.1
 _CACHE_LINE = 8  # In words.
 
 
-@dataclass
-class Samples:
-    """By world and time, `states` in the system's layout, of which each world has the first `counts`.
-
-    The last of a world that stopped or failed is where it did. Each of the contacts' `forces` has its place in
-    `places`, which is its world times the number of times, plus the number of its time. They rise.
-    """
-
-    states: Array
-    counts: Array
-    forces: Array
-    places: Array
-
-
-class WorldGroup:
+class WorldGroup(ABC):
     """One thread uses it at a time. The worlds' values must have no `faults`."""
 
     def __init__(
@@ -88,7 +75,7 @@ class WorldGroup:
                 self._share(lanes)
         self._rows = loop.World.table(len(worlds))
         self._rows["status"] = loop.FAILED
-        self._starts: list[Restart | None] = [None] * len(worlds)
+        self._halt: threading.Event | None = None
         self._integrators: dict[int, Integrator] = {}
         self._audits: dict[int, Audit] = {}
         self._stats = np.zeros(len(worlds), STATS)
@@ -126,6 +113,7 @@ class WorldGroup:
             x=np.zeros((count, self._tree.layout.a if self._tree else self._width)),
             forces=Note.table(0),
             force_worlds=np.zeros(0, np.uint32),
+            keeps=loop.FORCES,
             least_audit=STILL / self._options.step if self._options.step else 0.0,
             most_pressed=_MOST_PRESSED,
             most_steps=MOST_STEPS,
@@ -133,7 +121,7 @@ class WorldGroup:
         )
         if lanes:
             first = lanes.integrators[0]
-            record.targets, record.numbers = lanes.targets, lanes.numbers
+            record.targets, record.numbers = lanes.differences()
             record.fresh = first.run.state.words[None, : self._used_words(first.run.state.words)].copy()
             if self._take_turns:
                 self._rows["state"] = self._states.ctypes.data + self._states.strides[0] * np.arange(count)
@@ -159,82 +147,74 @@ class WorldGroup:
         unused = first.contacts.scene.room - words.item(word_of(ContactState, "point_count"))
         return len(first.run.state.words) - unused * Point.dtype.itemsize // 8
 
-    def start(self, starts: Restart | list[Restart] | None, chosen: Array | None = None) -> None:
-        """Let the `chosen` worlds, by default all, begin afresh at the next `advance`: as built, or at these states."""
-        chosen = np.arange(len(self.worlds)) if chosen is None else chosen
+    def _clear(self, chosen: Array) -> None:
         numbers, rows = chosen.tolist(), self._rows
-        each = starts if isinstance(starts, list) else [starts] * len(numbers)
-        for world, start in zip(numbers, each, strict=True):
-            self._starts[world] = start
         for known in (self.failures, self._integrators, self._audits):
             for world in known.keys() & numbers if known else ():
                 del known[world]
-        for name in ("run", "on_lanes", "looked_steps", *_COUNTS):
+        for name in ("run", "on_lanes", "looked_steps", *COUNTS, *_OF_THE_SCENE):
             rows[name][chosen] = 0
         rows["status"][chosen], self._stats[chosen] = loop.ALONE, np.zeros((), STATS)
-        if self._lanes is None:
-            return
-        with np.errstate(all="ignore"), contextlib.suppress(ModelError):
-            x = self._problem.starts(starts, chosen)
-            is_plain = self._problem.are_closed(x)
-            if self._tree is not None and self._tree.is_bound:
-                is_plain &= self._problem.served(PROJECT, x)
-            self._record.x[chosen] = self._problem.reduced_to(self._tree, x)
-            self._record.x[chosen, WORLD] = 0.0
-            after_a_run = [start is not None and start.memory is not None for start in each]
-            rows["most_overlap"][chosen] = np.where(after_a_run, _MOST_PRESSED, _MOST_OVERLAP)
-            rows["status"][chosen[is_plain]], first = loop.NEW, self._lanes.integrators[0]
-            self._stats["method"][chosen[is_plain]] = first.method.name
-            self._stats["formulation"][chosen[is_plain]] = first.problem.name
 
-    def advance(self, times: Array, halt: threading.Event | None = None) -> Samples:
-        """Take each world through these times. One that stops or fails stays where it is, until it is started again.
+    def _start_on_lanes(self, chosen: Array, x: Array, after_a_run: Array) -> None:
+        """Those whose whole states x need nothing but the loop."""
+        assert self._lanes
+        rows, is_plain = self._rows, self._problem.are_closed(x)
+        if self._tree is not None and self._tree.is_bound:
+            is_plain &= self._problem.served(PROJECT, x)
+        self._record.x[chosen] = self._problem.reduced_to(self._tree, x)
+        self._record.x[chosen, WORLD] = 0.0
+        rows["most_overlap"][chosen] = np.where(after_a_run, _MOST_PRESSED, _MOST_OVERLAP)
+        rows["status"][chosen[is_plain]], first = loop.NEW, self._lanes.integrators[0]
+        self._stats["method"][chosen[is_plain]] = first.method.name
+        self._stats["formulation"][chosen[is_plain]] = first.problem.name
 
-        Setting `halt` raises `KeyboardInterrupt`.
-        """
-        rows, count = self._rows, len(self.worlds)
-        status = rows["status"]
-        status[status == driver.FINISHED], rows["sampled"] = loop.DUE, 0
-        call = _Call(times, np.empty((count, len(times), self._width)), np.zeros(count, int), halt)
-        own = None
-        if self._lanes or rows["run"].any():
-            own = np.empty((count, len(times), self._tree.layout.a)) if self._tree else call.states
-            self._record.times, self._record.samples = times, own.reshape(count, -1)
-            self._through_the_loop(call)
-            while self._audit(call):
-                self._through_the_loop(call)
+    @abstractmethod
+    def _begin(self, world: int, integrator: Integrator) -> None:
+        """Start a world's own integrator."""
+
+    @abstractmethod
+    def _finish(self, world: int, integrator: Integrator, status: int) -> None:
+        """Let a world's own integrator take its remaining samples. `status` is what the driver last gave."""
+
+    @abstractmethod
+    def _note(self, notes: Array, owners: Array) -> None:
+        """Keep these notes of the loop's contacts."""
+
+    def _look_up(self, _: float = 0.0) -> None:
+        if self._halt is not None and self._halt.is_set():
+            raise KeyboardInterrupt
+
+    def _run(self) -> None:
+        """Until no world is due."""
+        status = self._rows["status"]
+        if self._lanes or self._rows["run"].any():
+            self._through_the_loop()
+            while self._audit():
+                self._through_the_loop()
         for world in np.flatnonzero((status == loop.ALONE) | (status == loop.DUE)).tolist():
-            self._attend(call, world)
-        if own is not None and self._tree is not None:
-            own[:, :, WORLD] = np.arange(count)[:, None]
-            if (rows["sampled"] == len(times)).all():
-                flat = self._problem.expanded_from(self._tree, own.reshape(count * len(times), -1))
-                call.states = flat.reshape(call.states.shape)
-            else:
-                taken = np.arange(len(times)) < rows["sampled"][:, None]
-                call.states[taken] = self._problem.expanded_from(self._tree, own[taken])
-        return call.samples(rows["sampled"])
+            self._attend(world)
 
-    def _through_the_loop(self, call: "_Call") -> None:
+    def _through_the_loop(self) -> None:
         record, status = self._record, driver.PAUSED
         record.next_world = 0
         while status == driver.PAUSED:
-            call.look_up()
+            self._look_up()
             began, is_timed = time.perf_counter(), True
             status = loop.advance(record, self._steps_a_call)
             pace = _PAUSE_EVERY / (time.perf_counter() - began + 1e-9)
             if noted := record.force_count:
                 forces = record.forces[:noted].view(np.int64).copy().view(Note.dtype)  # Faster than by field.
-                call.note(forces, record.force_worlds[:noted], forces["time"].astype(int))
+                self._note(forces, record.force_worlds[:noted].astype(int))
                 record.force_count, is_timed = 0, noted < loop.LOG_ROOM
             for lane in np.flatnonzero(record.lanes["waits"]).tolist():
                 world, is_timed = record.lanes["world"].item(lane), False
                 record.lanes["waits"][lane], record.lanes["world"][lane] = 0, loop.FREE
-                self._attend(call, world, self._lanes.integrators[lane] if self._lanes else None)
+                self._attend(world, self._lanes.integrators[lane] if self._lanes else None)
             if status == driver.PAUSED and is_timed:
                 self._steps_a_call = max(1, int(self._steps_a_call * min(pace, 4.0)))
 
-    def _audit(self, call: "_Call") -> bool:
+    def _audit(self) -> bool:
         """The ledgers of all the worlds that wait for that. False if none does."""
         rows = self._rows
         if not len(due := np.flatnonzero(rows["status"] == driver.FASTER)):
@@ -259,7 +239,7 @@ class WorldGroup:
             except DivergedError:
                 diverged.append(world)
         for world in diverged:
-            self._attend(call, world)
+            self._attend(world)
         rows["audit_above"][due[growths > 1]] = (growths * rows["top_rate"][due])[growths > 1]
         rows["status"][rows["status"] == driver.FASTER] = loop.DUE
         return True
@@ -271,33 +251,36 @@ class WorldGroup:
         _ = AbsoluteProblem(system).conditioning  # Refuses a motion that has no inertia.
         return tree_integrator(TreeProblem(system, self._tree), self._options, stops=self._stops)
 
-    def _attend(self, call: "_Call", world: int, lane: Integrator | None = None) -> None:
+    def _attend(self, world: int, lane: Integrator | None = None) -> None:
         """Let the world's own integrator do what its status asks for, and take it through the rest of the times."""
-        call.look_up()
+        self._look_up()
         row, integrator = self._rows[world], self._integrators.pop(world, None)
-        status, done, is_new = int(row["status"]), int(row["sampled"]), integrator is None
+        status, is_new = int(row["status"]), integrator is None
         row["status"], row["run"], row["on_lanes"] = loop.FAILED, 0, 0
         try:
             with overriding(self.worlds.parameters(world)):
                 integrator = integrator or self._new_integrator(world)
                 if status == loop.ALONE:
-                    self._begin(call, world, integrator)
+                    self._begin(world, integrator)
                 elif is_new:
                     words = self._states[world] if self._take_turns or not lane else lane.run.state.words
                     integrator.take_over(
                         words[: self._used_words(words)], self._audits.pop(world, None), lane
                     )
                     integrator.run.work.audit_above = row["audit_above"]
-                for name in _COUNTS if status != loop.ALONE else ():
+                    if integrator.contacts:
+                        for name in _OF_THE_SCENE:
+                            setattr(integrator.contacts.scene, name, row[name])
+                for name in COUNTS if status != loop.ALONE else ():
                     setattr(integrator.run.work, name, row[name])
-                call.sample(world, done, integrator, driver.PAUSED if status < 0 else status)
+                self._finish(world, integrator, driver.PAUSED if status < 0 else status)
             row["status"] = driver.STOPPED if integrator.stopped else driver.FINISHED
         except (ModelError, SolverError) as error:
             self.failures[world] = error
         if integrator is None:
             return
         work = integrator.run.work
-        for name in (*_COUNTS, "audit_above"):
+        for name in (*COUNTS, "audit_above"):
             row[name] = getattr(work, name)
         row["looked_steps"], row["looked_time"] = work.steps, integrator.run.state.reached
         self._stats[["method", "formulation"]][world] = integrator.method.name, integrator.problem.name
@@ -307,18 +290,11 @@ class WorldGroup:
                 row["run"] = integrator.run.address
                 _make_room_for_forces(self._record, integrator)
 
-    def _begin(self, call: "_Call", world: int, integrator: Integrator) -> None:
-        try:
-            begin(integrator, self._starts[world])
-        except SolverError:
-            call.states[world, 0], call.more[world] = integrator.reached()[: self._width], 1
-            raise
-
     @property
     def stats(self) -> Array:
         """A row of `STATS` for each world."""
         stats, rows = self._stats.copy(), self._rows
-        for name in _COUNTS:
+        for name in {*COUNTS} & {*(STATS.names or ())}:
             stats[name] = rows[name]
         lanes = len(self._lanes.integrators) if self._lanes else 1
         stats["lanes"] = np.where(rows["on_lanes"], lanes, 1)
@@ -326,45 +302,16 @@ class WorldGroup:
         return stats
 
 
+def follow_runs(starts: Sequence[Restart | None]) -> Array:
+    """For each start, whether a run led to it. It may then overlap as much as a run does."""
+    return np.array([start is not None and start.memory is not None for start in starts])
+
+
 def _make_room_for_forces(record: loop.Group, integrator: Integrator) -> None:
     """Each lane may add a whole log to those that make the loop pause, and so may a world as it takes a lane."""
     if integrator.contacts is None:
         return
-    room = loop.LOG_ROOM + (record.lane_count + 1) * len(integrator.contacts.scene.forces)
+    scene = integrator.contacts.scene
+    room = loop.LOG_ROOM + (record.lane_count + 1) * (len(scene.forces) + len(scene.impacts))
     if room > len(record.forces):
         record.forces, record.force_worlds = Note.table(room), lazy_zeros(room, np.dtype(np.uint32))
-
-
-class _Call:
-    """What one `advance` collects. `more` counts each world's samples after those that the loop took."""
-
-    def __init__(self, times: Array, states: Array, more: Array, halt: threading.Event | None) -> None:
-        self.times, self.states, self.more, self._halt = times, states, more, halt
-        self._forces: list[Array] = []
-        self._places: list[Array] = []
-
-    def look_up(self, _: float = 0.0) -> None:
-        if self._halt is not None and self._halt.is_set():
-            raise KeyboardInterrupt
-
-    def note(self, forces: Array, worlds: Array | int, samples: Array) -> None:
-        self._forces.append(forces)
-        self._places.append(np.int64(len(self.times)) * worlds + samples)
-
-    def sample(self, world: int, done: int, integrator: Integrator, status: int) -> None:
-        try:
-            integrator.sample(self.times[done:], self.states[world, done:], self.look_up, status=status)
-        finally:
-            self.more[world] = integrator.sampled
-            if (notes := integrator.take_notes()) is not None:
-                self.note(notes.forces, world, done + notes.sample)
-
-    def samples(self, counts: Array) -> Samples:
-        if not self._forces:
-            return Samples(self.states, counts + self.more, Note.table(0), np.zeros(0, int))
-        forces = np.concatenate(self._forces) if len(self._forces) > 1 else self._forces[0]
-        places = np.concatenate(self._places)
-        if (np.diff(places) < 0).any():
-            order = np.argsort(places, kind="stable")
-            forces, places = forces[order], places[order]
-        return Samples(self.states, counts + self.more, forces, places)

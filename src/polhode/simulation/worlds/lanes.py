@@ -1,5 +1,6 @@
 """The runs that worlds take turns in, one for each lane, and the words in them that differ between worlds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,8 +15,9 @@ from polhode.runtime.worlds.stages import Stages
 from polhode.simulation.choice import integrator_for, tree_integrator
 from polhode.simulation.integrator import Integrator
 from polhode.simulation.options import EXPLICIT, STEPPING, Options
+from polhode.simulation.worlds.numbers import Worlds
 from polhode.simulation.worlds.problem import WorldsProblem, with_own_data
-from polhode.simulation.worlds.sharing import share_geometry, share_matrices
+from polhode.simulation.worlds.sharing import share_gauges, share_geometry, share_matrices, switches_contacts
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
 
@@ -32,8 +34,16 @@ _COEFFICIENTS = {name: name for name in ("restitution", "friction", "stiffness",
 class Lanes:
     integrators: list[Integrator]  # They only set their runs up.
     stages: Stages
-    targets: Array  # By lane: the address of each word that differs between the worlds,
-    numbers: Array  # and by world, these words.
+    varied: Callable[[], list[Varied]]  # By lane, for the problem's present numbers.
+
+    def differences(self) -> tuple[Array, Array]:
+        """By lane, the address of each word that differs between the worlds; and by world, these words."""
+        return _differences(self.varied())
+
+    def fit(self, worlds: Worlds) -> bool:
+        """Whether they could also serve these, which have other values of the same parameters."""
+        first = self.integrators[0]
+        return _serves_all(worlds, first) and (first.problem is not first.whole or share_matrices(worlds))
 
 
 def lanes_for(
@@ -45,12 +55,14 @@ def lanes_for(
     return _tree_lanes(problem, tree, options, count, stops=stops)
 
 
-def _serves_all(problem: WorldsProblem, integrator: Integrator) -> bool:
+def _serves_all(worlds: Worlds, integrator: Integrator) -> bool:
     """An implicit method's matrices point into one state, and adaptive time stepping keeps changing its kind."""
     name = integrator.method.name
     if not (name in EXPLICIT or (name == STEPPING and integrator.options.step)):
         return False
-    return integrator.contacts is None or share_geometry(problem.worlds)
+    if integrator.run.model.gauged and not share_gauges(worlds):
+        return False
+    return integrator.contacts is None or (share_geometry(worlds) and not switches_contacts(worlds.base))
 
 
 def _absolute_lane(problem: WorldsProblem, options: Options, *, stops: bool) -> Lanes | None:
@@ -59,31 +71,38 @@ def _absolute_lane(problem: WorldsProblem, options: Options, *, stops: bool) -> 
     if has_contact(base):
         system.derived[Blueprint] = blueprint_of(base)
     integrator = integrator_for(system, replace(options, formulation="absolute"), stops=stops)
-    if not _serves_all(problem, integrator):
+    if not _serves_all(problem.worlds, integrator):
         return None
-    varied = [(data, problem.numbers), *_coefficients(problem, integrator)]
-    return Lanes([integrator], Stages(), *_differences([varied]))
+    return Lanes(
+        [integrator], Stages(), lambda: [[(data, problem.numbers), *_coefficients(problem, integrator)]]
+    )
 
 
 def _tree_lanes(
     problem: WorldsProblem, tree: Tree, options: Options, count: int, *, stops: bool
 ) -> Lanes | None:
-    numbers, lengths = problem.tree_data(tree), problem.lengths
-    own_data = np.tile(numbers[0], (count, 1))
+    own_data = np.tile(problem.tree_data(tree)[0], (count, 1))
     problems = [TreeProblem(problem.worlds.base, tree, data=data) for data in own_data]
     integrators = [first := tree_integrator(problems[0], options, stops=stops)]
-    if tree.closing or not tree.layout.rows or not _serves_all(problem, first):
+    if tree.closing or not tree.layout.rows or not _serves_all(problem.worlds, first):
         return None
     kernel = stage_kernel(tree, count) if count > 1 and first.contacts is None else None
     integrators += [tree_integrator(own, options, stops=stops) for own in problems[1:] if kernel]
+    stages = _stages(integrators[0], tree, kernel.address, count) if kernel else Stages()
     own_data = own_data[: len(integrators)]
-    units = problems[0].units(numbers)
-    squares = units[:, : tree.layout.moving_rows] ** 2
+    return Lanes(integrators, stages, lambda: _in_trees(problem, problems[0], integrators, own_data, stages))
+
+
+def _in_trees(
+    problem: WorldsProblem, first: TreeProblem, integrators: list[Integrator], own_data: Array, stages: Stages
+) -> list[Varied]:
+    numbers, lengths = problem.tree_data(first.tree), problem.lengths
+    units = first.units(numbers)
+    squares = units[:, : first.layout.moving_rows] ** 2
     masses, inverse_units = (
-        problems[0].masses(numbers) * squares / squares,
+        first.masses(numbers) * squares / squares,
         1 / units,
     )  # Rounded as in a single run.
-    stages = _stages(integrators[0], tree, kernel.address, count) if kernel else Stages()
     by_lane: list[Varied] = []
     for lane, (integrator, data) in enumerate(zip(integrators, own_data, strict=True)):
         run = integrator.run
@@ -93,11 +112,11 @@ def _tree_lanes(
                 (run.model.masses, masses),
                 (run.dynamics.inverse_unit, inverse_units),
                 (_word(run.model, "length").view(float), lengths[:, None]),
-                *([(stages.data[lane::count], numbers)] if kernel else []),
+                *([(stages.data[lane :: stages.lanes], numbers)] if stages.kernel else []),
                 *_coefficients(problem, integrator),
             ]
         )
-    return Lanes(integrators, stages, *_differences(by_lane))
+    return by_lane
 
 
 def _stages(integrator: Integrator, tree: Tree, kernel: int, lanes: int) -> Stages:

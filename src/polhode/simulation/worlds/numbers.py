@@ -24,15 +24,16 @@ class Worlds:
     base: System
     values: dict[Parameter, Array]
     retraced: bool
+    count: int = 0  # Needed only if there are no values.
     _systems: dict[int, System] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(next(iter(self.values.values())))
+        return len(next(iter(self.values.values()))) if self.values else self.count
 
     def only(self, chosen: Array | list[int]) -> "Worlds":
         values, traced = {p: values[chosen] for p, values in self.values.items()}, self._systems
         systems = {k: traced[world] for k, world in enumerate(chosen if traced else ()) if world in traced}
-        return replace(self, values=values, _systems=systems)
+        return replace(self, values=values, count=len(chosen), _systems=systems)
 
     def parameters(self, world: int) -> dict[Parameter, float]:
         return self.base.parameters | {p: p._checked(values.item(world)) for p, values in self.values.items()}
@@ -40,6 +41,8 @@ class Worlds:
     def system(self, world: int) -> System:
         """One that is traced anew is kept, as its functions may change."""
         base = self.base
+        if not self.values:
+            return base
         with overriding(self.parameters(world)):
             if not self.retraced:
                 return System(base.structure, base.laws, base.gravity, base.book)

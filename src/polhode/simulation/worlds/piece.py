@@ -10,7 +10,8 @@ import numpy as np
 from polhode.errors import ModelError, SolverError
 from polhode.simulation.options import Options
 from polhode.simulation.simulate import Outcome, simulate
-from polhode.simulation.worlds.group import STATS, Samples, WorldGroup
+from polhode.simulation.worlds.course import Course, Samples
+from polhode.simulation.worlds.group import STATS
 from polhode.simulation.worlds.numbers import Worlds
 from polhode.simulation.worlds.tracks import Track
 from polhode.symbolic.parameter import overriding
@@ -86,13 +87,9 @@ def run_piece(
     times = np.union1d(settings.times, [settings.t_end])
     # Worlds that are traced anew may differ in their layout.
     for chosen in () if not len(sound) else sound[:, None] if worlds.retraced else [sound]:
-        group = WorldGroup(
-            worlds.only(chosen), settings.options, stops=settings.stops, lanes=lanes, once=True
-        )
-        group.start(
-            starts if starts is None or isinstance(starts, Restart) else [found[k] for k in chosen.tolist()]
-        )
-        samples = group.advance(times, halt)
+        group = Course(worlds.only(chosen), settings.options, times, stops=settings.stops, lanes=lanes)
+        own = starts if starts is None or isinstance(starts, Restart) else [found[k] for k in chosen.tolist()]
+        samples = group.run(own, halt)
         outcomes.stats[chosen] = group.stats
         outcomes.failures |= {chosen.item(k): str(error) for k, error in group.failures.items()}
         _keep(outcomes, chosen, samples, settings.times, list(group.failures))

@@ -21,6 +21,7 @@ from polhode.system.system import System
 from polhode.trajectory.restart import Restart
 
 _ALIKE_WITHIN = 1e3
+_MOST_SOURCES = 16  # Models whose states' places are remembered.
 _NO_FLAGS = np.zeros(0, np.uint32)
 
 
@@ -41,14 +42,23 @@ class WorldsProblem(AbsoluteProblem):
 
     def __init__(self, worlds: Worlds) -> None:
         self.worlds, self._base = worlds, AbsoluteProblem(worlds.base)
-        system, data = with_own_data(worlds.base)
+        system, self.data = with_own_data(worlds.base)
         super().__init__(system)
-        self.batch_data, count = worlds.data(), len(worlds)
+        self._trees: dict[Tree, TreeProblem] = {}
+        self._sources: dict[int, tuple[object, Array, Array]] = {}
+        self.take_values()
+
+    def take_values(self) -> None:
+        """Those that the worlds have now."""
+        for name in ("lengths", "_as_built", "_are_alike"):
+            vars(self).pop(name, None)
+        self.batch_data, count = self.worlds.data(), len(self.worlds)
         self.numbers = np.hstack(
             [np.zeros((count, 0)), *(block.reshape(count, -1) for block in self.batch_data)]
         )
-        self.record.numbers, self.record.data = self.numbers, data
-        self._trees: dict[Tree, TreeProblem] = {}
+        self.record.numbers, self.record.data = self.numbers, self.data
+        for tree, problem in self._trees.items():
+            problem.record.numbers = self._tree_numbers(tree)
 
     @cached_property
     def scaling(self) -> Scaling:
@@ -99,18 +109,31 @@ class WorldsProblem(AbsoluteProblem):
             self.record.failed = _NO_FLAGS
         return (failed == 0) & np.isfinite(states).all(axis=1) & self._are_alike[states[:, WORLD].astype(int)]
 
+    @cached_property
+    def _as_built(self) -> Array:
+        base = self.worlds.base
+        return base.layout.as_built(base.gravity, self.worlds.value_of)
+
+    def _places_in(self, start: Restart) -> tuple[Array, Array]:
+        """Those of a whole state that the start fills, and where it has their numbers."""
+        if id(start.source) not in self._sources:
+            if len(self._sources) >= _MOST_SOURCES:
+                self._sources.clear()
+            unknown, numbered = (
+                Restart(x, start.source).onto(self.worlds.base)
+                for x in (np.full(len(start.x), np.nan), np.arange(len(start.x), dtype=float))
+            )
+            filled = np.flatnonzero(np.isnan(unknown))
+            self._sources[id(start.source)] = start.source, filled, numbered[filled].astype(int)
+        return self._sources[id(start.source)][1:]
+
     def starts(self, starts: Restart | list[Restart] | None, chosen: Array) -> Array:
         """The whole states at which these worlds begin. What a start does not hold is as built in each world."""
-        base, masks = self.worlds.base, dict[int, Array]()
-        x = base.layout.as_built(base.gravity, self.worlds.only(chosen).value_of)
+        x = self._as_built[chosen]
         each = enumerate(starts) if isinstance(starts, list) else [(slice(None), starts)] if starts else []
         for rows, start in each:
-            if id(start.source) not in masks:
-                masks[id(start.source)] = np.isnan(
-                    Restart(np.full_like(start.x, np.nan), start.source).onto(base)
-                )
-            given = masks[id(start.source)]
-            x[rows, given] = start.onto(base)[given]
+            filled, own = self._places_in(start)
+            x[rows][..., filled] = start.x[own]
         x[:, WORLD] = chosen
         turns = self.vector("turns", x)
         x[:, self.layout.turns : self.layout.turns + turns.shape[1]] = turns
@@ -131,12 +154,15 @@ class WorldsProblem(AbsoluteProblem):
 
     def _in_tree(self, tree: Tree) -> TreeProblem:
         if tree not in self._trees:
-            numbers = tree.data(self.worlds.value_of, self.batch_data, self.lengths)
+            numbers = self._tree_numbers(tree)
             problem = self._trees[tree] = TreeProblem(
                 self.worlds.base, tree, data=(data := numbers[0].copy())
             )
-            problem.record.numbers, problem.record.data = np.ascontiguousarray(numbers), data
+            problem.record.numbers, problem.record.data = numbers, data
         return self._trees[tree]
+
+    def _tree_numbers(self, tree: Tree) -> Array:
+        return np.ascontiguousarray(tree.data(self.worlds.value_of, self.batch_data, self.lengths))
 
     def tree_data(self, tree: Tree) -> Array:
         return self._in_tree(tree).record.numbers

@@ -62,6 +62,25 @@ def share_geometry(worlds: Worlds) -> bool:
     return base.derived[share_geometry].isdisjoint(worlds.values) and (has_own_size or _share_size(worlds))
 
 
+def switches_contacts(system: System) -> bool:
+    """Whether an Event may engage or release a contact, a limit or a friction. The workspace says which are active."""
+    structure = system.structure
+    return any(
+        x.kind == "contact" or any(law.coordinates for law in structure.laws_of(x))
+        for x in structure.switches
+    )
+
+
+def share_gauges(worlds: Worlds) -> bool:
+    """Gauges are worked out with one system's numbers, and with the forces that the contacts have noted."""
+    base = worlds.base
+    if share_gauges not in base.derived:
+        given = [x._record.given.kept for x in base.elements if x.kind != "contact"]
+        numbers = [worlds.tables, base.gravity, [values for checks in given for _, values in checks]]
+        base.derived.setdefault(share_gauges, set(parameters_in(numbers_in(numbers))))
+    return base.derived[share_gauges].isdisjoint(worlds.values)
+
+
 def _share_size(worlds: Worlds) -> bool:
     with np.errstate(all="ignore"):
         return bool((worlds.lengths() == worlds.base.length).all())

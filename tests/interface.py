@@ -6,8 +6,10 @@ import inspect
 import textwrap
 
 import polhode as ph
+from polhode.api.by_world import ByWorld
 from polhode.api.catalog import Catalog
 from polhode.api.linear import ModeShape
+from polhode.api.live_worlds import LiveWorlds
 from polhode.api.ode import RightHandSide
 from polhode.api.result import Stats
 from polhode.api.swept import FinalStates, SweepStats
@@ -21,7 +23,7 @@ HANDED_OUT = (
     *(ph.Dynamics, ph.Frame, ph.Marker, ph.Mobility, ph.Modes, ph.Result, ph.Sketch),
     *(ph.State, ph.StateSpace, ph.StaticPath, ph.Sweep),
     *(Catalog, Columns, Energy, FinalStates, ModeShape, RightHandSide, Stats, SweepStats, Touch),
-    *(Hits, Separation),
+    *(ByWorld, Hits, LiveWorlds, Separation),
 )
 
 

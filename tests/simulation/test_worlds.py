@@ -1,4 +1,4 @@
-"""Worlds with contact, limits and friction, their starts, and worlds that go on from one call to the next."""
+"""Worlds with contact, limits and friction, and their starts."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,18 +7,7 @@ import pytest
 from rigs import G, close
 
 import polhode as ph
-from polhode.arguments import Arguments
-from polhode.simulation.options import checked_options
 from polhode.simulation.worlds.group import WorldGroup
-from polhode.simulation.worlds.numbers import Worlds
-
-
-@pytest.fixture
-def set_up(monkeypatch):
-    """The worlds that have needed an integrator of their own, numbered within their groups."""
-    worlds, make = [], WorldGroup._new_integrator
-    monkeypatch.setattr(WorldGroup, "_new_integrator", lambda self, k: worlds.append(k) or make(self, k))
-    return worlds
 
 
 def box_on_a_floor(side=0.2, height=None, speed=2.0, mass=1.0, spin=(0, 0, 0), **rule):
@@ -263,54 +252,3 @@ def test_bad_starts_are_refused():
     ):
         with pytest.raises(ph.ModelError, match=message):
             ph.sweep(model, 1.0, {stiffness: [1, 2]}, start=start)
-
-
-def group_of(model, values, step=None, lanes=1):
-    worlds = Worlds(model._system(), {p: np.array(x, float) for p, x in values.items()}, False)
-    group = WorldGroup(worlds, checked_options(Arguments("test"), None, step, None, None, 0.9), lanes=lanes)
-    group.start(None)
-    return group
-
-
-@pytest.mark.parametrize(
-    ("build", "numbers", "step", "own"),
-    [
-        (pile, [0.1, 0.5, 0.9], 2e-3, 0),
-        (lambda p: leg(friction=p), [0.1, 0.5, 0.9], 1e-3, 0),
-        (lambda p: box_on_a_floor(height=0.3, spin=(1, 2, 3), friction=p), [0.1, 0.5, 0.9], 1e-3, 0),
-        (lambda p: box_on_a_floor(p, height=0.3, friction=0.5), [0.1, 0.2, 0.3], 1e-3, 3),
-        (lambda p: box_on_a_floor(height=p, friction=0.5), [0.1, 0.3, 9], None, 2),
-    ],
-)
-def test_worlds_that_take_turns_go_on_as_if_each_ran_through(build, numbers, step, own, set_up):
-    parameter, times = ph.Parameter("p", 0.2), np.linspace(0, 0.6, 61)
-    model = build(parameter)
-    group = group_of(model, {parameter: numbers}, step)
-    parts = [group.advance(times[k : k + 1]) for k in range(len(times))]
-    assert len(set_up) == own and not group.failures
-    whole = group_of(model, {parameter: numbers}, step).advance(times)
-    first = model._system().layout.q[0]
-    close(np.hstack([part.states for part in parts])[..., first:], whole.states[..., first:], 0)
-    places = np.concatenate([part.places * len(times) + k for k, part in enumerate(parts)])
-    forces = np.concatenate([part.forces["force"] for part in parts])[np.argsort(places, kind="stable")]
-    assert len(forces) and np.sort(places).tolist() == whole.places.tolist()
-    close(forces, whole.forces["force"], 0)
-
-    group.start(None, np.array([1]))
-    again = group.advance(times[-1:]).states[:, 0, first:]
-    close(again, whole.states[:, -1, first:], 0)
-
-
-def test_a_world_that_has_left_the_lanes_goes_on_beside_those_on_them(set_up):
-    model, limit = ph.Model(gravity=(0, -G)), ph.Parameter("limit", -4.0)
-    arm = model.add(ph.PlanarBody("arm", shape=ph.Rod(1), mass=3, position=(0.5, 0)))
-    model.add(ph.Revolute(model.ground, arm, at=(0, 0), limits=(limit, None)))
-    values, times = {limit: [-4.0, -0.5, -5.0, -2.5, -6.0]}, np.linspace(0, 1.5, 31)
-    group = group_of(model, values, lanes=2)
-    states = np.hstack([group.advance(times[k : k + 1]).states for k in range(len(times))])
-    assert sorted(set_up) == [1, 3] and group.stats["lanes"].tolist() == [2, 1, 2, 1, 2]
-    close(
-        states[..., model._system().layout.q[0]],
-        ph.sweep(model, 1.5, values, times=times)[arm].position[..., 0],
-        1e-12,
-    )

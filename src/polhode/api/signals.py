@@ -16,12 +16,14 @@ from polhode.elements.forces.actuator import Actuator
 from polhode.elements.forces.loads import Force, Torque
 from polhode.symbolic.parameter import Parameter, entries_of, overriding
 from polhode.symbolic.tree import numbers_in
+from polhode.system.fixed_uses import fixed_uses, taken_as_numbers
 from polhode.system.system import System
 from polhode.trajectory.measure import OF_THE_WHOLE, measured
 
 Input: TypeAlias = Parameter | Element | str | tuple[MarkerLike | str, str]
 Output: TypeAlias = str | tuple[Key | Pair, str]
 _LOADS = {"force": Force, "torque": Torque}
+_MOST_HELD = 200  # Parameters kept in the state unasked. Each is in every step's copy, and in every sample.
 
 
 def checked_inputs(
@@ -75,3 +77,37 @@ def checked_outputs(given: Arguments, model: Model, system: System, outputs: Seq
             given.refuse(f"outputs: {error}")
         size += len(numbers_in(own))
     return Outputs([item for item, _ in chosen], [name for _, name in chosen], size)
+
+
+def wired(
+    given: Arguments, model: Model, inputs: Sequence[Input], outputs: Sequence[Output]
+) -> tuple[list[Parameter], list[Element], System, dict[Parameter, None]]:
+    """For a live run: its inputs, all its elements, the system without the outputs, and the parameters to hold."""
+    parameters, extra = checked_inputs(given, model, inputs, outputs)
+    plain = model._system(*extra)
+    reported = [checked_outputs(given, model, plain, outputs)] if outputs else []
+    return (
+        parameters,
+        [*model._elements, *extra, *reported],
+        plain,
+        _parameters_to_hold(given, plain, parameters),
+    )
+
+
+def _parameters_to_hold(
+    given: Arguments, system: System, inputs: Sequence[Parameter]
+) -> dict[Parameter, None]:
+    """Those that are set by a store into the state."""
+    for k, parameter in enumerate(inputs):
+        if parameter not in system.parameters and not system.surroundings:
+            given.refuse(f"the input {parameter!r} is not used in the model. Give one that is.")
+        if any(parameter is other for other in inputs[:k]):
+            given.refuse(f"the input {parameter!r} is given twice. Keep one.")
+    if not system.parameters:
+        return {}
+    fixed = fixed_uses(system, in_bodies=False).keys() | taken_as_numbers(system)
+    others = (
+        [] if system.callbacks or len(system.parameters) > len(inputs) + _MOST_HELD else [*system.parameters]
+    )
+    free = (p for p in (*inputs, *others) if p in system.parameters and p not in fixed)
+    return dict.fromkeys([*system.structure.held_parameters, *free])

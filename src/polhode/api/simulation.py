@@ -3,8 +3,10 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import update_wrapper
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +15,14 @@ from polhode.aliases import Vector
 from polhode.analysis.assemble import assemble
 from polhode.api.container import Key
 from polhode.api.live import Live
+from polhode.api.live_worlds import LiveWorlds
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Snapshot
 from polhode.api.result import Result
-from polhode.api.signals import Input, Output, checked_inputs, checked_outputs
+from polhode.api.signals import Input, Output, wired
 from polhode.api.state import State, restart_of
 from polhode.api.systems import Systems
+from polhode.api.world_values import Values
 from polhode.arguments import Arguments, shown
 from polhode.compiler import clock
 from polhode.elements.marker import checked_marker
@@ -41,7 +45,6 @@ from polhode.symbolic.parameter import (
     value_of,
 )
 from polhode.symbolic.scalar import Array
-from polhode.system.fixed_uses import fixed_uses, taken_as_numbers
 from polhode.system.system import Freezer, System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import Joined
@@ -50,9 +53,6 @@ from polhode.trajectory.restart import Restart
 from polhode.view.progress import announcing, on_terminal
 
 _FLOAT = np.dtype(float)
-_MOST_HELD = (
-    200  # Parameters that are kept in the state unasked. Each is in every step's copy, and in every sample.
-)
 
 
 class Simulation(Live):
@@ -62,6 +62,9 @@ class Simulation(Live):
         `(marker, "torque")`, which take three numbers each, in world axes.
     outputs: what `advance` returns: pairs such as `(hinge, "coordinate")`, or `((floor, foot), "force")` for a contact.
     record: whether `result` keeps a sample of each advance. Without, it has only the last, and memory stays flat.
+    worlds: a number of runs to advance together. It then gives `LiveWorlds`, whose arrays have the world first.
+    values: `{parameter: array}`, with a value for each of those worlds. `start` is then as in `sweep`.
+    threads: how many share those worlds; by default one for each core.
 
     It keeps the model's elements and parameter values as they were when it was made. A change to a
     variable that one of the model's functions reads takes effect at the next `advance`.
@@ -74,6 +77,9 @@ class Simulation(Live):
         inputs: Sequence[Input] = (),
         outputs: Sequence[Output] = (),
         record: bool = True,
+        worlds: int | None = None,
+        values: Values | None = None,
+        threads: int | None = None,
         tolerance: float | None = None,
         step: float | None = None,
         method: str | None = None,
@@ -83,24 +89,27 @@ class Simulation(Live):
         formulation: str | None = None,
     ) -> None:
         given = Arguments("Simulation")
+        if values is not None or threads is not None:
+            given.refuse("values= and threads= are for many worlds. Give their number as worlds=.")
         self._ground, self._records = checked_model(given, model).ground, bool(record)
         self._watched, self._known = model._elements, len(model._elements)
         self._options = checked_options(
             given, tolerance, step, method, max_step, spectral_radius, formulation
         )
         restart = restart_of(given, "start", start)
-        self._inputs, extra = checked_inputs(given, model, inputs, outputs)
-        self._input_shape, plain = (len(self._inputs),), model._system(*extra)
-        self._elements = [
-            *model._elements,
-            *extra,
-            *([checked_outputs(given, model, plain, outputs)] if outputs else ()),
-        ]
+        self._inputs, self._elements, plain, self._held = wired(given, model, inputs, outputs)
+        self._input_shape = (len(self._inputs),)
         self._gravity, self._systems = plain.gravity, Systems(Freezer(plain.book))
         self._given = plain.parameters | {parameter: parameter.value for parameter in self._inputs}
-        self._held = _parameters_to_hold(given, plain, self._inputs)
         self._held_inputs = [parameter for parameter in self._inputs if parameter in self._held]
         self._start(restart, self._given | (restart.carried(plain) if restart else {}))
+
+    def __new__(cls, *arguments: object, **options: object) -> Self:
+        if options.get("worlds") is None:
+            return super().__new__(cls)
+        return cast(Callable[..., Self], LiveWorlds)(*arguments, **options)
+
+    update_wrapper(__new__, __init__, assigned=())  # For the signature.
 
     def _freeze(self, values: dict[Parameter, float]) -> System:
         with overriding(values):
@@ -362,22 +371,3 @@ class Simulation(Live):
         return Result(
             final._snapshot, Joined([*self._earlier, self._run.history()], self._put_in), final, facts
         )
-
-
-def _parameters_to_hold(
-    given: Arguments, system: System, inputs: Sequence[Parameter]
-) -> dict[Parameter, None]:
-    """Those that are set by a store into the state."""
-    for k, parameter in enumerate(inputs):
-        if parameter not in system.parameters and not system.surroundings:
-            given.refuse(f"the input {parameter!r} is not used in the model. Give one that is.")
-        if any(parameter is other for other in inputs[:k]):
-            given.refuse(f"the input {parameter!r} is given twice. Keep one.")
-    if not system.parameters:
-        return {}
-    fixed = fixed_uses(system, in_bodies=False).keys() | taken_as_numbers(system)
-    others = (
-        [] if system.callbacks or len(system.parameters) > len(inputs) + _MOST_HELD else [*system.parameters]
-    )
-    free = (p for p in (*inputs, *others) if p in system.parameters and p not in fixed)
-    return dict.fromkeys([*system.structure.held_parameters, *free])

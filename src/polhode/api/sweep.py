@@ -10,24 +10,21 @@ from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from polhode.aliases import Number
-from polhode.analysis import assemble, statics
-from polhode.analysis.smooth import Clearance
 from polhode.api.columns import checked_choice
 from polhode.api.dynamics import checked_lanes, checked_threads
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Reader, Snapshot
 from polhode.api.simulate import system_for
-from polhode.api.state import State, restart_of
 from polhode.api.swept import Choice, Output, Sweep, checked_pair, for_a_sweep, is_pair
+from polhode.api.world_values import Start, Values, checked_starts, checked_values
 from polhode.arguments import Arguments, shown
 from polhode.compiler.kernel import vector_lanes
 from polhode.errors import Interrupted, SolverError
-from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import has_contact
 from polhode.simulation.collapse import MOST_STEPS
 from polhode.simulation.options import checked_options
@@ -41,6 +38,7 @@ from polhode.simulation.worlds.sharing import are_likely_to_share
 from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.fixed_uses import taken_as_numbers
+from polhode.system.header import TIME
 from polhode.system.system import System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.ledger import LINES
@@ -50,9 +48,7 @@ from polhode.view.progress import reporting
 _ASSUMED_WORKERS = 16  # An executor does not tell how many it has.
 _one_at_a_time = threading.Lock()
 
-Values: TypeAlias = Sequence[float] | Array
 Condition: TypeAlias = Callable[..., object]
-Start: TypeAlias = State | Sequence[State] | Literal["assemble", "static"] | None
 _Found: TypeAlias = tuple[Outcomes, list[Array]]  # With each of the outputs that are kept.
 
 
@@ -96,7 +92,7 @@ def _run_remotely(parcel: bytes, starts: Starts, values: Array) -> _Found:
 def sweep(
     model: Model,
     t_end: Number,
-    values: Mapping[Parameter, Values] | Mapping[str, Values] | Mapping[Parameter | str, Values],
+    values: Values,
     *,
     outputs: Choice | Sequence[Choice] | None = None,
     executor: Executor | None = None,
@@ -105,7 +101,7 @@ def sweep(
     tolerance: float | None = None,
     step: float | None = None,
     method: str | None = None,
-    times: int | Values | None = None,
+    times: int | Sequence[float] | Array | None = None,
     start: Start = None,
     stop_when: Condition | None = None,
     max_step: float | None = None,
@@ -114,6 +110,8 @@ def sweep(
     progress: bool | Callable[[float], None] | None = None,
 ) -> Sweep:
     """Run the model once for each world. World k has the k-th of each array in `{parameter: values}`.
+
+    The values of an array of parameters have its shape, after the world.
 
     outputs: what to keep at each time: pairs such as `(arm, "position")` and `((floor, box), "force")`, "energy",
         "momentum" and "angular_momentum". By default the states are kept, which give any output. Final
@@ -254,54 +252,30 @@ def _run_on_executor(
             collect(part, (Outcomes(np.zeros(count, STATS), dict.fromkeys(range(count), reason)), []))
 
 
-def _assembled(system: System) -> Array:
-    return assemble.assemble(system, system.as_built.copy(), [], {}, {}, posing=False, separating=True)
-
-
-def _at_rest(system: System) -> Array:
-    problem = AbsoluteProblem(system)
-    return statics.solve_static(
-        problem, system.as_built.copy(), 1, Clearance(Arguments("solve_static"), problem)
-    )
-
-
 def _checked_starts(given: Arguments, start: Start, worlds: Worlds) -> tuple[Starts, float]:
     """And their time."""
 
-    def portable(name: str, state: State) -> Restart:
-        restart = restart_of(given, name, state)
-        if restart is None:
-            given.refuse(f"{name} is None. Give a State for each world; model.state() is the one as built.")
-        if id(restart.source) not in fitting:
-            restart.onto(worlds.base)
-            fitting.add(id(restart.source))
-        # An integrator's memory fits one world at most, and a structure does not travel.
+    def portable(restart: Restart) -> Restart:
+        """An integrator's memory fits one world at most, and a structure does not travel."""
         return Restart(restart.x, restart.places, restart.memory and dict)
 
-    fitting: set[int] = set()
-    if start is None:
-        return None, 0.0
-    if isinstance(start, State):
-        return portable("start", start), start.t
-    if isinstance(start, str) and start in ("assemble", "static"):
-        return _assembled if start == "assemble" else _at_rest, 0.0
-    if not isinstance(start, (list, tuple)):
-        found = shown(start) if isinstance(start, str) else f"a {type(start).__name__}"
+    starts = checked_starts(given, start, worlds.base)
+    if isinstance(starts, Restart):
+        return portable(starts), starts.x.item(TIME)
+    if not isinstance(starts, list):
+        return starts, 0.0
+    if len(starts) != len(worlds):
         given.refuse(
-            f'start is {found}. Give a State, a list with one for each world, "assemble" or "static".'
+            f"start has {len(starts)} state(s), and there are {len(worlds)} worlds. Give one for each."
         )
-    if len(start) != len(worlds):
-        given.refuse(
-            f"start has {len(start)} state(s), and there are {len(worlds)} worlds. Give one for each."
-        )
-    restarts = [portable(f"start[{k}]", state) for k, state in enumerate(start)]
-    for k, state in enumerate(start):
-        if state.t != start[0].t:
+    times = [restart.x.item(TIME) for restart in starts]
+    for k, t in enumerate(times):
+        if t != times[0]:
             given.refuse(
-                f"start[{k}] is at t = {state.t:.17g} s and start[0] at {start[0].t:.17g} s, but the worlds share "
+                f"start[{k}] is at t = {t:.17g} s and start[0] at {times[0]:.17g} s, but the worlds share "
                 "their output times. Give states of one time."
             )
-    return restarts, start[0].t
+    return list(map(portable, starts)), times[0]
 
 
 def _parcel(job: _Job) -> bytes:
@@ -320,30 +294,7 @@ def _checked_worlds(given: Arguments, base: System, values: object) -> Worlds:
     if not isinstance(values, Mapping) or not values:
         given.refuse(f"values is {shown(values)}. Give a dictionary {{parameter: array}} with one at least.")
     taken = taken_as_numbers(base)
-    known = [*base.parameters, *(taken - base.parameters.keys())]
-    arrays: dict[Parameter, Array] = {}
-    for key, numbers in values.items():
-        named = [p for p in known if isinstance(key, str) and p.name == key]
-        parameter = named[0] if len(named) == 1 else key
-        # What a callback reads is not known.
-        if not isinstance(parameter, Parameter) or not (any(parameter is p for p in known) or base.callbacks):
-            fault = "names several parameters" if named else "is not a parameter"
-            given.refuse(
-                f"{shown(key)} {fault} of this model, which has: {', '.join(map(repr, known)) or 'none'}."
-            )
-        if parameter in arrays:
-            given.refuse(f"{parameter!r} is given twice. Keep one.")
-        try:
-            array = np.array(numbers)
-        except ValueError:
-            array = np.array(None)
-        if array.dtype.kind not in "iuf" or array.ndim != 1 or not array.size:
-            found = f"have the shape {array.shape}" if array.ndim > 1 else f"are {shown(numbers)}"
-            given.refuse(
-                f"the values of {parameter.name!r} {found}. Give one number for each world; for a grid, "
-                "ravel each array of np.meshgrid."
-            )
-        arrays[parameter] = array.astype(float)
+    arrays = checked_values(given, base, taken, values)
     if len({len(array) for array in arrays.values()}) > 1:
         counts = ", ".join(f"{parameter.name!r} has {len(array)}" for parameter, array in arrays.items())
         given.refuse(f"the values are zipped, but {counts}. Give as many of each; np.meshgrid makes a grid.")

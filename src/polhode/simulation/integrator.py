@@ -533,6 +533,10 @@ class Integrator:
             else [],
         }
 
+    def restore(self, words: Array) -> bool:
+        """Take these as its state. False if they are none of this problem and method."""
+        return self._engine.restore(words)
+
     def resume(self, memory: Memory, t: float) -> bool:
         """Go on exactly where a run with the same equations and options was. False if this is another."""
         engine = self._engine

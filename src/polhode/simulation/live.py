@@ -15,10 +15,36 @@ from polhode.simulation.integrator import Integrator
 from polhode.symbolic.parameter import Parameter
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
+from polhode.system.system import System
 from polhode.trajectory.computed import Computed
 
 _BUFFERED_NUMBERS, _MOST_BUFFERED = 2**14, 256  # The samples that gather before Python takes them over.
 _ATTEMPTS = 200  # Steps before the first return to Python.
+
+
+def places_among_held(system: System, parameters: Sequence[Parameter]) -> Array:
+    places, first = system.structure.held_parameters, system.layout.held
+    return np.array([places[parameter] - first for parameter in parameters], dtype=np.uint32)
+
+
+def output_count(system: System) -> int:
+    return sum(element.size for element in system.elements if isinstance(element, Outputs))
+
+
+def exchange_of(integrator: Integrator, places: Array, inputs: Array, outputs: Array) -> Exchange:
+    """If there are inputs, the integrator's steps end at its samples from now on."""
+    problem, layout = integrator.problem, integrator.problem.system.layout
+    element = next((x for x in problem.system.elements if isinstance(x, Outputs)), None)
+    integrator.run.work.ends_on_samples = bool(len(places))
+    return Exchange(
+        run=integrator.run,
+        advance=driver.advance.address,
+        places=places,
+        inputs=inputs,
+        report_plan=problem.plan("reports") if element else NO_PLAN,
+        first_output=layout.place_of(element.node) - layout.held if element else 0,
+        outputs=outputs,
+    )
 
 
 class Live:
@@ -29,33 +55,18 @@ class Live:
     ) -> None:
         """The integrator has been started at t. `inputs` are among its system's held parameters."""
         self.integrator, self.system, self._records = integrator, integrator.problem.system, records
-        problem, layout = integrator.problem, self.system.layout
-        outputs = next((element for element in self.system.elements if isinstance(element, Outputs)), None)
+        problem = integrator.problem
         rows = min(max(_BUFFERED_NUMBERS // problem.layout.a, 1), _MOST_BUFFERED) if records else 2
         self._times, self._own, self._room = np.zeros(rows), np.zeros((rows, problem.layout.a)), rows
         self._samples: list[Array] = []
-        self._places = self._places_of(inputs)
-        self.inputs, self.outputs = self._held[self._places], np.zeros(outputs.size if outputs else 0)
-        self.record = Exchange(
-            run=integrator.run,
-            advance=driver.advance.address,
-            t=t,
-            places=self._places,
-            inputs=self.inputs,
-            report_plan=problem.plan("reports") if outputs else NO_PLAN,
-            first_output=layout.place_of(outputs.node) - layout.held if outputs else 0,
-            outputs=self.outputs,
-            forgets=not records,
-        )
+        self._places = places_among_held(self.system, inputs)
+        self.inputs, self.outputs = self._held[self._places], np.zeros(output_count(self.system))
+        self.record = exchange_of(integrator, self._places, self.inputs, self.outputs)
+        self.record.t, self.record.forgets = t, not records
         self._exchange, self._dt, self.wall_time = exchange.bound(self.record), 0.0, 0.0
         self._attempts = 0 if integrator.calls_python else _ATTEMPTS
-        integrator.run.work.ends_on_samples = bool(inputs)
         integrator.open(self._times, self._own)
         self.advance(0.0)
-
-    def _places_of(self, parameters: Sequence[Parameter]) -> Array:
-        places, first = self.system.structure.held_parameters, self.system.layout.held
-        return np.array([places[parameter] - first for parameter in parameters], dtype=np.uint32)
 
     @property
     def _held(self) -> Array:
@@ -116,7 +127,7 @@ class Live:
     def set(self, values: dict[Parameter, float]) -> None:
         """Give held parameters other values, and take a sample."""
         record = self.record
-        record.places, record.inputs = self._places_of([*values]), np.array([*values.values()])
+        record.places, record.inputs = places_among_held(self.system, [*values]), np.array([*values.values()])
         try:
             self.advance(0.0)
         finally:

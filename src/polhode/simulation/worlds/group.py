@@ -39,6 +39,7 @@ from polhode.simulation.worlds.sharing import tree_for_all
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
+from polhode.system.system import System
 from polhode.trajectory.restart import Restart
 
 STATS = np.dtype(
@@ -244,8 +245,7 @@ class WorldGroup(ABC):
         rows["status"][rows["status"] == driver.FASTER] = loop.DUE
         return True
 
-    def _new_integrator(self, world: int) -> Integrator:
-        system = self.worlds.system(world)
+    def _new_integrator(self, system: System) -> Integrator:
         if self._tree is None:
             return integrator_for(system, self._options, stops=self._stops)
         _ = AbsoluteProblem(system).conditioning  # Refuses a motion that has no inertia.
@@ -259,7 +259,7 @@ class WorldGroup(ABC):
         row["status"], row["run"], row["on_lanes"] = loop.FAILED, 0, 0
         try:
             with overriding(self.worlds.parameters(world)):
-                integrator = integrator or self._new_integrator(world)
+                integrator = integrator or self._new_integrator(self.worlds.system(world))
                 if status == loop.ALONE:
                     self._begin(world, integrator)
                 elif is_new:
@@ -282,6 +282,9 @@ class WorldGroup(ABC):
         work = integrator.run.work
         for name in (*COUNTS, "audit_above"):
             row[name] = getattr(work, name)
+        if integrator.contacts:
+            for name in _OF_THE_SCENE:
+                row[name] = getattr(integrator.contacts.scene, name)
         row["looked_steps"], row["looked_time"] = work.steps, integrator.run.state.reached
         self._stats[["method", "formulation"]][world] = integrator.method.name, integrator.problem.name
         if not self._once and row["status"] == driver.FINISHED:

@@ -1,7 +1,7 @@
 """The equations of many worlds in absolute coordinates. A state names its world at `WORLD`."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -41,15 +41,16 @@ class WorldsProblem(AbsoluteProblem):
     """It is conditioned as the base system is."""
 
     def __init__(self, worlds: Worlds) -> None:
-        self.worlds, self._base = worlds, AbsoluteProblem(worlds.base)
+        self._base = AbsoluteProblem(worlds.base)
         system, self.data = with_own_data(worlds.base)
         super().__init__(system)
         self._trees: dict[Tree, TreeProblem] = {}
         self._sources: dict[int, tuple[object, Array, Array]] = {}
-        self.take_values()
+        self.take_values(worlds)
 
-    def take_values(self) -> None:
-        """Those that the worlds have now."""
+    def take_values(self, worlds: Worlds) -> None:
+        """As many worlds of the same base as before."""
+        self.worlds = worlds
         for name in ("lengths", "_as_built", "_are_alike"):
             vars(self).pop(name, None)
         self.batch_data, count = self.worlds.data(), len(self.worlds)
@@ -127,13 +128,13 @@ class WorldsProblem(AbsoluteProblem):
             self._sources[id(start.source)] = start.source, filled, numbered[filled].astype(int)
         return self._sources[id(start.source)][1:]
 
-    def starts(self, starts: Restart | list[Restart] | None, chosen: Array) -> Array:
+    def starts(self, starts: Restart | Sequence[Restart | None] | None, chosen: Array) -> Array:
         """The whole states at which these worlds begin. What a start does not hold is as built in each world."""
         x = self._as_built[chosen]
-        each = enumerate(starts) if isinstance(starts, list) else [(slice(None), starts)] if starts else []
-        for rows, start in each:
-            filled, own = self._places_in(start)
-            x[rows][..., filled] = start.x[own]
+        for rows, start in enumerate(starts) if isinstance(starts, Sequence) else [(slice(None), starts)]:
+            if start is not None:
+                filled, own = self._places_in(start)
+                x[rows][..., filled] = start.x[own]
         x[:, WORLD] = chosen
         turns = self.vector("turns", x)
         x[:, self.layout.turns : self.layout.turns + turns.shape[1]] = turns

@@ -75,15 +75,33 @@ def test_each_world_with_contact_is_its_own_run_to_the_bit(build, numbers, step,
     assert len(set_up) == own
 
 
-@pytest.mark.parametrize("name", ["friction", "mass"])
-def test_each_world_senses_its_own_forces(name):
-    parameter = ph.Parameter(name, 0.5)
-    outputs = [(("floor", "foot"), "force"), ("knee", "force"), ("box", "proper_acceleration")]
-    model, values = leg(**{"friction": 0.5, name: parameter}), {parameter: [0.3, 0.9, 0.6]}
-    many = assert_each_is_its_own_run(
-        model, values, count=25, size=0.1, step=1e-3, inputs=["knee"], outputs=outputs
-    )
-    assert many.result[0]["floor", "foot"].force.any()
+@pytest.mark.parametrize(("name", "own"), [("friction", 0), ("mass", 0), ("reach", 3)])
+def test_each_world_senses_its_own_forces_and_distances(name, own, set_up):
+    friction, mass, reach = (ph.Parameter(x, 0.5) for x in ("friction", "mass", "reach"))
+    model = leg(mass, friction=friction)
+    outputs = [
+        (("floor", "foot"), "force"),
+        ("knee", "force"),
+        ("box", "proper_acceleration"),
+        ("box", "momentum"),
+        (model.add(ph.RangeFinder(model["box"], (0, 1, -1), max_distance=reach)), "distance"),
+        "kinetic",
+    ]
+    values = {p: [0.3, 0.9, 0.6] for p in (friction, mass, reach) if p.name == name}
+    options = {"count": 25, "size": 0.1, "step": 1e-3, "inputs": ["knee"], "outputs": outputs}
+    many = assert_each_is_its_own_run(model, values, **options)
+    assert many.result[0]["floor", "foot"].force.any() and len(set_up) == own
+
+
+@pytest.mark.parametrize("formulation", ["tree", "absolute"])
+def test_each_smooth_world_senses_its_own_reactions(formulation):
+    model, length, mass = ph.Model(gravity=(0, 0, -G)), ph.Parameter("length", 1.0), ph.Parameter("mass", 1.0)
+    bob = model.add(ph.RigidBody("bob", mass=mass, inertia=(0.1, 0.1, 0.1), position=(length, 0, 0)))
+    hinge = model.add(ph.Revolute(model.ground, bob, at=(0, 0, 0), axis=(0, 1, 0)))
+    outputs = [(hinge, "force"), (bob, "acceleration"), (bob, "angular_momentum"), "potential"]
+    values = {length: [1, 2, 0.5, 3, 1.5], mass: [1, 2, 3, 4, 5]}
+    options = {"inputs": [hinge], "outputs": outputs, "formulation": formulation}
+    assert_each_is_its_own_run(model, values, within=1e-9, count=5, dt=0.1, **options)
 
 
 def test_worlds_leave_the_lanes_at_a_limit_and_the_others_go_on(set_up):
@@ -325,7 +343,9 @@ def test_memory_is_flat_without_a_record():
 
 
 @pytest.mark.parametrize("options", [{"step": 1e-3, "method": "rk4"}, {"method": "radau", "max_step": 1e-3}])
-def test_after_ctrl_c_each_world_goes_on_from_where_it_was(options):
+def test_after_ctrl_c_each_world_goes_on_from_where_it_was(options, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     live = ph.Simulation(cart(), worlds=12, inputs=["slide"], outputs=OUTPUTS, threads=2, **options)
     live.advance(0.01, np.full(12, STIFFNESS))
     threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()

@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +20,7 @@ from polhode.api.world_values import Start, Values, checked_starts, checked_valu
 from polhode.arguments import LARGEST, Arguments, shown
 from polhode.compiler import clock
 from polhode.compiler.kernel import vector_lanes
+from polhode.elements.bodies.body import Body
 from polhode.errors import ModelError, ModelWarning, SolverError
 from polhode.simulation.options import checked_options
 from polhode.simulation.worlds.fleet import Failure, Fleet
@@ -64,8 +64,8 @@ class LiveWorlds:
         formulation: str | None = None,
     ) -> None:
         given = Arguments("Simulation")
-        self._ground = checked_model(given, model).ground
-        if isinstance(worlds, bool) or not isinstance(worlds, Integral) or worlds < 1:
+        self._ground: Body = checked_model(given, model).ground
+        if isinstance(worlds, bool) or not isinstance(worlds, (int, np.integer)) or worlds < 1:
             given.refuse(f"worlds is {shown(worlds)}. Give a whole number above zero, or leave it out.")
         options = checked_options(given, tolerance, step, method, max_step, spectral_radius, formulation)
         threads, count = checked_threads(given, threads), int(worlds)
@@ -79,9 +79,7 @@ class LiveWorlds:
         self._base = base = Systems(Freezer(plain.book)).system(elements, plain.gravity, [*held])
         self._taken, self._named = taken_as_numbers(base), by_name({p: p for p in base.parameters})
         self._held = [*base.structure.held_parameters]
-        self._stored = {*held} - fixed_uses(
-            plain, in_bodies=False
-        ).keys()  # They act through the state alone.
+        self._stored = {*held} - {*fixed_uses(plain, in_bodies=False)}  # They act through the state alone.
         self._passing = {*self._inputs, *plain.structure.held_parameters}  # A run changes them.
         self._watched, self._known = model._elements, len(model._elements)
         self._surroundings = [] if base.callbacks else base.surroundings
@@ -307,7 +305,9 @@ class LiveWorlds:
         starts = self._first_starts if start is None else self._checked_starts(given, start, chosen)
         if start is None and not callable(starts):
             starts = [starts[k] for k in chosen.tolist()]
-        if seed is not None and (isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0):
+        if seed is not None and (
+            isinstance(seed, bool) or not isinstance(seed, (int, np.integer)) or seed < 0
+        ):
             given.refuse(f"seed is {shown(seed)}. Give a whole number from 0 up, or leave it out.")
         if len(chosen):
             kept = {p: x[chosen] for p, x in self._values.items()}

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from polhode.runtime.core.run import FOR_CONDITIONS, FOR_OUTPUTS, FOR_SAMPLES, R
 from polhode.symbolic.parameter import overriding
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.measure import measured
+
+if TYPE_CHECKING:
+    from polhode.simulation.panel import CompiledGauges
 
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
 
@@ -38,6 +42,7 @@ class Gauges:
         self._problem, self._probe, self._forces = problem, run.work.probe, forces
         self.error: BaseException | None = None
         self.call_python = False
+        self.compiled: dict[int, CompiledGauges] = {}  # By request.
         wanted: dict[int, list[Gauge]] = {}
         for gauge in (element for element in problem.system.elements if isinstance(element, Gauge)):
             wanted.setdefault(_request_of(gauge), []).append(gauge)
@@ -48,9 +53,9 @@ class Gauges:
         from polhode.runtime.constraints.gauges import fill_gauges
         from polhode.simulation.panel import CompiledGauges
 
-        self._compiled = {request: CompiledGauges(self._problem, own) for request, own in wanted.items()}
+        self.compiled = {request: CompiledGauges(self._problem, own) for request, own in wanted.items()}
         self._entry, panels = _ENTRY(self._serve), np.zeros((max(wanted) + 1, 1), np.int64)
-        for request, compiled in self._compiled.items():
+        for request, compiled in self.compiled.items():
             panels[request] = compiled.panel.address
             if compiled.left_over:
                 compiled.panel.callback = ctypes.cast(self._entry, ctypes.c_void_p).value or 0
@@ -58,7 +63,7 @@ class Gauges:
         run.model.sensor, run.model.gauged, run.model.gauges = fill_gauges.address, sum(wanted), panels
 
     def _serve(self, _: int, request: int) -> int:
-        problem, system, gauges = self._problem, self._problem.system, self._compiled[request].left_over
+        problem, system, gauges = self._problem, self._problem.system, self.compiled[request].left_over
         held = self._probe[problem.layout.held :]
         places = [
             held[system.layout.place_of(x.node) - system.layout.held :][: x.node.q.size] for x in gauges

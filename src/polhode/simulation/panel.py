@@ -104,6 +104,7 @@ class CompiledGauges:
         for values, own in traced.numbers:
             leaves, numbers = [*leaves, *values], [*numbers, *own]
         self._memory = np.concatenate([np.zeros(len(sums)), numeric([numbers])[0] if numbers else []])
+        self.numbers = self._memory[len(sums) :], numbers  # Worlds that share a run overwrite them.
         panel.sums, ends = self._memory[: len(sums)], np.cumsum([1, traced.efforts.size, len(of_pairs)])
         panel.stored, panel.efforts, panel.pair_sums, panel.wrenches = np.split(panel.sums, ends)
         self._from_wrenches = self._memory[ends[-1] :]

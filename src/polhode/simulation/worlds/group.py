@@ -289,7 +289,9 @@ class WorldGroup(ABC):
         self._stats[["method", "formulation"]][world] = integrator.method.name, integrator.problem.name
         if not self._once and row["status"] == driver.FINISHED:
             self._integrators[world] = integrator
-            if not self.worlds.retraced:  # Only an integrator may call Python's functions.
+            if not (
+                self.worlds.retraced or integrator.calls_python
+            ):  # Only an integrator may call Python's functions.
                 row["run"] = integrator.run.address
                 _make_room_for_forces(self._record, integrator)
 

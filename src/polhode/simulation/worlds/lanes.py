@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from polhode.elements.control.sensing import Gauge
 from polhode.formulations.contact.blueprint import Blueprint, blueprint_of
 from polhode.formulations.contact.notes import has_contact
 from polhode.formulations.tree.problem import TreeProblem, stage_kernel
@@ -17,9 +18,10 @@ from polhode.simulation.integrator import Integrator
 from polhode.simulation.options import EXPLICIT, STEPPING, Options
 from polhode.simulation.worlds.numbers import Worlds
 from polhode.simulation.worlds.problem import WorldsProblem, with_own_data
-from polhode.simulation.worlds.sharing import share_gauges, share_geometry, share_matrices, switches_contacts
+from polhode.simulation.worlds.sharing import share_geometry, share_matrices, share_sights, switches_contacts
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
+from polhode.system.system import System
 
 Varied = list[tuple[Array, Array]]  # Vectors in a run's memory, each with what it must hold in each world.
 
@@ -60,29 +62,41 @@ def _serves_all(worlds: Worlds, integrator: Integrator) -> bool:
     name = integrator.method.name
     if not (name in EXPLICIT or (name == STEPPING and integrator.options.step)):
         return False
-    if integrator.run.model.gauged and not share_gauges(worlds):
+    panels = [compiled.panel for compiled in integrator.gauges.compiled.values()]
+    if integrator.calls_python or (any(panel.look for panel in panels) and not share_sights(worlds)):
+        return False
+    if any(panel.serve for panel in panels) and not share_matrices(worlds):
         return False
     return integrator.contacts is None or (share_geometry(worlds) and not switches_contacts(worlds.base))
 
 
-def _absolute_lane(problem: WorldsProblem, options: Options, *, stops: bool) -> Lanes | None:
-    base = problem.worlds.base
+def _own_system(base: System) -> tuple[System, Array]:
     system, data = with_own_data(base)
     if has_contact(base):
         system.derived[Blueprint] = blueprint_of(base)
+    return system, data
+
+
+def _absolute_lane(problem: WorldsProblem, options: Options, *, stops: bool) -> Lanes | None:
+    system, data = _own_system(problem.worlds.base)
     integrator = integrator_for(system, replace(options, formulation="absolute"), stops=stops)
     if not _serves_all(problem.worlds, integrator):
         return None
-    return Lanes(
-        [integrator], Stages(), lambda: [[(data, problem.numbers), *_coefficients(problem, integrator)]]
-    )
+    return Lanes([integrator], Stages(), lambda: [[(data, problem.numbers), *_extras(problem, integrator)]])
 
 
 def _tree_lanes(
     problem: WorldsProblem, tree: Tree, options: Options, count: int, *, stops: bool
 ) -> Lanes | None:
     own_data = np.tile(problem.tree_data(tree)[0], (count, 1))
-    problems = [TreeProblem(problem.worlds.base, tree, data=data) for data in own_data]
+    base = problem.worlds.base
+    is_gauged = any(
+        isinstance(element, Gauge) for element in base.elements
+    )  # They read the system's numbers.
+    systems = [_own_system(base) if is_gauged else (base, None) for _ in own_data]
+    problems = [
+        TreeProblem(system, tree, data=data) for (system, _), data in zip(systems, own_data, strict=True)
+    ]
     integrators = [first := tree_integrator(problems[0], options, stops=stops)]
     if tree.closing or not tree.layout.rows or not _serves_all(problem.worlds, first):
         return None
@@ -90,7 +104,12 @@ def _tree_lanes(
     integrators += [tree_integrator(own, options, stops=stops) for own in problems[1:] if kernel]
     stages = _stages(integrators[0], tree, kernel.address, count) if kernel else Stages()
     own_data = own_data[: len(integrators)]
-    return Lanes(integrators, stages, lambda: _in_trees(problem, problems[0], integrators, own_data, stages))
+
+    def varied() -> list[Varied]:
+        pairs = zip(_in_trees(problem, problems[0], integrators, own_data, stages), systems, strict=False)
+        return [own if data is None else [*own, (data, problem.numbers)] for own, (_, data) in pairs]
+
+    return Lanes(integrators, stages, varied)
 
 
 def _in_trees(
@@ -113,7 +132,7 @@ def _in_trees(
                 (run.dynamics.inverse_unit, inverse_units),
                 (_word(run.model, "length").view(float), lengths[:, None]),
                 *([(stages.data[lane :: stages.lanes], numbers)] if stages.kernel else []),
-                *_coefficients(problem, integrator),
+                *_extras(problem, integrator),
             ]
         )
     return by_lane
@@ -140,6 +159,13 @@ def _stages(integrator: Integrator, tree: Tree, kernel: int, lanes: int) -> Stag
 
 def _word(record: Record, field: str) -> Array:
     return vars(record)["_words"][word_of(type(record), field) :][:1]
+
+
+def _extras(problem: WorldsProblem, integrator: Integrator) -> Varied:
+    """The numbers that its gauges and its contacts keep for themselves."""
+    gauged = [compiled.numbers for compiled in integrator.gauges.compiled.values()]
+    own = [(target, problem.worlds.value_of(numbers)) for target, numbers in gauged if numbers]
+    return own + _coefficients(problem, integrator)
 
 
 def _coefficients(problem: WorldsProblem, integrator: Integrator) -> Varied:

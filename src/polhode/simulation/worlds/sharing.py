@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from polhode.elements.bodies.body import Body
+from polhode.elements.element import Element
 from polhode.elements.node import Kind
+from polhode.elements.sensors.range_finder import RangeFinder
 from polhode.errors import ModelError
 from polhode.formulations.contact.blueprint import blueprint_of
 from polhode.formulations.contact.notes import has_contact
@@ -15,6 +18,7 @@ from polhode.spatial.vectors import ZERO
 from polhode.symbolic.parameter import Parameter, parameters_in
 from polhode.symbolic.tree import numbers_in
 from polhode.system.system import System
+from polhode.trajectory.sensing.scenery import with_shapes
 
 
 def tree_for_all(worlds: Worlds, options: Options) -> Tree | None:
@@ -35,20 +39,25 @@ def are_likely_to_share(worlds: Worlds, options: Options) -> bool:
         return False
 
 
+def _shape_numbers(owner: Element) -> list[object]:
+    """Those of a body's shape about its centre of mass, or of an obstacle in the world."""
+    own, numbers = vars(owner), list[object]()
+    for leaf in own["shape"]._leaves():
+        sizes = [x for x in vars(leaf.shape).values() if not isinstance(x, np.ndarray) or x.dtype == object]
+        numbers += [leaf.position, leaf.rotation, sizes]
+    if isinstance(owner, Body):
+        return [*numbers, owner._anchor_for(ZERO)[1], own["center_of_mass"]]
+    return [*numbers, own["position"], own["rotation"]]
+
+
 def _geometry_parameters(system: System) -> set[Parameter]:
-    batches, numbers = system.structure.batches, []
+    batches, numbers = system.structure.batches, list[object]()
     numbers += [
         table for batch, table in zip(batches, system.tables(), strict=True) if batch.laws[0].coordinates
     ]
     for owner in blueprint_of(system).pairs.owners:
-        for leaf in owner.shape._leaves():
-            sizes = [
-                x for x in vars(leaf.shape).values() if not isinstance(x, np.ndarray) or x.dtype == object
-            ]
-            numbers += [leaf.position, leaf.rotation, sizes]
-        if owner.kind == "body":
-            numbers += [owner._anchor_for(ZERO)[1], owner.center_of_mass]
-        if owner.kind != "body" or owner._record.is_link:  # Links that overlap as built do not collide.
+        numbers += _shape_numbers(owner)
+        if owner.kind == "body" and owner._record.is_link:  # Links that overlap as built do not collide.
             numbers += [owner.position, owner.rotation]
     return set(parameters_in(numbers_in(numbers)))
 
@@ -71,14 +80,14 @@ def switches_contacts(system: System) -> bool:
     )
 
 
-def share_gauges(worlds: Worlds) -> bool:
-    """Gauges are worked out with one system's numbers, and with the forces that the contacts have noted."""
+def share_sights(worlds: Worlds) -> bool:
+    """Whether their range finders are alike, and see the same shapes."""
     base = worlds.base
-    if share_gauges not in base.derived:
-        given = [x._record.given.kept for x in base.elements if x.kind != "contact"]
-        numbers = [worlds.tables, base.gravity, [values for checks in given for _, values in checks]]
-        base.derived.setdefault(share_gauges, set(parameters_in(numbers_in(numbers))))
-    return base.derived[share_gauges].isdisjoint(worlds.values)
+    if share_sights not in base.derived:
+        rays = [(x._directions, x.max_distance) for x in base.elements if isinstance(x, RangeFinder)]
+        numbers = [rays, *map(_shape_numbers, with_shapes(base.elements))]
+        base.derived.setdefault(share_sights, set(parameters_in(numbers_in(numbers))))
+    return base.derived[share_sights].isdisjoint(worlds.values)
 
 
 def _share_size(worlds: Worlds) -> bool:

@@ -139,6 +139,18 @@ def a_constraint_is_moved(r):
     return pre_step
 
 
+@script(slow=True)
+def a_constraint_is_moved_from_python(r):
+    move, log = a_constraint_is_moved(r), []
+    return lambda mbs, t: log.append(t) or move(mbs, t)
+
+
+@script()
+def the_run_starts_between_two_multiples_of_the_step(r):
+    r.settings.timeIntegration.startTime = 0.01234
+    return a_controller_keeps_a_sum(r)
+
+
 @script()
 def the_run_is_stopped(r):
     r.kept = lambda: [r.mbs.systemData.GetTime()]
@@ -352,6 +364,31 @@ def test_a_function_acts_as_in_exudyn(name):
         expected, found = theirs.mbs.GetSensorStoredData(their_sensor), ours.mbs.GetSensorStoredData(sensor)
         assert found[:, 0] == pytest.approx(expected[:, 0], abs=1e-12)
         assert miss(expected[:, 1:], found[:, 1:]) < ours.tolerance, f"sensor {sensor}"
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_a_step_that_fails_is_halved_and_the_function_is_still_called_once(compiled):
+    """The wheel would turn by 5 rad in a step, which is refused."""
+    r, log = Rig(), []
+    wheel = r.body(w=(0, 0, 50), inertia=r.x.InertiaSphere(mass=1, radius=1))
+    r.add("RevoluteJointZ", markerNumbers=[r.marker(r.ground), r.marker(wheel)])
+
+    def pre_step(mbs, t):
+        mbs.variables["calls"] += 1
+        return compiled or log.append(t) or True
+
+    r.mbs.variables["calls"] = 0
+    r.mbs.SetPreStepUserFunction(pre_step)
+    r.steps(1, 10)
+    with contextlib.nullcontext() if compiled else pytest.warns(ph.SlowFunctionWarning):
+        r.solve()
+    rim = r.mbs.GetObjectOutputBody(wheel, r.x.OV.Position, [1, 0, 0])
+    assert rim == pytest.approx([math.cos(50), math.sin(50), 0], abs=1e-6)
+    assert r.mbs.variables["calls"] == 10 < r.mbs.result.stats.steps
+    r.mbs.SetPreStepUserFunction(0)
+    r.settings.timeIntegration.adaptiveStep = False
+    with pytest.raises(ph.SolverError, match="half a turn"):
+        r.solve()
 
 
 def test_a_second_solve_sees_changed_variables():

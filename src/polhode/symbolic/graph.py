@@ -15,17 +15,21 @@ def walk(roots: Iterable[Any], stop: Callable[[Scalar], bool] | None = None) -> 
     """Every node under the roots, once, operands first. `stop` names nodes to treat as leaves."""
     order: list[Scalar] = []
     seen: set[int] = set()
-    stack = [(root, False) for root in reversed(list(roots)) if isinstance(root, Scalar)]
-    while stack:
-        node, expanded = stack.pop()
-        if expanded:
+    waiting, above = iter(roots), []  # For each node on the way down: itself, and the siblings that follow.
+    while True:
+        for node in waiting:
+            if isinstance(node, Scalar) and id(node) not in seen:
+                seen.add(id(node))
+                if (stop is None or not stop(node)) and node._operands:
+                    above.append((node, waiting))
+                    waiting = iter(node._operands)
+                    break
+                order.append(node)
+        else:
+            if not above:
+                return order
+            node, waiting = above.pop()
             order.append(node)
-        elif id(node) not in seen:
-            seen.add(id(node))
-            stack.append((node, True))
-            if stop is None or not stop(node):
-                stack.extend((x, False) for x in reversed(node._operands) if isinstance(x, Scalar))
-    return order
 
 
 def rewrite(roots: Iterable[Any], rule: Callable[[Scalar, tuple[Any, ...]], Any]) -> list[Any]:

@@ -247,9 +247,12 @@ class LawBook:
         return laws
 
     def _law(self, piece: Piece, writers: list[Any]) -> Law:
-        law = _pure_laws.get(piece.shape) or self._last.get(piece.shape)
+        law = _pure_laws.get(piece.pure_shape) or self._last.get(piece.shape)
         if law is None or writers or not all(use.still_holds() for use in law.uses):
             settled = self._settled.setdefault((piece.shape, bool(writers)), {})
             law = Law(piece, TraceLog(piece.label, self, writers=writers, settled=settled))
-            (self._last if law.uses or piece.held else _pure_laws)[piece.shape] = law
+            if law.uses or piece.pure_shape is None:
+                self._last[piece.shape] = law
+            else:
+                _pure_laws[piece.pure_shape] = law
         return law

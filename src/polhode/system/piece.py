@@ -40,13 +40,17 @@ class Piece:
         self.nodes: list[Node] = []
         self.shape: Hashable = (term.law, self._take_apart(term.arguments))
         self.following_held: list[int] = []  # Those of its numbers that depend on one.
+        # What a law with no user's function in it depends on: not which parameters are held, but their places.
+        self.pure_shape: Hashable | None = self.shape
         if held:
-            known = set(self.held)
+            known = {id(parameter): k for k, parameter in enumerate(self.held)}
             self.following_held = [
                 i
                 for i, x in enumerate(self.numbers)
-                if isinstance(x, Scalar) and known & {*parameters_in([x])}
+                if isinstance(x, Scalar) and not known.keys().isdisjoint(map(id, parameters_in([x])))
             ]
+            if places := {i: known.get(id(self.numbers[i])) for i in self.following_held}:
+                self.pure_shape = None if None in places.values() else (self.shape, *places.items())
             self.nodes += [own.node for own in held]
             self.shape = (
                 self.shape,

@@ -1,4 +1,4 @@
-"""Choosing quantities for a plot or a table, and naming them with their units."""
+"""Choosing quantities for a plot or a table."""
 
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
@@ -14,71 +14,12 @@ from polhode.errors import ModelError
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.ledger import LINES
+from polhode.view.labels import axis_label
 from polhode.view.plot import Panel
 
 Choice: TypeAlias = str | tuple[Key, str]  # A quantity of the whole model, or an item and one of its own.
 
 _MOST_PLOTTED = 6  # Joints or ODEs, in a plot for which nothing was chosen.
-_UNITS = {
-    "m": (
-        "position",
-        "center_of_mass",
-        "contact_point",
-        "distance",
-        "travel",
-        "gap",
-        "depth",
-        "center_of_buoyancy",
-        "shape",
-        "displacement",
-        "segment_gaps",
-    ),
-    "1/m": ("curvature",),
-    "m³": ("submerged_volume",),
-    "m/s": ("velocity", "gap_rate", "slip_velocity", "speed"),
-    "m/s²": ("acceleration", "proper_acceleration"),
-    "rad": ("angle",),
-    "rad/s": ("angular_velocity", "local_angular_velocity", "spin"),
-    "rad/s²": ("angular_acceleration",),
-    "N": (
-        "force",
-        "local_force",
-        "tension",
-        "normal_force",
-        "friction_force",
-        "section_force",
-        "drive_force",
-        "circle_forces",
-        "segment_forces",
-    ),
-    "N m": ("torque", "local_torque", "section_torque", "circle_torques"),
-    "kg m/s": ("momentum",),
-    "kg m²/s": ("angular_momentum",),
-    "W": ("power",),
-    "J": ("energy", "work", "dissipated"),
-    "Pa": ("pressures", "stress", "von_mises"),
-    "Pa/s": ("pressure_rates",),
-    "m³/s": ("flows",),
-}
-_UNIT_OF = {name: unit for unit, names in _UNITS.items() for name in names}
-# For a coordinate in m, and for one in rad.
-_UNIT_BY_COORDINATE = {
-    name: {"m": along, "rad": about}
-    for along, about, names in (
-        ("m", "rad", ("coordinate", "deflection")),
-        ("m/s", "rad/s", ("rate", "deflection_rate")),
-        ("N", "N m", ("effort", "restoring_force", "limit_effort", "friction_effort")),
-    )
-    for name in names
-}
-
-
-def axis_label(item: Element | Marker, quantity: str) -> str:
-    unit = _UNIT_OF.get(quantity)
-    if quantity in _UNIT_BY_COORDINATE and isinstance(item, Element) and item.kind != "ode":
-        units = _UNIT_BY_COORDINATE[quantity]
-        unit = units.get(item._coordinate_unit() or "", " or ".join(units.values()))
-    return quantity.replace("_", " ") + (f" ({unit})" if unit else "")
 
 
 def checked_choice(reader: Reader, choice: Choice) -> tuple[Element | Marker, str]:
@@ -124,7 +65,7 @@ def of_whole_model(reader: Reader, name: str) -> tuple[str, dict[str, Array]] | 
         return None
     values = reader.momentum if name == "momentum" else reader.angular_momentum()
     curves = {f"{name}.{axis}": values[:, k] for k, axis in enumerate("xyz")}
-    return f"{name.replace('_', ' ')} ({_UNIT_OF[name]})", curves
+    return axis_label(None, name), curves
 
 
 def table(reader: Reader, choices: tuple[Choice, ...]) -> dict[str, Array]:

@@ -361,3 +361,15 @@ def test_a_model_that_cannot_travel_says_so():
     model.add(ph.Force(model["mass"], lambda t, m: (lock.locked() * t, 0, 0)))
     with ThreadPoolExecutor(1) as pool, pytest.raises(ph.ModelError, match=r"cannot be sent .*lock"):
         ph.sweep(model, 1.0, {stiffness: [1]}, executor=pool)
+
+
+def test_a_sweep_leaves_the_ports_of_a_tree_as_they_were():
+    length, model = ph.Parameter("length", 0.4), ph.Model(gravity=(0, 0, -G))
+    model.add(ph.Obstacle(ph.Plane()))
+    bob = model.add(ph.RigidBody(mass=1, shape=ph.Sphere(0.05), position=(length, 0, 0.2)))
+    model.add(ph.Revolute(model.ground, bob, at=(0, 0, 0.2), axis=(0, 1, 0)))
+    model.add(ph.Contact(friction=0.5))
+    for threads in (1, 2):
+        found = ph.sweep(model, 0.5, {length: np.linspace(0.3, 0.6, 8)}, step=2e-3, times=2, threads=threads)
+        close(found[bob].position[:, -1, 2], 0.05, 1e-6)
+    close(ph.simulate(model, 0.5, step=2e-3).final[bob].position[2], 0.05, 1e-6)

@@ -104,6 +104,7 @@ class TreeProblem(Problem):
         self.tree, self.record.hold_rows = tree, np.array(tree.holds, np.uint32)
         self.bound_rows = np.flatnonzero(~tree.is_free)
         self._data = self.kept(Tree, self._own_data) if data is None else data
+        self._stands_in = data is not None
 
     def with_system(self, system: System) -> "TreeProblem":
         problem = TreeProblem(system, tree_of(system))
@@ -227,6 +228,8 @@ class TreeProblem(Problem):
     def ports(self, blueprint: "Blueprint", *, springs: bool) -> Ports:
         from polhode.formulations.tree.ports import tree_ports
 
+        if self._stands_in:  # Their plans point into this problem's data, which is not the system's.
+            return tree_ports(self, blueprint)
         return self.kept(Ports, lambda: tree_ports(self, blueprint))
 
     def _converted(self, x: Array) -> Array:

@@ -181,6 +181,8 @@ class Arguments:
 
         @screened(lambda x: np.abs(x) <= LARGEST)
         def check(x: Any) -> None:
+            if isinstance(x, float) and abs(x) <= LARGEST:  # A live run may set it at each advance.
+                return
             if not np.isfinite(x).all():
                 self.refuse(f"{name} is {shown(x)}, which is not finite. Check how it was computed.")
             if np.abs(x).max(initial=0) > LARGEST:

@@ -1,8 +1,11 @@
 """What a run reads of forces, accelerations and rays is what its result reports."""
 
+import gc
+import tracemalloc
+
 import numpy as np
 import pytest
-from rigs import G, four_bar
+from rigs import G, close, four_bar
 
 import polhode as ph
 from polhode.trajectory.measure import OF_THE_WHOLE
@@ -114,3 +117,98 @@ def test_every_quantity_of_a_chain_under_every_method(options):
 def test_a_tree_with_constraints_that_are_not_its_joints(make):
     model, _ = make()
     assert_as_reported(model, quantities(model, []), formulation="tree")
+
+
+def test_planar_bodies_and_a_state_of_first_order_in_a_tree():
+    model = ph.Model(gravity=(0, -G))
+    upper = model.add(ph.PlanarBody(shape=ph.Rod(1), mass=1, position=(0.5, 0)))
+    lower = model.add(ph.PlanarBody(shape=ph.Rod(1), mass=2, position=(1.5, 0)))
+    hinge = model.add(ph.Revolute(model.ground, upper, at=(0, 0), friction=0.5))
+    model.add(ph.Revolute(upper, lower, at=(1, 0)))
+    lag = model.add(ph.ODE(lambda t, z, joint: joint.rate - z, initial=0.0, reads=[hinge]))
+    model.add(ph.Actuator(hinge, lambda t, joint, z: -z.value, reads=[lag]))
+    of_lag = [(lag, name) for name in dir(model.state()[lag])]
+    assert_as_reported(model, [*quantities(model, []), *of_lag], formulation="tree")
+    assert_as_reported(
+        model, [(lower, "acceleration"), (hinge, "friction_effort"), *of_lag], formulation="tree"
+    )
+
+
+def test_a_mesh_has_compiled_markers_and_fields_that_are_read_in_python():
+    model = ph.Model(gravity=(0, -G))
+    section = ph.Section(mass_per_length=0.1, axial_stiffness=1e4, bending_stiffness=1)
+    cable = model.add(ph.Cable2D(end=(1, 0), section=section, elements=3))
+    pin, tip = model.add(ph.Revolute(model.ground, cable.at((0, 0)))), cable.at((1, 0))
+    outputs = [(tip, "acceleration"), (pin, "force"), "elastic"]
+    assert_as_reported(model, outputs, step=2e-3)
+    more = [(cable, "shape"), (tip, "position_jacobian"), "momentum"]
+    assert_as_reported(model, [*outputs, *more], compiled=False, step=2e-3)
+
+
+def test_a_sampled_value_reads_a_force_that_python_works_out():
+    model = ph.Model()
+    body = model.add(ph.RigidBody(mass=2, inertia=INERTIA))
+    push = model.add(ph.Force(body, lambda t, _: (float(f"{1 + t:.17g}"), 0, 0)))
+    seen = model.add(
+        ph.Sampled(
+            lambda t, _, f, b: (f.force[0], b.acceleration[0]), period=0.1, initial=(0, 0), reads=[push, body]
+        )
+    )
+    with pytest.warns(ph.SlowFunctionWarning):
+        result = ph.simulate(model, 0.35, times=2)
+    close(result.final[seen].value, (1.3, 0.65), 1e-12)
+
+
+def dropped(mass=1.0):
+    """A ball with an altimeter, at 1 m over a floor."""
+    model = ph.Model(gravity=(0, 0, -G))
+    floor = model.add(ph.Obstacle(ph.Plane()))
+    ball = model.add(ph.RigidBody(mass=mass, shape=ph.Sphere(0.1), position=(0, 0, 1)))
+    model.add(ph.Contact())
+    return model, floor, ball, model.add(ph.RangeFinder(ball, (0, 0, -1)))
+
+
+def test_an_event_is_located_by_a_range_finder():
+    model, _, _, altimeter = dropped()
+    model.add(ph.Event(lambda t, eye: eye.distance < 0.5, reads=[altimeter]))
+    close(ph.simulate(model, 0.4).events["time"], [G**-0.5], 1e-10)
+
+
+@pytest.mark.parametrize("formulation", ["tree", "absolute"])
+def test_each_world_of_a_sweep_reads_its_own_forces(formulation):
+    mass, lever, model = ph.Parameter("mass", 1.0), ph.Parameter("lever", 0.5), ph.Model(gravity=(0, 0, -G))
+    arm = model.add(
+        ph.RigidBody(
+            mass=mass, inertia=INERTIA, position=(0.3, 0, 0), velocity=(0, 0.6, 0), angular_velocity=(0, 0, 2)
+        )
+    )
+    hinge = model.add(ph.Revolute(model.ground, arm, at=(0, 0, 0)))
+    pull = model.add(ph.Force(arm, (0, 0, lever)))
+
+    def read(t, _, joint, tip, load):
+        return joint.force[2], tip.proper_acceleration[0], load.force[2]
+
+    seen = model.add(
+        ph.Sampled(read, period=0.05, initial=np.zeros(3), reads=[hinge, arm.at((lever, 0, 0)), pull])
+    )
+    masses, levers = np.linspace(1, 2, 12), np.linspace(0.2, 0.7, 12)
+    found = ph.sweep(model, 0.12, {mass: masses, lever: levers}, times=2, formulation=formulation)
+    close(found[seen].value[:, -1], np.column_stack([G * masses - levers, -4 * (0.3 + levers), levers]), 1e-7)
+
+
+def test_memory_stays_flat():
+    model, floor, ball, altimeter = dropped()
+    model.add(ph.Sampled(lambda t, _, touch: touch.force[2], period=0.01, reads=[(floor, ball)]))
+    outputs = [((floor, ball), "force"), (ball, "proper_acceleration"), (altimeter, "distance")]
+    live, sizes = ph.Simulation(model, outputs=outputs, record=False, step=2e-3), []
+    tracemalloc.start()
+    for _ in range(3):
+        for _ in range(40):
+            for _ in range(128):
+                y = live.advance(2e-3)
+            close(live.state[ball.at((0.1, 0, 0))].acceleration, y[3:6] - (0, 0, G), 1e-9)
+        gc.collect()
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    close(y, (0, 0, G, 0, 0, G, 0.1), 1e-6)
+    assert sizes[2] - sizes[1] < 20_000

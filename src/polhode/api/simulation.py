@@ -139,13 +139,16 @@ class Simulation(Live):
             system.surroundings,
         )
         self._now: tuple[Array, Computed] | None = None
+        self._state: State | None = None
+        self._as_built = Computed(system, system.as_built[None])
         self._is_plain = not self._surroundings and len(self._held_inputs) == len(self._inputs)
 
     @property
     def _present(self) -> tuple[Array, Computed]:
         if self._now is None:
             x, notes = self._run.last()
-            self._now = x, Computed(self._system, x[None], notes)
+            self._now = x, self._as_built.of_other(x[None], notes)
+            self._state = None
         return self._now
 
     @property
@@ -155,8 +158,8 @@ class Simulation(Live):
     @property
     def _values(self) -> dict[Parameter, float]:
         """The parameters' present ones, with those that only a callback reads once they are set."""
-        held = self._system.structure.held_parameters
-        return self._fixed_values | {parameter: self._x.item(place) for parameter, place in held.items()}
+        held, x = self._system.structure.held_parameters, self._x
+        return self._fixed_values | {parameter: x.item(place) for parameter, place in held.items()}
 
     def _forget(self) -> None:
         """Drop all samples but the last, so that a run without end takes no more memory."""
@@ -193,7 +196,7 @@ class Simulation(Live):
                 except ModelError:  # The geometry has changed.
                     x = assemble(system, x, (), {}, {}, posing=False)
                 self._jump(system, x, values)
-        self._fixed_values, self._surroundings = values, system.surroundings
+        self._fixed_values, self._surroundings, self._state = values, system.surroundings, None
 
     @property
     def t(self) -> float:
@@ -328,15 +331,10 @@ class Simulation(Live):
 
         Assigning one goes on from there, with a new `result`.
         """
-        (x, history), values = self._present, self._values
-        changed = by_name(
-            {p: (values[p], values[p] != self._given.get(p, p._payload)) for p in self._system.parameters}
-        )
-        memory = self._run.integrator.memory().copy
-        restart = Restart(
-            x, self._system.structure, memory, {name: x for name, (x, is_new) in changed.items() if is_new}
-        )
-        return State(self._snapshot_with(values), history, restart)
+        x, history = self._present
+        if self._state is None:
+            self._state = self._state_at(x, history)
+        return self._state
 
     @state.setter
     def state(self, state: State) -> None:
@@ -347,6 +345,17 @@ class Simulation(Live):
         if state is not None:  # Those that only a callback reads have no name in it.
             values |= {p: x for p, x in state._snapshot.parameters.items() if p in self._fixed_values}
         self._start(restart, values)
+
+    def _state_at(self, x: Array, history: Computed) -> State:
+        values = self._values
+        changed = by_name(
+            {p: (values[p], values[p] != self._given.get(p, p._payload)) for p in self._system.parameters}
+        )
+        memory = self._run.integrator.memory().copy
+        restart = Restart(
+            x, self._system.structure, memory, {name: x for name, (x, is_new) in changed.items() if is_new}
+        )
+        return State(self._snapshot_with(values), history, restart)
 
     def _snapshot_with(self, values: dict[Parameter, float]) -> Snapshot:
         derived = self._system.derived

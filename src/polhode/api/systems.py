@@ -53,7 +53,8 @@ class Systems:
                 break
             except Unmeasured as wanted:
                 example = example or example_of([*elements, *hidden], gravity)
-                _add_gauge(example, wanted)
+                for one in (wanted, *wanted.others):
+                    _add_gauge(example, one)
         if set_by and ("settable" not in system.derived):
             _refuse_unsettable(system, set_by)
             system.derived["settable"] = True

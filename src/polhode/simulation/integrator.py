@@ -520,7 +520,8 @@ class Integrator:
         )
 
     def memory(self) -> Memory:
-        engine = self._engine
+        engine, system = self._engine, self.problem.system
+        x, shift = self.run.state.x1, self.problem.layout.held - system.layout.held
         return {
             "fingerprint": self._fingerprint(),
             "method": engine.method.name,
@@ -528,9 +529,7 @@ class Integrator:
             "words": engine.saved(),
             "reached": self.run.state.x1.item(TIME),
             "fixed_step": self.run.state.fixed_step,
-            "parameters": self.reached()[[*self.problem.system.structure.held_parameters.values()]].tolist()
-            if self.problem.system.structure.held_parameters
-            else [],
+            "parameters": [x.item(shift + place) for place in system.structure.held_parameters.values()],
         }
 
     def restore(self, words: Array) -> bool:

@@ -183,7 +183,7 @@ def leaf_value(leaf: Scalar) -> Any:
 def value_of(x: Any) -> Any:
     """A number or an array, with the parameters in it replaced by their present values."""
     if isinstance(x, Scalar):
-        return evaluate([x], leaf_value)[0]
+        return x.value if isinstance(x, Parameter) else evaluate([x], leaf_value)[0]
     if isinstance(x, np.ndarray) and x.dtype == object:
         return np.array(evaluate(x.ravel().tolist(), leaf_value), dtype=float).reshape(x.shape)
     return x

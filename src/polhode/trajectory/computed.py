@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,12 +22,14 @@ from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes, has_contact
 from polhode.runtime.core.dynamics import ACCELERATE
 from polhode.symbolic.functions import rate
+from polhode.symbolic.graph import depends, walk
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
+from polhode.symbolic.tree import numbers_in
 from polhode.system.header import GRAVITY, HEADER, TIME
-from polhode.system.law import LawBook
+from polhode.system.law import Law, LawBook
 from polhode.system.piece import Piece, piece_of
-from polhode.system.structure import Batch
+from polhode.system.structure import Batch, Structure
 from polhode.system.system import System, numeric
 from polhode.trajectory.history import Block, Item, deformed
 from polhode.trajectory.touches import between, empty_table
@@ -48,6 +51,36 @@ def _acceleration(world: World, frame: Frame) -> Equations:
     return Equations(
         outputs={"acceleration": rate(frame.velocity), "angular_acceleration": rate(frame.angular_velocity)}
     )
+
+
+def _observer(
+    structure: Structure, law: Callable[..., Equations], marker: Marker
+) -> tuple[Batch, Array, list[Number]]:
+    """The batch, the slots and the data of a law of the marker's frame. They are kept as long as the marker is."""
+    known = structure.derived.get(law) or structure.derived.setdefault(law, WeakKeyDictionary())
+    if marker not in known:
+        piece = piece_of(marker)
+        laws = LawBook().trace([Piece(Term(law, (marker,)), repr(marker)), piece])
+        slots = np.array([[structure.layout.slot_of(piece.nodes[i]) for i in laws[1].node_slots]], dtype=int)
+        known[marker] = Batch(tuple(laws)), slots, laws[1].data(piece)
+    return known[marker]
+
+
+def _reads_accelerations(law: Law, output: str) -> bool:
+    """Or multipliers."""
+    values = numbers_in(law.form["outputs"][output])
+    has_rates = any(x._operation == "rate" for x in walk(values))
+    return has_rates or depends(values, numbers_in([node.a for node in law.nodes]))
+
+
+def _kinematic_term(structure: Structure, element: Element, output: str) -> tuple[int, int] | None:
+    """The batch and the place of the term that gives this output, if it follows from the state alone."""
+    if (key := (_kinematic_term, id(element), output)) not in structure.derived:
+        terms = () if element._many_termed or output in _EXERTED else structure.terms.get(id(element), ())
+        giving = [term for term in terms if output in structure.batches[term[0]].laws[0].form["outputs"]]
+        is_plain = giving and not _reads_accelerations(structure.batches[giving[-1][0]].laws[0], output)
+        structure.derived[key] = giving[-1] if is_plain else None
+    return structure.derived[key]
 
 
 class Computed:
@@ -98,18 +131,39 @@ class Computed:
             self.system, self.samples[index][None].copy(), self.notes and self.notes.at(index, self.t)
         )
 
+    def of_other(self, samples: Array, notes: Notes | None) -> "Computed":
+        """Other samples of the same system. The two take turns in one workspace, which is costly to set up."""
+        other = Computed(self.system, samples, notes)
+        other._problem, other._lock = self._problem, self._lock
+        return other
+
+    def kinematic(self, element: Element, output: str) -> Array | None:
+        """One of the element's outputs that needs no accelerations, such as a coordinate. None for any other."""
+        structure, layout = self.system.structure, self.system.layout
+        if (term := _kinematic_term(structure, element, output)) is None:
+            return None
+        number, terms = term[0], np.array(term[1:])
+
+        def states(with_a: bool) -> Array:
+            if not with_a:
+                return self.samples
+            padded = np.zeros((len(self.samples), layout.size))
+            padded[:, : layout.a] = self.samples[:, : layout.a]
+            return padded
+
+        batch, slots = structure.batches[number], structure.node_slots[number][terms]
+        with self._lock:
+            table = self._problem.table("outputs", batch, slots, terms, self._data(number, terms), states)
+        return table[output][:, 0].copy()
+
     def block(self, name: str, item: Item) -> Block:
         with self._lock, overriding(self.system.parameters):
             return getattr(self, f"_{name}_block")(item)
 
     def _observe(self, law: Callable[..., Equations], marker: Marker, name: str) -> tuple[Block, Array]:
-        pieces = [Piece(Term(law, (marker,)), repr(marker)), piece_of(marker)]
-        laws = LawBook().trace(pieces)
-        slots = np.array(
-            [[self.system.layout.slot_of(pieces[1].nodes[i]) for i in laws[1].node_slots]], dtype=int
-        )
-        data = self._numeric([laws[1].data(pieces[1])])
-        table = self._problem.table(name, Batch(tuple(laws)), slots, np.zeros(1, int), data, self._states)
+        batch, slots, numbers = _observer(self.system.structure, law, marker)
+        data = self._numeric([numbers])
+        table = self._problem.table(name, batch, slots, np.zeros(1, int), data, self._states)
         return {key: values[:, 0] for key, values in table.items()}, slots[0]
 
     def _motion_block(self, marker: Marker) -> Block:

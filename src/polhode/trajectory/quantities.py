@@ -12,6 +12,7 @@ from polhode.elements.marker import Marker
 from polhode.elements.merged import why_merged
 from polhode.spatial.rotations import quaternions_of
 from polhode.symbolic.scalar import Array
+from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import Block, History
 
 _BLOCK_OF = {
@@ -53,6 +54,8 @@ class Quantities:
             return block[name].copy()
         if isinstance(self._item, Deformable) and name in self._fields():
             return self._history.block("field", (self._item, name))[name]
+        if (values := self._kinematic(name)) is not None:
+            return values
         for block_name in ("outputs", "account") if self._timed else ("outputs",):
             if name in self._block(block_name):
                 return self._block(block_name)[name].copy()
@@ -65,6 +68,12 @@ class Quantities:
             for joint in (joint for joint, link in body._record.merged.items() if link == self._item.name):
                 guess = f" It is a link on the joint {joint!r}. {why_merged(joint, body)}"
         raise AttributeError(f"{self._item!r} has no quantity {name!r}.{guess} It has: {', '.join(names)}.")
+
+    def _kinematic(self, name: str) -> Array | None:
+        """A coordinate need not wait for the accelerations that its joint's force takes."""
+        if isinstance(self._history, Computed) and isinstance(self._item, Element):
+            return self._history.kinematic(self._item, name)
+        return None
 
     def _fields(self) -> tuple[str, ...]:
         return self._item._field_names() if isinstance(self._item, Body) else ()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polhode.arguments import Arguments
-from polhode.elements.control.sensing import Item, Sensing, Source
+from polhode.elements.control.sensing import Item, Sensing, Source, Unmeasured
 from polhode.elements.equations import Equations, Moment, Term, World
 from polhode.elements.node import Node
 from polhode.symbolic.tree import numbers_in
@@ -32,5 +32,14 @@ class Outputs(Sensing):
 
 
 def _outputs(world: World, node: Node, quantities: Sequence[str], sources: Sequence[Source]) -> Equations:
-    values = [getattr(source.sensed(), name) for source, name in zip(sources, quantities, strict=True)]
+    """It asks for all its gauges at once, since each request costs a new trace."""
+    values, lacking = [], list[Unmeasured]()
+    for source, name in zip(sources, quantities, strict=True):
+        try:
+            values.append(getattr(source.sensed(), name))
+        except Unmeasured as wanted:
+            lacking.append(wanted)
+    if lacking:
+        lacking[0].others = lacking[1:]
+        raise lacking[0]
     return Equations(rows=[(node, numbers_in(values))], moment=Moment.OUTPUT)

@@ -31,6 +31,7 @@ class Unmeasured(BaseException):
     def __init__(self, reader: "Sensing", number: int, name: str) -> None:
         super().__init__(f"the quantity {name!r}, which it did not ask for before the run")
         self.reader, self.number, self.name = reader, number, name
+        self.others: list[Unmeasured] = []  # Those that the same trace met later.
 
 
 @dataclass

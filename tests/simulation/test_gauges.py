@@ -174,26 +174,45 @@ def test_an_event_is_located_by_a_range_finder():
     close(ph.simulate(model, 0.4).events["time"], [G**-0.5], 1e-10)
 
 
-@pytest.mark.parametrize("formulation", ["tree", "absolute"])
-def test_each_world_of_a_sweep_reads_its_own_forces(formulation):
+def whirled():
+    """An arm that turns at 2 rad/s about a vertical axis, 0.3 m from its centre. `lever` is a length and a force."""
     mass, lever, model = ph.Parameter("mass", 1.0), ph.Parameter("lever", 0.5), ph.Model(gravity=(0, 0, -G))
-    arm = model.add(
-        ph.RigidBody(
-            mass=mass, inertia=INERTIA, position=(0.3, 0, 0), velocity=(0, 0.6, 0), angular_velocity=(0, 0, 2)
-        )
-    )
+    motion = {"position": (0.3, 0, 0), "velocity": (0, 0.6, 0), "angular_velocity": (0, 0, 2)}
+    arm = model.add(ph.RigidBody(mass=mass, inertia=INERTIA, **motion))
     hinge = model.add(ph.Revolute(model.ground, arm, at=(0, 0, 0)))
     pull = model.add(ph.Force(arm, (0, 0, lever)))
+    return model, mass, lever, [hinge, arm.at((lever, 0, 0)), pull]
 
+
+@pytest.mark.parametrize("formulation", ["tree", "absolute"])
+@pytest.mark.parametrize("heaviest", [1, 2])
+def test_each_of_many_worlds_reads_its_own_numbers(formulation, heaviest):
     def read(t, _, joint, tip, load):
         return joint.force[2], tip.proper_acceleration[0], load.force[2]
 
-    seen = model.add(
-        ph.Sampled(read, period=0.05, initial=np.zeros(3), reads=[hinge, arm.at((lever, 0, 0)), pull])
-    )
-    masses, levers = np.linspace(1, 2, 12), np.linspace(0.2, 0.7, 12)
-    found = ph.sweep(model, 0.12, {mass: masses, lever: levers}, times=2, formulation=formulation)
-    close(found[seen].value[:, -1], np.column_stack([G * masses - levers, -4 * (0.3 + levers), levers]), 1e-7)
+    model, mass, lever, items = whirled()
+    masses, levers = np.linspace(1, heaviest, 12), np.linspace(0.2, 0.7, 12)
+    values, wanted = {mass: masses, lever: levers}, np.c_[G * masses - levers, -4 * (0.3 + levers), levers]
+    outputs = [*zip(items, ("force", "proper_acceleration", "force"), strict=True)]
+    live = ph.Simulation(model, outputs=outputs, worlds=12, values=values, formulation=formulation)
+    close(live.advance(0.1)[:, [2, 3, 8]], wanted, 1e-7)
+    seen = model.add(ph.Sampled(read, period=0.05, initial=np.zeros(3), reads=items))
+    close(ph.sweep(model, 0.12, values, times=2, formulation=formulation)[seen].value[:, -1], wanted, 1e-7)
+
+
+def test_a_sensor_moves_when_its_parameter_is_set():
+    model, _, lever, (_, tip, _) = whirled()
+    live = ph.Simulation(model, outputs=[(tip, "proper_acceleration")])
+    live.set(lever, 0.2)
+    close(live.advance(0.1), (-2, 0, G), 1e-8)
+    close(live.state[tip].proper_acceleration, (-2, 0, G), 1e-8)
+
+    model, _, _, _ = dropped()
+    model.add(ph.Force(model.bodies[0], (lever, 0, 0)))
+    eye = model.add(ph.RangeFinder(model.bodies[0].at((0, 0, lever)), (0, 0, -1)))
+    live = ph.Simulation(model, outputs=[(eye, "distance")])
+    live.set(lever, 0.2)
+    close(live.outputs, [1.2], 1e-12)
 
 
 def test_memory_stays_flat():

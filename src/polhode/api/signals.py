@@ -16,7 +16,7 @@ from polhode.elements.forces.actuator import Actuator
 from polhode.elements.forces.loads import Force, Torque
 from polhode.symbolic.parameter import Parameter, entries_of, overriding
 from polhode.symbolic.tree import numbers_in
-from polhode.system.fixed_uses import fixed_uses, taken_as_numbers
+from polhode.system.fixed_uses import fixed_uses, placing_sensors, taken_as_numbers
 from polhode.system.system import System
 from polhode.trajectory.measure import OF_THE_WHOLE, measured
 
@@ -90,12 +90,12 @@ def wired(
         parameters,
         [*model._elements, *extra, *reported],
         plain,
-        _parameters_to_hold(given, plain, parameters),
+        _parameters_to_hold(given, plain, parameters, reported),
     )
 
 
 def _parameters_to_hold(
-    given: Arguments, system: System, inputs: Sequence[Parameter]
+    given: Arguments, system: System, inputs: Sequence[Parameter], reported: Sequence[Outputs]
 ) -> dict[Parameter, None]:
     """Those that are set by a store into the state."""
     for k, parameter in enumerate(inputs):
@@ -106,6 +106,7 @@ def _parameters_to_hold(
     if not system.parameters:
         return {}
     fixed = fixed_uses(system, in_bodies=False).keys() | taken_as_numbers(system)
+    fixed.update(*map(placing_sensors, reported))
     others = (
         [] if system.callbacks or len(system.parameters) > len(inputs) + _MOST_HELD else [*system.parameters]
     )

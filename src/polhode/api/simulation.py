@@ -187,8 +187,11 @@ class Simulation(Live):
         system, old, present = self._freeze(values), self._system, self._values
         with overriding(values):
             is_new = any(values[p] != present[p] for p in old.structure.held_parameters)
-            # Shapes and the coefficients of contact are in no law, and so in no fingerprint.
-            is_new |= has_contact(system) and any(values[p] != x for p, x in present.items() if p in values)
+            # Shapes, the coefficients of contact and sensors' places are in no law, and so in no fingerprint.
+            is_beyond_laws = has_contact(system) or any(
+                x.kind in ("gauge", "sensor") for x in system.elements
+            )
+            is_new |= is_beyond_laws and any(values[p] != x for p, x in present.items() if p in values)
             if is_new or system.callbacks or system.fingerprint != old.fingerprint:
                 x = Restart(self._x, old.structure).onto(system)
                 try:

@@ -20,10 +20,10 @@ from polhode.runtime.constraints.gauges import OTHER, OWN, PAIR_SUMS, Columns, P
 from polhode.runtime.constraints.scene import Reading
 from polhode.runtime.core import dynamics
 from polhode.symbolic.graph import Tape, walk
-from polhode.symbolic.parameter import overriding
+from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array, Real, symbols
 from polhode.symbolic.tree import numbers_in
-from polhode.system.system import collector_paused, numeric
+from polhode.system.system import collector_paused
 from polhode.trajectory.sensing.rays import sight_of
 from polhode.trajectory.traced import NoFormulaError, Pair, Traced
 
@@ -39,7 +39,8 @@ class CompiledGauges:
             self._blueprint, formulas = self._traced.blueprint, self._formulas(gauges)
             self._used = {id(node) for node in walk(formulas.values())}
             tabled = self._set_up_tables()
-            summed = self._set_up_sums()
+            summed = self._set_up_memory()
+            self._set_up_contacts()
             self._set_up_sample()
             self._set_up_values(formulas, summed, tabled)
 
@@ -68,7 +69,6 @@ class CompiledGauges:
         for number, (values, tabulation, _) in enumerate(self._tables):
             self._calls.calls += tabulation.calls(number, np.full(len(tabulation.slots), len(leaves)))
             leaves += values.tolist()
-        panel.table_plan = self._calls.plan([table.data for table in self._tables])
         panel.tables = np.zeros(len(leaves) + sum(x.size for x in seen.values()))
         place_of = {id(leaf): k for k, leaf in enumerate(leaves)}
         for (record, origins), distances in zip(sights, seen.values(), strict=True):
@@ -90,32 +90,41 @@ class CompiledGauges:
         self._used.update(map(id, origins))
         return record, origins
 
-    def _set_up_sums(self) -> list[Real]:
-        """Gives the symbols of the memory that begins with the panel's `sums`, and goes on with the model's numbers."""
+    def _set_up_memory(self) -> list[Real]:
+        """The panel's `sums`, and then the model's numbers. Gives the symbols of those that formulas may read."""
         traced, panel, problem = self._traced, self.panel, self._problem
         self._pairs = [pair for pair in traced.pairs if self._uses(pair.values)]
-        wrenches, of_pairs = (
-            symbols(len(traced.efforts), 6),
-            numbers_in([pair.values for pair in self._pairs]),
-        )
-        sums = [*traced.stored, *traced.efforts.flat, *of_pairs, *wrenches.flat]
+        of_pairs = numbers_in([pair.values for pair in self._pairs])
+        sums = [*traced.stored, *traced.efforts.flat, *of_pairs, *symbols(6 * len(traced.efforts))]
         numbers = reaction_numbers(problem.tree, self._blueprint) if isinstance(problem, TreeProblem) else []
         leaves = [*sums, *symbols(len(numbers))]
         for values, own in traced.numbers:
-            leaves, numbers = [*leaves, *values], [*numbers, *own]
-        self._memory = np.concatenate([np.zeros(len(sums)), numeric([numbers])[0] if numbers else []])
-        self.numbers = self._memory[len(sums) :], numbers  # Worlds that share a run overwrite them.
-        panel.sums, ends = self._memory[: len(sums)], np.cumsum([1, traced.efforts.size, len(of_pairs)])
+            leaves += values.tolist()
+            numbers += own
+        firsts = {}
+        for k, table in enumerate(self._tables):
+            if table.data.dtype == object:
+                firsts[k] = len(sums) + len(numbers)
+                numbers += table.data.ravel().tolist()
+
+        self._memory = memory = np.concatenate([np.zeros(len(sums)), value_of(np.array(numbers))])
+        self.numbers = memory[len(sums) :], numbers  # Worlds that share a run overwrite them.
+        panel.sums, ends = memory[: len(sums)], np.cumsum([1, traced.efforts.size, len(of_pairs)])
         panel.stored, panel.efforts, panel.pair_sums, panel.wrenches = np.split(panel.sums, ends)
-        self._from_wrenches = self._memory[ends[-1] :]
-        if self._blueprint:
-            panel.reads_contact = self._uses(np.array(sums))
-            panel.sides = np.array([*map(self._sides, self._pairs)], np.int64).reshape(
-                -1, len(self._blueprint.pairs.owners) + 1
-            )
-            if any(self._uses(pair.values[PAIR_SUMS - 1 :]) for pair in self._pairs):
-                self._read_ports()
+        panel.table_plan = self._calls.plan(
+            [memory[firsts[k] :] if k in firsts else table.data for k, table in enumerate(self._tables)]
+        )
+        self._from_wrenches = memory[ends[-1] :]
         return leaves
+
+    def _set_up_contacts(self) -> None:
+        if self._blueprint is None:
+            return
+        panel, traced, owners = self.panel, self._traced, len(self._blueprint.pairs.owners)
+        panel.reads_contact = bool(self._pairs) or self._uses(traced.stored) or self._uses(traced.efforts)
+        panel.sides = np.array([*map(self._sides, self._pairs)], np.int64).reshape(-1, owners + 1)
+        if any(self._uses(pair.values[PAIR_SUMS - 1 :]) for pair in self._pairs):  # Its power.
+            self._read_ports()
 
     def _sides(self, pair: Pair) -> list[int]:
         assert self._blueprint

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 
 from polhode.compiler.branches import Tracer
 from polhode.elements.control.held import may_read_held
+from polhode.elements.control.sensing import Sensing
 from polhode.elements.element import Element
 from polhode.elements.node import Kind
 from polhode.symbolic.parameter import Parameter, overriding, parameters_in
 from polhode.symbolic.scalar import active_interpreter
 from polhode.symbolic.tree import numbers_in
+from polhode.system.piece import piece_of
 from polhode.system.system import Freezer, System
 
 
@@ -31,6 +33,13 @@ def taken_as_numbers(system: System) -> set[Parameter]:
         if any(law.uses for law in system.laws):
             Freezer(system.book).freeze(system.elements, system.gravity)
     return watched.taken
+
+
+def placing_sensors(element: Element) -> list[Parameter]:
+    """Those in the markers that it takes readings at, which need be in none of its laws."""
+    markers = element._read_markers() if isinstance(element, Sensing) else []
+    markers += element._markers().values() if element.kind == "sensor" else ()
+    return parameters_in([x for marker in markers for x in piece_of(marker).numbers])
 
 
 def fixed_uses(system: System, *, in_bodies: bool) -> dict[Parameter, Element | None]:
@@ -60,5 +69,5 @@ def fixed_uses(system: System, *, in_bodies: bool) -> dict[Parameter, Element | 
             numbers += numbers_in(
                 ([(node.q, node.v) for node in element._record.nodes], element._record.sizes)
             )
-        uses = dict.fromkeys(parameters_in(numbers), element) | uses
+        uses = dict.fromkeys([*parameters_in(numbers), *placing_sensors(element)], element) | uses
     return uses

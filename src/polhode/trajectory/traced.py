@@ -40,7 +40,7 @@ class Table(NamedTuple):
 
     values: Array
     tabulation: Tabulation
-    data: Array
+    data: Array  # The system's own; or as objects, a marker's numbers with their parameters still in them.
 
 
 class Pair(NamedTuple):
@@ -104,6 +104,9 @@ class Traced(Computed):
         if (key := (name, id(item))) not in self._blocks:
             self._blocks[key] = super().block(name, item)
         return self._blocks[key]
+
+    def _numeric(self, table: list[list[Number]]) -> Array:
+        return np.array(table, dtype=object)
 
     def _data(self, number: int, terms: Array) -> Array:
         """The system's own memory, which worlds that share a run overwrite."""

@@ -105,6 +105,9 @@ class Sensing(Element):
 
         return elements(self._items)
 
+    def _read_markers(self) -> list[Marker]:
+        return [item for item in self._items if isinstance(item, Marker)]
+
     @property
     def _gauges(self) -> list[Gauge]:
         return [x for x in self._record.attendants.values() if isinstance(x, Gauge)]

@@ -71,6 +71,26 @@ def test_a_live_scene_follows_an_event_and_a_restart():
         window.server.stop()
 
 
+@pytest.mark.parametrize("lift", [1, 3])
+def test_a_restart_undoes_what_an_event_has_set_and_a_body_that_is_freed_can_be_pushed(lift):
+    model, thrust, slider = ph.Model(), ph.Parameter("thrust", 0), ph.Parameter("lift", 1)
+    box = model.add(ph.RigidBody("box", shape=ph.Box(1, 1, 1), mass=1))
+    model.add(ph.Force(box, (thrust, 0, slider)))
+    clamp = model.add(ph.Fixed(model.ground, box))
+    model.add(ph.Event(lambda t: t > 0.1, release=clamp, set={thrust: 2}))
+    simulation = ph.Simulation(model)
+    window = ph.Viewer(simulation)._open(0)
+    window.server.stop()
+    simulation.set(slider, lift)
+    simulation.advance(0.2)
+    window._player.advance(0)
+    before = simulation.state[box].velocity
+    window._player.click(np.array([0, -5, 0]), np.array([0, 1, 0]))
+    assert np.linalg.norm(simulation.state[box].velocity - before) > 0.1
+    window._player.restart()
+    assert simulation.state.parameters == {"thrust": 0, "lift": lift} and simulation.state[clamp].active
+
+
 def test_a_page_shows_what_is_active_whichever_way_it_is_wound(browser, tmp_path):
     ph.simulate(handover("coil"), 1.0, times=11).render(tmp_path / "run.html", **only("springs"))
     with opened(browser, (tmp_path / "run.html").as_uri(), (1000, 500)) as page:

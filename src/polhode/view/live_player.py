@@ -11,12 +11,13 @@ import numpy as np
 
 from polhode.analysis.assemble import assemble
 from polhode.analysis.mobility import mobility
+from polhode.elements.control.conditions import Event
 from polhode.elements.flexible.deformable import Deformable
 from polhode.elements.marker import Marker
 from polhode.errors import ModelError, SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.simulation.gaps import refuse_gaps
-from polhode.symbolic.parameter import overriding, value_of
+from polhode.symbolic.parameter import Parameter, entries_of, overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import History
@@ -59,8 +60,10 @@ def _preview(simulation: LiveRun, speed: float) -> History:
 
 
 def can_be_pushed(simulation: LiveRun) -> bool:
-    """Whether its joints and drivers leave it any freedom."""
+    """Whether its joints and drivers leave it any freedom, or may come to."""
     system = simulation._system
+    if system.structure.switched_constraints:
+        return True
     coordinates, constraints = system.layout.moving_rows, system.layout.rows - system.layout.state_rows
     if not coordinates or constraints < coordinates or coordinates > _MOST_COUNTED:
         return coordinates > 0
@@ -137,18 +140,23 @@ class LivePlayer:
         self._last = simulation._x
 
     def restart(self) -> None:
+        """What an `Event` has set goes back too, or it would seem to have acted already."""
         if self._restart is not None:
             self._restart()
-        elif self._simulation._values == self._first_values:
-            self._simulation._begin(self._start._restart)
-        else:
-            self._simulation._begin(self._start_for_the_sliders())
+            return
+        events = [x for x in self._simulation._system.elements if isinstance(x, Event)]
+        set_by_events = {p for event in events for key in event.set or () for p in entries_of(key)}
+        values = self._simulation._values | {
+            p: x for p, x in self._first_values.items() if p in set_by_events
+        }
+        start = self._start._restart if values == self._first_values else self._start_for_the_sliders(values)
+        self._simulation._start(start, values)
 
-    def _start_for_the_sliders(self) -> Restart:
+    def _start_for_the_sliders(self, values: dict[Parameter, float]) -> Restart:
         """They keep their values, which may open the joints or the drivers of the first state."""
         system, first = self._simulation._system, self._start._restart
         x = system.as_built.copy() if self._starts_as_built else first.onto(system)
-        with overriding(self._simulation._values):
+        with overriding(values):
             try:
                 (problem := AbsoluteProblem(system)).count_turns(x)
                 refuse_gaps(problem, x)

@@ -44,6 +44,8 @@ def chain():
         joints.append(model.add(kind(*bodies[-2:][:: -1 if k % 3 == 1 else 1], at=place - (0.1, 0.03, 0.02))))
     model.add(ph.JointSpringDamper(joints[1], stiffness=300, damping=5))
     model.add(ph.SpringDamper(bodies[2].at((0, 0.1, 0)), bodies[6].at((0, 0, 0.1)), stiffness=200, damping=1))
+    model.add(ph.Actuator(joints[2], 2.0, index=1))
+    model.add(ph.Gear(joints[6], (joints[5], 1), ratio=2, name="gear"))
     model.add(ph.Torque(bodies[3], (1, 2, 3)))
     model.add(ph.Actuator(joints[6], lambda t, joint: np.sin(9 * t) - joint.coordinate))
     model.add(ph.Motion(joints[0], lambda t: 4 * t**3, name="driver"))
@@ -110,7 +112,7 @@ def test_every_quantity_under_contact(contact, options, formulation):
 )
 def test_every_quantity_of_a_chain_under_every_method(options):
     model, _ = chain()
-    assert_as_reported(model, quantities(model, [], without=["driver"]), **options)
+    assert_as_reported(model, quantities(model, [], without=["driver", "gear"]), **options)
 
 
 @pytest.mark.parametrize("make", [chain, linkage])

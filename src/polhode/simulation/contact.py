@@ -142,14 +142,14 @@ class Contacts:
 
     def forces_of(self, sample: int) -> Notes:
         """It must be the last."""
-        forces = self._forces[-1][self._numbers[-1] == sample]
+        first, end = self._numbers[-1].searchsorted((sample, sample + 1))
+        forces = _copied(self._forces[-1][first:end])
         return Notes(Note.table(0), forces, np.zeros(len(forces), int))
 
     def forget(self, t: float, sample: int) -> None:
         """Keep only the last sample, as number 0, and the impacts from its time on."""
-        last, impacts = self.forces_of(sample), np.concatenate(self._impacts)
-        self._impacts, self._forces, self._numbers = (
-            [impacts[impacts["time"] >= t]],
-            [last.forces],
-            [last.sample],
-        )
+        last = self.forces_of(sample)
+        self._forces, self._numbers = [last.forces], [last.sample]
+        if any(map(len, self._impacts)):
+            impacts = np.concatenate(self._impacts)
+            self._impacts = [impacts[impacts["time"] >= t]]

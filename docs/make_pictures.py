@@ -65,7 +65,11 @@ def events():
 
 def examples():
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        for script, picture in (("tune_an_arm.py", "gains.png"), ("bouncing_book.py", "book.png")):
+        for script, picture in (
+            ("tune_an_arm.py", "gains.png"),
+            ("bouncing_book.py", "book.png"),
+            ("learn_to_walk.py", "walk.png"),
+        ):
             runpy.run_path(str(HERE.parent / "examples" / script), run_name="__main__")
             shutil.copy(picture, FOLDER)
 

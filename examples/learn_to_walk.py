@@ -72,10 +72,10 @@ def main(**search):
     walk(live, learn(**search)[None])
     result = live.result[0]
     print(f"it goes {result.final[trunk].position[0]:.2f} m in {DURATION:g} s")
-    result.render("walk.html")
-    result.render(
-        "walk.png", time=1.0, camera=ph.Camera((1.5, -1.6, 0.7), np.array(result[trunk].position[50]))
-    )
+    result.render("walk.html", hide="forces")
+    middle = result[trunk].position[len(result.t) // 2]
+    camera = ph.Camera(np.add(middle, (0.7, -1.2, 0.35)), np.add(middle, (0, 0, -0.1)))
+    result.render("walk.png", time=DURATION / 2, size=(800, 500), camera=camera, hide=["forces", "contacts"])
 
 
 if __name__ == "__main__":

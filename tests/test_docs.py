@@ -42,6 +42,14 @@ def test_the_examples_run(name, printed, tmp_path, monkeypatch, capsys):
     assert re.search(printed, capsys.readouterr().out)
 
 
+def test_the_robot_learns_to_move_forward(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples" / "learn_to_walk.py"))["main"](generations=6, worlds=64)
+    printed = capsys.readouterr().out
+    medians = [float(x) for x in re.findall(r"median (\S+) m", printed)]
+    assert medians[-1] > medians[0] and float(re.findall(r"goes (\S+) m", printed)[0]) > 1
+
+
 def test_links_lead_somewhere():
     links = [
         (page, link)

@@ -1,13 +1,13 @@
 """The numbers of many worlds, worked out together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from polhode.aliases import Number
-from polhode.arguments import screened
+from polhode.arguments import Arguments, screened
 from polhode.errors import ModelError
 from polhode.symbolic.graph import evaluate
 from polhode.symbolic.operations import compute_each
@@ -87,21 +87,42 @@ class Worlds:
     def batch_data(self, number: int, terms: Array) -> Array:
         return self.numeric([self.tables[number][term] for term in terms])
 
+    def each(self, key: Hashable, formula: Callable[["Worlds"], Array]) -> Array:
+        """What the formula gives in each world. Under its `key` the base keeps what no value acts on."""
+        derived = self.base.derived
+        if (Worlds, key) not in derived:
+            usual = _Noting(self.base, {}, False, 1)
+            derived.setdefault((Worlds, key), (formula(usual), usual.used))
+        shared, used = derived[Worlds, key]
+        return shared.repeat(len(self), axis=0) if used.isdisjoint(self.values) else formula(self)
+
     def data(self) -> list[Array]:
-        return [self.numeric(table) for table in self.tables]
+        return [self.each(k, partial(_numeric, table)) for k, table in enumerate(self.tables)]
 
     def lengths(self) -> Array:
-        return self.base.length_by(self.value_of)
+        return self.each("lengths", lambda worlds: self.base.length_by(worlds.value_of))
+
+    def as_built(self) -> Array:
+        base = self.base
+        return self.each("as built", lambda worlds: base.layout.as_built(base.gravity, worlds.value_of))
+
+    @property
+    def _checks(self) -> list[tuple[Callable[..., object], tuple[Number | Array, ...]]]:
+        """Those of the elements that some value takes part in."""
+        derived = self.base.derived
+        if Arguments not in derived:
+            kept = [check for element in self.base.elements for check in element._record.given.kept]
+            derived.setdefault(Arguments, [(check, {*parameters_in(numbers_in(check[1]))}) for check in kept])
+        return [check for check, used in derived[Arguments] if not used.isdisjoint(self.values)]
 
     def faults(self) -> dict[int, str]:
         """Why some worlds' values make no model, in the words that their own systems would use."""
         faults: dict[int, str] = {}
         checks = [(_of_parameter(p), (p,)) for p in self.values]
-        checks += [check for element in self.base.elements for check in element._record.given.kept]
         sound = np.arange(len(self))
-        for check, given in checks:
-            if not (len(sound) and self.varies(given)):
-                continue
+        for check, given in (*checks, *self._checks):
+            if not len(sound):
+                break
             values = [self.value_of(x)[sound] for x in given]
             doubtful = np.arange(len(sound))
             if hasattr(check, "passes"):
@@ -112,8 +133,27 @@ class Worlds:
                     verdicts[key] = _verdict(check, [x[k] if x.ndim > 1 else x.item(k) for x in values])
                 if verdicts[key]:
                     faults[sound.item(k)] = verdicts[key]
-            sound = sound[~np.isin(sound, list(faults))]
+            sound = sound[~np.isin(sound, list(faults))] if faults else sound
         return faults
+
+
+@dataclass
+class _Noting(Worlds):
+    """It lists the parameters in all that it is asked for."""
+
+    used: set[Parameter] = field(default_factory=set)
+
+    def varies(self, x: object) -> bool:
+        self.used.update(parameters_in(numbers_in(x)))
+        return False
+
+    def value_of(self, x: Number | Sequence[Number] | Array) -> Array:
+        self.varies(x)
+        return super().value_of(x)
+
+
+def _numeric(table: list[list[Number]], worlds: Worlds) -> Array:
+    return worlds.numeric(table)
 
 
 def _of_parameter(parameter: Parameter) -> Callable[..., object]:

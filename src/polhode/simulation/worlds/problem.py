@@ -112,8 +112,7 @@ class WorldsProblem(AbsoluteProblem):
 
     @cached_property
     def _as_built(self) -> Array:
-        base = self.worlds.base
-        return base.layout.as_built(base.gravity, self.worlds.value_of)
+        return self.worlds.as_built()
 
     def _places_in(self, start: Restart) -> tuple[Array, Array]:
         """Those of a whole state that the start fills, and where it has their numbers."""

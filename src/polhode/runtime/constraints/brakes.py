@@ -28,11 +28,12 @@ def open_brakes(s: Scene, h: float) -> None:
         cone.first, cone.count, cone.is_couple, cone.pair = n.slope_count + k, 1, 0, stop.port
         cone.response_t = lever * lever / n.diagonal[slope.coordinate]
         cone.gain_t, cone.friction, cone.least, cone.impulse_n = 1 / cone.response_t, 1.0, most, most
-        cone.response = cone.softness = cone.gain_n = 0.0
+        cone.response = cone.softness = cone.gain_n = cone.stiff_n = 0.0
+        cone.next_n = most
         cone.impulse_t = vector(min(max(h * s.state.brakes[k, _FORCE], -most), most), 0.0, 0.0)
         cone.start = cone.velocity = port.last_v = port.v
         cone.mode, cone.heading, cone.before = OPEN, filled(0.0), filled(0.0)
-    n.count += len(s.model.brakes)
+    n.count, n.brakes = n.count + len(s.model.brakes), len(s.model.brakes)
 
 
 @compiled

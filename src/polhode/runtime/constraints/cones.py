@@ -79,6 +79,7 @@ class Cones(Record):
     is_loaded: int
     cones: Annotated[Table, Cone]
     count: int
+    brakes: int  # How many of them, at the end, are brakes. Those have one slope, and only x in their vectors.
     slopes: Annotated[Table, Slope]
     slope_count: int
     slope_room: int
@@ -181,12 +182,16 @@ def find_unbalanced(n: Cones, was_balanced: bool) -> None:
     step = n.step
     for i in range(n.size):
         step[i] = 0.0 if was_balanced else n.rest[i]
-    for k in range(n.count):
+    for k in range(n.count - n.brakes):
         cone = n.cones[k]
         known = cone.normal * cone.impulse_n + cone.impulse_t if was_balanced else cone.before
         more = (cone.normal * cone.next_n + cone.next_t) - known
         if dot(more, more) != 0:
             add_impulse(n, cone, more, step)
+    for k in range(n.count - n.brakes, n.count):
+        cone = n.cones[k]
+        slope, held = n.slopes[cone.first], cone.impulse_t[0] if was_balanced else cone.before[0]
+        step[slope.coordinate] += slope.velocity[0] * (cone.next_t[0] - held)
 
 
 @inlined
@@ -227,7 +232,7 @@ def find_pattern(n: Cones) -> None:
         first, end = pattern.upper[i], pattern.upper[i + 1]
         f.parent[i] = pattern.step_of[pattern.column[first]] if first < end else n.size
         f.farthest[i] = pattern.step_of[pattern.column[end - 1]] if first < end else i
-    for k in range(n.count):
+    for k in range(n.count - n.brakes):
         first, last = n.cones[k].first, n.cones[k].first + n.cones[k].count - 1
         if first < last and not (k and n.cones[k].pair == n.cones[k - 1].pair):
             for e in range(first, last):
@@ -247,7 +252,11 @@ def factorize_cones(n: Cones) -> None:
         row[f.depth[i]] = n.diagonal[i]
         for p in range(pattern.upper[i], pattern.upper[i + 1]):
             row[f.depth[pattern.step_of[pattern.column[p]]]] = entries[p]
-    for k in range(n.count):
+    for k in range(n.count - n.brakes, n.count):
+        cone = n.cones[k]
+        slope, stiffness = n.slopes[cone.first], 0.0 if cone.heading[0] else cone.stiff_t
+        f.rows[slope.coordinate, f.depth[slope.coordinate]] += stiffness * slope.velocity[0] ** 2
+    for k in range(n.count - n.brakes):
         if (n.cones[k].stiff_n or n.cones[k].stiff_t) and n.cones[k].count:
             _add_stiffness(n, n.cones[k])
     factorize_forest(f)

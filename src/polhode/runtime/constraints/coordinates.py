@@ -24,7 +24,7 @@ def take_matrix(s: Scene) -> None:
     n, order = s.cones, s.matrix.pattern.order
     for i in range(len(order)):
         n.diagonal[i] = s.matrix.entries[order[i]]
-    n.mass, n.size, n.count, n.slope_count = s.matrix, len(order), 0, 0
+    n.mass, n.size, n.count, n.brakes, n.slope_count = s.matrix, len(order), 0, 0, 0
 
 
 @inlined
@@ -152,7 +152,7 @@ def _give_coordinates(s: Scene, first: int, last: int, first_answer: int) -> int
 def factorize_responses(s: Scene, number: int) -> bool:
     """Make the coordinates and the cones of an island. False if they are too many."""
     n, island, end, spare = s.cones, s.islands[number], 0, s.port_count - 1
-    n.size = n.count = n.slope_count = n.is_loaded = 0
+    n.size = n.count = n.brakes = n.slope_count = n.is_loaded = 0
     for k in range(island.first, island.first + island.count):
         s.ports[s.rows[k].a].answers = s.ports[s.rows[k].b].answers = -1
     s.ports[0].answers = 0

@@ -29,7 +29,7 @@ from polhode.runtime.constraints.cones import (
 from polhode.runtime.core.dynamics import EPSILON
 from polhode.runtime.core.jit import Entry, compiled, copy, inlined
 from polhode.runtime.core.record import Floats
-from polhode.runtime.core.vector import Vector, across, dot, filled, in_disc
+from polhode.runtime.core.vector import Vector, across, dot, filled, in_disc, vector
 from polhode.runtime.linalg.forest import Forest, eliminate, solve_dense, solve_lower, solve_upper
 
 # A spring's stiffness, over the one that would close its cone in one sweep. An iteration divides the error by it.
@@ -83,6 +83,20 @@ def _choose_friction(cone: Cone, slip: Vector, radius: float, boost: float) -> f
 
 
 @inlined
+def _choose_brake(cone: Cone, boost: float) -> float:
+    """As `_choose_friction`, in one direction and with no branch to mispredict."""
+    slip, impulse, most = cone.velocity[0], cone.impulse_t[0], cone.least
+    wanted = impulse - slip * cone.gain_t
+    direction, is_over = math.copysign(1.0, wanted), abs(wanted) > most
+    slides = (is_over & (wanted * cone.heading[0] >= 0)) | (most == 0)
+    missed = (direction * most - impulse) * cone.response_t if is_over else slip
+    cone.mode, cone.stiff_t = SLIDING * slides, 0.0 if slides else boost * cone.gain_t
+    cone.heading = vector(direction * slides, 0.0, 0.0)
+    cone.next_t = vector(direction * most if slides else impulse - slip * cone.stiff_t, 0.0, 0.0)
+    return missed * missed
+
+
+@inlined
 def _stays_open(cone: Cone, speed: float) -> bool:
     is_idle = cone.impulse_n == 0 and cone.least == 0 and dot(cone.impulse_t, cone.impulse_t) == 0
     return is_idle and speed >= 0 and not cone.is_couple
@@ -99,7 +113,12 @@ def _choose_modes(n: Cones, boost: float) -> float:
     """Make the linear laws. Gives the error: the largest change in velocity that a sweep would make."""
     error = total = loaded = bearing = 0.0
     switched = 0
-    for k in range(n.count):
+    for k in range(n.count - n.brakes, n.count):
+        cone = n.cones[k]
+        was = cone.mode
+        missed = _choose_brake(cone, boost)
+        error, total, switched = max(error, missed), total + missed, switched + (was != cone.mode)
+    for k in range(n.count - n.brakes):
         cone = n.cones[k]
         was, speed = cone.mode, dot(cone.velocity, cone.normal)
         if _stays_open(cone, speed):
@@ -128,10 +147,10 @@ def _choose_modes(n: Cones, boost: float) -> float:
 @compiled
 def _close_deepest(n: Cones) -> None:
     """Of a pair's points that would close, only the fastest do. All at once would overdetermine it."""
-    first = 0
-    while first < n.count:
+    first, count = 0, n.count - n.brakes
+    while first < count:
         end, fastest = first, 0.0
-        while end < n.count and n.cones[end].pair == n.cones[first].pair:
+        while end < count and n.cones[end].pair == n.cones[first].pair:
             cone, end = n.cones[end], end + 1
             if cone.mode and cone.impulse_n <= 0:
                 fastest = min(fastest, dot(cone.velocity, cone.normal))
@@ -156,7 +175,7 @@ def _product(f: Forest, leaf: int, first: Floats, second: Floats) -> float:
 def _couple_friction(n: Cones) -> None:
     """Sliding friction follows the normal impulse, which is not symmetric. Woodbury's formula adds it to L⁻¹ step."""
     f, count = n.forest, 0
-    for k in range(n.count):
+    for k in range(n.count - n.brakes):
         cone = n.cones[k]
         cone.coupled = cone.coupled and count < MOST_SLIDING
         if cone.coupled:
@@ -191,7 +210,12 @@ def _iterate(n: Cones) -> float:
     _couple_friction(n)
     solve_upper(n.forest, n.step)
     most = 0.0
-    for k in range(n.count):
+    for k in range(n.count - n.brakes, n.count):
+        cone = n.cones[k]
+        turned = n.slopes[cone.first].velocity[0] * n.step[n.slopes[cone.first].coordinate]
+        cone.velocity, most = vector(cone.velocity[0] + turned, 0.0, 0.0), max(most, turned * turned)
+        cone.impulse_t = vector(cone.next_t[0] - turned * cone.stiff_t, 0.0, 0.0)
+    for k in range(n.count - n.brakes):
         cone = n.cones[k]
         moved = velocity_for(n, cone, n.step)
         cone.velocity, most = cone.velocity + moved, max(most, dot(moved, moved))
@@ -397,8 +421,11 @@ def newton(n: Cones, request: int) -> int:
     _save(n)
     if not _settle_modes(n, _ITERATIONS, math.inf if n.is_loaded else 0.0, True):
         _converge_surely(n)
+    for k in range(n.count - n.brakes, n.count):
+        cone = n.cones[k]
+        cone.impulse_t = vector(min(max(cone.impulse_t[0], -cone.least), cone.least), 0.0, 0.0)
     bearing = 0.0
-    for k in range(n.count):
+    for k in range(n.count - n.brakes):
         cone = n.cones[k]
         low, high = _limits(cone, bearing)
         cone.impulse_n = min(max(cone.impulse_n, low), high)

@@ -209,8 +209,9 @@ def _add_stiffness(n: Cones, cone: Cone) -> None:
         f.rows[leaf, f.depth[leaf]] += dot(_resisted(cone, velocity), velocity)
         return
     x, y, z = n.jacobian[0], n.jacobian[1], n.jacobian[2]
-    for row in (x, y, z):
-        clear_row(f, leaf, row)
+    if cone.count <= f.depth[leaf]:  # Otherwise its slopes fill them.
+        for row in (x, y, z):
+            clear_row(f, leaf, row)
     for e in range(cone.first, cone.first + cone.count):
         depth, velocity = f.depth[slopes[e].coordinate], slopes[e].velocity
         x[depth], y[depth], z[depth] = velocity[0], velocity[1], velocity[2]
@@ -247,11 +248,15 @@ def factorize_cones(n: Cones) -> None:
     f, pattern, entries = n.forest, n.mass.pattern, n.mass.entries
     n.factorizations += 1
     for i in range(n.size):
-        row = f.rows[i]
-        clear_row(f, i, row)
-        row[f.depth[i]] = n.diagonal[i]
-        for p in range(pattern.upper[i], pattern.upper[i + 1]):
-            row[f.depth[pattern.step_of[pattern.column[p]]]] = entries[p]
+        row, depth, first, end = f.rows[i], np.int64(f.depth[i]), pattern.upper[i], pattern.upper[i + 1]
+        if first + depth == end:  # It is coupled to all its ancestors, as in a robot.
+            for j in range(depth):
+                row[depth - 1 - j] = entries[first + j]
+        else:
+            clear_row(f, i, row)
+            for p in range(first, end):
+                row[f.depth[pattern.step_of[pattern.column[p]]]] = entries[p]
+        row[depth] = n.diagonal[i]
     for k in range(n.count - n.brakes, n.count):
         cone = n.cones[k]
         slope, stiffness = n.slopes[cone.first], 0.0 if cone.heading[0] else cone.stiff_t

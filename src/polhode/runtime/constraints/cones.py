@@ -79,7 +79,9 @@ class Cones(Record):
     is_loaded: int
     cones: Annotated[Table, Cone]
     count: int
-    brakes: int  # How many of them, at the end, are brakes. Those have one slope, and only x in their vectors.
+    brakes: (
+        int  # How many of them, at the end, are brakes. Those have one slope, and only x in their vectors.
+    )
     slopes: Annotated[Table, Slope]
     slope_count: int
     slope_room: int

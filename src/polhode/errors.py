@@ -11,6 +11,18 @@ class MissingFileError(ModelError, FileNotFoundError):
     """A file to read is not there."""
 
 
+class OverlapError(ModelError):
+    """Shapes that overlap, or a joint past its limit. `fault` says which, with no remedy."""
+
+    fault = ""
+
+    @classmethod
+    def at_the_start(cls, fault: str, remedy: str) -> "OverlapError":
+        error = cls(f"At the start, {fault}. {remedy}.")
+        error.fault = fault
+        return error
+
+
 class SolverError(RuntimeError):
     """A run or a solve could not go on. `result` holds the run so far, where there is one."""
 

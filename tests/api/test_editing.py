@@ -423,3 +423,27 @@ def test_a_beam_and_a_point_mass_follow_their_hub_without_strain(formulation):
 def test_what_is_not_free_is_refused(build, asked, message):
     with pytest.raises(ph.ModelError, match=message):
         build().state(**asked)
+
+
+def test_included_controllers_and_events_read_every_quantity_in_their_own_world():
+    other = ph.Model()
+    ball = other.add(ph.RigidBody("ball", mass=2, inertia=(1, 1, 1), velocity=(1, 0, 0)))
+    push = other.add(ph.Force(ball, (0, 3, 0)))
+
+    def readings(t, _, b, f):
+        return (
+            *b.position,
+            *b.acceleration,
+            *b.center_of_mass,
+            *b.rotation[:, 0],
+            *f.force,
+            *b.quaternion_wxyz,
+        )
+
+    seen = other.add(ph.Sampled(readings, period=0.5, initial=np.zeros(19), reads=[ball, push]))
+    other.add(ph.Event(lambda t, b: b.position[0] > 0.25, reads=[ball]))
+    whole = ph.Model()
+    part = whole.include(other, position=SHIFT, rotation=TURN)
+    alone, moved = (ph.simulate(model, 1.1) for model in (other, whole))
+    close(moved.final[part[seen]].value, alone.final[seen].value, 1e-9)
+    close(moved.events["time"], [0.25], 1e-9)

@@ -14,6 +14,7 @@ from rigs import close
 
 import polhode as ph
 from polhode.compiler import cache, clock
+from polhode.simulation import live
 
 # It needs a kernel and one of Numba's functions, and little time to compile either.
 PENDULUM = """
@@ -118,7 +119,10 @@ def test_changing_numbers_leave_nothing_behind():
 def test_compiling_is_no_part_of_a_runs_wall_time(folder, monkeypatch):
     misses = []
     monkeypatch.setattr(clock, "_thread", type(clock._thread)())
-    monkeypatch.setattr(clock, "perf_counter", lambda: 1000.0 * len(misses))  # Only compiling takes time.
+    for module in (clock, live):
+        monkeypatch.setattr(
+            module, "perf_counter", lambda: 1000.0 * len(misses)
+        )  # Only compiling takes time.
     monkeypatch.setattr(cache, "report_miss", lambda: misses.append(True))
     model = ph.Model()
     ball = model.add(ph.RigidBody(shape=ph.Sphere(1), mass=1))

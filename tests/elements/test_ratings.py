@@ -116,3 +116,13 @@ def test_a_printed_result_names_the_joints_that_were_too_fast(tmp_path):
     assert line in repr(result) and line in repr(loaded)
     assert (loaded.model["axle"].rated_speed, loaded.model["axle"].rated_effort) == (2, np.inf)
     assert "axle" not in repr(ph.simulate(model, 1.0))
+
+
+@FORMULATIONS
+def test_an_idle_actuator_takes_no_share_of_the_rating(formulation):
+    model, axle = wheel(rated_effort=2)
+    gentle, strong = model.add(ph.Actuator(axle, 1.5)), model.add(ph.Actuator(axle, -10), active=False)
+    model.add(ph.Event(lambda t: t > 1, engage=strong, release=gentle))
+    result = ph.simulate(model, 3.0, times=[0.5, 3.0], formulation=formulation)
+    close([result[gentle].effort, result[strong].effort], [[1.5, 0], [0, -2]], 1e-12)
+    close(result.final[axle].rate, (1.5 - 2 * 2) / 2, 1e-9)

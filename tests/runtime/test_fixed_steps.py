@@ -204,3 +204,23 @@ def test_a_saved_run_goes_on_to_the_same_bits(formulation, tmp_path):
         for name in ("position", "rotation", "velocity", "angular_velocity"):
             close(*([getattr(x[body], name) for body in ("arm", "box")] for x in (final, unbroken)), 0)
         assert final["hinge"].friction_effort == unbroken["hinge"].friction_effort != 0
+
+
+@in_both
+@pytest.mark.parametrize("gravity", [0.0, 1e-12])
+def test_a_stop_bears_its_load_without_gravity(formulation, gravity):
+    model = ph.Model(gravity=(0, 0, -gravity))
+    wheel = model.add(ph.RigidBody(mass=1, inertia=(1, 1, 1)))
+    axle = model.add(ph.Revolute(model.ground, wheel, limits=(-0.1, 0.1)))
+    model.add(ph.Actuator(axle, 1.1))
+    result = stepped(model, 1.0, 0.002, formulation, times=[0.6, 1.0])
+    close(result[axle].limit_effort, [-1.1, -1.1], 1e-7)
+
+
+@pytest.mark.parametrize(("stiffness", "gap", "t_end"), [(1e6, 0.05, 2.0), (1e7, -1e-3, 0.5)])
+def test_an_elastic_blow_keeps_its_energy(stiffness, gap, t_end):
+    """Ten bounces, and a start from a pressed contact."""
+    model = on_floor(stiffness=stiffness)
+    sphere = ball(model, 0.1, (0, 0, 0.1 + gap))
+    top = stepped(model, t_end, 0.002, "absolute")[sphere].position[-500:, 2].max() - 0.1
+    close(top / (gap + stiffness * min(gap, 0) ** 2 / 2 / G), 1, 0.05)

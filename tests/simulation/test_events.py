@@ -218,3 +218,14 @@ def test_a_value_that_returns_exactly_to_its_threshold_sets_it_off_each_time(whe
     flag = model.add(ph.Sampled(lambda t, value: 1 - value, period=1))
     model.add(ph.Event(when, reads=[flag]))
     close(ph.simulate(model, 5.5).events["time"], np.arange(first, 6, 2), 0)
+
+
+def test_a_part_of_a_condition_does_not_cut_fixed_steps():
+    model = ph.Model()
+    ball = model.add(ph.PointMass(mass=1, velocity=(1, 0, 0)))
+    model.add(ph.SpringDamper(model.ground.at((-1, 0, 0)), ball, stiffness=100))
+    model.add(ph.Event(lambda t, b: b.velocity[0] > 0 and t > 5, reads=[ball]))
+    model.add(ph.Event(lambda t: abs(t - 0.5003) < 1e-6))
+    result = ph.simulate(model, 1.0, step=0.01)
+    close(result.events["time"], [0.5003 - 1e-6], 1e-11)
+    assert result.stats.events <= 2

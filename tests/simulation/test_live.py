@@ -150,3 +150,15 @@ def test_a_change_inside_a_librarys_object_takes_effect():
     pressed.set()
     live.advance(1.0)
     close(live.state[body].velocity, (1, 0, 0), 1e-12)
+
+
+def test_a_limit_that_is_set_inside_the_angle_is_refused_and_the_run_goes_on():
+    model, top = ph.Model(), ph.Parameter("top", 2.0)
+    wheel = model.add(ph.RigidBody(mass=1, inertia=(1, 1, 1), angular_velocity=(0, 0, 1)))
+    axle = model.add(ph.Revolute(model.ground, wheel, limits=(-1, top)))
+    live = ph.Simulation(model)
+    live.advance(1.0)
+    with pytest.raises(ph.ModelError, match="With that value at t = 1 s"):
+        live.set(top, 0.5)
+    live.advance(2.0)
+    assert abs(live.state[axle].coordinate - 2) < 1e-8

@@ -156,3 +156,39 @@ def test_noise_is_normal_and_independent_and_follows_its_seed():
 def test_bad_arguments_are_refused(make, message):
     with pytest.raises(ph.ModelError, match=message):
         make()
+
+
+def lifted(formulation, lift):
+    model = ph.Model(gravity=(0, 0, -9.81))
+    floor = model.add(ph.Obstacle(ph.Plane()))
+    box = model.add(ph.RigidBody(shape=ph.Box(0.2, 0.2, 0.2), mass=1, position=(0, 0, 0.1)))
+    if formulation == "tree":
+        model.add(ph.Prismatic(model.ground, box, at=(0, 0, 0.1), axis=(0, 0, 1)))
+    model.add(ph.Contact(friction=0.5, jointed=True))
+    load = model.add(ph.Sampled(lambda t, value: lift - value, period=0.01))
+    model.add(ph.Force(box, lambda t, _, s: (0, 0, s.value), reads=[load]))
+    return model, floor, box, load
+
+
+@pytest.mark.parametrize("step", [None, 0.002])
+@pytest.mark.parametrize("formulation", ["tree", "absolute"])
+def test_at_an_instant_the_contact_forces_answer_the_new_value(formulation, step):
+    model, floor, box, load = lifted(formulation, 5.0)
+    model.add(ph.Event(lambda t, b: abs(b.acceleration[2]) > 2, reads=[box]))
+    result = ph.simulate(model, 0.1, times=11, step=step)
+    close(result[floor, box].force[:, 2], 9.81 - result[load].value, 1e-5)
+    assert result.stats.formulation == formulation and not len(result.events["time"])
+
+
+@pytest.mark.parametrize("step", [None, 0.002])
+@pytest.mark.parametrize("formulation", ["tree", "absolute"])
+def test_samples_at_the_instants_change_no_step(formulation, step):
+    model, _, box, _ = lifted(formulation, 15.0)  # It hops.
+    sparse, dense = (ph.simulate(model, 0.105, times=times, step=step) for times in (2, 22))
+    assert (sparse.final[box].velocity == dense.final[box].velocity).all() and dense[box].velocity.any()
+    assert sparse.stats.evaluations == dense.stats.evaluations
+
+
+def test_a_period_that_is_too_short_is_named():
+    with pytest.raises(ph.SolverError, match=r"Give Sampled.* a longer period"):
+        ph.simulate(plant(period=1e-12), 1.0)

@@ -22,6 +22,7 @@ from polhode.elements.bodies.slider import Slider
 from polhode.elements.connector import Connector
 from polhode.elements.contacts.contact import Contact
 from polhode.elements.contacts.obstacle import Obstacle
+from polhode.elements.control.sensing import Sensing
 from polhode.elements.element import Element
 from polhode.elements.flexible.flexible_body import ElasticBody
 from polhode.elements.flexible.line import Line
@@ -160,7 +161,9 @@ class Mover(Remaker):
             for name, value in arguments.items():  # Where a body stood for a marker, the marker is moved.
                 if isinstance(value, Body) and isinstance(marker := vars(old).get(name), Marker):
                     arguments[name] = marker
-            if any(isinstance(x, Marker) for x in getattr(old, "reads", ())):
+            if isinstance(old, Sensing):
+                arguments |= {name: self._motion.sensing(x) for name, x in arguments.items() if callable(x)}
+            elif any(isinstance(x, Marker) for x in getattr(old, "reads", ())):
                 arguments |= {name: self._motion.function(x) for name, x in arguments.items() if callable(x)}
             arguments |= self._moved(old)
         return self._followed(arguments)

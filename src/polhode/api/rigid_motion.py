@@ -10,13 +10,33 @@ from polhode.aliases import RotationLike, Vector
 from polhode.arguments import Arguments, is_symbolic
 from polhode.elements.connector import Connector
 from polhode.elements.frame import Frame
-from polhode.spatial.rotations import checked_pose
+from polhode.elements.readings import Reading
+from polhode.spatial.rotations import checked_pose, quaternion_of
 from polhode.spatial.vectors import IDENTITY
 from polhode.symbolic.dispatch import as_symbols
 from polhode.symbolic.scalar import Array, Real
 
 _SCALAR_HOOKS = ("energy", "gap", "slip")
 _VECTOR_HOOKS = ("damping_force", "damping_torque", "applied_force", "applied_torque")
+
+# The quantities that are in world axes.
+_POINTS = ("position", "center_of_mass", "contact_point", "center_of_buoyancy", "shape")
+_COLUMNS = ("rotation", "section_rotation", "position_jacobian", "rotation_jacobian")
+_VECTORS = (
+    *("velocity", "acceleration", "angular_velocity", "angular_acceleration", "momentum", "angular_momentum"),
+    *("force", "torque", "normal", "friction_force", "slip_velocity"),
+    *("circle_forces", "circle_torques", "segment_forces"),
+)
+
+
+class _AsItWas:
+    def __init__(self, motion: "RigidMotion", item: Frame | Reading) -> None:
+        self._motion, self._item = motion, item
+
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self._motion.quantity_as_it_was(self._item, name)
 
 
 class RigidMotion(NamedTuple):
@@ -53,13 +73,34 @@ class RigidMotion(NamedTuple):
     def point(self, p_OP: Any) -> Array:
         return np.array(self.p_WO) + self.vector(p_OP)
 
-    def frame_as_it_was(self, frame: Frame) -> Frame:
-        def back(x: Array) -> Array:
-            # By way of a list, so that plain numbers give an array of floats even if the pose has parameters.
-            return as_symbols(np.array((self.rotation.T @ x if self.turns else x).tolist()))
+    def _turned_back(self, v_W: Array) -> Array:
+        """Vectors along the last axis."""
+        # By way of a list, so that plain numbers give an array of floats even if the pose has parameters.
+        return as_symbols(np.array((v_W @ self.rotation if self.turns else v_W).tolist()))
 
-        p_OF_W = frame.position - np.array(self.p_WO)
-        return Frame(*map(back, (p_OF_W, frame.rotation, frame.velocity, frame.angular_velocity)))
+    def quantity_as_it_was(self, item: Frame | Reading, name: str) -> object:
+        """Any quantity of a marker or an element, in the old world."""
+        if name == "quaternion_wxyz":
+            return quaternion_of(self._turned_back(item.rotation.T).T)
+        value = getattr(item, name)
+        if name in _POINTS:
+            return self._turned_back(value - np.array(self.p_WO))
+        if name in _COLUMNS:
+            return self._turned_back(value.swapaxes(-1, -2)).swapaxes(-1, -2)
+        return self._turned_back(value) if name in _VECTORS else value
+
+    def frame_as_it_was(self, frame: Frame) -> Frame:
+        names = "position", "rotation", "velocity", "angular_velocity"
+        return Frame(*(self.quantity_as_it_was(frame, name) for name in names))  # type: ignore[arg-type]
+
+    def sensing(self, function: Callable[..., object]) -> Callable[..., object]:
+        """The function of a `Sampled` or an `Event`, which may read any quantity, given those in the old world."""
+
+        def moved(*arguments: object) -> object:
+            return function(*(_AsItWas(self, x) if isinstance(x, Frame | Reading) else x for x in arguments))
+
+        vars(moved)["__wrapped__"] = function
+        return moved
 
     def function(
         self, function: Callable[..., Any], widen: Callable[[Array], Array] | None = None

@@ -25,8 +25,10 @@ from polhode.api.systems import Systems
 from polhode.api.world_values import Values
 from polhode.arguments import Arguments, shown
 from polhode.compiler import clock
+from polhode.compiler.lookout import Lookout
+from polhode.compiler.surroundings import Surroundings
 from polhode.elements.marker import checked_marker
-from polhode.errors import Interrupted, ModelError, ModelWarning, SolverError
+from polhode.errors import Interrupted, ModelError, ModelWarning, OverlapError, SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import has_contact
 from polhode.runtime.core.dynamics import SOLVE
@@ -132,12 +134,8 @@ class Simulation(Live):
         with overriding(values), announcing(on_terminal()):
             integrator = integrator_for(system, self._options)
             run = live.Live(integrator, begin(integrator, start), self._held_inputs, records=self._records)
-        self._run, self._system, self._fixed_values, self._surroundings = (
-            run,
-            system,
-            values,
-            system.surroundings,
-        )
+        self._run, self._system, self._fixed_values = run, system, values
+        self._look_at(system.surroundings)
         self._now: tuple[Array, Computed] | None = None
         self._state: State | None = None
         self._as_built = Computed(system, system.as_built[None])
@@ -160,6 +158,10 @@ class Simulation(Live):
         """The parameters' present ones, with those that only a callback reads once they are set."""
         held, x = self._system.structure.held_parameters, self._x
         return self._fixed_values | {parameter: x.item(place) for parameter, place in held.items()}
+
+    def _look_at(self, surroundings: list[Surroundings]) -> None:
+        self._surroundings, self._lookout = surroundings, Lookout(surroundings)
+        self._is_opaque = any(x.opaque for x in surroundings)
 
     def _forget(self) -> None:
         """Drop all samples but the last, so that a run without end takes no more memory."""
@@ -198,8 +200,14 @@ class Simulation(Live):
                     refuse_gaps(AbsoluteProblem(system), x, after_a_run=True)
                 except ModelError:  # The geometry has changed.
                     x = assemble(system, x, (), {}, {}, posing=False)
-                self._jump(system, x, values)
-        self._fixed_values, self._surroundings, self._state = values, system.surroundings, None
+                try:
+                    self._jump(system, x, values)
+                except OverlapError as error:
+                    raise ModelError(
+                        f"With that value at t = {self.t:.9g} s, {error.fault}. Change it when they are clear."
+                    ) from None
+        self._fixed_values, self._state = values, None
+        self._look_at(system.surroundings)
 
     @property
     def t(self) -> float:
@@ -259,7 +267,7 @@ class Simulation(Live):
             if fixed := {p: x for p, x in given.items() if p not in self._held and x != values[p]}:
                 self._retrace(values | fixed)
             inputs = np.array([given[parameter] for parameter in self._held_inputs])
-        if any(surroundings.opaque or surroundings.changed() for surroundings in self._surroundings):
+        if self._is_opaque or self._lookout.changed():
             self._retrace(self._values)
         if not self._system.callbacks:
             self._advance(dt, inputs)
@@ -269,7 +277,7 @@ class Simulation(Live):
         with overriding(self._fixed_values):
             self._advance(dt, inputs)
         # What they changed themselves is no change from outside.
-        self._surroundings = [surroundings.again() for surroundings in self._surroundings]
+        self._look_at([surroundings.again() for surroundings in self._surroundings])
 
     def _checked_inputs(self, inputs: ArrayLike | None) -> Array:
         count = len(self._inputs)

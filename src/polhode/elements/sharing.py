@@ -5,6 +5,7 @@ from typing import Self
 
 from polhode.elements.element import Element
 from polhode.elements.equations import Term
+from polhode.elements.node import Node
 
 
 class Sharing(Element):
@@ -13,6 +14,6 @@ class Sharing(Element):
     def _shared(self) -> Element | None:
         raise NotImplementedError
 
-    def _terms_with(self, others: Sequence[Self]) -> Sequence[Term]:
-        """In place of `_terms`, if the model has others that share the same element."""
+    def _terms_with(self, others: Sequence[tuple[Self, Node | None]]) -> Sequence[Term]:
+        """In place of `_terms`, if others share the same element. Each comes with its switch, if it has one."""
         raise NotImplementedError

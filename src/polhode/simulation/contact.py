@@ -10,6 +10,7 @@ from polhode.formulations.problem import Problem
 from polhode.runtime.collision.geometry import COMPLIANT
 from polhode.runtime.constraints import brakes, watch
 from polhode.runtime.constraints.scene import ContactRun, ContactState, Note
+from polhode.runtime.core.record import lazy_zeros
 from polhode.runtime.core.run import LEAPFROG, NOTE, SMOOTH, Run
 from polhode.simulation import meshes
 from polhode.simulation.options import DEFAULT_TOLERANCE, STEPPING, Options
@@ -59,6 +60,8 @@ class Contacts:
     def lay_out(self, shapes: dict[str, int | tuple[int, ...]]) -> ContactState:
         scene, kept = self.scene, (len(self.scene.model.brakes), brakes.COLUMNS)
         scene.state = state = ContactState(**shapes, pulls=scene.port_count, brakes=kept, points=scene.room)
+        scene.kept = lazy_zeros(len(state.words), np.dtype(np.int64))[None]
+        scene.kept_probe = np.zeros(len(state.x1))
         state.budget = watch.MOST_BUDGET * self._share
         return state
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from polhode.compiler.misuse import MisuseError
 from polhode.elements.bodies.rigid_body import RigidBody
+from polhode.elements.control.sampled import Noise, Sampled
 from polhode.elements.element import Element
 from polhode.errors import SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
@@ -16,6 +17,7 @@ from polhode.simulation.gaps import listed
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER, TIME
+from polhode.system.system import System
 
 
 class Ending(NamedTuple):
@@ -108,9 +110,16 @@ def sliding(problem: AbsoluteProblem, x: Array, h: float, top_rate: float) -> So
     return None if element is None else _chattering(element, x[TIME])
 
 
+def _hurrying_clock(system: System, mean_step: float) -> Element | None:
+    clocks = (x for x in system.elements if isinstance(x, Sampled | Noise))
+    return next((x for x in clocks if value_of(x.period) < 4 * mean_step), None)
+
+
 def crawling(ending: Ending, mean_step: float) -> SolverError:
     problem, run, x, _, worst = ending
     fault = f"the steps are down to {mean_step:.2g} s, and the rest of the run would take too many of them"
+    if clock := _hurrying_clock(problem.system, mean_step):
+        return SolverError(f"At t = {run.state.reached:.9g} s, {fault}. Give {clock!r} a longer period.")
     if run.state.fixed_step or mean_step > 0.5 * run.state.max_step:
         return SolverError(
             f"At t = {run.state.reached:.9g} s, {fault}. Give a longer step or max_step, or leave it out."

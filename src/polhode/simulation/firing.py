@@ -8,7 +8,7 @@ import numpy as np
 
 from polhode.elements.control.conditions import Event
 from polhode.elements.control.held import relative_pose
-from polhode.errors import ModelError, SolverError
+from polhode.errors import ModelError, OverlapError, SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
@@ -82,10 +82,9 @@ class Events:
         def stored() -> float:
             try:
                 refuse_overlap(self._whole, x, after_a_run=True)
-            except ModelError as error:
-                fault = str(error).removeprefix("At the start, ").partition(". ")[0]
+            except OverlapError as error:
                 raise SolverError(
-                    f"At t = {x[TIME]:.9g} s, {event!r} acts while {fault}. Let it act sooner or later."
+                    f"At t = {x[TIME]:.9g} s, {event!r} acts while {error.fault}. Let it act sooner or later."
                 ) from None
             return contacts.stored_at(probe.points(x))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polhode.elements.element import Element
-from polhode.errors import ModelError, SolverError
+from polhode.errors import OverlapError, SolverError
 from polhode.formulations.absolute.ports import READING
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.blueprint import POINTS_PER_PART, Blueprint, blueprint_of
@@ -71,7 +71,7 @@ def refuse_overlap(problem: AbsoluteProblem, x: Array, *, after_a_run: bool) -> 
             more = f", and so do {len(pairs) - 1} more pair(s)" if len(pairs) > 1 else ""
         if not compliant[is_deep][0]:
             remedy += ". Or let polhode move the bodies: start=ph.assemble(model), or ph.assemble(model, start=state)"
-        raise ModelError(f"At the start, {overlap_of(blueprint, deep[0])}{more}. {remedy}.")
+        raise OverlapError.at_the_start(f"{overlap_of(blueprint, deep[0])}{more}", remedy)
 
 
 def contact_fault(blueprint: Blueprint, scene: Scene, t: float) -> SolverError:

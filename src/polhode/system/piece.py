@@ -112,11 +112,15 @@ def pieces_among(elements: Sequence[Element]) -> dict[Element, list[Piece]]:
     for element in elements:
         if isinstance(element, Sharing) and (shared := element._shared()) is not None:
             sharers.setdefault(shared, []).append(element)
+    switches = {x.element: x for x in elements if isinstance(x, Switch)}
+    nodes = {element: switch.node for element, switch in switches.items()}
     for group in sharers.values():
         for element in group if len(group) > 1 else ():
-            terms = element._terms_with([other for other in group if other is not element])
+            terms = element._terms_with(
+                [(other, nodes.get(other)) for other in group if other is not element]
+            )
             pieces[element] = [Piece(term, element._label()) for term in terms]
-    for switch in (element for element in elements if isinstance(element, Switch)):
+    for switch in switches.values():
         own = pieces[switch.element]
         pieces[switch.element] = [Piece(switch.switched(piece.term), piece.label) for piece in own]
     if held := [element for element in elements if isinstance(element, HeldParameter)]:

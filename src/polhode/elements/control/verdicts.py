@@ -36,6 +36,22 @@ def _met_in_passing(node: Scalar, operands: tuple[Real, ...]) -> "Real | None":
     return is_zero(is_zero(passed + less_equal(distance, _EQUAL_WITHIN * scale)))
 
 
+def _unswitched(node: Scalar, operands: tuple[Real, ...]) -> "Real | None":
+    """`abs(x)` and `max(x, 0)` make no jump. They are no switches, as an x at rest has the sign of its rounding."""
+    if node._operation != "mask" or not isinstance(test := operands[0], Scalar):
+        return None
+    value, is_inverted = operands[1], test._operation == "equal" and isinstance(test._operands[0], Scalar)
+    comparison = test._operands[0] if is_inverted and not isinstance(test._operands[1], Scalar) else test
+    if comparison._operation != _STRICT or _unsigned(x := comparison._operands[0]) is not _unsigned(value):
+        return None
+    smooth = below(x, 0.0)
+    return apply("mask", apply("equal", smooth, test._operands[1]) if is_inverted else smooth, value)
+
+
+def _unsigned(x: Real) -> Real:
+    return x._operands[0] if isinstance(x, Scalar) and x._operation == "neg" else x
+
+
 def _is_comparison(node: Scalar) -> bool:
     return node._operation in (_STRICT, _LOOSE)
 
@@ -78,6 +94,7 @@ def verdict(
     `holds` is 1 while a condition that can be met more than once stays so, and 0 otherwise.
     """
     (value,) = call_user(function, (t, *arguments), Returns(1, "True or False", _truth))
+    (value,) = rewrite([value], _unswitched)
     if holds is not None:
         value = _with_hysteresis(value, t, holds)
     (value,) = rewrite([value], _met_in_passing)

@@ -10,6 +10,7 @@ from polhode.compiler.user_function import ONE_NUMBER, call_user
 from polhode.elements.element import Element
 from polhode.elements.equations import Equations, Term, World
 from polhode.elements.joints.coordinate import Driver, coordinate_and_rate
+from polhode.elements.node import Node
 from polhode.elements.readings import checked_reads, elements_of, readings
 from polhode.elements.sharing import Sharing
 from polhode.symbolic.functions import less, where
@@ -44,7 +45,7 @@ class Actuator(Driver, Sharing):
     def _terms(self) -> Sequence[Term]:
         return super()._terms() if self._shared() is None else self._terms_with(())
 
-    def _terms_with(self, others: Sequence[Self]) -> Sequence[Term]:
+    def _terms_with(self, others: Sequence[tuple[Self, Node | None]]) -> Sequence[Term]:
         return [Term(_rated_law, (self, tuple(others), self.joint.rated_effort))]
 
     def _demand(self, world: World) -> Real:
@@ -61,10 +62,15 @@ class Actuator(Driver, Sharing):
         return self._exerting(world, self._demand(world))
 
 
-def _rated_law(world: World, actuator: Actuator, others: Sequence[Actuator], rating: Real) -> Equations:
-    """With demands uᵢ whose sum is u, the effort is uᵢ min(1, rating / |u|)."""
+def _rated_law(
+    world: World, actuator: Actuator, others: Sequence[tuple[Actuator, Node | None]], rating: Real
+) -> Equations:
+    """With active demands uᵢ whose sum is u, the effort is uᵢ min(1, rating / |u|)."""
     own = actuator._demand(world)
-    total = sum((other._demand(world) for other in others), own)
+    total = own
+    for other, switch in others:
+        demand = other._demand(world)
+        total = total + (demand if switch is None else where(switch.q[0], demand, 0.0))
     above, below = less(rating, total), less(total, -rating)
     share = own / where(above + below, total, 1.0) if others else 1.0
     return actuator._exerting(world, where(above, share * rating, where(below, -share * rating, own)))

@@ -61,6 +61,13 @@ def close_brakes(s: Scene, h: float, ledger: Floats) -> None:
 
 
 @compiled
+def level_brakes(s: Scene) -> None:
+    """Their forces then hold for the whole of the last step."""
+    for k in range(len(s.model.brakes)):
+        s.state.brakes[k, _TREND] = 0.0
+
+
+@compiled
 def note_brakes(s: Scene, t: float, share: float) -> None:
     """At this share of the last step."""
     for k in range(len(s.model.brakes)):

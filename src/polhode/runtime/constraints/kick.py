@@ -28,6 +28,16 @@ def _closing_bias(s: Scene, gap: float, reach: float) -> float:
     return deep if s.model.crowded else deep + shallow
 
 
+@inlined
+def _cross_the_surface(detail: Detail, before: float, after: float, h: float) -> None:
+    """Where the depth changes its sign, the force is the change in stored energy over that in depth."""
+    if before < 0 < after:
+        share = after / (after - before)
+        detail.elastic, detail.spring = share * detail.elastic, share * detail.spring
+    elif after < 0 < before:
+        detail.elastic += detail.spring / h * after * after / (before - after)
+
+
 @compiled
 def _open_compliant(s: Scene, row: ContactRow, detail: Detail, q: Point, rule: Rule, h: float) -> None:
     """Its spring feels the mean of the depths a step before and a step after, which cannot gain energy."""
@@ -41,6 +51,15 @@ def _open_compliant(s: Scene, row: ContactRow, detail: Detail, q: Point, rule: R
         0.5 * factor * rule.stiffness * (before - q.gap),
         0.5 * factor * rule.stiffness * h,
     )
+    # A fixed step follows a blow in parts, and is implicit for a load that rests.
+    earlier = dot(state.points[q.match].start_velocity, q.normal) if q.match >= 0 else speed
+    swing = abs(speed - earlier) if state.last_h else detail.elastic * row.response
+    swing *= state.coarse_h / (state.last_h or h)
+    if not s.model.given_step or (depth and max(abs(speed), swing) > bounce_speed(s) + slow(s, q)):
+        slope = rule.stiffness * (1.0 if rule.exponent == 1 else 1.5 * math.sqrt(max(after, depth)))
+        state.ringing = max(state.ringing, math.sqrt(slope * row.response))
+        if s.model.given_step and rule.exponent == 1:
+            _cross_the_surface(detail, h * speed - q.gap, -h * speed - q.gap, h)
     if factor and row.response:
         row.softness = 1 / (detail.spring + damping)
         row.bias, row.gain = (
@@ -49,12 +68,6 @@ def _open_compliant(s: Scene, row: ContactRow, detail: Detail, q: Point, rule: R
         )
     else:
         give(row, max(detail.elastic - (detail.spring + 2 * damping) * speed, 0.0))
-    # A fixed step follows a blow in parts, and is implicit for a load that rests.
-    earlier = dot(state.points[q.match].start_velocity, q.normal) if q.match >= 0 else speed
-    swing = abs(speed - earlier) * state.coarse_h / state.last_h if state.last_h else 0.0
-    if not s.model.given_step or (depth and max(abs(speed), swing) > bounce_speed(s) + slow(s, q)):
-        slope = rule.stiffness * (1.0 if rule.exponent == 1 else 1.5 * math.sqrt(max(after, depth)))
-        state.ringing = max(state.ringing, math.sqrt(slope * row.response))
 
 
 @inlined

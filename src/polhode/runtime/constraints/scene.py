@@ -224,6 +224,9 @@ class Scene(Geometry):
     withdrawn: float  # The velocity that the second half took back of the first half's.
     slip_power: Floats  # By ledger entry: the change in the contacts' power.
 
+    kept: IntRows  # One row: the state's words, and next the probe, during a step that is not kept.
+    kept_probe: Floats
+
     deepest: float
     unconverged: int
     coarse_steps: int

@@ -2,8 +2,8 @@
 
 import math
 
-from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID
-from polhode.runtime.constraints.brakes import note_brakes
+from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Point
+from polhode.runtime.constraints.brakes import level_brakes, note_brakes
 from polhode.runtime.constraints.holds import choose_holds, hold_of, note_holds, set_slacks
 from polhode.runtime.constraints.points import (
     CLOSED,
@@ -22,7 +22,7 @@ from polhode.runtime.constraints.ports import load_ports, note_pulls
 from polhode.runtime.constraints.scene import GROWTH, RINGING_STEP, TRAVEL, ContactRun, Scene
 from polhode.runtime.core.dynamics import accelerate
 from polhode.runtime.core.events import hold_modes
-from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate
+from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, restore_words, save_words
 from polhode.runtime.core.run import (
     DONE,
     FORGET,
@@ -35,6 +35,7 @@ from polhode.runtime.core.run import (
     STRIKE,
     TWO_HALVES,
     WATCH,
+    time_slack,
 )
 from polhode.runtime.core.table import copy_rows
 from polhode.runtime.core.vector import across, dot, filled, in_disc, norm
@@ -54,6 +55,7 @@ _FREE_STEPS, _FREE_STEPS_IN_A_CROWD = 3, 50  # With no load, after which a smoot
 _COMPLIANT_TRAVEL, _COARSE_SHARE = 0.1, 0.2
 _FALL, _COARSE_FALL = 0.2, 0.03
 _NO_LIMIT = 1e30
+_POINT_WORDS = Point.dtype.itemsize // 8
 
 
 @compiled
@@ -272,6 +274,32 @@ def _try(run: ContactRun) -> None:
 
 
 @compiled
+def _note_ahead(run: ContactRun) -> None:
+    """The last step's forces do not answer loads that have changed since, so a step is tried. It leaves no trace."""
+    s, state, work = run.scene, run.scene.state, run.work
+    words = s.kept[0, : s.kept.shape[1] - (s.room - state.point_count) * _POINT_WORDS]
+    t0, evaluations, factorizations, fault = state.x0[TIME], work.evaluations, work.factorizations, s.fault
+    save_words(state, words)
+    copy(work.probe, s.kept_probe[: len(work.probe)])
+    copy(state.x1, state.x0)
+    _try(run)
+    for k in range(state.point_count):
+        state.points[k].trend = filled(0.0)
+    level_brakes(s)
+    state.x0[TIME], work.evaluations, work.factorizations, s.fault = t0, evaluations, factorizations, fault
+    copy(s.kept_probe[: len(work.probe)], work.probe)
+    _note(run)
+    restore_words(state, words)
+
+
+@compiled
+def _is_stale(run: ContactRun) -> bool:
+    state = run.state
+    at_the_end = run.work.probe[TIME] >= state.x1[TIME] - time_slack(run.base, state.x1[TIME])
+    return state.changed != 0 and at_the_end and not state.at_event
+
+
+@compiled
 def _strike(run: ContactRun) -> None:
     s, state = run.scene, run.scene.state
     accelerate(run.dynamics, state.x1)
@@ -292,7 +320,10 @@ def watch(run: ContactRun, request: int) -> int:
     elif request == STRIKE:
         _strike(run)
     elif request == NOTE and s.state.stepping:
-        _note(run)
+        if _is_stale(run):
+            _note_ahead(run)
+        else:
+            _note(run)
     elif request == NOTE:
         note_holds(run)
     elif request == FORGET:

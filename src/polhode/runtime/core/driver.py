@@ -379,6 +379,7 @@ def _go_on_changed(run: Run, is_cut: bool) -> int:
         evaluate(model.stored_plan, state.x1, stored[1])
         for i in range(stored.shape[1]):
             state.x1[run.dynamics.ledger + i] += stored[1, i] - stored[0, i]
+    state.changed = 1
     if state.at_event:
         return _GOING
     if is_cut or not ((model.keeps_grid or model.ramped) and state.fixed_step):
@@ -478,7 +479,7 @@ def _advance(run: Run, request: int) -> int:
         elif request <= 0:
             return PAUSED
         else:
-            request -= 1
+            request, state.changed = request - 1, 0
             status = _step(run)
             if status == _GOING:
                 status = _after_step(run)

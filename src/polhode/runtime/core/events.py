@@ -52,14 +52,24 @@ def interpolate(run: Run, t: float) -> None:
 
 
 @compiled
-def _changed(run: Run, t: float, found: Floats, first: int) -> int:
-    """A switch, from `first` on, that has left its mode at time t; or -1."""
+def _is_decisive(run: Run, switch: int) -> bool:
+    """Whether it is a guard or a condition's verdict, and not a part of a law."""
+    model, triggers = run.model, run.model.triggers
+    found = switch >= model.limit_guards or switch == model.stop_switch
+    for k in range(len(triggers)):
+        found |= triggers[k, 0] == run.dynamics.modes + switch
+    return found
+
+
+@compiled
+def _changed(run: Run, t: float, found: Floats, only_decisive: bool) -> int:
+    """A switch that has left its mode at time t; or -1."""
     d = run.dynamics
     interpolate(run, t)
     sense(run, run.work.probe, FOR_CONDITIONS)
     evaluate(run.model.switch_plan, run.work.probe, found)
-    for k in range(first, d.holds - d.modes):
-        if found[2 * k] != run.state.x0[d.modes + k]:
+    for k in range(d.holds - d.modes):
+        if found[2 * k] != run.state.x0[d.modes + k] and (not only_decisive or _is_decisive(run, k)):
             return k
     return -1
 
@@ -99,18 +109,18 @@ def _note_slopes(run: Run, earlier: Floats, later: Floats, interval: float) -> N
 def _begin_at(run: Run, t: float) -> None:
     start, soon = run.work.switches[_START], run.work.switches[_MIDDLE]
     later = min(t + max(_SLOPE_LOOK * run.state.h, 1e-13 * abs(t)), run.state.x1[TIME])
-    _changed(run, t, start, 0)
-    _changed(run, later, soon, 0)
+    _changed(run, t, start, False)
+    _changed(run, later, soon, False)
     _note_slopes(run, start, soon, later - t)
 
 
 @compiled
-def _bisect(run: Run, before: float, after: float, switch: int, first: int) -> tuple[float, int]:
+def _bisect(run: Run, before: float, after: float, switch: int, only_decisive: bool) -> tuple[float, int]:
     for _ in range(60):
         half = 0.5 * (before + after)
         if not before < half < after:
             break
-        found = _changed(run, half, run.work.switches[_MIDDLE], first)
+        found = _changed(run, half, run.work.switches[_MIDDLE], only_decisive)
         before, after, switch = (before, half, found) if found >= 0 else (half, after, switch)
     return after, switch
 
@@ -130,8 +140,8 @@ def _first_event(run: Run, any_change: bool) -> float:
     _begin_at(run, t)
     while t < t1:
         far = min(max(t + stride, t * (1 + math.copysign(1e-15, t))), t1)
-        half, first = 0.5 * (t + far), 0 if passed < _MOST_PASSED else run.model.first_located
-        early, late = _changed(run, half, middle, first), _changed(run, far, end, first)
+        half, only_decisive = 0.5 * (t + far), passed >= _MOST_PASSED
+        early, late = _changed(run, half, middle, only_decisive), _changed(run, far, end, only_decisive)
         finest, run.state.stride = max(_FINEST_STRIDE * run.state.h, 1e-14 * abs(t)), stride
         if far - t > finest and not _resolved(run, far - t):
             stride = 0.5 * (far - t)
@@ -139,8 +149,8 @@ def _first_event(run: Run, any_change: bool) -> float:
                 run.state.next_h = min(run.state.next_h, run.state.h)
         elif early >= 0 or late >= 0:
             before, after, switch = (t, half, early) if early >= 0 else (half, far, late)
-            t, switch = _bisect(run, before, after, switch, first)
-            switch = switch if any_change else _changed(run, t, start, run.model.first_located)
+            t, switch = _bisect(run, before, after, switch, only_decisive)
+            switch = switch if any_change else _changed(run, t, start, True)
             if switch >= 0:
                 run.state.at_event = 1 + switch
                 return t

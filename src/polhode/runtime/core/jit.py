@@ -10,10 +10,12 @@ from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, types
+from numba.core.base import BaseContext
 from numba.core.ccallback import CFunc
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types import unliteral
+from numba.core.typing.templates import Signature
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
@@ -160,6 +162,17 @@ def restore_words(_: Any, record: Any, words: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         array = context.make_array(words)(context, builder, values[1])
         cgutils.raw_memcpy(builder, values[0], array.data, array.nitems, 8, align=8)
+
+    return numba.void(record, words), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def save_words(_: object, record: types.Type, words: types.Array) -> tuple[Signature, object]:
+    """Fill them from the start of a flat record."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Signature, given: list[ir.Value]) -> None:
+        array = context.make_array(words)(context, builder, given[1])
+        cgutils.raw_memcpy(builder, array.data, given[0], array.nitems, 8, align=8)
 
     return numba.void(record, words), generate
 

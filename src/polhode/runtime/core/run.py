@@ -120,6 +120,7 @@ class RunState(Flat):
     top_states: Floats
 
     alarm: float  # The next instant of a clock, at which a step must end.
+    changed: int  # Whether held values have changed at x1 since the last step.
     reached: float  # The last step holds until this time, which is x1's or an event's.
     at_event: int  # If so, one more than the number of its switch.
     stride: float  # The last one of the search for events.

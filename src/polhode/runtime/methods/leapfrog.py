@@ -44,6 +44,7 @@ _DOUBT = 10.0  # In tolerances.
 _SHORTEST_PART = 1 / 64  # Of a fixed step that does not converge.
 _SWEEPS, _SWEEPS_BEFORE_NEWTON = 60, 10
 _MOST_SEARCHES = 4
+_LEAST_PULL = 1e-3  # Of the accelerations by the matrix's diagonal, which overrates those of light links.
 _LEVERS = 4.0  # The most, in the model's sizes, by which a turn in one joint moves a point, roughly.
 
 
@@ -94,12 +95,13 @@ def _take_forces(run: ContactRun, first: bool) -> bool:
 
 @compiled
 def _weigh_forces(run: ContactRun) -> None:
-    """The accelerations without contact set the scales. Where they would cost a factorisation, gravity does."""
+    """The accelerations without contact set the scales. Where they would cost a factorisation, gravity mostly does."""
     d, s, state = run.dynamics, run.scene, run.state
     run.work.error = 0.0
     if s.model.minimal and state.fixed_step and not s.model.has_bounces:
         x = state.x0
-        s.state.pull = math.sqrt(x[GRAVITY] ** 2 + x[GRAVITY + 1] ** 2 + x[GRAVITY + 2] ** 2)
+        gravity = math.sqrt(x[GRAVITY] ** 2 + x[GRAVITY + 1] ** 2 + x[GRAVITY + 2] ** 2)
+        s.state.pull = max(gravity, _LEAST_PULL * _rough_speed(run, state.stages[_LOAD]) / state.h)
         for k in range(1, s.port_count):
             s.state.pulls[k] = s.state.pull
         return

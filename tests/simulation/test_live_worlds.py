@@ -358,3 +358,21 @@ def test_after_ctrl_c_each_world_goes_on_from_where_it_was(options, request):
     wanted = 1 - np.exp(-decay * live.t) * (np.cos(rate * live.t) + decay / rate * np.sin(rate * live.t))
     close(y[:, 0], wanted, 1e-8)
     close(live.t, t + 0.1, 1e-9)
+
+
+@pytest.mark.parametrize("step", [1e-3, None])
+def test_a_run_with_sensors_goes_on_from_its_file_to_the_same_bits(step, tmp_path):
+    model = hopper()[0]
+    box, reads = model["box"], [model["box"], (..., model["box"])]
+    felt = model.add(
+        ph.Sampled(
+            lambda t, v, b, c: v / 2 + b.proper_acceleration[2] + c.force[2], period=0.005, reads=reads
+        )
+    )
+    model.add(ph.Force(box, lambda t, _, f: (1e-3 * f.value, 0, 0), reads=[felt]))
+    options = {"step": step, "inputs": ["knee"], "outputs": [*BOX, (felt, "value"), ("knee", "force")]}
+    live = ph.Simulation(model, **options)
+    go(live, 45)
+    live.state.save(tmp_path / "state.h5")
+    assert len(live.result.events["time"]) and len(live.result.contact_points["sample"])
+    close(go(ph.Simulation(model, start=ph.load(tmp_path / "state.h5"), **options)), go(live), 0)

@@ -178,6 +178,19 @@ def test_saved_and_restored_worlds_give_the_same_bits(before):
         close(go(ph.Simulation(model, start=saved[k], **options)), first[:, k], 0)
 
 
+@pytest.mark.parametrize("worlds", [None, 1])
+def test_a_restored_clock_rounds_as_before(worlds):
+    live = ph.Simulation(cart(), worlds=worlds, inputs=["slide"], outputs=OUTPUTS)
+
+    def pushed(count):
+        return [live.advance(0.1, np.full(live.inputs.shape, k)) for k in range(count)]
+
+    pushed(7)
+    saved, first = live.state, pushed(20)
+    live.state = saved
+    close(pushed(20), first, 0)
+
+
 def test_threads_change_no_bit():
     close(go(hoppers(threads=1)[1], 30), go(hoppers(threads=3)[1], 30), 0)
 

@@ -134,6 +134,8 @@ class Simulation(Live):
         with overriding(values), announcing(on_terminal()):
             integrator = integrator_for(system, self._options)
             run = live.Live(integrator, begin(integrator, start), self._held_inputs, records=self._records)
+        if start is not None and start.memory is not None:  # So that later times round as they would have.
+            run.record.clock_error = start.memory().get("clock_error", 0.0)
         self._run, self._system, self._fixed_values = run, system, values
         self._look_at(system.surroundings)
         self._now: tuple[Array, Computed] | None = None
@@ -362,7 +364,7 @@ class Simulation(Live):
         changed = by_name(
             {p: (values[p], values[p] != self._given.get(p, p._payload)) for p in self._system.parameters}
         )
-        memory = self._run.integrator.memory().copy
+        memory = (self._run.integrator.memory() | {"clock_error": self._run.record.clock_error}).copy
         restart = Restart(
             x, self._system.structure, memory, {name: x for name, (x, is_new) in changed.items() if is_new}
         )

@@ -325,6 +325,16 @@ def test_bad_input_is_refused_and_the_state_is_kept():
         live.advance(0.1)
 
 
+def test_a_variable_that_changes_is_warned_of():
+    model, push = cart(), [1.0]
+    model.add(ph.Actuator(model["slide"], lambda t, j: push[0]))
+    live = ph.Simulation(model, worlds=2)
+    live.advance(0.1)
+    push[0] = 2.0
+    with pytest.warns(ph.ModelWarning, match="variable"):
+        live.advance(0.1)
+
+
 def test_an_array_of_parameters_takes_a_row_for_each_world():
     model, pull = ph.Model(), ph.Parameter("pull", [0.0, 0.0, 0.0])
     model.add(ph.Force(model.add(ph.PointMass("point", mass=2)), pull))

@@ -20,6 +20,7 @@ from polhode.api.world_values import Start, Values, checked_starts, checked_valu
 from polhode.arguments import LARGEST, Arguments, shown
 from polhode.compiler import clock
 from polhode.compiler.kernel import vector_lanes
+from polhode.compiler.lookout import Lookout
 from polhode.elements.bodies.body import Body
 from polhode.errors import ModelError, ModelWarning, SolverError
 from polhode.simulation.options import checked_options
@@ -82,7 +83,7 @@ class LiveWorlds:
         self._stored = {*held} - {*fixed_uses(plain, in_bodies=False)}  # They act through the state alone.
         self._passing = {*self._inputs, *plain.structure.held_parameters}  # A run changes them.
         self._watched, self._known = model._elements, len(model._elements)
-        self._surroundings = [] if base.callbacks else base.surroundings
+        self._lookout = Lookout([] if base.callbacks else base.surroundings)
         self._everyone, self._wall_times = np.arange(count), np.zeros(count)
         self._series = np.arange(count, dtype=float)
 
@@ -243,7 +244,7 @@ class LiveWorlds:
             dt = value_of(Arguments("advance").not_negative("dt", dt))
         if inputs is not None:
             self._fleet.inputs[:] = self._checked_inputs(inputs)
-        if len(self._watched) > self._known or any(x.changed() for x in self._surroundings):
+        if len(self._watched) > self._known or self._lookout.changed():
             self._warn_of_changes()
         try:
             self._fleet.advance(dt, takes_inputs=inputs is not None)
@@ -272,10 +273,7 @@ class LiveWorlds:
         return array
 
     def _warn_of_changes(self) -> None:
-        self._known, self._surroundings = (
-            len(self._watched),
-            [x for x in self._surroundings if not x.changed()],
-        )
+        self._known, self._lookout = len(self._watched), Lookout([])  # Once is enough.
         warnings.warn(
             "The model has a new element, or a variable that one of its functions reads has changed. These worlds "
             "go on with the model as it was. Use a Parameter, as an input or in values=, or make a new Simulation.",

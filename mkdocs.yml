@@ -23,6 +23,7 @@ nav:
       - methods.md
       - analysis.md
       - sweeps.md
+      - learning.md
       - viewer.md
       - files.md
       - exudyn.md

@@ -131,3 +131,19 @@ def test_the_package_does_without_gymnasium():
     code = "import sys; sys.modules['gymnasium'] = None; import polhode; print('fine'); import polhode.gym"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert run.stdout == "fine\n" and "polhode[gym]" in run.stderr
+
+
+def test_one_reward_for_all_worlds_is_refused():
+    envs = VectorEnv(num_envs=3, **task(reward=lambda y, u: -np.sum(y**2)))
+    envs.reset(seed=0)
+    with pytest.raises(ph.ModelError, match="one number for each of the 3 worlds"):
+        envs.step(np.zeros((3, 1)))
+
+
+def test_an_episode_that_a_step_cannot_begin_is_truncated():
+    masses = iter([1, 1, -1, 1, 1, 1, 1])
+    envs = VectorEnv(num_envs=2, **task(duration=DT, reset=lambda random: {"mass": next(masses)}))
+    envs.reset(seed=0)
+    steps = [envs.step(np.zeros((2, 1))) for _ in range(5)]
+    assert steps[2][4]["_failure"].tolist() == [True, False] and "mass is -1" in steps[2][4]["failure"][0]
+    assert not steps[4][4] and np.isfinite([y for y, *_ in steps]).all()

@@ -26,7 +26,12 @@ def breaks(old, new):
     def by_place(signature):
         return [p.name for p in signature.parameters.values() if p.kind <= p.VAR_POSITIONAL]
 
-    faults = [f"{p} is gone or changed" for p in old.parameters.values() if new.parameters.get(p.name) != p]
+    def is_kept(p):
+        """One that had to be given may gain a default."""
+        now = new.parameters.get(p.name)
+        return now is not None and (now.replace(default=p.empty) if p.default is p.empty else now) == p
+
+    faults = [f"{p} is gone or changed" for p in old.parameters.values() if not is_kept(p)]
     for p in new.parameters.values():
         if p.name not in old.parameters and p.default is p.empty and p.kind != p.VAR_KEYWORD:
             faults.append(f"{p} is new and has no default")
@@ -50,6 +55,7 @@ def test_all_that_was_released_is_still_there():
     ("new", "allowed"),
     [
         ("(a, b=1, *, c=2)", True),
+        ("(a=0, b=1, *, c=2)", True),
         ("(a, b=1, *, d=None, c=2)", True),
         ("(a, b=1, d=None, *, c=2)", True),
         ("(a, d=None, b=1, *, c=2)", False),

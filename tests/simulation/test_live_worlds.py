@@ -399,3 +399,43 @@ def test_a_run_with_sensors_goes_on_from_its_file_to_the_same_bits(step, tmp_pat
     live.state.save(tmp_path / "state.h5")
     assert len(live.result.events["time"]) and len(live.result.contact_points["sample"])
     close(go(ph.Simulation(model, start=ph.load(tmp_path / "state.h5"), **options)), go(live), 0)
+
+
+def pushed():
+    """An Event reverses the push at 0.5 s."""
+    mass, push, model = ph.Parameter("mass", 1.0), ph.Parameter("push", 1.0), ph.Model()
+    slide = model.add(
+        ph.Prismatic(model.ground, model.add(ph.RigidBody(mass=mass, inertia=(1, 1, 1))), name="slide")
+    )
+    model.add(ph.Actuator(slide, push))
+    model.add(ph.Event(lambda t: t > 0.5, set={push: -push}))
+    return model, mass
+
+
+def test_a_state_brings_its_worlds_values_even_if_they_are_the_models_own():
+    model, mass = pushed()
+    swept = ph.sweep(model, 1.0, {mass: [1, 4]}, times=2)
+    finals = [swept.world(k).final for k in (0, 1)]
+    close(ph.sweep(model, 2.0, start=finals).final["slide"].rate, [-1, -0.25], 1e-9)
+    close(ph.sweep(model, 2.0, {mass: [2, 5]}, start=finals[1]).final["slide"].rate, [-0.5, -0.2], 1e-9)
+    live = ph.Simulation(model, worlds=2, values={mass: [1, 3]}, outputs=[("slide", "rate")])
+    live.reset(start=live.state[0])
+    close(live.advance(0.25).ravel(), [0.25, 0.25], 1e-9)
+    live.reset(values={mass: 3})
+    live.reset(start=finals)
+    close(live.advance(1.0).ravel(), [-1, -0.25], 1e-9)
+
+
+@pytest.mark.parametrize("force", [1e13, 1e18])
+def test_a_world_that_runs_away_fails_and_stays_so_when_restored(force):
+    model = box_on_a_floor(height=0.2, speed=1.0, mass=(mass := ph.Parameter("mass", 1.0)), friction=0.5)
+    options = {"step": 2e-3, "inputs": [(model["box"], "force")], "outputs": BOX}
+    live = ph.Simulation(model, worlds=3, values={mass: [1, 1, -1]}, **options)
+    live.advance(0.1, [(0, 0, 0), (force, 0, -force), (0, 0, 0)])
+    saved, outputs = live.state, live.outputs
+    for states in (saved, pickle.loads(pickle.dumps(saved))):
+        live.reset(values={mass: 1})
+        live.reset(live.failed, values={mass: []})
+        live.state = states
+        assert live.failed.tolist() == [False, True, True]
+        np.testing.assert_array_equal(live.outputs, outputs)

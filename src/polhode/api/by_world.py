@@ -49,11 +49,17 @@ class ByWorld(Sequence[T]):
             self._made[number] = self._make(number, saved)
         return self._made[number]
 
-    def __reduce__(self) -> tuple[type[list[T]], tuple[list[T]]]:
-        return list, (self[:],)
+    def __reduce__(self) -> tuple[type[list[T | Failure]], tuple[list[T | Failure]]]:
+        """A world that has failed leaves its error."""
+        errors = enumerate(map(failure_of, self._saved))
+        return list, ([type(error)(str(error)) if error else self[k] for k, error in errors],)
 
     def __repr__(self) -> str:
         return f"<one for each of {len(self):,} worlds>"
+
+
+def failure_of(world: object) -> Failure | None:
+    return world.failure if isinstance(world, SavedWorld) else world if isinstance(world, Failure) else None
 
 
 def saved_in(worlds: ByWorld[State]) -> list[SavedWorld | Failure]:

@@ -4,11 +4,12 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polhode.api.by_world import ByWorld, result_of_world, saved_in, state_of_world
+from polhode.api.by_world import ByWorld, failure_of, result_of_world, saved_in, state_of_world
 from polhode.api.dynamics import checked_threads
 from polhode.api.model import Model, checked_model
 from polhode.api.result import Result
@@ -16,7 +17,7 @@ from polhode.api.signals import Input, Output, wired
 from polhode.api.state import State
 from polhode.api.swept import for_a_sweep
 from polhode.api.systems import Systems
-from polhode.api.world_values import Start, Values, checked_starts, checked_values
+from polhode.api.world_values import Start, Values, carried_values, checked_starts, checked_values
 from polhode.arguments import LARGEST, Arguments, shown
 from polhode.compiler import clock
 from polhode.compiler.kernel import vector_lanes
@@ -140,16 +141,8 @@ class LiveWorlds:
         found = checked_starts(given, start, self._base)
         return found if callable(found) else [*found] if isinstance(found, list) else [found] * len(chosen)
 
-    def _carried(self, starts: _Starts, values: dict[Parameter, Array]) -> dict[Parameter, Array]:
-        """For each start, the values that it brings, and otherwise these or the model's."""
-        found: dict[Parameter, Array] = {}
-        brought = [] if callable(starts) else [start.changed if start else {} for start in starts]
-        for k, changed in enumerate(brought):
-            for name in (name for name in changed if name in self._named):
-                if (p := self._named[name]) not in found:
-                    found[p] = values[p].copy() if p in values else self._usual(p, len(brought))
-                found[p][k] = changed[name]
-        return found
+    def _carried(self, starts: _Starts, others: dict[Parameter, Array]) -> dict[Parameter, Array]:
+        return {} if callable(starts) else carried_values(starts, self._base, others)
 
     def _usual(self, parameter: Parameter, count: int) -> Array:
         return np.full(count, self._base.parameters.get(parameter, parameter.value))
@@ -345,7 +338,7 @@ class LiveWorlds:
     ) -> None:
         """The inputs that a start has `carried`, and what its Events have set, last only until the next reset.
 
-        If it `restores` all worlds, they keep their noise, and those fail again that had not started.
+        If it `restores` all worlds, they keep their noise, and those fail again that had failed.
         """
         base, lasting = self._base, {p: x for p, x in carried.items() if p not in self._passing} | own
         values = {p: x[chosen] for p, x in self._values.items()} | carried | own
@@ -373,7 +366,9 @@ class LiveWorlds:
         found, usual = self._fleet.saved(), self._base.parameters
         for saved in (x for x in found if isinstance(x, SavedWorld)):
             now = saved.parameters
-            saved.restart.changed = {name: now[p] for name, p in self._named.items() if now[p] != usual[p]}
+            saved.restart.changed = {
+                name: now[p] for name, p in self._named.items() if now[p] != usual[p] or p in self._values
+            }
         return found
 
     @property
@@ -391,13 +386,11 @@ class LiveWorlds:
             )
         self._rows(given, "state has", "item", len(states), self._everyone)
         saved = saved_in(states) if isinstance(states, ByWorld) else []
+        failures = {k: error for k, x in enumerate(saved or states) if (error := failure_of(x))}
         if saved and all(isinstance(x, Failure) or x.worlds.base is self._base for x in saved):
-            failures = {k: x for k, x in enumerate(saved) if isinstance(x, Failure)}
-            starts = [None if isinstance(x, Failure) else x.restart for x in saved]
+            starts = [None if isinstance(x, Failure) or x.failure else x.restart for x in saved]
         else:
-            failures, restarts = {}, checked_starts(given, states, self._base)
-            assert isinstance(restarts, list)
-            starts = [replace(x, changed=state.parameters) for x, state in zip(restarts, states, strict=True)]
+            starts = [None if k in failures else self._restart_at(given, states[k]) for k in range(len(self))]
         carried = {p: self._usual(p, len(self)) for p in self._values if p in usual} | self._carried(
             starts, {}
         )
@@ -406,6 +399,17 @@ class LiveWorlds:
             carried[parameter][[*failures]] = self._values[parameter][[*failures]]
         self._begin_again(given, self._everyone, starts, carried, {}, None, restores=failures)
         self._series = np.where(np.isnan(series := self._fleet.present_series()), self._series, series)
+
+    def _restart_at(self, given: Arguments, state: State) -> Restart:
+        """With all of its parameters."""
+        restarts = checked_starts(given, [state], self._base)
+        assert isinstance(restarts, list)
+        return replace(restarts[0], changed=state.parameters)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "A Simulation of many worlds cannot be pickled or copied. Keep its `state`, which can."
+        )
 
     @property
     def result(self) -> ByWorld[Result]:

@@ -21,7 +21,7 @@ from polhode.api.model import Model, checked_model
 from polhode.api.reader import Reader, Snapshot
 from polhode.api.simulate import system_for
 from polhode.api.swept import Choice, Output, Sweep, checked_pair, for_a_sweep, is_pair
-from polhode.api.world_values import Start, Values, checked_starts, checked_values
+from polhode.api.world_values import Start, Values, carried_values, checked_starts, checked_values
 from polhode.arguments import Arguments, shown
 from polhode.compiler.kernel import vector_lanes
 from polhode.errors import Interrupted, SolverError
@@ -65,7 +65,8 @@ class _Job:
     lanes: int | None
 
     def run(self, base: System, starts: Starts, values: Array, halt: threading.Event) -> _Found:
-        worlds = Worlds(base, dict(zip(self.parameters, values, strict=True)), self.retraced)
+        count = len(starts) if isinstance(starts, list) else 0
+        worlds = Worlds(base, dict(zip(self.parameters, values, strict=True)), self.retraced, count)
         outcomes = run_piece(worlds, starts, self.settings, self.lanes or vector_lanes(), halt)
         if self.outputs is None:
             return outcomes, []
@@ -92,7 +93,7 @@ def _run_remotely(parcel: bytes, starts: Starts, values: Array) -> _Found:
 def sweep(
     model: Model,
     t_end: Number,
-    values: Values,
+    values: Values | None = None,
     *,
     outputs: Choice | Sequence[Choice] | None = None,
     executor: Executor | None = None,
@@ -116,8 +117,9 @@ def sweep(
     outputs: what to keep at each time: pairs such as `(arm, "position")` and `((floor, box), "force")`, "energy",
         "momentum" and "angular_momentum". By default the states are kept, which give any output. Final
         states always are.
-    start: a State for all worlds, or a list with one for each, all at one time. "assemble" and "static" start each
-        world where `assemble` and `solve_static` would put it.
+    start: a State for all worlds, or a list with one for each, all at one time. A state brings the parameters
+        that its run had changed, unless they are swept. "assemble" and "static" start each world where
+        `assemble` and `solve_static` would put it.
     executor: a `concurrent.futures.Executor`, such as Dask's `Client(...).get_executor()`.
     threads: without an executor, how many share the work; by default one for each core.
     lanes: how many worlds one instruction may handle; by default as many as the processor can.
@@ -135,13 +137,14 @@ def sweep(
             f"executor is {shown(executor)}. Give a concurrent.futures.Executor, or client.get_executor()."
         )
     threads, base = checked_threads(given, threads), system_for(given, model, stop_when)
-    worlds = _checked_worlds(given, base, values)
+    restarts = checked_starts(given, start, base)
+    worlds = _checked_worlds(given, base, values, restarts)
     example = Reader(Snapshot.of(model.ground, base), Computed(base, base.as_built[None].copy()))
     choices, chosen = _checked_outputs(given, example, outputs)
     shapes = [
         output.of_tracks(example._snapshot, worlds.only([0]), [], 1).shape[2:] for output in chosen or ()
     ]
-    starts, t_start = _checked_starts(given, start, worlds)
+    starts, t_start = _portable_starts(given, restarts, worlds)
     t_end = value_of(given.number("t_end", t_end))
     sample_size = base.layout.a if chosen is None else sum(int(np.prod(shape)) for shape in shapes)
     times = output_times(
@@ -252,22 +255,17 @@ def _run_on_executor(
             collect(part, (Outcomes(np.zeros(count, STATS), dict.fromkeys(range(count), reason)), []))
 
 
-def _checked_starts(given: Arguments, start: Start, worlds: Worlds) -> tuple[Starts, float]:
+def _portable_starts(given: Arguments, starts: Starts, worlds: Worlds) -> tuple[Starts, float]:
     """And their time."""
 
     def portable(restart: Restart) -> Restart:
         """An integrator's memory fits one world at most, and a structure does not travel."""
         return Restart(restart.x, restart.places, restart.memory and dict)
 
-    starts = checked_starts(given, start, worlds.base)
     if isinstance(starts, Restart):
         return portable(starts), starts.x.item(TIME)
     if not isinstance(starts, list):
         return starts, 0.0
-    if len(starts) != len(worlds):
-        given.refuse(
-            f"start has {len(starts)} state(s), and there are {len(worlds)} worlds. Give one for each."
-        )
     times = [restart.x.item(TIME) for restart in starts]
     for k, t in enumerate(times):
         if t != times[0]:
@@ -290,15 +288,30 @@ def _parcel(job: _Job) -> bytes:
         )
 
 
-def _checked_worlds(given: Arguments, base: System, values: object) -> Worlds:
-    if not isinstance(values, Mapping) or not values:
-        given.refuse(f"values is {shown(values)}. Give a dictionary {{parameter: array}} with one at least.")
+def _checked_worlds(given: Arguments, base: System, values: object, starts: Starts) -> Worlds:
+    """With the values that their starts bring, unless those are swept."""
+    if not (isinstance(values, Mapping) and values) and not (isinstance(starts, list) and starts):
+        given.refuse(
+            f"values is {shown(values)}. Give a dictionary {{parameter: array}} with one at least, or a list of "
+            "states as start."
+        )
     taken = taken_as_numbers(base)
-    arrays = checked_values(given, base, taken, values)
-    if len({len(array) for array in arrays.values()}) > 1:
+    arrays = checked_values(given, base, taken, {} if values is None else values)
+    if len(lengths := {len(array) for array in arrays.values()}) > 1:
         counts = ", ".join(f"{parameter.name!r} has {len(array)}" for parameter, array in arrays.items())
         given.refuse(f"the values are zipped, but {counts}. Give as many of each; np.meshgrid makes a grid.")
-    return Worlds(base, arrays, bool(base.callbacks or taken & arrays.keys()))
+    if isinstance(starts, list):
+        if lengths - {count := len(starts)}:
+            given.refuse(
+                f"start has {count} state(s), and there are {lengths.pop()} worlds. Give one for each."
+            )
+        brought = carried_values(starts, base, {})
+    else:
+        count = lengths.pop()
+        own = starts.carried(base) if isinstance(starts, Restart) else {}
+        brought = {parameter: np.full(count, value) for parameter, value in own.items()}
+    arrays |= {parameter: array for parameter, array in brought.items() if parameter not in arrays}
+    return Worlds(base, arrays, bool(base.callbacks or taken & arrays.keys()), count)
 
 
 def _checked_outputs(

@@ -422,10 +422,15 @@ class Sweep(_Worldwise):
         except ModelError as error:
             error.args = (for_a_sweep(str(error)),)
             raise
+        final = outcome.history.system.parameters_at(outcome.final.x)
+        named = by_name(
+            {p: p for p in final}
+        )  # A swept value goes with the state, even if it is the model's own.
+        outcome.final.changed |= {name: final[p] for name, p in named.items() if p in self._worlds.values}
         return result_of(self.model.ground, outcome)
 
     def __repr__(self) -> str:
-        t, names = self._settings.times, ", ".join(parameter.name for parameter in self._worlds.values)
+        t, names = self._settings.times, ", ".join(p.name for p in self._worlds.values) or "their starts"
         lines = [
             f"Sweep: {len(self):,} worlds over {names}, t = {t[0]:g} to {t[-1]:g} s, {len(t)} samples",
             f"  {self.stats.steps.sum():,} steps in {self.stats.wall_time:.3g} s",

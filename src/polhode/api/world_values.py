@@ -11,7 +11,7 @@ from polhode.analysis.smooth import Clearance
 from polhode.api.state import State, restart_of
 from polhode.arguments import Arguments, shown
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.symbolic.parameter import Parameter, ParameterArray, entries_of, named_among
+from polhode.symbolic.parameter import Parameter, ParameterArray, by_name, entries_of, named_among
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 from polhode.trajectory.restart import Restart
@@ -53,7 +53,7 @@ def checked_values(
         except ValueError:
             array = np.array(None)
         fits = (array.ndim and array.shape[1:] == shape) or (shared and array.shape == shape)
-        if array.dtype.kind not in "iuf" or not fits or not array.size:
+        if array.dtype.kind not in "iuf" or not fits or not (array.size or shared):
             found = f"have the shape {array.shape}" if array.ndim > 1 or shape else f"are {shown(numbers)}"
             wanted = (
                 f"an array of the shape {shape} for each world, with the worlds first"
@@ -64,6 +64,21 @@ def checked_values(
         flat = array.astype(float).reshape(*array.shape[: array.ndim - len(shape)], len(entries))
         arrays |= {p: flat[..., k].copy() for k, p in enumerate(entries) if p in known or base.callbacks}
     return arrays
+
+
+def carried_values(
+    starts: Sequence[Restart | None], base: System, others: Mapping[Parameter, Array]
+) -> dict[Parameter, Array]:
+    """For each start, the values that it brings, and otherwise the `others` or the model's."""
+    found: dict[Parameter, Array] = {}
+    named = by_name({p: p for p in base.parameters}) if any(x and x.changed for x in starts) else {}
+    for k, start in enumerate(starts):
+        brought = {named[name]: x for name, x in start.changed.items() if name in named} if start else {}
+        for p, value in brought.items():
+            if p not in found:
+                found[p] = others[p].copy() if p in others else np.full(len(starts), base.parameters[p])
+            found[p][k] = value
+    return found
 
 
 def _assembled(system: System) -> Array:

@@ -1,6 +1,6 @@
 """Gymnasium's two interfaces."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias, Unpack
 
 import gymnasium
@@ -85,6 +85,10 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         _refuse_options(rest)
         if mask.dtype != bool or mask.shape != (self.num_envs,):
             Arguments("reset").refuse(f"reset_mask is {shown(mask)}. Give True or False for each world.")
+        if isinstance(seed, Sequence):
+            Arguments("reset").refuse(
+                f"seed is {shown(seed)}. Give one whole number, which seeds all worlds."
+            )
         super().reset(seed=seed)
         observations = self._task.reset(mask, self.np_random)
         self._ended &= ~mask
@@ -94,7 +98,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         """As `Env.step`, with a row for each world. `info["_failure"]` marks those that have an `info["failure"]`."""
         y, rewards, terminated, truncated, failures = self._task.step(actions)
         if (begun := self._ended).any():
-            y = self._task.reset(begun, self.np_random)
+            y = self._task.reset(begun, self.np_random, may_fail=True)
             rewards[begun], terminated[begun], truncated[begun] = 0.0, False, False
         self._ended = terminated | truncated
         info: Info = {}

@@ -118,8 +118,8 @@ class Task:
             given.refuse(f"bounds is {shown(low)} to {shown(high)}. Give each low below its high.")
         return Box(low, high, dtype=np.float64)
 
-    def reset(self, mask: Array, random: np.random.Generator) -> Array:
-        """Begin new episodes in these worlds, and give the observations of all."""
+    def reset(self, mask: Array, random: np.random.Generator, *, may_fail: bool = False) -> Array:
+        """Begin new episodes in these worlds, and give the observations of all. One that fails keeps its last."""
         drawn = [self._drawn(random) for _ in range(mask.sum())] if self._draw else []
         states, values = [x for x, _ in drawn if x is not None], drawn[0][1] if drawn else {}
         if len(states) not in (0, len(drawn)) or any(own.keys() != values.keys() for _, own in drawn):
@@ -133,9 +133,10 @@ class Task:
             seed=int(random.integers(_SEEDS)),
         )
         for world, reason in self.simulation.failures.items():
-            if mask[world]:
+            if mask[world] and not may_fail:
                 raise ModelError(f"{self._given.label}: world {world} could not start. {reason}")
-        self._observations[mask], self._steps[mask] = outputs[mask], 0
+        begun = mask & ~self.simulation.failed
+        self._observations[begun], self._steps[mask] = outputs[begun], 0
         return self._observations.copy()
 
     def _drawn(self, random: np.random.Generator) -> tuple[State | None, Values]:
@@ -179,7 +180,7 @@ class Task:
 
     def _for_each(self, name: str, found: ArrayLike) -> Array:
         values = np.asarray(found)
-        if values.dtype.kind not in "biuf" or values.shape not in (self._shape, ()) or np.isnan(values).any():
+        if values.dtype.kind not in "biuf" or values.shape != self._shape or np.isnan(values).any():
             remedy = f"one number for each of the {self._shape[0]} worlds" if self._shape else "one number"
             self._given.refuse(f"{name} gave {shown(values)}. Return {remedy}; y[..., k] is output k.")
         return values.astype(float)

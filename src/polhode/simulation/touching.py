@@ -9,7 +9,7 @@ from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.blueprint import POINTS_PER_PART, Blueprint, blueprint_of
 from polhode.runtime.collision.collide import collide
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, ROUNDING, Geometry
-from polhode.runtime.constraints.scene import ENTANGLED, JAMMED, MOST_TOUCHING, Reading, Scene
+from polhode.runtime.constraints.scene import ENTANGLED, JAMMED, MOST_TOUCHING, RUNAWAY, Reading, Scene
 from polhode.symbolic.scalar import Array
 
 TOUCHING = 1e-6  # An overlap that is no more than careless digits, relative to the smaller shape.
@@ -79,6 +79,11 @@ def contact_fault(blueprint: Blueprint, scene: Scene, t: float) -> SolverError:
         fault = (
             f"{overlap_of(blueprint, scene.culprit[0])}, and cannot give way. If a Motion drives "
             "it there, keep that within the room it has, or drive with an Actuator."
+        )
+    elif scene.fault == RUNAWAY:
+        fault = (
+            f"a shape moves at {scene.speed:.3g} m/s, which is too fast to find its impacts in a step. "
+            "Check the loads on it, or give a shorter step."
         )
     elif scene.fault == ENTANGLED:
         fault = (

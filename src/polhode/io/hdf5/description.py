@@ -18,7 +18,7 @@ from polhode.trajectory.history import Block
 from polhode.trajectory.recorded import STAND_INS, RecordedBody, RecordedElement
 
 _MASS_PROPERTIES = ("mass", "center_of_mass", "inertia")
-_DRAWN = ("axis", "cross_axis", "normal", "radius", "points", "ramp", "directions")
+_DRAWN = ("axis", "cross_axis", "normal", "radius", "points", "ramp", "directions", "stiffness", "damping")
 _RATINGS = ("rated_effort", "rated_speed")
 
 

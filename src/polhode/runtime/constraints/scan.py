@@ -5,7 +5,7 @@ import math
 from polhode.runtime.collision.geometry import DRY, RIGID, ROUNDING, TOUCH
 from polhode.runtime.constraints.points import CLOSED, find_points, slow
 from polhode.runtime.constraints.ports import load_ports
-from polhode.runtime.constraints.scene import ContactRun, Scene
+from polhode.runtime.constraints.scene import RUNAWAY, ContactRun, Scene
 from polhode.runtime.core.events import interpolate
 from polhode.runtime.core.jit import Entry, compiled
 from polhode.runtime.core.vector import dot, norm
@@ -13,6 +13,8 @@ from polhode.system.header import TIME
 
 _LARGEST_TURN = 0.25  # Between two looks, in rad: no corner then comes from out of sight.
 _RATION = 200  # Of looks in a step, after which a graze may be as deep as the next.
+_HASTE = 2000  # From so many looks on, each sees twice as far as the last.
+_MOST_LOOKS = 100_000  # In a fixed step. More come only of a motion that has run away.
 _GRAZE = 2e-5  # Of the scene's size.
 _LOCATED = 1e-3 * TOUCH  # The gap that is left at an impact: far within what counts as touching.
 
@@ -57,7 +59,7 @@ def _first_impact(run: ContactRun) -> float:
     """Its time, or infinity if the step has none."""
     s, t, end = run.scene, run.state.x0[TIME], run.state.reached
     _bound_accelerations(run)
-    before, after, looks = t, math.inf, 0
+    before, after, looks, lookahead = t, math.inf, 0, s.model.lookahead
     while not s.fault:
         interpolate(run.base, t)
         load_ports(s, run.work.probe)
@@ -67,13 +69,17 @@ def _first_impact(run: ContactRun) -> float:
         window = min(
             end - t,
             _LARGEST_TURN / s.spin,
-            s.model.lookahead / s.speed,
-            math.sqrt(s.model.lookahead / swerve),
+            lookahead / s.speed,
+            math.sqrt(lookahead / swerve),
         )
         find_points(s, window, 0.0)
         for k in range(s.point_count):
             s.points[k].closed = s.points[k].gap < CLOSED * s.size + 4 * s.state.step_error * run.state.h
         looks += 1
+        if looks > _HASTE and window * s.speed > 0.5 * lookahead:
+            lookahead *= 2
+        if looks > _MOST_LOOKS and run.state.fixed_step:
+            s.fault = RUNAWAY
         stride, until, speed = _look(s, s.size * (0.5 * TOUCH if looks < _RATION else _GRAZE))
         tick = 2 * ROUNDING * abs(t)
         close = max((_LOCATED * s.size + 2 * ROUNDING * s.extent) / speed, tick) if speed else 0.0

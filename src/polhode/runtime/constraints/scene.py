@@ -10,7 +10,7 @@ from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Matrix3, Vector
 from polhode.runtime.linalg.sparse import Matrix
 
-OVERFLOW, JAMMED, ENTANGLED = range(1, 4)  # Faults.
+OVERFLOW, JAMMED, ENTANGLED, RUNAWAY = range(1, 5)  # Faults.
 ARRANGE, ALL = -2, -1  # Requests to the solver. Any other is the number of an island to solve.
 RINGING_STEP = 0.3  # In radians of a compliant contact's vibration: its energy is then right to 1 %.
 TRAVEL = 0.5  # Of a shape's size. In a step that moves it farther, its points cannot be foreseen.

@@ -292,7 +292,9 @@ class LiveGroup(WorldGroup):
             facts = partial(_facts, own.facts() if own else self._last_facts.get(world, usual), rows[world])
             restart = Restart(x[world], structure, dict if world in self.failures else self._memory(world))
             held = dict(zip(self._held, values, strict=True))
-            found.append(SavedWorld(worlds, world, tree, journal, restart, held, facts))
+            found.append(
+                SavedWorld(worlds, world, tree, journal, restart, held, facts, self.failures.get(world))
+            )
         return found
 
     def _last_samples(self) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polhode.errors import ModelError, SolverError
 from polhode.formulations.tree.problem import TreeProblem
 from polhode.formulations.tree.tree import Tree
 from polhode.simulation.integrator import Facts
@@ -36,6 +37,7 @@ class SavedWorld:
     restart: Restart
     held: dict[Parameter, float]
     facts: Callable[[], Facts]
+    failure: ModelError | SolverError | None
 
     @property
     def parameters(self) -> dict[Parameter, float]:

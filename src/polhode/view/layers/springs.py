@@ -32,7 +32,7 @@ _ALONG_A_LINE: tuple[type[Connector], ...] = (
 
 
 def _has(element: Element, name: str) -> bool:
-    """A file does not say, and then it is taken to."""
+    """A file may not say, and then it is taken to."""
     return bool(np.any(value_of(getattr(element, name, True))))
 
 

@@ -110,10 +110,16 @@ class Comparison:
             yield engine, f"{np.linalg.norm(feet - feet[0], axis=-1).max():.1e}"
 
     def order(self):
-        """Each engine against its own run at a 32nd of the step, over two squats that start on the floor."""
+        """Each engine against its own run at a 32nd of the step, over two squats that start on the floor.
+
+        Without the joints' dry friction, and after the first landing, no row changes its mode.
+        """
         scene = scenes.legged("Go1", "squat", 2.0, drop=0.0)
-        steps, count = STEP * 2.0 ** -np.arange(-1, 3), 51
-        engines = partial(self.track, scene, count), partial(Twin(scene).track, REFERENCE, count)
+        smooth = scenes.legged("Go1", "squat", 3.0, drop=0.0, ignore="friction")
+        smooth.start = smooth.run(1.0, step=STEP / 8).final
+        steps, count = STEP * 2.0 ** -np.arange(-2, 3), 51
+        engines = [partial(self.track, own, count) for own in (smooth, scene)]
+        engines.append(partial(Twin(scene).track, REFERENCE, count))
         columns = []
         for track in engines:
             exact = track(STEP / 32)[:, 0]
@@ -170,7 +176,8 @@ def main(words):
     if "creep" in wanted:
         table(("The Go1 stands for 60 s", "A foot moves by, m"), compare.creep())
     if "order" in wanted:
-        table(("Step, ms", "polhode's error, m", "Order", "MuJoCo's error, m", "Order"), compare.order())
+        errors = "Error without joint friction, m", "As loaded, m", "MuJoCo as loaded, m"
+        table(("Step, ms", *(x for error in errors for x in (error, "Order"))), compare.order())
     if "grasp" in wanted:
         table(("The Panda lifts a box", "µs a step", "Last height, m", "Slip while held, m"), compare.grasp())
     if "overhead" in wanted:

@@ -24,7 +24,7 @@ class Herd:
     """The scene of `robot_scenes.legged`, with its servos' targets as inputs. Each world has its own pace."""
 
     def __init__(self, motion, steps):
-        self.scene = old = scenes.legged("Go1", motion)
+        self.scene = old = scenes.legged("Go1", motion, DURATION)
         self.steps, self.dt, self.base = steps, steps * STEP, old.watched[0]
         t = np.arange(0, DURATION, self.dt)[:, None] * np.linspace(0.8, 1.2, WORLDS)
         self.targets = np.stack([servo.at(t) + 0 * t for servo in old.servos.values()], axis=-1)

@@ -49,10 +49,10 @@ class Scene:
     how the motion went. The robot collides with the floor and the box, and not with itself.
     """
 
-    def __init__(self, path, *, height, duration, servos, watched, floating=True, box=None):
+    def __init__(self, path, *, height, duration, servos, watched, floating=True, box=None, ignore=()):
         self.path, self.height, self.duration, self.floating = path, height, duration, floating
         self.servos, self.watched, self.box = servos, watched, box
-        self.model = model = read(path, floating=floating, position=(0, 0, height))
+        self.model = model = read(path, floating=floating, position=(0, 0, height), ignore=ignore)
         links = list(model.bodies)
         self.floor = model.add(ph.Obstacle(ph.Plane(), name="floor"))
         if box:
@@ -120,7 +120,7 @@ def folding(motion, stance, fold, unit, side):
     return stance
 
 
-def legged(name, motion, duration=10.0, drop=0.002):
+def legged(name, motion, duration=10.0, drop=0.002, ignore=()):
     """The feet start `drop` above the floor. It watches the base, and then the feet in the order of the legs."""
     if motion not in MOTIONS:
         raise ValueError(f"There is no motion {motion!r}. Choose from {', '.join(MOTIONS)}.")
@@ -146,7 +146,7 @@ def legged(name, motion, duration=10.0, drop=0.002):
     }
     first = height({joint: servo.at(0.0) for joint, servo in servos.items()}) + drop
     base = next(iter(bare.bodies)).name
-    return Scene(path, height=first, duration=duration, servos=servos, watched=[base, *feet])
+    return Scene(path, height=first, duration=duration, servos=servos, watched=[base, *feet], ignore=ignore)
 
 
 def fall():

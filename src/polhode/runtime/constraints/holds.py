@@ -8,6 +8,7 @@ import math
 
 from polhode.runtime.collision.geometry import DRY, Point
 from polhode.runtime.constraints.points import CLOSED, slow, write
+from polhode.runtime.constraints.ports import load_jacobians
 from polhode.runtime.constraints.scene import ContactRun, Scene
 from polhode.runtime.core.jit import compiled, evaluate, inlined
 from polhode.runtime.core.run import top_rate
@@ -127,7 +128,7 @@ def note_holds(run: ContactRun) -> None:
     if not active:
         return
     evaluate(s.model.effort_plan, x, s.efforts)
-    evaluate(s.model.jacobian_plan, x, s.jacobians)
+    load_jacobians(s, x)
     for of_friction in (True, False):
         for k in range(s.state.point_count):
             p = s.state.points[k]

@@ -2,15 +2,29 @@
 
 from polhode.runtime.collision.geometry import Port
 from polhode.runtime.constraints.scene import ENTANGLED, MOST_TOUCHING, Scene
-from polhode.runtime.core.jit import compiled, evaluate, inlined
-from polhode.runtime.core.record import Floats
+from polhode.runtime.core.jit import call_kernel, compiled, evaluate, inlined
+from polhode.runtime.core.record import Floats, IntRows
 from polhode.runtime.core.vector import Matrix3, Vector, absolute, dot, filled, largest, norm, of_rows, vector
 from polhode.runtime.linalg.sparse import solve_exactly
 
 
+@inlined
+def _evaluate(s: Scene, plan: IntRows, x: Floats, out: Floats) -> None:
+    """A tree's one kernel stores all that is not always zero, so nothing need be cleared."""
+    if s.model.minimal and len(plan):
+        call_kernel(plan[0, 0], plan[0, 1], plan[0, 2], plan[0, 3], x, out)
+    else:
+        evaluate(plan, x, out)
+
+
+@compiled
+def load_jacobians(s: Scene, x: Floats) -> None:
+    _evaluate(s, s.model.jacobian_plan, x, s.jacobians)
+
+
 @compiled
 def load_ports(s: Scene, x: Floats) -> None:
-    evaluate(s.model.port_plan, x, s.port_values)
+    _evaluate(s, s.model.port_plan, x, s.port_values)
     speed = spin = 0.0
     extent = s.size
     for k in range(1, s.port_count):

@@ -18,11 +18,11 @@ from polhode.runtime.constraints.points import (
     softness_of,
     write,
 )
-from polhode.runtime.constraints.ports import load_ports, note_pulls
+from polhode.runtime.constraints.ports import load_jacobians, load_ports, note_pulls
 from polhode.runtime.constraints.scene import GROWTH, RINGING_STEP, TRAVEL, ContactRun, Scene
 from polhode.runtime.core.dynamics import accelerate
 from polhode.runtime.core.events import hold_modes
-from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, restore_words, save_words
+from polhode.runtime.core.jit import Entry, compiled, copy, enter, restore_words, save_words
 from polhode.runtime.core.run import (
     DONE,
     FORGET,
@@ -91,7 +91,7 @@ def _load(run: ContactRun) -> None:
     """All that belongs to x1, whose accelerations are those without contact."""
     s, x = run.scene, run.state.x1
     load_ports(s, x)
-    evaluate(s.model.jacobian_plan, x, s.jacobians)
+    load_jacobians(s, x)
     note_pulls(s, x[run.dynamics.a :], 1.0)
     _limit_steps(s)
     for k in range(1, s.port_count):

@@ -18,7 +18,7 @@ from polhode.runtime.collision.geometry import ROUNDING
 from polhode.runtime.constraints.brakes import apply_brakes, close_brakes, open_brakes
 from polhode.runtime.constraints.kick import close_rows, open_rows
 from polhode.runtime.constraints.points import LEAP, SWEPT, find_points, match
-from polhode.runtime.constraints.ports import add_rates, deliver, load_ports, note_pulls
+from polhode.runtime.constraints.ports import add_rates, deliver, load_jacobians, load_ports, note_pulls
 from polhode.runtime.constraints.rows import gather_all
 from polhode.runtime.constraints.scene import ALL, GROWTH, NEARLY, RINGING_STEP, ContactRun
 from polhode.runtime.core.dynamics import SHIFT, project
@@ -257,7 +257,7 @@ def _step(run: ContactRun) -> int:
         state.x1[i] = 0.0
     if not _take_forces(run, True):
         return FAILED
-    evaluate(s.model.jacobian_plan, middle, s.jacobians)
+    load_jacobians(s, middle)
     load_ports(s, middle)
     _weigh_forces(run)
     _set_tolerance(run)

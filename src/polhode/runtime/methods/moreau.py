@@ -16,7 +16,7 @@ import math
 from polhode.runtime.collision.geometry import ROUNDING
 from polhode.runtime.constraints import halves
 from polhode.runtime.constraints.points import find_points, match
-from polhode.runtime.constraints.ports import deliver, load_ports, note_pulls
+from polhode.runtime.constraints.ports import deliver, load_jacobians, load_ports, note_pulls
 from polhode.runtime.constraints.rows import gather_all
 from polhode.runtime.constraints.scene import ALL, NEARLY, ContactRun
 from polhode.runtime.core.dynamics import SHIFT, factorize_mass, largest_gap
@@ -142,7 +142,7 @@ def _second_half(run: ContactRun) -> bool:
     if speed_of(run, r) == math.inf:
         copy(x1, run.work.stage)
         return False
-    evaluate(s.model.jacobian_plan, x1, s.jacobians)
+    load_jacobians(s, x1)
     note_pulls(s, r, 1.0)
     copy(r, x1[d.a :])
     s.matrix = d.mass
@@ -233,7 +233,7 @@ def _step(run: ContactRun) -> int:
         factorize_mass(d, x, SHIFT)
         s.matrix = d.mass
     work.factorizations += 2
-    evaluate(s.model.jacobian_plan, x, s.jacobians)
+    load_jacobians(s, x)
     load_ports(s, state.x0)
     if not _first_half(run):
         return FAILED

@@ -6,7 +6,7 @@ from browser import opened, scene, until
 from test_render import picture
 
 import polhode as ph
-from polhode.view.scene import LAYERS
+from polhode.view.layers.listing import LAYERS
 
 CAMERA = ph.Camera((0, -5, 0), height=4)  # 100 pixels to the metre.
 

@@ -32,7 +32,6 @@ from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import History
-from polhode.view.mode_viewer import Cycles, ModeViewer
 from polhode.view.progress import announcing, on_terminal
 from polhode.view.render import RenderOptions
 from polhode.view.viewer import Viewer, ViewerOptions
@@ -212,6 +211,8 @@ class Modes:
         `amplitude` is the largest displacement in m, by default one that is easy to see. The other options
         are those of `Viewer`.
         """
+        from polhode.view.mode_viewer import ModeViewer
+
         viewer = ModeViewer(self, mode, amplitude, **options)
         return viewer.show(port=port, open_browser=open_browser, block=block)
 
@@ -224,6 +225,8 @@ class Modes:
         **options: Unpack[RenderOptions],
     ) -> None:
         """Write a mode at its peak (.png, .jpg) or in motion (.gif, .html), with `Result.render`'s options."""
+        from polhode.view.mode_viewer import Cycles
+
         cycles = Cycles(Arguments("render"), self, amplitude)
         run = self._in_motion(cycles.history(mode))
         cycles.restyle(options)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import EllipsisType
-from typing import TypeAlias, overload
+from typing import TYPE_CHECKING, TypeAlias, overload
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from polhode.arguments import Arguments
 from polhode.elements.bodies.body import Body
 from polhode.elements.element import Element
 from polhode.elements.marker import Marker
-from polhode.io.hdf5 import results as hdf5
 from polhode.symbolic.parameter import Parameter, by_name, overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
@@ -25,6 +24,9 @@ from polhode.trajectory.ledger import LINES, Energy
 from polhode.trajectory.measure import of_pair
 from polhode.trajectory.quantities import Quantities
 from polhode.trajectory.restart import Restart
+
+if TYPE_CHECKING:
+    from polhode.io.hdf5.results import Facts
 
 Pair: TypeAlias = tuple[Key | list[Key] | tuple[Key, ...] | EllipsisType, Key]
 
@@ -52,7 +54,7 @@ class Snapshot:
         return [self.model.ground, *self.model._elements]
 
     @property
-    def facts(self) -> hdf5.Facts:
+    def facts(self) -> "Facts":
         return {"gravity": self.model.gravity.tolist(), "parameters": by_name(self.parameters)}
 
 
@@ -145,6 +147,8 @@ class Reader:
         restart: Restart,
         stats: Mapping[str, str | float] | None = None,
     ) -> None:
+        from polhode.io.hdf5 import results as hdf5
+
         snapshot = self._snapshot
         with overriding(snapshot.parameters):
             hdf5.write(path, hdf5.Contents(snapshot.elements, snapshot.facts, history, final, restart, stats))

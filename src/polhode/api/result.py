@@ -18,15 +18,14 @@ from polhode.api.state import State
 from polhode.api.touches import Columns
 from polhode.elements.bodies.body import Body
 from polhode.io.csv import write_csv
-from polhode.io.hdf5 import results as hdf5
-from polhode.io.hdf5.datasets import refusing_damage
-from polhode.io.hdf5.run_file import file_to_load
 from polhode.symbolic.parameter import Parameter, overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.history import History
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from polhode.io.hdf5.results import Contents
 
 _CHECKED_UP_TO = 100_000  # Samples.
 _AT_RATING = 1 + 1e-6  # A joint that is driven at just its rated speed passes it by the solver's error.
@@ -168,6 +167,10 @@ def load(path: FilePath) -> Any:
 
     A file that holds over 64 MB of numbers stays open, and its quantities are read when they are asked for.
     """
+    from polhode.io.hdf5 import results as hdf5
+    from polhode.io.hdf5.datasets import refusing_damage
+    from polhode.io.hdf5.run_file import file_to_load
+
     contents = hdf5.read(path := file_to_load(path))
     with refusing_damage(path):
         (ground, *elements), facts = contents.elements, contents.facts
@@ -192,7 +195,7 @@ def _unpickled(content: bytes) -> Result | State:
         return load(path)
 
 
-def read_from(snapshot: Snapshot, contents: hdf5.Contents) -> Any:
+def read_from(snapshot: Snapshot, contents: "Contents") -> Any:
     final = State(snapshot, contents.final, contents.restart)
     if contents.history is None:
         return final

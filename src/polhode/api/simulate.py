@@ -9,7 +9,6 @@ from polhode.api.model import Model, checked_model
 from polhode.api.reader import Snapshot
 from polhode.api.result import Result
 from polhode.api.state import State, restart_of
-from polhode.api.streaming import streamed
 from polhode.arguments import Arguments, shown
 from polhode.elements.control.conditions import StopCondition, Unlisted
 from polhode.errors import ModelError
@@ -79,6 +78,8 @@ def simulate(
         with overriding(system.parameters):
             if file is not None:
                 analysis.refuse_too_many_steps(options, t_end - t_start)
+                from polhode.api.streaming import streamed
+
                 return streamed(
                     model.ground, *run, stops=stop_when is not None, report=report, path=file, resume=resume
                 )

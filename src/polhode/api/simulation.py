@@ -15,7 +15,6 @@ from polhode.aliases import Vector
 from polhode.analysis.assemble import assemble
 from polhode.api.container import Key
 from polhode.api.live import Live
-from polhode.api.live_worlds import LiveWorlds
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Snapshot
 from polhode.api.result import Result
@@ -109,6 +108,8 @@ class Simulation(Live):
     def __new__(cls, *arguments: object, **options: object) -> Self:
         if options.get("worlds") is None:
             return super().__new__(cls)
+        from polhode.api.live_worlds import LiveWorlds
+
         return cast(Callable[..., Self], LiveWorlds)(*arguments, **options)
 
     update_wrapper(__new__, __init__, assigned=())  # For the signature.

@@ -31,10 +31,10 @@ from polhode.simulation.options import checked_options
 from polhode.simulation.simulate import output_times, physical_memory
 from polhode.simulation.threads import cores, on_threads
 from polhode.simulation.worlds import spread
-from polhode.simulation.worlds.group import STATS
 from polhode.simulation.worlds.numbers import Worlds
 from polhode.simulation.worlds.piece import Outcomes, RunSettings, Starts, run_piece
 from polhode.simulation.worlds.sharing import are_likely_to_share
+from polhode.simulation.worlds.stats import STATS
 from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.fixed_uses import taken_as_numbers

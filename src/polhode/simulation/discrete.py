@@ -19,6 +19,8 @@ def events_of(system: System) -> list[Event]:
 
 def clocks_of(system: System) -> Array:
     layout, elements = system.layout, clocked(system.elements)
+    if not elements:
+        return Clock.table(0)
 
     def place(node: Node) -> int:
         return layout.place_of(node) - layout.held

@@ -9,6 +9,7 @@ from polhode.errors import ModelError
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
 from polhode.runtime.core import events
+from polhode.runtime.core.changes import change
 from polhode.runtime.core.clocks import tick
 from polhode.runtime.core.run import Run, RunModel, RunState, Workspace
 from polhode.runtime.linalg.sparse import ComplexMatrix, Matrix
@@ -52,6 +53,7 @@ class Engine:
             update_plan=problem.plan("updates"),
             clocks=(clocks := clocks_of(system)),
             clock_count=len(clocks),
+            change=change.address if layout.modes > layout.held else 0,
             tick=tick.address if len(clocks) else 0,
             triggers=triggers_of(problem),
             first_located=first_located(system),

@@ -12,7 +12,6 @@ from polhode.errors import ModelError, OverlapError, SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
-from polhode.runtime.constraints.scene import Note
 from polhode.runtime.core.dynamics import PROJECT
 from polhode.runtime.core.run import Run
 from polhode.simulation.diagnosis import not_finite
@@ -30,6 +29,12 @@ _AT_ONCE, _MOST_AT_ONCE = (
     1e-9,
     100,
 )  # So many events within this part of the time set each other off for ever.
+
+
+def _notes(count: int, **columns: object) -> Array:
+    from polhode.runtime.constraints.scene import Note  # A run with no contact and no event does without it.
+
+    return Note.table(count, **columns)
 
 
 class Events:
@@ -59,9 +64,7 @@ class Events:
                 x[layout.place_of(event._memory)] = 1.0
                 work, loss = _act(self._whole, event, x, self._in_contacts(event, x, contacts))
                 number = 1 + self._whole.system.elements.index(event)
-                self._log.append(
-                    Note.table(1, time=t, rule=-1, b=number, force=(work, 0.0, 0.0), energy=loss)
-                )
+                self._log.append(_notes(1, time=t, rule=-1, b=number, force=(work, 0.0, 0.0), energy=loss))
         own[problem.layout.held : problem.layout.modes] = x[layout.held : layout.modes]
         own[problem.layout.ledger : problem.layout.a] = x[layout.ledger : layout.a]
         if problem is self._whole:  # Only here can it engage a constraint.
@@ -94,7 +97,7 @@ class Events:
         if not self._log:
             return notes
         self._log = [fired := np.concatenate(self._log)]
-        notes = notes or Notes(Note.table(0), Note.table(0), np.zeros(0, int))
+        notes = notes or Notes(_notes(0), _notes(0), np.zeros(0, int))
         both = np.concatenate([notes.impacts, fired[fired["time"] <= until]])
         return replace(notes, impacts=both[np.argsort(both["time"], kind="stable")])
 

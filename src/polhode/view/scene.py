@@ -11,38 +11,11 @@ from polhode.trajectory.poses import Sample
 from polhode.view.camera import Camera
 from polhode.view.coloring import Coloring, Legend
 from polhode.view.drawing import Drawing
-from polhode.view.layers.arrows import Forces, Reactions
-from polhode.view.layers.bodies import Bodies, Names
-from polhode.view.layers.contacts import Contacts
-from polhode.view.layers.deformed import Deformed
-from polhode.view.layers.joints import Joints, Markers
-from polhode.view.layers.layer import Layer, Setting
-from polhode.view.layers.rays import Rays
-from polhode.view.layers.springs import Springs
-from polhode.view.layers.surroundings import Grid, Obstacles
-from polhode.view.layers.trails import Trails
-from polhode.view.layers.water import Waters
 from polhode.view.looks import Looks
 from polhode.view.sketch import Sketch
 from polhode.view.stage import Stage
 from polhode.view.subjects import Parts
 
-LAYERS: dict[str, type[Layer]] = {
-    "bodies": Bodies,
-    "flexible": Deformed,
-    "obstacles": Obstacles,
-    "joints": Joints,
-    "springs": Springs,
-    "markers": Markers,
-    "forces": Forces,
-    "reactions": Reactions,
-    "contacts": Contacts,
-    "rays": Rays,
-    "trails": Trails,
-    "names": Names,
-    "water": Waters,
-    "grid": Grid,
-}
 HIDDEN = ("reactions", "names")
 
 
@@ -75,6 +48,9 @@ class Scene:
             self._make_layers(looks)
 
     def _make_layers(self, looks: Looks) -> None:
+        from polhode.view.layers.layer import Setting
+        from polhode.view.layers.listing import LAYERS
+
         setting = Setting(self._model, looks, self.stage, self._style.trails, self.coloring)
         self.layers = {name: layer for name, kind in LAYERS.items() if (layer := kind(setting))}
 

@@ -8,7 +8,7 @@ from polhode.elements.bodies.body import MarkerLike
 from polhode.elements.marker import checked_marker
 from polhode.trajectory.poses import Sample
 from polhode.view.camera import Camera, checked_camera
-from polhode.view.scene import HIDDEN, LAYERS, Style
+from polhode.view.scene import HIDDEN, Style
 from polhode.view.sketch import Sketch
 from polhode.view.subjects import Finished
 
@@ -28,6 +28,8 @@ class StyleOptions(TypedDict, total=False):
 
 
 def checked_layers(given: Arguments, name: str, value: Layers | None) -> list[str]:
+    from polhode.view.layers.listing import LAYERS
+
     if value is None:
         return []
     layers = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)

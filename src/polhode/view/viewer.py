@@ -20,7 +20,6 @@ from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array
 from polhode.view import controls
 from polhode.view.camera import Camera
-from polhode.view.live_player import LivePlayer
 from polhode.view.progress import announcing, on_terminal
 from polhode.view.render import as_page
 from polhode.view.replay import Replay, usual_speed
@@ -235,6 +234,8 @@ class Viewer:
             normal = camera._axes[:, 2]
             if self._on_click is not None and abs(slope := direction @ normal) > 1e-6:
                 self._on_click(origin + direction * ((camera.target - origin) @ normal / slope))
+
+        from polhode.view.live_player import LivePlayer
 
         player: LivePlayer | Replay
         if self._live is not None:

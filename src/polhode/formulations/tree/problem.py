@@ -156,6 +156,9 @@ class TreeProblem(Problem):
         )
 
     def plan(self, name: str) -> Array:
+        return self._plan(name) if self._stands_in else self.kept((Tree, name), lambda: self._plan(name))
+
+    def _plan(self, name: str) -> Array:
         layout, tree = self.layout, self.tree
         name = "acceleration" if name == "residual" and not tree.closing else name
         has_any = {

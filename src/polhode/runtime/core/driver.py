@@ -5,7 +5,7 @@ Output times never enter the choice of steps. A step that passes one is interpol
 
 import math
 
-from polhode.runtime.core.clocks import CHANGED, NOT_A_NUMBER
+from polhode.runtime.core.changes import ASK_TRIGGERS, NO_VALUE, START_AFRESH, TICK, UPDATE
 from polhode.runtime.core.dynamics import EPSILON, accelerate, largest_gap, project, rounding
 from polhode.runtime.core.events import hold_modes, interpolate
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, flush_subnormals
@@ -32,7 +32,7 @@ from polhode.system.header import HOLD, LOCKED, SIGN, TIME
 
 # Requests. Any other is the number of attempts to make before pausing.
 RESTART = -1  # Begin afresh from x1.
-CHANGE = -2  # From `change_time` on, which lies in the last step, hold the values in `updates`.
+CHANGE = -2  # Hold the values in `updates`.
 FINISHED, PAUSED, STOPPED, SWITCH_METHOD, STUCK, TOO_FAST, CHATTERING, JUMPED, CONTACT_FAULT = range(9)
 FASTER = 9  # The ledger is due for an audit.
 TOUCHED = 10  # x1 is at a limit, and the run has no contacts yet. Give it them, and restart.
@@ -366,60 +366,9 @@ def _pass_event(run: Run) -> int:
 
 
 @compiled
-def _note_stored(run: Run) -> None:
-    if len(run.model.stored_plan):
-        evaluate(run.model.stored_plan, run.state.x1, run.work.stored[0])
-
-
-@compiled
-def _go_on_changed(run: Run, is_cut: bool) -> int:
-    """x1 has new held values. Book as work what they have done to the energy."""
-    model, state, stored = run.model, run.state, run.work.stored
-    if len(model.stored_plan):
-        evaluate(model.stored_plan, state.x1, stored[1])
-        for i in range(stored.shape[1]):
-            state.x1[run.dynamics.ledger + i] += stored[1, i] - stored[0, i]
-    state.changed = 1
-    if state.at_event:
-        return _GOING
-    if is_cut or not ((model.keeps_grid or model.ramped) and state.fixed_step):
-        return _restart(run, False)
-    if model.scan or model.stop_switch >= 0:  # A time step takes its forces afresh, and needs no start.
-        hold_modes(run, state.x1)
-    return _GOING
-
-
-@compiled
-def _tick(run: Run) -> int:
-    _note_stored(run)
-    outcome = enter(run.model.tick, run, 0)
-    return (
-        NO_SAMPLE if outcome == NOT_A_NUMBER else _go_on_changed(run, False) if outcome == CHANGED else _GOING
-    )
-
-
-@compiled
-def _change(run: Run) -> int:
-    d, state, t = run.dynamics, run.state, run.work.change_time
-    is_cut = abs(t - state.x1[TIME]) > time_slack(run, t)
-    if is_cut:
-        interpolate(run, t)
-        copy(run.work.probe, state.x1)
-        state.at_event = 0
-    _note_stored(run)
-    copy(run.work.updates, state.x1[d.held : d.modes])
-    return _go_on_changed(run, is_cut)
-
-
-@compiled
-def _is_triggered(run: Run) -> bool:
-    """Whether an Event's condition has turned true. Those that are false may do so again."""
-    x, triggers, found = run.state.x1, run.model.triggers, False
-    for k in range(len(triggers)):
-        met, held_before = triggers[k, 0], triggers[k, 1]
-        x[held_before] *= x[met]
-        found |= x[met] > x[held_before]
-    return found
+def _change(run: Run, request: int) -> int:
+    outcome = enter(run.model.change, run, request)
+    return _restart(run, False) if outcome == START_AFRESH else NO_SAMPLE if outcome == NO_VALUE else _GOING
 
 
 @compiled
@@ -448,7 +397,7 @@ def _advance(run: Run, request: int) -> int:
                 math.inf,
                 state.x1[TIME] if model.tick else math.inf,
             )
-        status = _restart(run, False) if request == RESTART else _change(run)
+        status = _restart(run, False) if request == RESTART else _change(run, UPDATE)
         return FINISHED if status == _GOING else status
     status, last = _GOING, _last_wanted(run)
     while status == _GOING:
@@ -469,8 +418,8 @@ def _advance(run: Run, request: int) -> int:
         elif state.at_event:
             status = _pass_event(run)
         elif is_due:
-            status = _tick(run)
-        elif _is_triggered(run):
+            status = _change(run, TICK)
+        elif len(model.triggers) and enter(model.change, run, ASK_TRIGGERS):
             return TRIGGERED
         elif model.stop_switch >= 0 and state.x1[run.dynamics.modes + model.stop_switch]:
             status = STOPPED

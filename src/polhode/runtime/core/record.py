@@ -116,7 +116,10 @@ class _Reference:
         if self.dtype is None:
             own["_words"][self.offset] = value.address
         elif value.dtype == self.dtype and value.ndim == self.dimensions and value.flags.c_contiguous:
-            own["_words"][self.offset : self.offset + 1 + value.ndim] = value.ctypes.data, *value.shape
+            words, place = own["_words"], self.offset
+            words[place] = value.ctypes.data
+            for length in value.shape:
+                words[place := place + 1] = length
         else:
             raise TypeError(
                 f"{self.name} must be a contiguous array of {self.dtype} in {self.dimensions} dimension(s)"

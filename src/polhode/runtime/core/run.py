@@ -72,6 +72,7 @@ class RunModel(Record):
     update_plan: IntRows
     stored_plan: IntRows
 
+    change: int  # The address of the entry that changes held values; 0 if there are none.
     tick: int  # The address of the clocks' entry; 0 if there are none.
     clocks: Annotated[Table, Clock]  # By rising level.
     clock_count: int

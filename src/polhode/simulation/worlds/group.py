@@ -36,19 +36,13 @@ from polhode.simulation.worlds.lanes import Lanes, lanes_for
 from polhode.simulation.worlds.numbers import Worlds
 from polhode.simulation.worlds.problem import WorldsProblem
 from polhode.simulation.worlds.sharing import tree_for_all
+from polhode.simulation.worlds.stats import STATS
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 from polhode.system.system import System
 from polhode.trajectory.restart import Restart
 
-STATS = np.dtype(
-    [
-        *((name, "U10") for name in ("method", "formulation")),
-        *((name, int) for name in ("lanes", "steps", "rejections", "events", "evaluations")),
-        ("stopped", bool),
-    ]
-)
 COUNTS = ("steps", "rejections", "events", "evaluations", "factorizations")
 _OF_THE_SCENE = ("coarse_steps", "unconverged", "deepest")
 _PAUSE_EVERY = 0.05  # Seconds between returns to Python, for Ctrl-C.

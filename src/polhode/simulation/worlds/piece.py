@@ -3,22 +3,24 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from polhode.errors import ModelError, SolverError
 from polhode.simulation.options import Options
 from polhode.simulation.simulate import Outcome, simulate
-from polhode.simulation.worlds.course import Course, Samples
-from polhode.simulation.worlds.group import STATS
 from polhode.simulation.worlds.numbers import Worlds
+from polhode.simulation.worlds.stats import STATS
 from polhode.simulation.worlds.tracks import Track
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 from polhode.system.system import System
 from polhode.trajectory.restart import Restart
+
+if TYPE_CHECKING:
+    from polhode.simulation.worlds.course import Samples
 
 # As built, one for all worlds, one for each, or what finds each world's from its system.
 Starts: TypeAlias = Restart | list[Restart] | Callable[[System], Array] | None
@@ -87,6 +89,8 @@ def run_piece(
     times = np.union1d(settings.times, [settings.t_end])
     # Worlds that are traced anew may differ in their layout.
     for chosen in () if not len(sound) else sound[:, None] if worlds.retraced else [sound]:
+        from polhode.simulation.worlds.course import Course  # A program with no sweep starts sooner.
+
         group = Course(worlds.only(chosen), settings.options, times, stops=settings.stops, lanes=lanes)
         own = starts if starts is None or isinstance(starts, Restart) else [found[k] for k in chosen.tolist()]
         samples = group.run(own, halt)
@@ -96,7 +100,7 @@ def run_piece(
     return outcomes
 
 
-def _keep(outcomes: Outcomes, worlds: Array, samples: Samples, times: Array, failed: list[int]) -> None:
+def _keep(outcomes: Outcomes, worlds: Array, samples: "Samples", times: Array, failed: list[int]) -> None:
     """A world's last sample may be the one at which it ended, and lie at no output time."""
     numbers, counts = np.arange(samples.states.shape[1]), samples.counts[:, None]
     on_time = samples.states[:, :, TIME] == np.append(times, np.nan)[: len(numbers)]

@@ -7,7 +7,6 @@ from polhode.elements.element import Element
 from polhode.elements.node import Kind
 from polhode.elements.sensors.range_finder import RangeFinder
 from polhode.errors import ModelError
-from polhode.formulations.contact.blueprint import blueprint_of
 from polhode.formulations.contact.notes import has_contact
 from polhode.formulations.tree.tree import Tree
 from polhode.simulation.choice import tree_for
@@ -18,7 +17,6 @@ from polhode.spatial.vectors import ZERO
 from polhode.symbolic.parameter import Parameter, parameters_in
 from polhode.symbolic.tree import numbers_in
 from polhode.system.system import System
-from polhode.trajectory.sensing.scenery import with_shapes
 
 
 def tree_for_all(worlds: Worlds, options: Options) -> Tree | None:
@@ -51,6 +49,8 @@ def _shape_numbers(owner: Element) -> list[object]:
 
 
 def _geometry_parameters(system: System) -> set[Parameter]:
+    from polhode.formulations.contact.blueprint import blueprint_of
+
     batches, numbers = system.structure.batches, list[object]()
     numbers += [
         table for batch, table in zip(batches, system.tables(), strict=True) if batch.laws[0].coordinates
@@ -64,6 +64,8 @@ def _geometry_parameters(system: System) -> set[Parameter]:
 
 def share_geometry(worlds: Worlds) -> bool:
     """Whether their contacts differ in no shape, obstacle, limit or joint's friction."""
+    from polhode.formulations.contact.blueprint import blueprint_of  # It brings in the contact solver.
+
     base = worlds.base
     if share_geometry not in base.derived:
         base.derived.setdefault(share_geometry, _geometry_parameters(base))
@@ -82,6 +84,8 @@ def switches_contacts(system: System) -> bool:
 
 def share_sights(worlds: Worlds) -> bool:
     """Whether their range finders are alike, and see the same shapes."""
+    from polhode.trajectory.sensing.scenery import with_shapes
+
     base = worlds.base
     if share_sights not in base.derived:
         rays = [(x._directions, x.max_distance) for x in base.elements if isinstance(x, RangeFinder)]

@@ -1,1 +1,1 @@
-"""Each module draws one kind of thing. `scene.LAYERS` lists them."""
+"""Each module draws one kind of thing. `listing.LAYERS` lists them."""

@@ -142,7 +142,8 @@ def first_use(name, task, cache):
 def first_uses():
     """A simulation also needs the solver, which is compiled once for all models."""
     with tempfile.TemporaryDirectory() as shared:
-        code = "import polhode as ph, polhode.demos.double_pendulum as demo; ph.simulate(demo.build(), 0.1)"
+        code = "import polhode as ph, polhode.demos.double_pendulum as demo\n"
+        code += "ph.Simulation(demo.build()).advance(0.1)"
         subprocess.check_call((sys.executable, "-c", code), env=os.environ | {"POLHODE_CACHE": shared})
         for name in ROBOTS:
             with tempfile.TemporaryDirectory() as empty:

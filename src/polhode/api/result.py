@@ -20,6 +20,7 @@ from polhode.elements.bodies.body import Body
 from polhode.io.csv import write_csv
 from polhode.symbolic.parameter import Parameter, overriding, value_of
 from polhode.symbolic.scalar import Array
+from polhode.system.system import collector_paused
 from polhode.trajectory.history import History
 
 if TYPE_CHECKING:
@@ -171,7 +172,8 @@ def load(path: FilePath) -> Any:
     from polhode.io.hdf5.datasets import refusing_damage
     from polhode.io.hdf5.run_file import file_to_load
 
-    contents = hdf5.read(path := file_to_load(path))
+    with collector_paused():
+        contents = hdf5.read(path := file_to_load(path))
     with refusing_damage(path):
         (ground, *elements), facts = contents.elements, contents.facts
         parameters = {Parameter(name, value): value for name, value in facts["parameters"].items()}

@@ -82,8 +82,8 @@ class Rig:
 
 def _latest_first(parts):
     """As far as each finds what it acts on in the model already."""
-    joints = [part for part in parts if isinstance(part, (ph.Revolute, ph.Prismatic, ph.ODE, ph.Obstacle))]
-    return [*joints[::-1], *(part for part in parts[::-1] if not any(part is joint for joint in joints))]
+    first = ph.Revolute, ph.Prismatic, ph.ODE, ph.Sampled, ph.Obstacle
+    return sorted(parts, key=lambda part: isinstance(part, first) - isinstance(part, ph.Event))[::-1]
 
 
 class Row(NamedTuple):
@@ -226,6 +226,21 @@ def ode(r):
         ph.ODE(lambda t, i, j: (6 - 2 * i - 2 * j.rate / r.m) / 0.1, initial=[0.0], reads=[r.guide])
     )
     r.add(ph.Actuator(r.guide, lambda t, j, i: 2 * r.N * i.value, reads=[current], **NAMED))
+
+
+PERIOD, DELAY, CUT = 0.1337, 0.0411, 0.3131  # None of their instants is among the `TIMES`.
+
+
+@row(lambda t, q, v, z: 5 * np.cos(7 * PERIOD * ((t - DELAY) // PERIOD)) * (t >= DELAY), within=1e-6)
+def sampled(r):
+    held = r.add(ph.Sampled(lambda t, _: 5 * np.cos(7 * t), period=PERIOD, delay=DELAY, **NAMED))
+    r.add(ph.Actuator(r.guide, lambda t, j, s: r.N * s.value, reads=[held]))
+
+
+@row(lambda t, q, v, z: spring_law(t, q, v, z) * (t < CUT), within=1e-6)
+def released_spring(r):
+    cord = r.add(ph.JointSpringDamper(r.guide, stiffness=100 * r.kg, damping=3 * r.kg))
+    r.add(ph.Event(lambda t: t > CUT, release=cord, **NAMED))
 
 
 def oil_rates(t, q, v, z):

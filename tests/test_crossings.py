@@ -145,6 +145,18 @@ def live(name):
 
 
 @column
+def worlds(name):
+    """Two live worlds with other units of mass, whose input lightens the carriage as a lesser gravity would."""
+    own, kg = ROWS[name], ph.Parameter("kg", 1.0)
+    rig, lighter = Rig(own, kg=kg), G if name.startswith("water") else 8.0
+    signals = {"inputs": [rig.guide], "outputs": [(rig.guide, "coordinate")]}
+    many = ph.Simulation(rig.model, worlds=2, values={kg: [1.0, 7.0]}, **signals)
+    lift = 7.0 * (MASS + own.weight) * (G - lighter)
+    expected = [expected_motion(name)[15], expected_motion(name, g=lighter)[15]]
+    close(many.advance(TIMES[15], [0.0, lift]).ravel(), expected, own.within * SIZE)
+
+
+@column
 def saved(name, tmp_path):
     rig = Rig(ROWS[name])
     first = ph.simulate(rig.model, TIMES[15], times=TIMES[:16])
@@ -214,6 +226,8 @@ REFUSED = {
     (DRY, ANALYSES): "'subject' has dry friction",
     (("limit",), ANALYSES + DRIVEN): "'subject' is .* past its lower limit",
     (("rigid_contact",), DRIVEN): "'carriage' and Obstacle 'floor' overlap .* cannot give way",
+    (("sampled",), ANALYSES): "'subject'",
+    (("released_spring",), ("ode",)): "'subject'",
     (BARS, ("tree",)): "cannot take this model: .*'subject'",
     (("ode", "hydraulic"), ("symplectic",)): "(ODE|'subject') has first-order states",
     (("rolling_constraint",), ("symplectic",)): "'subject' has constraints on velocities",

@@ -8,7 +8,7 @@ from polhode.formulations.contact.notes import Notes
 from polhode.formulations.contact.scene import scene_of
 from polhode.formulations.problem import Problem
 from polhode.runtime.collision.geometry import COMPLIANT
-from polhode.runtime.constraints import brakes, watch
+from polhode.runtime.constraints import brakes, pace, watch
 from polhode.runtime.constraints.scene import ContactRun, ContactState, Note
 from polhode.runtime.core.record import lazy_zeros
 from polhode.runtime.core.run import LEAPFROG, NOTE, SMOOTH, Run
@@ -101,7 +101,7 @@ class Contacts:
         model, state = self.scene.model, self.scene.state
         if model.given_step:
             return state.coarse_h
-        return min(state.coarse_h * (1.0 if state.stepping == LEAPFROG else watch.FIRST_STEP), _NO_STEP)
+        return min(state.coarse_h * (1.0 if state.stepping == LEAPFROG else pace.FIRST_STEP), _NO_STEP)
 
     def find_first_forces(self) -> None:
         watch.watch(self.run, watch.TRY)

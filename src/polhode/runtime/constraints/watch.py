@@ -2,47 +2,39 @@
 
 import math
 
-from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Point
-from polhode.runtime.constraints.brakes import level_brakes, note_brakes
+from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID
 from polhode.runtime.constraints.holds import choose_holds, hold_of, note_holds, set_slacks
+from polhode.runtime.constraints.notes import forget, note_stepping, try_step
+from polhode.runtime.constraints.pace import limit_steps
 from polhode.runtime.constraints.points import (
     CLOSED,
     LEAP,
     adopt,
     blame,
     bounce_speed,
-    find_points,
-    match,
     refresh,
     slow,
-    softness_of,
-    write,
 )
 from polhode.runtime.constraints.ports import load_jacobians, load_ports, note_pulls
-from polhode.runtime.constraints.scene import GROWTH, RINGING_STEP, TRAVEL, ContactRun, Scene
+from polhode.runtime.constraints.scene import ContactRun, Scene
 from polhode.runtime.core.dynamics import accelerate
 from polhode.runtime.core.events import hold_modes
-from polhode.runtime.core.jit import Entry, compiled, copy, enter, restore_words, save_words
+from polhode.runtime.core.jit import Entry, compiled, copy, enter
 from polhode.runtime.core.run import (
-    DONE,
     FORGET,
     IMPACT,
     LEAPFROG,
     NOTE,
     PREPARE,
     SMOOTH,
-    STEP,
     STRIKE,
     TWO_HALVES,
     WATCH,
-    time_slack,
 )
-from polhode.runtime.core.table import copy_rows
-from polhode.runtime.core.vector import across, dot, filled, in_disc, norm
+from polhode.runtime.core.vector import dot
 from polhode.system.header import TIME
 
 TRY = 4  # A request: find the forces at x1 by a step that is not kept.
-FIRST_STEP = 0.05  # Of a coarse step, for the two halves.
 _SQUASHED = 0.25  # An overlap of this part of the smaller shape means that nothing can give way.
 
 # The budget, in about the cost of one step.
@@ -50,33 +42,6 @@ MOST_BUDGET = 2000.0
 _IMPACT_COST, _HOLD_COST = 2.0, 0.25
 _SPELL = 25  # Coarse steps, once it is spent.
 _FREE_STEPS, _FREE_STEPS_IN_A_CROWD = 3, 50  # With no load, after which a smooth method is worth its start.
-
-# The longest steps: in the time to travel the scene's size, and in that to fall by it.
-_COMPLIANT_TRAVEL, _COARSE_SHARE = 0.1, 0.2
-_FALL, _COARSE_FALL = 0.2, 0.03
-_NO_LIMIT = 1e30
-_POINT_WORDS = Point.dtype.itemsize // 8
-
-
-@compiled
-def _limit_steps(s: Scene) -> None:
-    model, state = s.model, s.state
-    state.coarse = state.stepping and (model.crowded or state.spell > 0)
-    longest = min(model.longest, GROWTH * state.coarse_h) if state.landing else model.longest
-    if model.given_step:
-        travel = TRAVEL * s.size / s.speed if state.coarse else math.inf
-        state.coarse_h = min(model.given_step, longest, travel)
-        state.next_h = min(state.next_h, state.coarse_h) if state.stepping else state.next_h
-        return
-    falling = math.sqrt(s.size / state.pull)
-    travel = (_COMPLIANT_TRAVEL if model.has_compliant else TRAVEL) * s.size / s.speed
-    travel = min(travel, RINGING_STEP / state.ringing, longest)
-    share = 1.0 if model.crowded or model.has_compliant else _COARSE_SHARE
-    state.coarse_h = min(share * travel, _COARSE_FALL * falling, _NO_LIMIT)
-    if state.stepping:
-        state.max_step = state.coarse_h if state.coarse else min(travel, _FALL * falling)
-        if state.coarse_h < _NO_LIMIT:
-            state.next_h = max(state.next_h, 1e-4 * state.coarse_h)
 
 
 @compiled
@@ -93,7 +58,7 @@ def _load(run: ContactRun) -> None:
     load_ports(s, x)
     load_jacobians(s, x)
     note_pulls(s, x[run.dynamics.a :], 1.0)
-    _limit_steps(s)
+    limit_steps(s)
     for k in range(1, s.port_count):
         s.ports[k].swerve = 0.0
     if s.state.coarse:
@@ -196,107 +161,11 @@ def _watch(run: ContactRun) -> None:
     state.budget = min(max(state.budget, -1.0) + earned, MOST_BUDGET)
     state.spell = state.spell - 1 if state.spell else _SPELL * (state.budget < 0 and state.stepping > 0)
     if state.stepping:
-        _limit_steps(s)
+        limit_steps(s)
         patience = _FREE_STEPS_IN_A_CROWD if model.crowded else _FREE_STEPS
         _want(s, model.stays > 0 or state.spell > 0 or state.free_steps < patience)
     elif s.moving_parts or not model.guarded:
-        _limit_steps(s)
-
-
-@compiled
-def _note_compliant(run: ContactRun) -> None:
-    """Their law gives the normal force at this very time."""
-    s, known = run.scene, run.scene.state.points
-    load_ports(s, run.work.probe)
-    find_points(s, 0.0, 0.0)
-    match(s)
-    for k in range(s.point_count):
-        q = s.points[k]
-        rule = s.rules[q.rule]
-        factor = softness_of(rule, q, -q.gap)
-        if factor:
-            normal = factor * max(-rule.stiffness * q.gap - rule.damping * dot(q.velocity, q.normal), 0.0)
-            friction = across(known[q.match].force, q.normal) if q.match >= 0 else filled(0.0)
-            friction *= min(1.0, rule.friction * normal / (norm(friction) or 1.0))
-            moment = known[q.match].moment if q.match >= 0 else filled(0.0)
-            stored = factor * rule.stiffness * q.gap * q.gap / (1 + rule.exponent)
-            write(
-                s.forces[s.force_count], run.work.probe[TIME], q, q.normal * normal + friction, moment, stored
-            )
-            s.force_count += 1
-
-
-@compiled
-def _note(run: ContactRun) -> None:
-    s, state, t = run.scene, run.scene.state, run.work.probe[TIME]
-    share = (t - state.x0[TIME]) / (state.x1[TIME] - state.x0[TIME]) if state.last_h else 1.0
-    for k in range(state.point_count):
-        p = state.points[k]
-        rule, note = s.rules[p.rule], s.forces[s.force_count]
-        if p.force_n > 0 and rule.kind != COMPLIANT:
-            force = p.force + p.trend * (share - 0.5)
-            force = force if dot(force, p.normal) > 0 else p.force
-            if rule.kind == DRY:  # Its trend may overshoot its limit.
-                force = in_disc(across(force, p.normal), rule.stiffness)
-            write(note, t, p, force, p.moment, 0.0)
-            note.position = p.position + p.travel * (share - (0.5 if state.age else 1.0))
-            s.force_count += 1
-    note_brakes(s, t, share)
-    if s.model.has_compliant:
-        _note_compliant(run)
-
-
-@compiled
-def _forget(run: ContactRun) -> None:
-    s, first = run.scene, 0
-    while first < s.force_count and s.forces[first].time == 0:
-        first += 1
-    s.impact_count, s.force_count = 0, s.force_count - first
-    copy_rows(s.forces[first], s.forces, s.force_count)
-    for k in range(s.force_count):
-        s.forces[k].time = 0.0
-
-
-@compiled
-def _try(run: ContactRun) -> None:
-    s, state = run.scene, run.scene.state
-    budget, next_h = state.budget, state.next_h
-    state.x1[TIME] += min(state.coarse_h * (1.0 if state.stepping == LEAPFROG else FIRST_STEP), 1.0)
-    state.h = state.x1[TIME] - state.x0[TIME]
-    if state.h > 0 and enter(run.model.method, run, STEP) == DONE:
-        for k in range(s.point_count):
-            q = s.points[k]
-            if q.match >= 0:
-                p = state.points[q.match]
-                p.force_n, p.force, p.moment = q.force_n, q.force, q.moment
-    copy(state.x0, state.x1)
-    state.budget, state.next_h = budget, next_h
-
-
-@compiled
-def _note_ahead(run: ContactRun) -> None:
-    """The last step's forces do not answer loads that have changed since, so a step is tried. It leaves no trace."""
-    s, state, work = run.scene, run.scene.state, run.work
-    words = s.kept[0, : s.kept.shape[1] - (s.room - state.point_count) * _POINT_WORDS]
-    t0, evaluations, factorizations, fault = state.x0[TIME], work.evaluations, work.factorizations, s.fault
-    save_words(state, words)
-    copy(work.probe, s.kept_probe[: len(work.probe)])
-    copy(state.x1, state.x0)
-    _try(run)
-    for k in range(state.point_count):
-        state.points[k].trend = filled(0.0)
-    level_brakes(s)
-    state.x0[TIME], work.evaluations, work.factorizations, s.fault = t0, evaluations, factorizations, fault
-    copy(s.kept_probe[: len(work.probe)], work.probe)
-    _note(run)
-    restore_words(state, words)
-
-
-@compiled
-def _is_stale(run: ContactRun) -> bool:
-    state = run.state
-    at_the_end = run.work.probe[TIME] >= state.x1[TIME] - time_slack(run.base, state.x1[TIME])
-    return state.changed != 0 and at_the_end and not state.at_event
+        limit_steps(s)
 
 
 @compiled
@@ -320,16 +189,13 @@ def watch(run: ContactRun, request: int) -> int:
     elif request == STRIKE:
         _strike(run)
     elif request == NOTE and s.state.stepping:
-        if _is_stale(run):
-            _note_ahead(run)
-        else:
-            _note(run)
+        note_stepping(run)
     elif request == NOTE:
         note_holds(run)
     elif request == FORGET:
-        _forget(run)
+        forget(run)
     else:
-        _try(run)
+        try_step(run)
     for k in range(noted, s.force_count):
         s.forces[k].time = run.work.sampled  # Two samples may have one time.
     run.work.fault, run.work.pause = s.fault, max(s.impact_count, s.force_count) >= s.model.log_room

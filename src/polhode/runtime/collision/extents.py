@@ -1,0 +1,92 @@
+"""How far a point that is followed on a feature may go before another feature takes over."""
+
+import math
+
+from polhode.runtime.collision.features import support
+from polhode.runtime.collision.geometry import BOX, CYLINDER, HULL, MESH, PLANE, SPHERE, Geometry, Part
+from polhode.runtime.collision.places import FLAT, LINE, Feature, Place, turned, unturned
+from polhode.runtime.core.jit import compiled, inlined
+from polhode.runtime.core.vector import Vector, absolute, across, cross, dot, largest, norm
+
+FAR = 1e150  # A margin that nothing uses up, and whose differences are still numbers.
+
+
+@inlined
+def in_part(part: Part, local: Vector) -> Vector:
+    """From its port's axes. A mesh's corners are in the world's."""
+    return local if part.kind == MESH else part.local_axes @ (local - part.offset)
+
+
+@compiled
+def within_face(g: Geometry, face: int, normal: Vector, point: Vector) -> float:
+    """The distance from the nearest side of a hull's face or of a triangle, in the axes of its corners."""
+    corners, links, count, least = g.corners, g.links[g.faces[face].first :], g.faces[face].count, FAR
+    start = corners[links[0]].position
+    sense = dot(cross(corners[links[1]].position - start, corners[links[count - 1]].position - start), normal)
+    before = corners[links[count - 1]].position
+    for k in range(count):
+        here = corners[links[k]].position
+        inward = cross(normal, here - before)
+        least, before = min(least, dot(point - here, inward) / math.copysign(norm(inward), sense)), here
+    return least
+
+
+@compiled
+def _within(g: Geometry, f: Feature, local: Vector) -> float:
+    part = g.parts[f.part]
+    if f.kind == LINE:
+        return f.extent - abs(dot(local - f.origin, f.axis))
+    if f.kind != FLAT or part.kind == PLANE:
+        return FAR
+    point, normal = in_part(part, local), part.local_axes @ f.axis
+    if part.kind == BOX:
+        return -largest(absolute(point) - part.half - absolute(normal) * norm(part.half))
+    if part.kind == CYLINDER:
+        return part.half[0] - norm(across(point, normal))
+    return within_face(g, f.face, normal, point)
+
+
+@compiled
+def _rise_beside(g: Geometry, f: Feature, outward: Vector) -> float:
+    """Of the corners next to a hull's or a mesh's corner, or to both ends of its edge."""
+    corner, other, most = g.corners[f.corner], g.corners[max(f.other, 0)], 0.0
+    for i in range(corner.first_neighbour, corner.first_neighbour + corner.neighbours):
+        is_beside = f.other < 0
+        for j in range(other.first_neighbour, other.first_neighbour + other.neighbours * (f.other >= 0)):
+            is_beside |= g.links[i] == g.links[j]
+        if is_beside:
+            most = max(most, dot(g.corners[g.links[i]].position - corner.position, outward))
+    return most
+
+
+@compiled
+def _rise(g: Geometry, f: Feature, point: Vector, outward: Vector) -> float:
+    """By how much the rest of its part stands out beyond it."""
+    part, port = g.parts[f.part], g.ports[f.port]
+    if f.kind == FLAT or part.kind == SPHERE or (part.kind == MESH and f.corner < 0):
+        return 0.0
+    if (part.kind == MESH or part.kind == HULL) and f.corner >= 0:
+        return _rise_beside(g, f, part.local_axes @ unturned(g, f.port, outward))
+    if f.port:
+        part.center, part.axes = (
+            port.position + turned(g, f.port, part.offset),
+            part.local_axes @ port.rotation.T,
+        )
+    rise = dot(support(g, part, outward, 0.0) - point, outward)
+    return rise - f.radius if part.kind == CYLINDER else rise
+
+
+@compiled
+def margins(g: Geometry, a: Feature, b: Feature, at: Place, ahead: float) -> tuple[float, float]:
+    """Two lengths that are not negative while the features are the right ones, a short time `ahead`.
+
+    The first is how far the point lies within their ends. The second is zero until something beside them is nearer.
+    """
+    on_a, on_b, n = at.on_a + at.along_a * ahead, at.on_b + at.along_b * ahead, at.normal
+    port_a, port_b = g.ports[a.port], g.ports[b.port]
+    within = min(
+        _within(g, a, unturned(g, a.port, on_a - port_a.position)),
+        _within(g, b, unturned(g, b.port, on_b - port_b.position)),
+    )
+    from_a, from_b = at.normal_rate - cross(port_a.w, n), at.normal_rate - cross(port_b.w, n)
+    return within, -max(_rise(g, a, on_a, n + from_a * ahead), _rise(g, b, on_b, -n - from_b * ahead))

@@ -1,0 +1,186 @@
+"""A contact point as a smooth function of two poses: the nearest points of two features, and how they move.
+
+The detector finds points one state at a time, and its choices jump. A method of high order needs these instead.
+"""
+
+import math
+
+from polhode.runtime.collision.geometry import Geometry, Port
+from polhode.runtime.core.jit import compiled, inlined
+from polhode.runtime.core.table import Row
+from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm
+
+POINT, LINE, CIRCLE, FLAT, STOP = range(5)
+_ITERATIONS, _LARGEST_TURN = 20, 0.5  # Of Newton's method on a circle, and in rad for each.
+_SETTLED = 1e-9  # In rad. The next correction would be its square.
+
+
+class Feature(Row):
+    """A corner, an edge, a rim or a face, in the axes of its port, with a radius around it."""
+
+    kind: int
+    port: int
+    part: int  # For a stop, its number.
+    origin: Vector
+    axis: Vector  # Along a line, and normal to a circle or a face.
+    extent: float  # Half a line's length, or a circle's radius.
+    radius: float
+    face: int  # Of a hull or a mesh: its face, and the corners that it ends in. -1 for none.
+    corner: int
+    other: int
+
+
+class Place(Row):
+    """Where two features touch. The normal points from a to b, and the position lies halfway between the surfaces."""
+
+    a: int
+    b: int
+    gap: float
+    normal: Vector
+    position: Vector
+    lever_a: Vector
+    lever_b: Vector
+    normal_rate: Vector
+    position_rate: Vector
+    velocity: Vector  # Of b past a.
+    spin: Vector
+    on_a: Vector  # The nearest points of the features themselves,
+    on_b: Vector
+    along_a: Vector  # and how fast each travels over its own body.
+    along_b: Vector
+    sharpness: float  # From 1 down to 0, where the features no longer fix a point and a normal.
+
+
+@inlined
+def turned(g: Geometry, port: int, local: Vector) -> Vector:
+    return g.ports[port].rotation @ local if port else local
+
+
+@inlined
+def unturned(g: Geometry, port: int, direction: Vector) -> Vector:
+    return direction @ g.ports[port].rotation if port else direction
+
+
+@inlined
+def _carried(port: Port, point: Vector) -> Vector:
+    return port.v + cross(port.w, point - port.position)
+
+
+@inlined
+def _origin(g: Geometry, f: Feature) -> Vector:
+    return g.ports[f.port].position + turned(g, f.port, f.origin)
+
+
+@compiled
+def _facing(g: Geometry, f: Feature, toward: Vector, toward_rate: Vector) -> tuple[Vector, Vector, float]:
+    """A point or a circle against a face: its farthest point that way, the travel of that, and the sharpness."""
+    if f.kind == POINT:
+        return _origin(g, f), filled(0.0), 1.0
+    axis = turned(g, f.port, f.axis)
+    sideways = across(toward, axis)
+    tilt = norm(sideways)
+    spoke, seen = sideways / tilt, across(toward_rate - cross(g.ports[f.port].w, toward), axis)
+    return _origin(g, f) + spoke * f.extent, across(seen, spoke) * (f.extent / tilt), tilt
+
+
+@compiled
+def _on_face(g: Geometry, face: Feature, other: Feature, at: Place, sense: float) -> Vector:
+    """`sense` is 1 if the face is a's. Gives the rate of the way from `on_a` to `on_b`."""
+    port, outward = g.ports[face.port], turned(g, face.port, face.axis)
+    outward_rate = cross(port.w, outward)
+    point, travel, at.sharpness = _facing(g, other, -outward, -outward_rate)
+    rate, height = _carried(g.ports[other.port], point) + travel, dot(point - _origin(g, face), outward)
+    climb = dot(rate - _carried(port, point), outward)
+    foot = point - outward * height
+    foot_travel = rate - outward * climb - outward_rate * height - _carried(port, foot)
+    at.normal, at.normal_rate = outward * sense, outward_rate * sense
+    if sense > 0:
+        at.on_a, at.along_a, at.on_b, at.along_b = foot, foot_travel, point, travel
+    else:
+        at.on_a, at.along_a, at.on_b, at.along_b = point, travel, foot, foot_travel
+    return (outward * climb + outward_rate * height) * sense
+
+
+@inlined
+def _on_curve(f: Feature, origin: Vector, axis: Vector, near: Vector) -> tuple[Vector, Vector, Vector]:
+    """Its point nearest to another, with the tangent and the curvature there. A point has neither."""
+    if f.kind == POINT:
+        return origin, filled(0.0), filled(0.0)
+    if f.kind == LINE:
+        return origin + axis * dot(near - origin, axis), axis, filled(0.0)
+    spoke = across(near - origin, axis)
+    spoke = spoke / norm(spoke)
+    return origin + spoke * f.extent, cross(axis, spoke), spoke / -f.extent
+
+
+@inlined
+def _bounded(f: Feature, step: float) -> float:
+    most = _LARGEST_TURN * f.extent if f.kind == CIRCLE else math.inf
+    return min(max(step, -most), most)
+
+
+@compiled
+def _on_curves(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> Vector:
+    """The way between the nearest points is across both tangents. Gives its rate."""
+    port_a, port_b, origin_a, origin_b = g.ports[a.port], g.ports[b.port], _origin(g, a), _origin(g, b)
+    axis_a, axis_b = turned(g, a.port, a.axis), turned(g, b.port, b.axis)
+    near_a = origin_b if b.kind == POINT else origin_a + hint * a.extent * (a.kind == CIRCLE)
+    near_b = origin_a if a.kind == POINT else origin_b - hint * b.extent * (b.kind == CIRCLE)
+    is_settled = a.kind == POINT or b.kind == POINT
+    for _ in range(_ITERATIONS):
+        on_a, t_a, k_a = _on_curve(a, origin_a, axis_a, near_a)
+        on_b, t_b, k_b = _on_curve(b, origin_b, axis_b, near_b)
+        way, cosine = on_b - on_a, dot(t_a, t_b)
+        own_a, own_b = 1 - dot(way, k_a), 1 + dot(way, k_b)
+        determinant = own_a * own_b - cosine * cosine
+        if is_settled:
+            break
+        s = _bounded(a, (dot(way, t_a) * own_b - cosine * dot(way, t_b)) / determinant)
+        t = _bounded(b, (dot(way, t_a) * cosine - own_a * dot(way, t_b)) / determinant)
+        near_a, near_b = on_a + t_a * s, on_b + t_b * t
+        is_settled = norm(k_a * s) + norm(k_b * t) < _SETTLED
+    apart = _carried(port_b, on_b) - _carried(port_a, on_a)
+    turn_a, turn_b = cross(port_a.w, t_a), cross(port_b.w, t_b)
+    first, second = dot(apart, t_a) + dot(way, turn_a), dot(apart, t_b) + dot(way, turn_b)
+    s, t = (first * own_b - cosine * second) / determinant, (first * cosine - own_a * second) / determinant
+    at.on_a, at.on_b, at.along_a, at.along_b = on_a, on_b, t_a * s, t_b * t
+    normal = way
+    rate = way_rate = apart + t_b * t - t_a * s
+    if a.radius + b.radius == 0:  # They meet, so only the tangents show the normal.
+        normal, rate = cross(t_a, t_b), cross(turn_a + k_a * s, t_b) + cross(t_a, turn_b + k_b * t)
+        determinant = min(determinant, dot(normal, normal))
+    at.normal, at.sharpness = normal / norm(normal), math.sqrt(max(determinant, 0.0)) * is_settled
+    at.normal_rate = across(rate, at.normal) / norm(normal)
+    return way_rate
+
+
+@compiled
+def _on_stop(g: Geometry, b: Feature, at: Place) -> None:
+    stop, port = g.stops[b.part], g.ports[b.port]
+    at.gap, at.normal = dot(port.position, stop.normal) - stop.height, stop.normal
+    at.position, at.velocity, at.sharpness = port.rotation[0], port.v, 1.0
+    at.lever_a = at.lever_b = at.normal_rate = at.position_rate = at.spin = filled(0.0)
+
+
+@compiled
+def place(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> None:
+    """At the ports as they are loaded. `hint` is a normal from not long ago."""
+    at.a, at.b = a.port, b.port
+    if b.kind == STOP:
+        _on_stop(g, b, at)
+        return
+    if a.kind == FLAT:
+        way_rate = _on_face(g, a, b, at, 1.0)
+    elif b.kind == FLAT:
+        way_rate = _on_face(g, b, a, at, -1.0)
+    else:
+        way_rate = _on_curves(g, a, b, hint, at)
+    port_a, port_b, n = g.ports[a.port], g.ports[b.port], at.normal
+    at.gap = dot(at.on_b - at.on_a, n) - a.radius - b.radius
+    height = a.radius + 0.5 * at.gap
+    at.position = position = at.on_a + n * height
+    at.position_rate = (
+        _carried(port_a, at.on_a) + at.along_a + at.normal_rate * height + n * (0.5 * dot(way_rate, n))
+    )
+    at.lever_a, at.lever_b = position - port_a.position, position - port_b.position
+    at.velocity, at.spin = _carried(port_b, position) - _carried(port_a, position), port_b.w - port_a.w

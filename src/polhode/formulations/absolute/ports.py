@@ -163,6 +163,18 @@ class AbsolutePorts:
         graph = coo_array((np.ones(len(edges[0])), edges), shape=(len(layout.nodes),) * 2)
         return connected_components(graph, directed=False)[1], tied
 
+    def _disturbed(self, problem: Problem) -> Array:
+        """By node: whether more acts on it than its own body's inertia and weight, or a held value changes those."""
+        structure, layout = problem.system.structure, problem.system.layout
+        terms = np.zeros(len(layout.nodes), int)
+        for batch, slots in zip(structure.batches, structure.node_slots, strict=True):
+            law = batch.laws[0]
+            loads = has_forces(law) or bool(law.form["rows"])
+            if slots.size and (loads or law.form["inertia"]):
+                is_plain = not loads and (slots >= 0).all() and (layout.kinds[slots] < Kind.HELD).all()
+                np.add.at(terms, slots[slots >= 0], 1 if is_plain else 2)
+        return terms > 1
+
     def _own_responses(self, problem: Problem) -> Array:
         """As built, with all ports struck at once. They are right for those that move alone."""
         states = problem.system.as_built[None].repeat(6, axis=0)
@@ -188,6 +200,7 @@ class AbsolutePorts:
         )
         free = ~np.isin(own, component[tied]) & ~coupled[1:].any(axis=(1, 2)) & (np.bincount(own)[own] == 1)
         free &= table["freedoms"][1:] == 6
+        table["steady"][1:] = free & ~np.isin(own, component[self._disturbed(problem)])
         readings = problem.run(self.plan, problem.system.as_built, READING * len(table)).view(Reading.dtype)
         rotation = readings["rotation"]
         table["inverse_mass"] = np.einsum("nii->ni", response[:, :3, :3])

@@ -46,6 +46,7 @@ class Port(Row):
     first_column: int
     columns: int
     freedoms: int
+    steady: int  # Whether it is a free body on which nothing acts but its weight and contact.
 
 
 class Part(Row):

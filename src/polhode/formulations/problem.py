@@ -148,6 +148,10 @@ class Problem(ABC):
         """With `springs`, a step's matrix should have them."""
 
     @abstractmethod
+    def port_accelerations(self, blueprint: "Blueprint") -> Array:
+        """The plan for six numbers a port: the rates of its velocity and of its spin."""
+
+    @abstractmethod
     def reduced(self, x: Array) -> Array:
         """Its own state, from one in the system's layout."""
 

@@ -7,11 +7,15 @@ from polhode.formulations.contact.blueprint import FOLLOWED, blueprint_of
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.contact.scene import scene_of
 from polhode.formulations.problem import Problem
-from polhode.runtime.collision.geometry import COMPLIANT
+from polhode.runtime.collision.geometry import COMPLIANT, HULL, MESH
+from polhode.runtime.collision.places import FLAT, STOP
 from polhode.runtime.constraints import brakes, pace, watch
-from polhode.runtime.constraints.scene import ContactRun, ContactState, Note
+from polhode.runtime.constraints.scene import ContactState, Note
+from polhode.runtime.constraints.touches import GRIPS
+from polhode.runtime.core.dynamics import Dynamics
 from polhode.runtime.core.record import lazy_zeros
-from polhode.runtime.core.run import LEAPFROG, NOTE, SMOOTH, Run
+from polhode.runtime.core.run import LASTING, LEAPFROG, NOTE, SMOOTH, Run
+from polhode.runtime.lasting.workspace import LastingRun
 from polhode.simulation import meshes
 from polhode.simulation.options import DEFAULT_TOLERANCE, STEPPING, Options
 from polhode.simulation.touching import contact_fault
@@ -21,12 +25,17 @@ from polhode.system.header import TIME
 _ALLOWANCE = (
     50.0  # So much more work than coarse steps is worth it, to locate impacts at the default tolerance.
 )
+_LEAST_TOUCHES = 8
 _NO_STEP = 1.0  # In s. Where nothing limits a coarse step, the first one is no longer.
 
 
 def _copied(table: Array) -> Array:
     """As words: NumPy copies a table field by field, which is ten times slower."""
     return table.view(np.int64).copy().view(table.dtype)
+
+
+def _inside(table: Array, ranges: dict[str, tuple[int, int]]) -> bool:
+    return all(((table[name] >= low) & (table[name] < high)).all() for name, (low, high) in ranges.items())
 
 
 class Contacts:
@@ -39,10 +48,11 @@ class Contacts:
             fixed_step=bool(options.step) and not meshed,
             stays=options.method == STEPPING,
         )
-        self.run = ContactRun(
+        self.run = LastingRun(
             dynamics=run.dynamics, model=run.model, state=run.state, work=run.work, scene=scene
         )
         run.model.contacts, model = watch.watch.address, scene.model
+        self._problem, self.touch_room, self._workspace_room = problem, 0, 0
         # A mesh's steps are too short for a located impact to gain anything.
         self._explicit_step = meshes.explicit_step(problem) if meshed else np.inf
         model.crowded |= meshed
@@ -58,12 +68,47 @@ class Contacts:
         self.scene.model.longest = min(max_step, self._explicit_step)
 
     def lay_out(self, shapes: dict[str, int | tuple[int, ...]]) -> ContactState:
-        scene, kept = self.scene, (len(self.scene.model.brakes), brakes.COLUMNS)
-        scene.state = state = ContactState(**shapes, pulls=scene.port_count, brakes=kept, points=scene.room)
+        """The tables of the state before, if there was one, go on in it."""
+        scene, room, before = self.scene, self.touch_room, vars(self.scene).get("state")
+        tables = {"course": 1, "touches": room, "grips": GRIPS * room, "features": 2 * room}
+        kept = len(scene.model.brakes), brakes.COLUMNS
+        scene.state = state = ContactState(
+            **shapes | tables, pulls=scene.port_count, brakes=kept, points=scene.room
+        )
+        for name in (*tables, "points") if before else ():
+            rows = getattr(before, name)[
+                : before.point_count if name == "points" else len(getattr(state, name))
+            ]
+            getattr(state, name)[: len(rows)] = rows
+        state.course["room"] = room
         scene.kept = lazy_zeros(len(state.words), np.dtype(np.int64))[None]
         scene.kept_probe = np.zeros(len(state.x1))
         state.budget = watch.MOST_BUDGET * self._share
         return state
+
+    @property
+    def kind(self) -> int:
+        """Of the method that it is set up for."""
+        return LASTING if self.scene.state.course["is_on"].item() else self.scene.state.stepping
+
+    def make_room(self) -> None:
+        """For the touches of a smooth method. The state must be laid out again after this."""
+        state = self.scene.state
+        closed = np.count_nonzero(self.points["gap"] < self.scene.slop)
+        wanted = max(state.course["wanted_room"].item(), int(closed), _LEAST_TOUCHES)
+        self.touch_room = self.touch_room if wanted <= self.touch_room else 2 * wanted
+
+    def dynamics(self, *, lasting: bool, implicit: bool) -> Dynamics:
+        """For a method with the contacts' forces in its equations, or without."""
+        self.run.model.contacts = watch.watch.address
+        if not lasting:
+            return self._problem.dynamics
+        from polhode.simulation.lasting import dynamics_for, workspace_for
+
+        if self._workspace_room != self.touch_room:
+            self.run.lasting = workspace_for(self._problem, self.blueprint, self.run, self.touch_room)
+            self._workspace_room = self.touch_room
+        return dynamics_for(self._problem, self.run, implicit=implicit)
 
     @property
     def points(self) -> Array:
@@ -78,23 +123,44 @@ class Contacts:
     def is_sound(self) -> bool:
         """Whether the indices in a restored state can be followed."""
         scene, points = self.scene, self.points
-        ranges = {
+        state, course = scene.state, scene.state.course[0]
+        count = course["count"]
+        if not (0 <= state.point_count <= scene.room and 0 <= count <= course["room"] == self.touch_room):
+            return False
+        of_points = {
             "a": (0, scene.port_count),
             "b": (0, scene.port_count),
             "rule": (0, len(scene.rules)),
             "key": (-scene.stop_count, max(scene.part_count**2, 1)),
         }
-        inside = all(
-            ((points[name] >= low) & (points[name] < high)).all() for name, (low, high) in ranges.items()
+        touches = state.touches[:count]
+        followed = state.features[: 2 * count][np.repeat(touches["is_followed"] != 0, 2)]
+        stops, shapes = followed[followed["kind"] == STOP], followed[followed["kind"] != STOP]
+        corners = -1, len(scene.corners)
+        is_faced = np.isin(scene.parts["kind"][np.clip(shapes["part"], 0, scene.part_count)], (HULL, MESH))
+        return (
+            _inside(points, of_points)
+            and _inside(touches, of_points | {"listed": (0, count)})
+            and len(np.unique(touches["listed"])) == count
+            and _inside(stops, {"port": of_points["a"], "part": (0, scene.stop_count)})
+            and _inside(
+                shapes,
+                {"port": of_points["a"], "part": (0, scene.part_count), "corner": corners, "other": corners},
+            )
+            and _inside(shapes[is_faced & (shapes["kind"] == FLAT)], {"face": (0, len(scene.faces))})
         )
-        return inside and 0 <= scene.state.point_count <= scene.room
 
     def change_kind(self, kind: int) -> None:
-        """Of method. Points keep their forces only from one kind of time step to the other."""
-        state = self.scene.state
-        if SMOOTH in (kind, state.stepping):
-            state.just_left, state.free_steps, state.point_count = state.stepping > 0, 0, 0
-        state.stepping, state.step_error = kind, 0.0
+        """Of method. Points keep their forces unless no contact lasts."""
+        state, before = self.scene.state, self.kind
+        if SMOOTH in (kind, before):
+            state.just_left, state.point_count = state.stepping > 0, 0
+        if kind != before:
+            state.free_steps = 0
+            for name in ("count", "steps", "stalls", "is_stiff", "calm"):
+                state.course[name] = 0
+        state.course["is_on"], state.engaged = kind == LASTING, state.engaged and kind == before
+        state.stepping, state.step_error = 0 if kind == LASTING else kind, 0.0
 
     def first_step(self) -> float:
         """Of time stepping."""
@@ -103,14 +169,19 @@ class Contacts:
             return state.coarse_h
         return min(state.coarse_h * (1.0 if state.stepping == LEAPFROG else pace.FIRST_STEP), _NO_STEP)
 
-    def find_first_forces(self) -> None:
-        watch.watch(self.run, watch.TRY)
+    def ask(self, request: int) -> None:
+        """As the driver does."""
+        if self.kind == LASTING:
+            from polhode.runtime.lasting.watch import watch as entry
+        else:
+            entry = watch.watch
+        entry(self.run, request)
 
     def forces_at_probe(self) -> Notes:
         """The log stays as it is."""
         scene, work = self.scene, self.run.work
         noted, pause = scene.force_count, work.pause
-        watch.watch(self.run, NOTE)
+        self.ask(NOTE)
         forces, scene.force_count, work.pause = scene.forces[noted : scene.force_count].copy(), noted, pause
         return Notes(Note.table(0), forces, np.zeros(len(forces), int))
 

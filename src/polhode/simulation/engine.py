@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from polhode.simulation.contact import Contacts
 
 _FIRST_PATIENCE = 25  # Steps that must look stiff, or no longer so, before the method changes.
+_MOST_DIFFERENCED = 200  # Rows. With more, time stepping is cheaper than a dense iteration matrix.
 
 
 class Engine:
@@ -72,6 +73,7 @@ class Engine:
             audit_above=np.inf,
         )
         self.run = Run(dynamics=problem.bare_dynamics, model=model, work=work)
+        self._touch_room = 0
         self._shapes: dict[str, int | tuple[int, ...]] = {}
 
     def add_contacts(self) -> "Contacts":
@@ -101,8 +103,10 @@ class Engine:
             "stages": (stages, max(3, layout.rows, moving + layout.state_rows + ledger)),
             "factors": factors,
         }
-        if shapes == self._shapes:
+        room = self.contacts.touch_room if self.contacts else 0
+        if shapes == self._shapes and room == self._touch_room:
             return
+        self._touch_room = room
         state = self.contacts.lay_out(shapes) if self.contacts else RunState(**shapes)
         if self._shapes:
             state.take_over(self.run.state)
@@ -112,7 +116,14 @@ class Engine:
             state.top_states[:] = self.problem.scaling.unit[moving : layout.state_rows]
         self.run.state, self._shapes = state, shapes
 
-    def use(self, method: Method) -> None:
+    def can_last(self, method: Method) -> bool:
+        """Whether it can take lasting contact."""
+        options, is_small = self.options, self.problem.layout.rows <= _MOST_DIFFERENCED
+        is_able = method.name == "rk" or (method.name == "radau" and is_small)
+        return is_able and not (options.step or meshes.has_mesh(self.problem.system))
+
+    def use(self, method: Method, *, lasting: bool = False) -> None:
+        """With `lasting`, the contacts' forces are part of its equations."""
         problem, options, layout = self.problem, self.options, self.problem.layout
         model, work, stepping = self.run.model, self.run.work, method.name == STEPPING
         self.method, model.method = method, method.module.method.address
@@ -121,12 +132,14 @@ class Engine:
             options.tolerance if options.step else method.margin * options.tolerance**method.exponent
         )
         if not stepping:
-            self.run.dynamics.forward_plan = problem.plan("forward")
-        if stepping or method.implicit or self.contacts or not len(self.run.dynamics.forward_plan):
+            problem.bare_dynamics.forward_plan = problem.plan("forward")
+        if self.contacts:
+            self.run.dynamics = self.contacts.dynamics(lasting=lasting, implicit=method.implicit)
+        elif stepping or method.implicit or not len(self.run.dynamics.forward_plan):
             self.run.dynamics = problem.dynamics
         if method.implicit or (stepping and self.contacts and self.contacts.scene.model.damped):
             model.damped_plan, work.damped = problem.matrix("damped")
-        if self.contacts and not stepping:
+        if self.contacts and not (stepping or lasting):
             self.contacts.scene.model.effort_plan = problem.plan("efforts")
             model.switch_plan = np.vstack([problem.plan("switches"), problem.plan("hold_guards")])
         else:
@@ -135,7 +148,7 @@ class Engine:
         # With contacts the methods take turns, and the state need not be laid out again for each.
         stages = max(method.module.ROWS, rk.ROWS if self.contacts else 0)
         if method.implicit:
-            self._keep_matrices(stages, complex_too=method.name == "radau")
+            self._keep_matrices(stages, complex_too=method.name == "radau", lasting=lasting)
         else:
             self._lay_out(stages, 0)
         if method.name == "symplectic":
@@ -146,16 +159,19 @@ class Engine:
         state.may_switch = 0 if options.method or options.step or stepping else -1 if method.implicit else 1
         state.detour = -1 if method.name == "radau" and not options.step else 0
         state.max_step = options.max_step or np.inf
-        guards = 0 if stepping else layout.holds - layout.limit_guards
+        guards = 0 if stepping else (layout.hold_guards if lasting else layout.holds) - layout.limit_guards
         adaptive = not options.step and method.name != "symplectic"
         locates = model.first_located < model.limit_guards or guards or (adaptive and model.limit_guards)
         model.scan = events.scan.address if locates and not options.ramped else 0
 
-    def _keep_matrices(self, stages: int, *, complex_too: bool) -> None:
+    def _keep_matrices(self, stages: int, *, complex_too: bool, lasting: bool) -> None:
         """Their entries and factors outlast a step, and so lie in the state."""
         problem, model, work = self.problem, self.run.model, self.run.work
         model.residual_plan = problem.plan("residual")
-        model.tangent_plan, tangent = problem.matrix("tangent")
+        if lasting:
+            model.residual_plan, model.tangent_plan, tangent = self._lasting_matrix()
+        else:
+            model.tangent_plan, tangent = problem.matrix("tangent")
         size, rows = len(tangent.entries), problem.layout.rows
         self._lay_out(stages, size * (6 if complex_too else 2))
         memory: Array = self.run.state.factors
@@ -163,6 +179,17 @@ class Engine:
         work.tangent = tangent
         if complex_too:
             work.pair, work.pair_right = _complex_like(tangent, memory[2 * size :]), np.zeros(rows, complex)
+
+    def _lasting_matrix(self) -> tuple[Array, Array, Matrix]:
+        """The plans of the residual and of its matrix, which is dense: each contact force answers every load."""
+        from polhode.formulations.differenced import Differenced
+        from polhode.simulation.lasting import with_forces
+
+        assert self.contacts
+        problem, conditioning = self.problem, self.problem.conditioning
+        residual = with_forces(problem.plan("residual"), self.contacts.run, afresh=True)
+        self._differenced = Differenced(problem, residual, bool(conditioning.weighted))
+        return residual, self._differenced.plan, self._differenced.sparsity.matrix(conditioning)
 
     def _refuse_unless_hamiltonian(self) -> None:
         layout = self.problem.layout

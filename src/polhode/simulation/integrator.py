@@ -19,7 +19,7 @@ from polhode.formulations.contact.notes import Notes, has_contact
 from polhode.formulations.problem import Problem
 from polhode.runtime.core import driver
 from polhode.runtime.core.dynamics import ACCELERATE
-from polhode.runtime.core.run import LEAPFROG, SMOOTH, TWO_HALVES, Run
+from polhode.runtime.core.run import GIVE_UP, LASTING, LEAPFROG, SMOOTH, TRY, TWO_HALVES, Run
 from polhode.simulation import divergence, meshes
 from polhode.simulation.collapse import TINY, Pace, Spells
 from polhode.simulation.diagnosis import Ending, crawling, diagnose, law_failed, not_finite, sliding
@@ -103,15 +103,20 @@ class Integrator:
         return options.method or ("alpha" if options.step else "radau" if self._meshed else "rk")
 
     def _use(self, kind: int) -> None:
-        """Its first method, or one of the kinds of time stepping."""
-        engine, name = self._engine, self._smooth_method
-        if name == STEPPING and not kind:
-            assert engine.contacts
-            model = engine.contacts.scene.model
+        """A smooth method, or one of the kinds of time stepping. After that comes its first method again."""
+        engine, contacts, smooth = self._engine, self.contacts, METHODS[self._smooth_method]
+        if smooth.name == STEPPING and not kind:
+            assert contacts
+            model = contacts.scene.model
             kind = LEAPFROG if model.given_step or model.crowded else TWO_HALVES
-        engine.use(STEPPING_KINDS[kind] if kind else METHODS[name])
-        if engine.contacts:
-            engine.contacts.change_kind(kind)
+        if contacts and kind == LASTING:
+            contacts.make_room()
+            if contacts.kind not in STEPPING_KINDS and engine.can_last(engine.method):
+                smooth = engine.method
+        engine.use(STEPPING_KINDS.get(kind, smooth), lasting=kind == LASTING)
+        if contacts:
+            contacts.change_kind(kind)
+            contacts.scene.state.course["is_allowed"] = engine.can_last(smooth)
             self.run.state.fixed_step = self.options.step or 0.0
 
     def reached(self, *, accelerated: bool = False) -> Array:
@@ -132,13 +137,13 @@ class Integrator:
     def start(self, x: Array) -> None:
         """Begin afresh at x, which must be close to its constraints."""
         own = self.problem.reduced(x)
-        self.run.state.x1[: len(own)] = own
+        self.run.state.x1[: len(own)], self.run.state.engaged = own, 0
         self._restart()
         if self.run.state.handover:
             self._hand_over()
         contacts = self._engine.contacts
         if contacts and contacts.scene.state.stepping and not self.run.state.at_event:
-            contacts.find_first_forces()
+            contacts.ask(TRY)
 
     def take_over(self, words: Array, audit: divergence.Audit | None, former: "Integrator | None") -> None:
         """Go on from the state of a run that was set up as this one is. `former` has its workspace, if it failed."""
@@ -199,6 +204,8 @@ class Integrator:
         next_h, choice = state.next_h, (state.may_switch, state.detour)
         engine.add_contacts()
         engine.use(engine.method)
+        assert self.contacts
+        self.contacts.scene.state.course["is_allowed"] = engine.can_last(METHODS[self._smooth_method])
         self.run.state.may_switch, self.run.state.detour = choice
         self._restart()
         self.run.state.next_h = next_h or self.run.state.next_h
@@ -328,14 +335,15 @@ class Integrator:
     def _hand_over(self) -> None:
         """Between a smooth method and time stepping, or from one kind of that to the other."""
         assert self._engine.contacts
-        state = self._engine.contacts.scene.state
-        kind, next_h = state.wanted, state.next_h
-        if self._first_stepping is None:
-            self._first_stepping = state.reached
-        self._use(kind)
-        self._restart()
-        if not (kind or self.run.state.fixed_step):
-            self.run.state.next_h = next_h
+        while (state := self._engine.contacts.scene.state).handover:
+            kind, next_h = state.wanted, state.next_h
+            if self._first_stepping is None and kind in STEPPING_KINDS:
+                self._first_stepping = state.reached
+            state.handover = 0
+            self._use(kind)
+            self._restart()
+            if kind not in STEPPING_KINDS and not self.run.state.fixed_step:
+                self.run.state.next_h = next_h or self.run.state.next_h
 
     def _switch(self) -> None:
         """Between the explicit method and the implicit one."""
@@ -346,7 +354,12 @@ class Integrator:
             self._switched.append(state.reached)
             state.patience *= 4 if implicit else 1  # So that a model on the border settles.
         next_h, state.suspicion = state.next_h, 0
-        self._engine.use(METHODS["rk" if implicit else "radau"])
+        method, contacts = METHODS["rk" if implicit else "radau"], self.contacts
+        lasting = contacts is not None and contacts.kind == LASTING
+        if contacts and lasting and not self._engine.can_last(method):
+            contacts.ask(GIVE_UP)
+            return
+        self._engine.use(method, lasting=lasting)
         if leaving:
             self.run.state.detour, self.run.state.may_switch = 1, 0
         self._restart()
@@ -525,7 +538,8 @@ class Integrator:
         return {
             "fingerprint": self._fingerprint(),
             "method": engine.method.name,
-            "stepping": engine.contacts.scene.state.stepping if engine.contacts else None,
+            "stepping": engine.contacts.kind if engine.contacts else None,
+            "touches": engine.contacts.touch_room if engine.contacts else 0,
             "words": engine.saved(),
             "reached": self.run.state.x1.item(TIME),
             "fixed_step": self.run.state.fixed_step,
@@ -546,9 +560,10 @@ class Integrator:
         if memory["stepping"] is not None and not engine.contacts:
             engine.add_contacts()
         if memory["fingerprint"] == self._fingerprint():
-            engine.use(
-                STEPPING_KINDS[memory["stepping"]] if memory["stepping"] else METHODS[memory["method"]]
-            )
+            if engine.contacts:
+                engine.contacts.touch_room = memory["touches"]
+            kind = memory["stepping"]
+            engine.use(STEPPING_KINDS.get(kind) or METHODS[memory["method"]], lasting=kind == LASTING)
             if engine.restore(memory["words"]):
                 self._activate()
                 return True

@@ -87,6 +87,11 @@ def _frame_jacobian(f: Fusion) -> dict[str, Array]:
     return {"jacobian": jacobian(twist, numbers_in([node.v for node in f.nodes]))}
 
 
+def _frame_acceleration(f: Fusion) -> dict[str, Array]:
+    frame = f.law.form["outputs"]
+    return {"acceleration": f.placed(f.law.rate(numbers_in((frame["velocity"], frame["angular_velocity"]))))}
+
+
 def _totals(f: Fusion) -> list[Real]:
     """The energy of motion and strain, which cannot be negative, and all other."""
     parts = f.law.energies
@@ -142,4 +147,5 @@ PASSES = {
     "total_energies": Pass(Target.TOTALS, _totals, 2),
     "outputs": Pass(Target.TABLE, lambda f: f.placed(f.law.outputs)),
     "jacobian": Pass(Target.TABLE, _frame_jacobian),
+    "frame_acceleration": Pass(Target.TABLE, _frame_acceleration),
 }

@@ -1,6 +1,7 @@
 """The ports in absolute coordinates: the kernels that give their motion, and how each answers an impulse."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from polhode.elements.frame import Frame
 from polhode.elements.node import Kind
 from polhode.errors import ModelError
 from polhode.formulations.absolute.kernels import batch_kernel, input_columns
-from polhode.formulations.absolute.lifting import groups
+from polhode.formulations.absolute.lifting import Group, groups
 from polhode.formulations.absolute.program import Calls, direct_calls
 from polhode.formulations.contact.declared import Declared
 from polhode.formulations.contact.forces import has_forces, is_damped
@@ -90,6 +91,7 @@ class AbsolutePorts:
             data.append([x for part in pieces for x in law_of(part).data(part)])
         self._data = [numeric(data) for _, _, data in batches.values()]
         self._calls = {"outputs": Calls([]), "jacobian": Calls([])}
+        self._batches: list[tuple[Batch, list[Group], Array, Array]] = []
         rows = [np.zeros(0, int)]
         for number, (laws, (ports, slots, _)) in enumerate(batches.items()):
             nodes, batch = np.array(slots, dtype=int), Batch(laws)
@@ -105,6 +107,7 @@ class AbsolutePorts:
             self.table["first_column"][ports], self.table["columns"][ports] = firsts, counts
             rows += reached
             inputs = input_columns(layout, batch, np.maximum(nodes, 0), terms)
+            self._batches.append((batch, lifted, inputs, np.array(ports)))
             if (compiled := batch_kernel(batch, "outputs")).address:
                 self._calls["outputs"].calls += direct_calls(
                     number, compiled, lifted, inputs, READING * np.array(ports)
@@ -117,6 +120,14 @@ class AbsolutePorts:
         self._order = np.array([port for ports, _, _ in batches.values() for port in ports], dtype=int)
         self.column_rows = np.concatenate(rows).astype(np.uint32)
         self.plan, self.jacobian_plan = (calls.plan(self._data) for calls in self._calls.values())
+
+    @cached_property
+    def acceleration_plan(self) -> Array:
+        self._calls["acceleration"] = calls = Calls([])
+        for number, (batch, lifted, inputs, ports) in enumerate(self._batches):
+            if (compiled := batch_kernel(batch, "frame_acceleration")).address:
+                calls.calls += direct_calls(number, compiled, lifted, inputs, 6 * ports)
+        return calls.plan(self._data)
 
     def _jacobians(self, problem: Problem, states: Array) -> Array:
         """Of shape (states, columns, 6)."""

@@ -78,6 +78,9 @@ class AbsoluteProblem(Problem):
     def ports(self, blueprint: "Blueprint", *, springs: bool) -> Ports:
         return self.kept((Ports, springs), lambda: blueprint.ports.with_responses(self, springs=springs))
 
+    def port_accelerations(self, blueprint: "Blueprint") -> Array:
+        return blueprint.ports.acceleration_plan
+
     def reduced(self, x: Array) -> Array:
         return x
 

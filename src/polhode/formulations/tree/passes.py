@@ -175,15 +175,16 @@ class Passes:
             moved.append(np.array(turned, dtype=object).T)
         return self.x[HEADER : self.layout.v].tolist(), np.vstack(moved)
 
-    def acceleration(self) -> Array:
-        if not self.tree.closing:
-            return self._motion()
+    def rates_of(self, values: list[Real]) -> Array:
+        """Along the motion."""
         positions, moves = self._moves(self._v[:, None])
         states = self.x[self.layout.v : self.layout.turns]
         motion = np.vstack([[[1.0]], moves, self._a[: len(states), None]])
+        return derivatives(values, [self.x[TIME], *positions, *states], motion)[:, 0]
+
+    def acceleration(self) -> Array:
         return (
-            self._motion()
-            + derivatives(self._gap_rates.tolist(), [self.x[TIME], *positions, *states], motion)[:, 0]
+            self._motion() + self.rates_of(self._gap_rates.tolist()) if self.tree.closing else self._motion()
         )
 
     def gaps(self) -> Array:

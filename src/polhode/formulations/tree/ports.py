@@ -18,8 +18,16 @@ from polhode.symbolic.scalar import Array, Real, symbols
 from polhode.symbolic.tree import numbers_in
 
 
-def _readings(frames: Sequence[Frame], _: Array) -> list[Real]:
+def _readings(frames: Sequence[Frame], _: Passes) -> list[Real]:
     return [0.0] * (Reading.dtype.itemsize // 8) + numbers_in(list(frames))  # The world comes first.
+
+
+def _twists(frames: Sequence[Frame]) -> list[Real]:
+    return numbers_in([(frame.velocity, frame.angular_velocity) for frame in frames])
+
+
+def _accelerations(frames: Sequence[Frame], passes: Passes) -> list[Real]:
+    return [*[0.0] * 6, *passes.rates_of(_twists(frames))]
 
 
 def port_sources(tree: Tree, blueprint: Blueprint) -> tuple[list[int], list[int]]:
@@ -30,8 +38,30 @@ def port_sources(tree: Tree, blueprint: Blueprint) -> tuple[list[int], list[int]
     return members, [declared[row.account, row.number] for row in blueprint.rows]
 
 
+def _plan(
+    problem: TreeProblem, blueprint: Blueprint, results: Callable[[Sequence[Frame], Passes], list[Real]]
+) -> Array:
+    tree, scales = problem.tree, blueprint.ports.scales
+    members, rows = port_sources(tree, blueprint)
+
+    def trace(data: Array, x: Array) -> Trace:
+        passes, factors = Passes(tree, x, data), symbols(len(scales))
+        frames = [passes.center(k) for k in members]
+        frames += [
+            passes.slide(tree.declared[k], factor)
+            for k, factor in zip(rows, factors[1 + len(members) :], strict=True)
+        ]
+        return Trace((factors, data, x), results(frames, passes))
+
+    return problem.planned(plan_kernel(tree, f"ports {results.__name__} {members} {rows}", trace), scales)
+
+
+def acceleration_plan(problem: TreeProblem, blueprint: Blueprint) -> Array:
+    return _plan(problem, blueprint, _accelerations)
+
+
 def tree_ports(problem: TreeProblem, blueprint: Blueprint) -> Ports:
-    tree, layout, scales = problem.tree, problem.layout, blueprint.ports.scales
+    tree, layout = problem.tree, problem.layout
     members, rows = port_sources(tree, blueprint)
     reached = [tree.dependence.free(tree.dependence.rows_under(tree.members[k].links[-1])) for k in members]
     reached += [tree.declared[k].free for k in rows]
@@ -39,22 +69,9 @@ def tree_ports(problem: TreeProblem, blueprint: Blueprint) -> Ports:
         sorted(own, key=tree.order.tolist().index) for own in reached
     ]  # So that their slopes come sorted.
 
-    def jacobians(frames: Sequence[Frame], x: Array) -> list[Real]:
-        twists = numbers_in([(frame.velocity, frame.angular_velocity) for frame in frames])
-        slopes = jacobian(twists, x[layout.v : layout.v + layout.moving_rows].tolist())
+    def jacobians(frames: Sequence[Frame], passes: Passes) -> list[Real]:
+        slopes = jacobian(_twists(frames), passes.x[layout.v : layout.v + layout.moving_rows].tolist())
         return numbers_in([slopes[6 * k : 6 * k + 6, own] for k, own in enumerate(columns)])
-
-    def plan(results: Callable[[Sequence[Frame], Array], list[Real]]) -> Array:
-        def trace(data: Array, x: Array) -> Trace:
-            passes, factors = Passes(tree, x, data), symbols(len(scales))
-            frames = [passes.center(k) for k in members]
-            frames += [
-                passes.slide(tree.declared[k], factor)
-                for k, factor in zip(rows, factors[1 + len(members) :], strict=True)
-            ]
-            return Trace((factors, data, x), results(frames, x))
-
-        return problem.planned(plan_kernel(tree, f"ports {results.__name__} {members} {rows}", trace), scales)
 
     table, counts = blueprint.ports.table.copy(), np.array([0, *map(len, columns)])
     table["columns"], table["first_column"] = counts, np.cumsum(counts) - counts
@@ -67,8 +84,8 @@ def tree_ports(problem: TreeProblem, blueprint: Blueprint) -> Ports:
         slacks[k, side] = place
     return Ports(
         table,
-        plan(_readings),
-        plan(jacobians),
+        _plan(problem, blueprint, _readings),
+        _plan(problem, blueprint, jacobians),
         column_rows=np.array([row for own in columns for row in own], np.uint32),
         sizes=np.full(mechanisms, len(table) - 1),
         freedoms=np.full(mechanisms, layout.moving_rows),

@@ -183,34 +183,12 @@ class TreeProblem(Problem):
         return self.planned(compiled), sparsity
 
     def _differenced(self, weighted: bool) -> tuple[Array, Sparsity]:
-        from polhode.runtime.core.differences import Differences, differencing_kernel
+        from polhode.formulations.differenced import Differenced
 
-        layout, tree, n = self.layout, self.tree, self.layout.rows
         if "_differences" not in vars(self):
-            columns, rows = np.indices((n, n)).reshape(2, -1)
-            used = np.minimum(rows, columns) < layout.state_rows
-            used |= rows == columns
-            sparsity, places = (
-                _sparsity(tree, np.column_stack([rows, columns])[used], weighted),
-                np.zeros(n * n, np.int64),
-            )
-            places[used] = sparsity.places
-            self._differences = (
-                sparsity,
-                Differences(
-                    dynamics=self.bare_dynamics,
-                    residual_plan=self.plan("residual"),
-                    places=places.reshape(n, n),
-                    entry_count=len(sparsity.pattern.column),
-                    at=np.full(layout.size, np.nan),
-                    slopes=np.zeros((3 * n, n)),
-                    x=np.zeros(layout.size),
-                    residual=np.zeros(n),
-                    step=np.zeros(n),
-                ),
-            )
-        sparsity, record = self._differences
-        return np.array([[differencing_kernel().address, 1, record.address, 0]], np.int64), sparsity
+            order = None if self.tree.closing else self.tree.order
+            self._differences = Differenced(self, self.plan("residual"), weighted, order)
+        return self._differences.plan, self._differences.sparsity
 
     def entries(
         self, name: str, x: Array, weights: Sequence[float] = (1.0, 0.0, 0.0)
@@ -234,6 +212,11 @@ class TreeProblem(Problem):
         if self._stands_in:  # Their plans point into this problem's data, which is not the system's.
             return tree_ports(self, blueprint)
         return self.kept(Ports, lambda: tree_ports(self, blueprint))
+
+    def port_accelerations(self, blueprint: "Blueprint") -> Array:
+        from polhode.formulations.tree.ports import acceleration_plan
+
+        return acceleration_plan(self, blueprint)
 
     def _converted(self, x: Array) -> Array:
         return self.run(self.plan("reduced"), x, self.layout.a)

@@ -124,8 +124,8 @@ def _on_curves(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> 
     """The way between the nearest points is across both tangents. Gives its rate."""
     port_a, port_b, origin_a, origin_b = g.ports[a.port], g.ports[b.port], _origin(g, a), _origin(g, b)
     axis_a, axis_b = turned(g, a.port, a.axis), turned(g, b.port, b.axis)
-    near_a = origin_b if b.kind == POINT else origin_a + hint * a.extent * (a.kind == CIRCLE)
-    near_b = origin_a if a.kind == POINT else origin_b - hint * b.extent * (b.kind == CIRCLE)
+    near_a = origin_b if b.kind == POINT else origin_a + hint * (a.extent * (a.kind == CIRCLE))
+    near_b = origin_a if a.kind == POINT else origin_b - hint * (b.extent * (b.kind == CIRCLE))
     is_settled = a.kind == POINT or b.kind == POINT
     for _ in range(_ITERATIONS):
         on_a, t_a, k_a = _on_curve(a, origin_a, axis_a, near_a)

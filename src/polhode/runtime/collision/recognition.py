@@ -26,7 +26,8 @@ from polhode.runtime.core.vector import Vector, absolute, across, cross, dot, fi
 
 MOST_CANDIDATES = 32  # On one side. A corner of a mesh has three for each triangle around it.
 ON_EDGE = 2e-6  # Of the scene's size. The detector counts a corner within half of this as on an edge.
-_SQUARE = 1e-6  # In rad: two directions this near to parallel or to a right angle are so.
+_SQUARE = 1e-4  # In rad: two directions this near to parallel or to a right angle may be so.
+_UPRIGHT = 1e-6  # In rad: a rim that is tilted by less has no lowest point.
 _BLUNT = 1e-3  # The sharpness below which two edges count as parallel.
 _REPRODUCED = 1e-4  # In rad, and of the smaller part: the detector is only so exact on a round edge.
 _AHEAD = (
@@ -76,10 +77,10 @@ def _of_box(c: Candidates, part: Part, point: Vector, n: Vector, near: float) ->
 def _of_cylinder(c: Candidates, part: Part, point: Vector, n: Vector, near: float) -> None:
     axis, radius, length = _unit(2), part.half[0], part.half[2]
     on_side, on_cap = norm(across(point, axis)) > radius - near, abs(point[2]) > length - near
-    cap, is_upright = axis * math.copysign(length, point[2]), norm(across(n, axis)) < _SQUARE
-    if on_side and on_cap and not is_upright:
+    cap, tilt = axis * math.copysign(length, point[2]), norm(across(n, axis))
+    if on_side and on_cap and tilt > _UPRIGHT:
         _add(c, part, CIRCLE, cap, axis, radius)
-    if on_cap and is_upright:
+    if on_cap and tilt < _SQUARE:
         _add(c, part, FLAT, cap, cap / length, 0.0)
     if on_side and abs(n[2]) < _SQUARE:
         _add(c, part, LINE, filled(0.0), axis, length).radius = radius
@@ -111,9 +112,11 @@ def _of_face(
 
 
 @compiled
-def _gather(g: Geometry, c: Candidates, number: int, surface: Vector, outward: Vector, skin: float) -> None:
+def _gather(
+    g: Geometry, c: Candidates, number: int, surface: Vector, outward: Vector, skin: float, near: float
+) -> None:
     """All that the point lies on and the normal is square to. Last comes the material point itself."""
-    part, first, near = g.parts[number], c.count, ON_EDGE * g.size
+    part, first = g.parts[number], c.count
     core = surface - outward * (part.radius + skin) - g.ports[part.port].position
     point, n = in_part(part, unturned(g, part.port, core)), part.local_axes @ unturned(g, part.port, outward)
     if part.kind == PLANE:
@@ -156,7 +159,7 @@ def _violation(g: Geometry, a: Feature, b: Feature, at: Place) -> float:
     """How wrong the features are a little way on, in parts of that way."""
     turning = max(norm(at.normal_rate - cross(g.ports[a.port].w, at.normal)), norm(at.spin))
     speed = max(norm(at.along_a), norm(at.along_b), turning * g.size)
-    moves = speed > _SQUARE * (g.ports[a.port].speed + g.ports[b.port].speed) and speed > 0
+    moves = speed > _UPRIGHT * (g.ports[a.port].speed + g.ports[b.port].speed) and speed > 0
     within, nearest = margins(g, a, b, at, _AHEAD * g.size / speed if moves else 0.0)
     return -min(within, nearest, 0.0) / (_AHEAD * g.size)
 
@@ -175,10 +178,12 @@ def recognise(g: Geometry, c: Candidates, p: Point, a: Feature, b: Feature, at: 
     skin = (
         2 * SKIN * min(part_a.reach, part_b.reach) if is_thin and part_a.radius + part_b.radius == 0 else 0.0
     )
+    is_round = part_a.kind == CYLINDER or part_b.kind == CYLINDER
+    near = _REPRODUCED * p.span if is_round else ON_EDGE * g.size
     c.count, c.end = 0, MOST_CANDIDATES
-    _gather(g, c, i, p.position - half, p.normal, 0.0)
+    _gather(g, c, i, p.position - half, p.normal, 0.0, near)
     first_b, c.end = c.count, c.count + MOST_CANDIDATES
-    _gather(g, c, j, p.position + half, -p.normal, skin)
+    _gather(g, c, j, p.position + half, -p.normal, skin, near)
     best, least = -1, math.inf
     for pair in range(first_b * (c.count - first_b)):
         k, m = pair % first_b, first_b + pair // first_b

@@ -7,7 +7,8 @@ from polhode.runtime.constraints.points import CLOSED, find_points, slow
 from polhode.runtime.constraints.ports import load_ports
 from polhode.runtime.constraints.scene import RUNAWAY, ContactRun, Scene
 from polhode.runtime.core.events import interpolate
-from polhode.runtime.core.jit import Entry, compiled
+from polhode.runtime.core.jit import Entry, compiled, enter
+from polhode.runtime.core.run import MARK
 from polhode.runtime.core.vector import dot, norm
 from polhode.system.header import TIME
 
@@ -23,7 +24,8 @@ _LOCATED = 1e-3 * TOUCH  # The gap that is left at an impact: far within what co
 def _bound_accelerations(run: ContactRun) -> None:
     """Twice the most that the step's thirds show, with what turning adds."""
     s, t0, h = run.scene, run.state.x0[TIME], run.state.x1[TIME] - run.state.x0[TIME]
-    parts = 1 if s.state.stepping or not (s.model.mechanism_count or s.model.minimal) else 3
+    is_bound = s.model.mechanism_count or s.model.minimal or run.state.engaged
+    parts = 3 if is_bound and not s.state.stepping else 1
     for look in range(parts + 1):
         interpolate(run.base, run.state.x1[TIME] if look == parts else t0 + h * look / parts)
         load_ports(s, run.work.probe)
@@ -43,7 +45,12 @@ def _look(s: Scene, cushion: float) -> tuple[float, float, float]:
         kind, a, b, u = s.rules[p.rule].kind, s.ports[p.a], s.ports[p.b], dot(p.velocity, p.normal)
         noise = slow(s, p) + 4 * s.state.step_error if s.state.stepping else 1e-3 * slow(s, p)
         guarded = p.key < 0 and s.model.guarded and not s.state.stepping
-        if kind == DRY or guarded or (s.state.stepping and (kind != RIGID or (abs(u) < noise and p.closed))):
+        if (
+            kind == DRY
+            or guarded
+            or p.row >= 0
+            or (s.state.stepping and (kind != RIGID or (abs(u) < noise and p.closed)))
+        ):
             continue
         if u < -noise and p.gap < -u * until:
             until, speed = p.gap / -u, -u
@@ -75,6 +82,8 @@ def _first_impact(run: ContactRun) -> float:
         find_points(s, window, 0.0)
         for k in range(s.point_count):
             s.points[k].closed = s.points[k].gap < CLOSED * s.size + 4 * s.state.step_error * run.state.h
+        if run.state.engaged:
+            enter(run.model.contacts, run, MARK)
         looks += 1
         if looks > _HASTE and window * s.speed > 0.5 * lookahead:
             lookahead *= 2

@@ -5,7 +5,7 @@ from typing import Annotated
 from polhode.runtime.collision.geometry import Geometry, Point
 from polhode.runtime.collision.places import Feature
 from polhode.runtime.constraints.cones import Cones
-from polhode.runtime.constraints.touches import Course, Touch
+from polhode.runtime.constraints.touches import Course, Grip, Touch
 from polhode.runtime.core.record import FloatRows, Floats, Indices, IntRows, Record
 from polhode.runtime.core.run import Run, RunState
 from polhode.runtime.core.table import Row, Table
@@ -171,9 +171,10 @@ class ContactState(RunState):
     pull: float  # The most of `pulls`.
     pulls: Floats  # By port: the most acceleration that any of its points would have without contact.
 
-    # Under a smooth method: one row, and for each point that lasts a touch and two features.
+    # Under a smooth method: one row, and for each point that lasts a touch, three grips and two features.
     course: Annotated[Table, Course]
     touches: Annotated[Table, Touch]
+    grips: Annotated[Table, Grip]
     features: Annotated[Table, Feature]
 
     brakes: FloatRows

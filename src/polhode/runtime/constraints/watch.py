@@ -3,6 +3,7 @@
 import math
 
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID
+from polhode.runtime.constraints.handover import LOAD, SPELL, count_calm, want
 from polhode.runtime.constraints.holds import choose_holds, hold_of, note_holds, set_slacks
 from polhode.runtime.constraints.notes import forget, note_stepping, try_step
 from polhode.runtime.constraints.pace import limit_steps
@@ -26,7 +27,6 @@ from polhode.runtime.core.run import (
     LEAPFROG,
     NOTE,
     PREPARE,
-    SMOOTH,
     STRIKE,
     TWO_HALVES,
     WATCH,
@@ -34,21 +34,12 @@ from polhode.runtime.core.run import (
 from polhode.runtime.core.vector import dot
 from polhode.system.header import TIME
 
-TRY = 4  # A request: find the forces at x1 by a step that is not kept.
 _SQUASHED = 0.25  # An overlap of this part of the smaller shape means that nothing can give way.
 
 # The budget, in about the cost of one step.
 MOST_BUDGET = 2000.0
 _IMPACT_COST, _HOLD_COST = 2.0, 0.25
-_SPELL = 25  # Coarse steps, once it is spent.
 _FREE_STEPS, _FREE_STEPS_IN_A_CROWD = 3, 50  # With no load, after which a smooth method is worth its start.
-
-
-@compiled
-def _want(s: Scene, stepping: bool) -> None:
-    leaps = s.model.given_step > 0 or s.model.crowded or s.state.spell > 0
-    s.state.wanted = (LEAPFROG if leaps else TWO_HALVES) if stepping else SMOOTH
-    s.state.handover = s.state.wanted != s.state.stepping
 
 
 @compiled
@@ -102,9 +93,9 @@ def _prepare(run: ContactRun) -> None:
                 lasting |= kind != RIGID or u <= slow(s, p)
             if kind == RIGID and strikes and not state.struck:
                 state.at_event = IMPACT
-    state.spell = _SPELL if state.budget < 0 and not state.spell else state.spell
+    state.spell = SPELL if state.budget < 0 and not state.spell else state.spell
     begins = (lasting or state.spell > 0) and not (state.just_left or state.at_event)
-    _want(s, state.stepping > 0 or begins)
+    want(s, state.stepping > 0 or begins)
     state.just_left = state.struck = 0
 
 
@@ -159,11 +150,12 @@ def _watch(run: ContactRun) -> None:
             _note_overlap(s)
     earned = model.allowance * (state.reached - t0) / state.coarse_h
     state.budget = min(max(state.budget, -1.0) + earned, MOST_BUDGET)
-    state.spell = state.spell - 1 if state.spell else _SPELL * (state.budget < 0 and state.stepping > 0)
+    state.spell = state.spell - 1 if state.spell else SPELL * (state.budget < 0 and state.stepping > 0)
     if state.stepping:
         limit_steps(s)
+        count_calm(s)
         patience = _FREE_STEPS_IN_A_CROWD if model.crowded else _FREE_STEPS
-        _want(s, model.stays > 0 or state.spell > 0 or state.free_steps < patience)
+        want(s, model.stays > 0 or state.spell > 0 or state.free_steps < patience)
     elif s.moving_parts or not model.guarded:
         limit_steps(s)
 
@@ -186,6 +178,8 @@ def watch(run: ContactRun, request: int) -> int:
         _watch(run)
     elif request == PREPARE:
         _prepare(run)
+    elif request == LOAD:
+        _load(run)
     elif request == STRIKE:
         _strike(run)
     elif request == NOTE and s.state.stepping:

@@ -11,13 +11,16 @@ from polhode.runtime.core.events import hold_modes, interpolate
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, flush_subnormals
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.run import (
+    BEGIN,
     DONE,
     FAILED,
     FOR_CONDITIONS,
+    GIVE_UP,
     IMPACT,
     NOTE,
     ON_STEP,
     PREPARE,
+    RELEASE,
     SHORTEN,
     START,
     STEP,
@@ -150,6 +153,8 @@ def _restart(run: Run, after_event: bool) -> int:
     d, model, state, x = run.dynamics, run.model, run.state, run.state.x1
     _count_turns(run, x)
     _release_holds(run, x)
+    if state.engaged:
+        enter(model.contacts, run, RELEASE)
     status = _settle_after_event(run) if after_event else _settle(run)
     if status != _GOING:
         return status
@@ -281,6 +286,8 @@ def _adaptive_step(run: Run) -> int:
 @compiled
 def _step(run: Run) -> int:
     state = run.state
+    if state.engaged:
+        enter(run.model.contacts, run, BEGIN)
     copy(state.x1, state.x0)
     copy(state.power1, state.power0)
     run.work.retry = run.work.unheld = 0
@@ -432,6 +439,9 @@ def _advance(run: Run, request: int) -> int:
             status = _step(run)
             if status == _GOING:
                 status = _after_step(run)
+            elif status == STUCK and state.engaged:
+                enter(model.contacts, run, GIVE_UP)
+                status = _GOING
     if status in (FASTER, TOUCHED):
         return status
     if (

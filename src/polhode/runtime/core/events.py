@@ -75,7 +75,7 @@ def _changed(run: Run, t: float, found: Floats, only_decisive: bool) -> int:
 
 
 @compiled
-def _hides_nothing(arriving: float, a: float, b: float, c: float) -> bool:
+def hides_nothing(arriving: float, a: float, b: float, c: float) -> bool:
     """Whether a margin of a, b and c at three even times, which arrives with this rise, crosses zero once at most."""
     first, second = b - a, c - b
     convex, concave = max(first - arriving, second - first), max(arriving - first, first - second)
@@ -93,7 +93,7 @@ def _resolved(run: Run, stride: float) -> bool:
     for k in range(1, len(trend), 2):
         if rationed and trend[k - 1] >= _MOST_HALVINGS:
             continue
-        if not _hides_nothing(0.5 * stride * trend[k], looks[_START, k], looks[_MIDDLE, k], looks[_END, k]):
+        if not hides_nothing(0.5 * stride * trend[k], looks[_START, k], looks[_MIDDLE, k], looks[_END, k]):
             trend[k - 1], resolved = trend[k - 1] + 1, False
     return resolved
 

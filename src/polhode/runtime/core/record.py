@@ -7,7 +7,7 @@ hundreds of words in every call, and count references, and take several times as
 import math
 import mmap
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, get_args, get_type_hints
+from typing import Annotated, Any, ClassVar, Self, get_args, get_type_hints
 
 import numba
 import numpy as np
@@ -89,6 +89,12 @@ class Record:
         vars(self).update(_words=words, _reals=words.view(float), address=words.ctypes.data)
         for name, value in fields.items():
             setattr(self, name, value)
+
+    def changed(self, **fields: object) -> Self:
+        """A copy that shares all its arrays but these. A flat record has none to share."""
+        kind, own = type(self), vars(self)
+        numbers = {name: getattr(self, name) for name, x in vars(kind).items() if isinstance(x, _Number)}
+        return kind(**numbers | {name: own[name] for name in own.keys() & vars(kind).keys()} | fields)
 
 
 class _Number:

@@ -21,10 +21,16 @@ PREPARE = 0  # The method is about to start afresh at x1.
 WATCH = 1  # A step was accepted. Cut it short at its first impact.
 STRIKE = 2  # Resolve the impact at x1, where the mass matrix is factorised.
 NOTE = 3  # Keep the contact forces of the sample in `probe`.
+TRY = 4  # Find the forces at x1 by a time step that is not kept.
+# And while contacts last under a smooth method:
+BEGIN = 5  # A step is about to leave x1.
+RELEASE = 6  # The modes are about to be chosen anew.
+GIVE_UP = 7  # No step can be taken.
+MARK = 8  # Give a `row` to those of the points found that are followed already.
 FORGET = -1  # Of two samples keep the notes of the second, as those of the first.
 IMPACT = -1  # In place of a switch in `at_event`.
-# The kinds of method that they ask for. The last two are time stepping.
-SMOOTH, TWO_HALVES, LEAPFROG = range(3)
+# The kinds of method that they ask for. The middle two are time stepping; the last is smooth, with contacts engaged.
+SMOOTH, TWO_HALVES, LEAPFROG, LASTING = range(4)
 
 FOR_CONDITIONS, FOR_SAMPLES, FOR_OUTPUTS = 1, 2, 4  # Whose gauges are to be filled in.
 ON_STEP = 1e-9  # Of a fixed step: a time so near its end differs by rounding.
@@ -138,6 +144,7 @@ class RunState(Flat):
     usual_strain: float  # The least so far.
     detour: int  # -1 to leave the method near a singular position, and 1 to come back after it.
     handover: int  # The contacts need another method.
+    engaged: int  # Whether contacts are held in their modes, and add their forces to the equations.
 
 
 class Workspace(Record):

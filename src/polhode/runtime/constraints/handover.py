@@ -1,0 +1,53 @@
+"""Which kind of method the contacts want. A smooth one is tried first, and again after ever longer waits."""
+
+from polhode.runtime.collision.geometry import RIGID
+from polhode.runtime.constraints.points import CLOSED
+from polhode.runtime.constraints.scene import Scene
+from polhode.runtime.core.jit import compiled
+from polhode.runtime.core.run import LASTING, LEAPFROG, SMOOTH, TWO_HALVES
+
+LOAD = 9  # A request: all that belongs to x1, whose accelerations are those without contact.
+SPELL = 25  # Coarse steps, once the budget is spent.
+_PATIENCE = 4  # Time steps.
+_WORTH_IT = 12  # Steps of a smooth method, which pay for the hand-over to it and back.
+
+
+@compiled
+def _ask_for(s: Scene, kind: int) -> None:
+    state = s.state
+    state.wanted, state.handover = kind, kind != (LASTING if state.course[0].is_on else state.stepping)
+
+
+@compiled
+def _stepping_kind(s: Scene) -> int:
+    return LEAPFROG if s.model.given_step > 0 or s.model.crowded or s.state.spell > 0 else TWO_HALVES
+
+
+@compiled
+def want(s: Scene, lasts: bool) -> None:
+    state, course = s.state, s.state.course[0]
+    may_engage = (
+        course.is_allowed and not state.spell and (not state.stepping or course.calm > course.patience)
+    )
+    _ask_for(s, (LASTING if may_engage else _stepping_kind(s)) if lasts else SMOOTH)
+
+
+@compiled
+def give_up(s: Scene) -> None:
+    """The smooth method cannot go on with the contacts."""
+    state, course = s.state, s.state.course[0]
+    if not (state.handover and state.wanted != LASTING and state.wanted != SMOOTH):
+        has_paid = course.steps - course.stalls > _WORTH_IT and state.budget >= 0
+        course.patience = _PATIENCE if has_paid else max(2 * course.patience, _PATIENCE)
+    course.calm, state.spell = 0, SPELL if state.budget < 0 else 0
+    _ask_for(s, _stepping_kind(s))
+
+
+@compiled
+def count_calm(s: Scene) -> None:
+    """After a time step. It is not calm if a point bears a load across a gap, as in a landing or a coarse pile."""
+    state, is_calm = s.state, not (s.state.at_event or s.state.spell)
+    for k in range(state.point_count if is_calm and state.course[0].is_allowed else 0):
+        p = state.points[k]
+        is_calm &= not (p.force_n > 0 and p.gap > CLOSED * s.size and s.rules[p.rule].kind == RIGID)
+    state.course[0].calm = state.course[0].calm + 1 if is_calm else 0

@@ -1,0 +1,195 @@
+"""Asking the contact solver which touches open and which grips give way, by posing it the accelerations.
+
+It chooses the modes. It also judges an island whose forces of least norm have left their cones, as others may not.
+"""
+
+import math
+
+from polhode.runtime.collision.geometry import ROUNDING
+from polhode.runtime.constraints.ports import rates, three
+from polhode.runtime.constraints.rows import give, impulse_of, spin_at, strike, velocity_at
+from polhode.runtime.constraints.scene import ALL, ARRANGE, NEARLY, ContactRow, Detail, Scene
+from polhode.runtime.constraints.touches import (
+    ASLEEP,
+    BRAKED,
+    CLOSED,
+    GRIPS,
+    IDLE,
+    LOOSE,
+    MOVING,
+    OPEN,
+    PRESSED,
+    ROLL,
+    SPIN,
+    STUCK,
+    Grip,
+)
+from polhode.runtime.core.jit import Entry, compiled, enter, inlined
+from polhode.runtime.core.vector import Vector, across, cross, dot, filled, in_disc, norm, vector
+from polhode.runtime.lasting.survey import part_for
+from polhode.runtime.lasting.workspace import CHOOSE, Lasting, LastingRun
+from polhode.runtime.linalg.sparse import solve_exactly
+
+# In parts of the accelerations' scale.
+_FAST = 1e4  # A slip as the solver is given it: so far above the rest that it keeps its direction.
+_TOLERANCE = 1e-13  # Of the solver, which is a hundred times that beside such a slip.
+_STIRS = 1e-9  # What counts as an acceleration.
+_SWEEPS = 30
+
+
+@inlined
+def heading_for(grip: Grip, kind: int, n: Vector, motion: Vector) -> None:
+    grip.binormal = (
+        vector(math.copysign(1.0, dot(motion, n)), 0.0, 0.0)
+        if kind == SPIN
+        else cross(n, motion / norm(motion))
+    )
+
+
+@compiled
+def _arrange(run: LastingRun) -> None:
+    """The ports' velocities become their accelerations without contact."""
+    s, w = run.scene, run.lasting
+    for k in range(s.state.course[0].count):
+        touch, at, p = s.state.touches[k], w.places[k], w.points[k]
+        p.key, p.rule, p.a, p.b, p.closed = touch.key, touch.rule, touch.a, touch.b, w.bearings[k].is_asked
+        p.gap, p.normal, p.position, p.lever_a, p.lever_b = (
+            at.gap,
+            at.normal,
+            at.position,
+            at.lever_a,
+            at.lever_b,
+        )
+    s.solving, s.solving_count, s.matrix = w.points, s.state.course[0].count, run.dynamics.mass
+    enter(s.model.solver, s, ARRANGE)
+    for i in range(len(w.free)):
+        w.column[i] = -w.free[i]
+    solve_exactly(s.matrix, w.column)
+    for k in range(1, s.port_count):
+        port = s.ports[k]
+        port.v, port.w = rates(s, port, w.column)
+
+
+@compiled
+def _pose(s: Scene, w: Lasting, row: ContactRow, detail: Detail) -> None:
+    """The solver cannot turn a couple against a given spin, so that follows the normal force of the guess."""
+    k, n = detail.point, row.normal
+    touch, bearing, given = s.state.touches[k], w.bearings[k], filled(0.0)
+    row.bias, row.impulse_n = dot(bearing.bias, n), max(dot(bearing.force, n), 0.0) * (row.gain > 0)
+    if touch.mode == BRAKED or touch.mode == PRESSED:
+        give(row, max(bearing.force_n, 0.0))
+    row.impulse_t = in_disc(across(bearing.force, n), row.friction * row.impulse_n)
+    for kind in (ROLL, SPIN):
+        traction = w.tractions[GRIPS * k + kind]
+        if s.state.grips[GRIPS * k + kind].mode == MOVING:
+            given -= traction.direction * (traction.coefficient * s.size * row.impulse_n)
+            detail.rolling, detail.spinning = (
+                detail.rolling * (kind != ROLL),
+                detail.spinning * (kind != SPIN),
+            )
+    strike(s, row, detail, impulse_of(row), given)
+    detail.applied_couple = given
+
+
+@compiled
+def _solve(s: Scene, w: Lasting) -> bool:
+    """Again if a grip slips, with what its own acceleration did to its direction taken out."""
+    pull, slips = s.state.course[0].pull, False
+    for again in range(2):
+        for i in range(s.row_count):
+            row, k = s.rows[i], s.details[i].point
+            row.slip_bias = w.bearings[k].bias
+            if s.state.grips[GRIPS * k].mode == MOVING:
+                row.slip_bias = (
+                    w.tractions[GRIPS * k].direction * (_FAST * pull) - velocity_at(s, row) * again
+                )
+                slips = True
+        s.tolerance = s.rounding = pull * (_TOLERANCE + 32 * ROUNDING * _FAST * slips)
+        s.sweeps, s.nearly, s.backwards = _SWEEPS, NEARLY, 0
+        enter(s.model.solver, s, ALL)
+        if not slips:
+            break
+    return s.residual <= NEARLY * (s.tolerance + s.floor) and not s.fault
+
+
+@inlined
+def _stirring(s: Scene, w: Lasting, row: ContactRow, k: int, kind: int) -> Vector:
+    bearing = w.bearings[k]
+    return part_for(
+        s, kind, row.normal, velocity_at(s, row) + bearing.bias, spin_at(s, row) + bearing.spin_bias
+    )
+
+
+@compiled
+def _take_modes(s: Scene, w: Lasting, row: ContactRow, k: int) -> None:
+    touch, n = s.state.touches[k], row.normal
+    least = _STIRS * s.state.course[0].pull + 100 * s.floor
+    touch.response = row.response
+    if touch.mode == CLOSED and dot(velocity_at(s, row) + w.bearings[k].bias, n) > least:
+        touch.mode = OPEN
+    for kind in range(GRIPS):
+        grip, stirring = s.state.grips[GRIPS * k + kind], _stirring(s, w, row, k, kind)
+        if touch.mode == OPEN:
+            grip.mode = LOOSE
+        elif grip.mode == STUCK and norm(stirring) > least:
+            grip.mode, grip.veers = MOVING, 0
+            heading_for(grip, kind, n, stirring)
+
+
+@compiled
+def _may_sleep(s: Scene, w: Lasting, number: int) -> bool:
+    """Whether nothing but its weight acts on a port, and it neither moves nor is about to."""
+    port, reading, course = s.ports[number], s.readings[number], s.state.course[0]
+    size = max(port.reach, s.size)
+    linear, angular = port.v + three(w.biases, 6 * number, 1), port.w + three(w.biases, 6 * number + 3, 1)
+    is_still = norm(reading.velocity) + norm(reading.angular_velocity) * size <= course.creep
+    is_balanced = norm(linear) + norm(angular) * size <= 100 * (_TOLERANCE * course.pull + s.floor)
+    return number == 0 or (port.steady != 0 and is_still and is_balanced)
+
+
+@compiled
+def _list_islands(s: Scene, w: Lasting) -> None:
+    """The touches that were not asked about come last, as an island with no lines."""
+    touches, listed = s.state.touches, 0
+    for number in range(s.island_count):
+        island, sleeps = s.islands[number], True
+        for i in range(island.first, island.first + island.count):
+            sleeps &= _may_sleep(s, w, s.rows[i].a) and _may_sleep(s, w, s.rows[i].b)
+        for i in range(island.first, island.first + island.count):
+            k = s.details[i].point
+            touches[listed].listed, touches[k].island, listed = k, number, listed + 1
+            touches[k].mode = ASLEEP if sleeps else touches[k].mode
+    for k in range(s.state.course[0].count):
+        if not w.bearings[k].is_asked:
+            touches[listed].listed, touches[k].island, listed = k, -1, listed + 1
+
+
+@Entry
+def consult(run: LastingRun, request: int) -> int:
+    """About the touches that are asked, from the forces in their bearings, which become the solver's.
+
+    The `mismatch` is the largest acceleration that their modes forbid. Gives 0 if the solver finds no answer.
+    """
+    s, w = run.scene, run.lasting
+    _arrange(run)
+    for i in range(s.row_count):
+        _pose(s, w, s.rows[i], s.details[i])
+    solved = _solve(s, w)
+    for i in range(s.row_count):
+        row, detail = s.rows[i], s.details[i]
+        k = detail.point
+        touch, bearing = s.state.touches[k], w.bearings[k]
+        bearing.force, bearing.couple = impulse_of(row), detail.couple + detail.applied_couple
+        if request == CHOOSE:
+            _take_modes(s, w, row, k)
+            continue
+        if touch.mode == CLOSED or touch.mode == IDLE:
+            w.mismatch = max(
+                w.mismatch, abs(dot(velocity_at(s, row) + bearing.bias, row.normal)) - 100 * s.floor
+            )
+        for kind in range(GRIPS):
+            if s.state.grips[GRIPS * k + kind].mode == STUCK:
+                w.mismatch = max(w.mismatch, norm(_stirring(s, w, row, k, kind)) - 100 * s.floor)
+    if request == CHOOSE:
+        _list_islands(s, w)
+    return solved

@@ -1,0 +1,273 @@
+"""The forces that keep the touches in their modes.
+
+With the lines' Jacobian J, and the friction F that moving grips add for each unit of normal force:
+
+    M a = f + (J + F)ᵀ λ        J a + bias = 0
+
+Where lines repeat each other, J = C J_B for a basis B that is held through a step. Only its equations are solved, for
+the λ = C y that has the least norm. That is the limit of equal springs, and it decides how a box spins as it slides.
+"""
+
+import math
+
+from polhode.runtime.constraints.scene import Scene
+from polhode.runtime.constraints.solver import HELD_FAST
+from polhode.runtime.constraints.touches import ASLEEP, GRIPS, MOVING, SLIP
+from polhode.runtime.core.jit import Entry, compiled, inlined
+from polhode.runtime.core.quad import plus, put, quad, zero_quad
+from polhode.runtime.core.record import Floats
+from polhode.runtime.core.vector import dot, filled
+from polhode.runtime.lasting.survey import add_loads, arrange, survey
+from polhode.runtime.lasting.workspace import (
+    CHOOSE_BASIS,
+    CLOSE,
+    SURVEY,
+    Cluster,
+    Lasting,
+    LastingRun,
+    Line,
+)
+from polhode.runtime.linalg.dense import cholesky, solve_cholesky, solve_general
+from polhode.runtime.linalg.sparse import Matrix, solve_exactly
+
+_FREE, _LINES = 0, 1  # The columns of the answers.
+
+
+@compiled
+def _substitute_all(m: Matrix, b: Floats, stride: int) -> None:
+    """As `solve`, for all the columns of b at once."""
+    pattern, factors = m.pattern, m.factors
+    order, lower, upper, column = pattern.order, pattern.lower, pattern.upper, pattern.column
+    for i in range(len(order)):
+        for c in range(0, stride, 4):
+            total = quad(b, order[i] * stride + c)
+            for p in range(lower[i], lower[i + 1]):
+                total = plus(total, quad(b, column[p] * stride + c), -factors[p])
+            put(b, order[i] * stride + c, total)
+    for i in range(len(order) - 1, -1, -1):
+        for c in range(0, stride, 4):
+            total = quad(b, order[i] * stride + c)
+            for p in range(upper[i], upper[i + 1]):
+                total = plus(total, quad(b, column[p] * stride + c), -factors[p])
+            put(b, order[i] * stride + c, plus(zero_quad(), total, factors[order[i]]))
+
+
+@compiled
+def _find_answers(w: Lasting, mass: Matrix) -> None:
+    """Islands do not feel each other, so their lines share the columns."""
+    rows, answers, width = len(w.free), w.answers, _LINES
+    for k in range(w.cluster_count):
+        width = max(width, _LINES + w.clusters[k].width)
+    w.stride = stride = (width + 3) & ~3
+    for i in range(rows):
+        for c in range(0, stride, 4):
+            put(answers, i * stride + c, zero_quad())
+        answers[i * stride + _FREE] = w.loads[i] - w.free[i]
+    for k in range(w.cluster_count):
+        for c in range(w.clusters[k].width):
+            line = w.lines[w.clusters[k].first + c]
+            for e in range(line.first, line.first + line.count):
+                answers[w.slope_rows[e] * stride + _LINES + c] += w.slopes[e]
+    if not mass.conditioning.guarded:
+        _substitute_all(mass, answers, stride)
+        return
+    for c in range(width):
+        for i in range(rows):
+            w.column[i] = answers[i * stride + c]
+        solve_exactly(mass, w.column)
+        for i in range(rows):
+            answers[i * stride + c] = w.column[i]
+
+
+@compiled
+def _find_responses(w: Lasting, cluster: Cluster) -> None:
+    for i in range(cluster.count):
+        line, row = w.lines[cluster.first + i], w.responses[i]
+        for c in range(0, _LINES + cluster.width, 4):
+            total = zero_quad()
+            for e in range(line.first, line.first + line.count):
+                total = plus(total, quad(w.answers, w.slope_rows[e] * w.stride + c), w.slopes[e])
+            put(row, c, total)
+        row[_FREE] += line.bias
+        w.bearings[line.touch].scale = 0.0
+    for i in range(cluster.count):
+        bearing = w.bearings[w.lines[cluster.first + i].touch]
+        bearing.scale = max(bearing.scale, w.responses[i, _LINES + i])
+
+
+@inlined
+def _least_pivot(s: Scene, w: Lasting, line: Line) -> float:
+    """Any less is the rounding of none."""
+    at = w.places[line.touch]
+    fixed = s.ports[at.a].least_response + s.ports[at.b].least_response
+    return max(HELD_FAST * w.bearings[line.touch].scale, fixed, 1e-300)
+
+
+@compiled
+def _choose_basis(s: Scene, w: Lasting, cluster: Cluster) -> None:
+    """By Cholesky's method, always on the line of which most is left."""
+    left, factor = w.right, w.factor
+    for i in range(cluster.count):
+        line = w.lines[cluster.first + i]
+        left[i] = w.responses[i, _LINES + i] * line.bears
+        if line.grip < 0:
+            s.state.touches[line.touch].in_basis = 0
+        else:
+            s.state.grips[GRIPS * line.touch + line.grip].in_basis = 0
+    for rank in range(cluster.count):
+        best, most = -1, 1.0
+        for i in range(cluster.count):
+            share = left[i] / _least_pivot(s, w, w.lines[cluster.first + i])
+            best, most = (i, share) if share > most else (best, most)
+        if best < 0:
+            return
+        line, pivot, scale = w.lines[cluster.first + best], factor[best], 1 / math.sqrt(left[best])
+        if line.grip < 0:
+            s.state.touches[line.touch].in_basis = 1
+        else:
+            s.state.grips[GRIPS * line.touch + line.grip].in_basis |= line.bit
+        left[best] = 0.0
+        for i in range(cluster.count):
+            if left[i] > 0:
+                row, total = factor[i], w.responses[i, _LINES + best]
+                for k in range(rank):
+                    total -= row[k] * pivot[k]
+                row[rank] = total * scale
+                left[i] -= row[rank] * row[rank]
+
+
+@compiled
+def _mix(s: Scene, w: Lasting, cluster: Cluster) -> bool:
+    """Find C. Gives whether any line repeats others, and is not just held fast by joints."""
+    is_shared = False
+    for i in range(cluster.rank, cluster.count):
+        mix = w.mixes[i - cluster.rank]
+        repeats = w.responses[i, _LINES + i] > _least_pivot(s, w, w.lines[cluster.first + i])
+        for j in range(cluster.rank):
+            mix[j] = w.responses[i, _LINES + j] * repeats
+        solve_cholesky(w.factor, cluster.rank, mix)
+        is_shared |= repeats
+    return is_shared
+
+
+@compiled
+def _solve(s: Scene, w: Lasting, cluster: Cluster) -> bool:
+    """Leaves the lines' `forces`. False in Painlevé's case, where friction overcomes a normal's response."""
+    rank, count, responses, y = cluster.rank, cluster.count, w.responses, w.forces
+    is_shared = _mix(s, w, cluster)
+    for i in range(rank):
+        y[i] = -responses[i, _FREE]
+    for c in range(count, cluster.width):
+        follows = w.lines[cluster.first + c].follows
+        for i in range(count):
+            responses[i, _LINES + follows] += responses[i, _LINES + c]
+    if is_shared or cluster.width > count:
+        for i in range(rank):
+            row = w.matrix[i]
+            for j in range(rank):
+                row[j] = responses[i, _LINES + j]
+            for k in range(rank, count):
+                mix, response = w.mixes[k - rank], responses[i, _LINES + k] * w.lines[cluster.first + k].bears
+                for j in range(rank):
+                    row[j] += response * mix[j]
+        if not solve_general(w.matrix, rank, y):
+            return False
+    else:
+        solve_cholesky(w.factor, rank, y)
+    for i in range(count):
+        line = w.lines[cluster.first + i]
+        bearing = w.bearings[line.touch]
+        if i >= rank:
+            y[i] = 0.0
+            for j in range(rank):
+                y[i] += w.mixes[i - rank, j] * y[j]
+        bearing.is_shared = is_shared
+        if line.grip < 0:
+            bearing.wanted_n, bearing.force_n, y[i] = y[i], y[i] * line.bears, y[i] * line.bears
+        else:
+            w.tractions[GRIPS * line.touch + line.grip].force += line.direction * y[i]
+    return True
+
+
+@compiled
+def _apply(w: Lasting, cluster: Cluster) -> None:
+    for c in range(cluster.width):
+        line = w.lines[cluster.first + c]
+        add_loads(w, line, w.forces[c if c < cluster.count else line.follows], w.loads)
+    for i in range(cluster.rank, cluster.count):
+        left = w.responses[i, _FREE]
+        for j in range(cluster.count):
+            left += w.responses[i, _LINES + j] * w.forces[j]
+        w.mismatch = max(w.mismatch, abs(left))
+
+
+@compiled
+def _sum_forces(s: Scene, w: Lasting) -> None:
+    for k in range(s.state.course[0].count):
+        bearing = w.bearings[k]
+        if s.state.touches[k].mode >= ASLEEP:
+            continue
+        force, couple = w.places[k].normal * bearing.force_n, filled(0.0)
+        for kind in range(GRIPS):
+            traction = w.tractions[GRIPS * k + kind]
+            if s.state.grips[GRIPS * k + kind].mode == MOVING:
+                traction.force = traction.direction * (-traction.coefficient * bearing.force_n)
+            force, couple = (
+                (force + traction.force, couple) if kind == SLIP else (force, couple + traction.force)
+            )
+        bearing.force, bearing.couple, w.largest = (
+            force,
+            couple * s.size,
+            max(w.largest, abs(bearing.force_n)),
+        )
+
+
+@compiled
+def _close(s: Scene, w: Lasting, cluster: Cluster) -> None:
+    """The impulses that would take out what the basis has drifted."""
+    for i in range(cluster.rank):
+        line = w.lines[cluster.first + i]
+        at, is_normal = w.places[line.touch], line.grip < 0
+        motion = at.velocity if is_normal else w.tractions[GRIPS * line.touch + line.grip].motion
+        w.right[i] = s.state.touches[line.touch].gap - at.gap if is_normal else 0.0
+        w.forces[i] = -dot(motion, line.direction)
+    solve_cholesky(w.factor, cluster.rank, w.right)
+    solve_cholesky(w.factor, cluster.rank, w.forces)
+    for i in range(cluster.rank):
+        add_loads(w, w.lines[cluster.first + i], w.right[i], w.shift)
+        add_loads(w, w.lines[cluster.first + i], w.forces[i], w.kick)
+
+
+@Entry
+def respond(run: LastingRun, request: int) -> int:
+    """At the workspace's x, where the mass matrix is factorised. Gives 0 if the modes leave no forces to find."""
+    s, w = run.scene, run.lasting
+    survey(run)
+    if request == SURVEY:
+        return 1
+    if not arrange(s, w):
+        return 0
+    _find_answers(w, run.dynamics.mass)
+    w.weakest, w.mismatch, w.largest = 1.0, 0.0, 0.0
+    for i in range(len(w.shift) if request == CLOSE else 0):
+        w.shift[i] = w.kick[i] = 0.0
+    for k in range(w.cluster_count):
+        cluster = w.clusters[k]
+        _find_responses(w, cluster)
+        if request == CHOOSE_BASIS:
+            _choose_basis(s, w, cluster)
+            continue
+        cholesky(w.responses, _LINES, w.factor, cluster.rank)
+        for i in range(cluster.rank):
+            if not w.factor[i, i] < math.inf:
+                return 0
+            scale = w.bearings[w.lines[cluster.first + i].touch].scale
+            w.weakest = min(w.weakest, 1 / (scale * w.factor[i, i] ** 2))
+        if request == CLOSE:
+            _close(s, w, cluster)
+        elif _solve(s, w, cluster):
+            _apply(w, cluster)
+        else:
+            return 0
+    _sum_forces(s, w)
+    return 1

@@ -1,0 +1,69 @@
+"""Lasting contact as more kernels in a method's plans. The methods themselves know nothing of it."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numba
+from numba.core import types
+
+from polhode.runtime.constraints.touches import ASLEEP, GRIPS, MOVING, OPEN
+from polhode.runtime.core.dynamics import SHIFT, factorize_mass
+from polhode.runtime.core.jit import as_array, compiled, copy, enter, evaluate, native
+from polhode.runtime.core.record import Floats
+from polhode.runtime.core.vector import dot
+from polhode.runtime.lasting.workspace import SOLVE, LastingRun
+
+_NUMBERS = types.CPointer(numba.float64)
+# In place of a kernel's count: whether the plan is evaluated where the method has just taken the accelerations.
+AFRESH, IN_STEP = range(2)
+
+
+@compiled
+def take_state(run: LastingRun, x: Floats) -> None:
+    """Make it the workspace's, with the mass matrix factorised there."""
+    d, w = run.dynamics, run.lasting
+    copy(x, w.x[: d.a])
+    factorize_mass(d, w.x, SHIFT)
+    evaluate(w.own_plan, w.x, w.free)
+
+
+def add_forces(count: int, run: LastingRun, data: int, state: types.CPointer, out: types.CPointer) -> None:
+    """It comes after the kernels of the pass "acceleration", or afresh after those of "residual"."""
+    if not run.state.engaged:
+        return
+    d, w = run.dynamics, run.lasting
+    x, residual = as_array(state, d.a), as_array(out, d.rows)
+    if count == AFRESH:
+        take_state(run, x)
+    else:
+        copy(x, w.x[: d.a])
+        copy(residual, w.free)
+    solved = enter(w.respond, run, SOLVE)
+    for i in range(d.moving):
+        residual[i] -= w.loads[i] if solved else math.nan
+
+
+def add_losses(count: int, run: LastingRun, data: int, state: types.CPointer, out: types.CPointer) -> None:
+    if not run.state.engaged:
+        return
+    d, s, w = run.dynamics, run.scene, run.lasting
+    powers = as_array(out, d.a - d.ledger)
+    if count == AFRESH:
+        take_state(run, as_array(state, d.a))
+        enter(w.respond, run, SOLVE)
+    for k in range(s.state.course[0].count):
+        touch, at, bearing = s.state.touches[k], w.places[k], w.bearings[k]
+        if touch.mode >= ASLEEP or touch.mode == OPEN:
+            continue
+        loss = (bearing.elastic - bearing.force_n) * dot(at.velocity, at.normal) if touch.weight else 0.0
+        for i in range(GRIPS * k, GRIPS * (k + 1)):
+            if s.state.grips[i].mode == MOVING:
+                loss -= dot(w.tractions[i].force, w.tractions[i].motion)
+        powers[s.rules[touch.rule].account] += loss
+
+
+@cache
+def kernel_of(function: Callable[..., None]) -> numba.core.ccallback.CFunc:
+    """It is called as any kernel is, with a `LastingRun` as the index."""
+    return native(function, (numba.int64, LastingRun.numba_type, numba.int64, _NUMBERS, _NUMBERS), numba.void)

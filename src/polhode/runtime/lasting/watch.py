@@ -1,0 +1,196 @@
+"""What the driver asks of the contacts while they last under a smooth method."""
+
+import math
+
+from polhode.runtime.collision.geometry import DRY, RIGID, ROUNDING, Point
+from polhode.runtime.collision.places import place
+from polhode.runtime.constraints.handover import LOAD, give_up, want
+from polhode.runtime.constraints.holds import ENDLESS, hold_of, set_slacks
+from polhode.runtime.constraints.points import CLOSED as TOUCHING
+from polhode.runtime.constraints.points import slow
+from polhode.runtime.constraints.ports import load_ports
+from polhode.runtime.constraints.touches import ASLEEP, GONE, OPEN
+from polhode.runtime.core.events import hold_modes
+from polhode.runtime.core.jit import Entry, compiled, enter, evaluate
+from polhode.runtime.core.run import BEGIN, GIVE_UP, IMPACT, MARK, NOTE, PREPARE, RELEASE, WATCH
+from polhode.runtime.core.vector import across, dot, in_disc, norm
+from polhode.runtime.lasting.choice import RESTING, engage, is_touch
+from polhode.runtime.lasting.kernels import take_state
+from polhode.runtime.lasting.margins import find_margins
+from polhode.runtime.lasting.upkeep import DRIFT, close, renew, set_scales
+from polhode.runtime.lasting.workspace import SOLVE, LastingRun
+from polhode.system.header import TIME
+
+_CHOICE_COST = 0.5  # In the budget.
+_FREE_STEPS = 30  # With no need of it, after which the plain method is worth a hand-over.
+# Time stepping takes over after so many steps or changes of mode in a row that get nowhere.
+_MOST_STALLS, _SLIP_STALL = 40, 10
+_NOWHERE = 1e-5  # Of a coarse step.
+_STIFF_SLIP = 30.0  # In 1 / coarse step: the rate at which friction turns a slip that has only just begun.
+_SAME_POINT = 1e-3  # Of the smaller part.
+_QUIET = 1e3  # Times a fall by the scene's size: the steps that rounding in the forces should allow a body at rest.
+
+
+@compiled
+def _free_the_guards(run: LastingRun) -> None:
+    """A limit that is a touch has a guard of that kind."""
+    s, x = run.scene, run.state.x1
+    set_slacks(run.base)
+    for k in range(s.state.course[0].count if run.state.engaged else 0):
+        touch = s.state.touches[k]
+        if touch.key < 0 and touch.mode != GONE and s.stops[touch.key + s.stop_count].slack:
+            x[s.stops[touch.key + s.stop_count].slack] = ENDLESS
+
+
+@compiled
+def _allow_for_rounding(run: LastingRun) -> None:
+    """Forces that cancel leave noise, against which speeds of zero would hold the steps short."""
+    s, state, course, most = run.scene, run.state, run.scene.state.course[0], 0.0
+    for k in range(course.count):
+        touch = s.state.touches[k]
+        most = max(most, norm(touch.force) * touch.response * (touch.mode != ASLEEP))
+    falling = math.sqrt(s.size / course.pull)
+    least = min(ROUNDING * most * _QUIET * falling / run.model.tolerance, s.size / falling)
+    state.top_speed, state.top_spin = max(state.top_speed, least), max(state.top_spin, least / s.size)
+
+
+@compiled
+def _prepare(run: LastingRun) -> None:
+    s, state, course, wanted = run.scene, run.scene.state, run.scene.state.course[0], 0
+    enter(run.lasting.watch, run, LOAD)
+    set_scales(run)
+    course.is_needed = 0
+    for k in range(state.point_count):
+        p = state.points[k]
+        if is_touch(s, p):
+            wanted, course.is_needed = wanted + 1, course.is_needed or hold_of(s, p) < 0
+            strikes = s.rules[p.rule].kind == RIGID and dot(p.velocity, p.normal) < -RESTING * slow(s, p)
+            state.at_event = IMPACT if strikes and not state.struck else state.at_event
+            if strikes and state.struck and dot(p.velocity, p.normal) < -slow(s, p):
+                course.stalls = _MOST_STALLS
+    state.just_left = state.struck = 0
+    state.budget -= _CHOICE_COST
+    if wanted > course.room:
+        course.wanted_room, state.handover = wanted, 1
+    elif state.budget < 0 or course.stalls >= _MOST_STALLS:
+        give_up(s)
+    elif wanted and not state.at_event:
+        if engage(run):
+            _allow_for_rounding(run)
+        else:
+            state.engaged = 0
+            give_up(s)
+    load_ports(s, state.x1)
+    _free_the_guards(run)
+    if s.model.guarded:
+        hold_modes(run.base.base, state.x1)
+
+
+@compiled
+def _begin(run: LastingRun) -> None:
+    state, course = run.scene.state, run.scene.state.course[0]
+    if not state.last_h:
+        return
+    rate = renew(run)
+    course.is_stiff = rate * state.coarse_h > _STIFF_SLIP
+    _free_the_guards(run)
+    evaluate(run.dynamics.power_plan, state.x1, state.power1)
+
+
+@compiled
+def _watch(run: LastingRun) -> None:
+    s, state, course = run.scene, run.scene.state, run.scene.state.course[0]
+    if state.engaged:
+        enter(run.lasting.walk, run, 0)
+    enter(run.lasting.watch, run, WATCH)
+    is_short = state.reached - state.x0[TIME] < _NOWHERE * min(state.coarse_h, 1.0)
+    stalls = _SLIP_STALL if course.is_stiff else is_short and state.at_event != IMPACT
+    course.stalls, course.steps = course.stalls + stalls if stalls else 0, course.steps + 1
+    state.free_steps = 0 if course.is_needed and state.engaged else state.free_steps + 1
+    if course.stalls >= _MOST_STALLS:
+        give_up(s)
+    elif state.free_steps > _FREE_STEPS and not state.at_event:
+        want(s, False)
+
+
+@compiled
+def _is_followed(run: LastingRun, p: Point, k: int) -> bool:
+    """Whether a point that the search for impacts has found is this touch of its pair, or lies still beside it."""
+    s, at = run.scene, run.lasting.places[k]
+    touch, features = s.state.touches[k], s.state.features
+    if touch.mode == GONE:
+        return False
+    if touch.weight and touch.mode != ASLEEP:
+        place(s.base, features[2 * k], features[2 * k + 1], touch.normal, at)
+        return norm(at.position - p.position) < _SAME_POINT * p.span
+    error = DRIFT * run.model.tolerance
+    is_near = abs(p.gap - touch.gap) < 2 * TOUCHING * s.size + error * max(run.model.length, s.size)
+    return is_near and abs(dot(p.velocity, p.normal)) < slow(s, p) + error * s.state.course[0].speed
+
+
+@compiled
+def _mark(run: LastingRun) -> None:
+    s, first, count = run.scene, 0, run.scene.state.course[0].count
+    for i in range(s.point_count):
+        p = s.points[i]
+        while first < count and s.state.touches[first].key < p.key:
+            first += 1
+        k = first
+        while p.row < 0 and k < count and s.state.touches[k].key == p.key:
+            p.row, k = k if _is_followed(run, p, k) else -1, k + 1
+
+
+@compiled
+def _note(run: LastingRun) -> None:
+    """A force that is past its bound by its slack is written as on it."""
+    s, w = run.scene, run.lasting
+    take_state(run, run.work.probe)
+    find_margins(run, w.noted, enter(w.respond, run, SOLVE) != 0)
+    for k in range(s.state.course[0].count):
+        touch, at, bearing, note = s.state.touches[k], w.places[k], w.bearings[k], s.forces[s.force_count]
+        if touch.mode == OPEN or touch.mode == GONE:
+            continue
+        rule, sleeps = s.rules[touch.rule], touch.mode == ASLEEP
+        n, force = (touch.normal, touch.force) if sleeps else (at.normal, bearing.force)
+        pressed, depth = max(dot(force, n), 0.0), max(-(touch.gap if sleeps else at.gap), 0.0)
+        note.force = in_disc(across(force, n), rule.friction * pressed) + n * (pressed * (rule.kind != DRY))
+        note.energy = touch.weight * rule.stiffness * depth ** (1 + rule.exponent) / (1 + rule.exponent)
+        note.time, note.key, note.rule, note.b, note.normal = (
+            run.work.sampled,
+            touch.key,
+            touch.rule,
+            touch.b,
+            n,
+        )
+        note.position, note.moment = (
+            (touch.position, touch.couple) if sleeps else (at.position, bearing.couple)
+        )
+        note.axis = s.ports[touch.b].rotation[1]
+        s.force_count += pressed > 0 or note.energy > 0
+
+
+@Entry
+def watch(run: LastingRun, request: int) -> int:
+    s, engaged = run.scene, run.state.engaged
+    if request == MARK:
+        _mark(run)
+    elif request == BEGIN:
+        _begin(run)
+    elif request == WATCH:
+        _watch(run)
+    elif request == PREPARE:
+        _prepare(run)
+    elif request == RELEASE:
+        close(run, True)
+        for k in range(s.state.course[0].count):
+            touch = s.state.touches[k]
+            touch.position = touch.position if touch.mode >= ASLEEP else run.lasting.places[k].position
+        run.state.engaged = 0
+    elif request == GIVE_UP:
+        give_up(s)
+    elif request != NOTE:
+        enter(run.lasting.watch, run, request)
+    elif engaged:
+        _note(run)
+    run.work.fault, run.work.pause = s.fault, max(s.impact_count, s.force_count) >= s.model.log_room
+    return 0

@@ -37,7 +37,9 @@ def on_a_floor(shape, friction, **placed):
 
 def test_a_ball_slides_on_a_parabola_and_then_rolls():
     radius, friction, v, w = 0.1, 0.2, np.array([3.0, 0, 0]), np.array([12.0, -5.0, 4.0])
-    model, floor, ball = on_a_floor(ph.Sphere(radius), friction, position=(0, 0, radius), velocity=v, angular_velocity=w)
+    model, floor, ball = on_a_floor(
+        ph.Sphere(radius), friction, position=(0, 0, radius), velocity=v, angular_velocity=w
+    )
     result = run(model, 2.0)
 
     slip = v + np.cross(w, (0, 0, -radius))
@@ -50,7 +52,9 @@ def test_a_ball_slides_on_a_parabola_and_then_rolls():
     assert_ledger_closes(result)
 
     free = ph.Model()
-    free.add(ph.RigidBody(shape=ph.Sphere(radius), mass=2, angular_velocity=result[ball].angular_velocity[-1]))
+    free.add(
+        ph.RigidBody(shape=ph.Sphere(radius), mass=2, angular_velocity=result[ball].angular_velocity[-1])
+    )
     assert result.stats.steps <= 3 * run(free, 2.0).stats.steps
 
 
@@ -70,7 +74,9 @@ def rolling_on_its_rim(radius, thickness, inertia, mass, rotation, spin, t_end):
         return np.r_[np.cross(r, w), np.cross(w, axis), np.linalg.solve(about_the_point, torque)]
 
     r = lever(rotation[:, 2])
-    return solve_ivp(rates, (0, t_end), np.r_[0, 0, -r[2], rotation[:, 2], spin], **EXACT).sol, np.cross(r, spin)
+    return solve_ivp(rates, (0, t_end), np.r_[0, 0, -r[2], rotation[:, 2], spin], **EXACT).sol, np.cross(
+        r, spin
+    )
 
 
 def test_a_disc_rolls_on_its_rim():
@@ -88,9 +94,9 @@ def test_a_disc_rolls_on_its_rim():
     assert_near(result[disc].angular_velocity / 8, wanted[:, 6:] / 8)
     assert_ledger_closes(result)
 
-    top = ph.Model(gravity=DOWN)
-    body = top.add(ph.RigidBody(shape=ph.Cylinder(radius, thickness), mass=2, **placed | {"velocity": (0, 0, 0)}))
-    print(result.stats.steps, run(top, 3.0).stats.steps)
+    free = ph.Model()
+    free.add(ph.RigidBody(shape=ph.Cylinder(radius, thickness), mass=2, **placed))
+    assert result.stats.steps <= 3 * run(free, 3.0).stats.steps
 
 
 @pytest.mark.parametrize("planar", [False, True])
@@ -104,7 +110,9 @@ def test_a_ladder_leaves_its_wall(planar):
         c, s = np.cos(y[0]), np.sin(y[0])
         return y[1], (c * s * y[1] ** 2 - G / half * c) / (1 / 3 + c * c)
 
-    first = solve_ivp(leaning, (0, 2), (start, 0), events=lambda _, y: np.sin(y[0]) - np.sin(start) * 2 / 3, **EXACT)
+    first = solve_ivp(
+        leaning, (0, 2), (start, 0), events=lambda _, y: np.sin(y[0]) - np.sin(start) * 2 / 3, **EXACT
+    )
     left, (angle, rate) = first.t_events[0][0], first.y_events[0][0]
     second = solve_ivp(free, (left, left + 0.2), (angle, rate), **EXACT)
 
@@ -128,7 +136,11 @@ def test_a_ladder_leaves_its_wall(planar):
     assert_ledger_closes(result)
 
     hinged = ph.Model(gravity=(0, -G))
-    hinged.add(ph.Revolute(hinged.ground, hinged.add(ph.PlanarBody(**rod, position=middle[:2], angle=start)), at=(0, 0)))
+    hinged.add(
+        ph.Revolute(
+            hinged.ground, hinged.add(ph.PlanarBody(**rod, position=middle[:2], angle=start)), at=(0, 0)
+        )
+    )
     assert result.stats.steps <= 3 * run(hinged, left + 0.2).stats.steps
 
 
@@ -140,7 +152,11 @@ def on_a_belt(travel, speed, acceleration, rate, limit, t):
         return y[1], -(rate**2) * y[0] - sense * limit if sense else acceleration(t)
 
     def ends(t, y):
-        return sense * (y[1] - speed(t)) + (t < now + 1e-4) if sense else limit - abs(acceleration(t) + rate**2 * y[0])
+        return (
+            sense * (y[1] - speed(t)) + (t < now + 1e-4)
+            if sense
+            else limit - abs(acceleration(t) + rate**2 * y[0])
+        )
 
     ends.terminal, ends.direction, changes = True, -1, 0
     while now < t[-1]:
@@ -161,9 +177,13 @@ def test_a_block_on_a_belt_sticks_and_slips(heading):
 
     def build(touching):
         model = ph.Model(gravity=DOWN if touching else (0, 0, 0))
-        belt = model.add(ph.RigidBody(shape=ph.Box(9, 9, 0.2), mass=5, position=(0, 0, -0.1), velocity=0.9 * way))
+        belt = model.add(
+            ph.RigidBody(shape=ph.Box(9, 9, 0.2), mass=5, position=(0, 0, -0.1), velocity=0.9 * way)
+        )
         model.add(ph.Motion(model.add(ph.Prismatic(model.ground, belt, at=belt.position, axis=way)), travel))
-        block = model.add(ph.RigidBody(shape=ph.Box(0.3, 0.2, 0.1), mass=2, position=(0, 0, 0.05), velocity=0.9 * way))
+        block = model.add(
+            ph.RigidBody(shape=ph.Box(0.3, 0.2, 0.1), mass=2, position=(0, 0, 0.05), velocity=0.9 * way)
+        )
         model.add(ph.Force(block, lambda t, b: -2 * rate**2 * (b.position @ way) * way))
         if touching:
             model.add(ph.Contact(friction=friction))
@@ -172,7 +192,12 @@ def test_a_block_on_a_belt_sticks_and_slips(heading):
     model, block = build(True)
     result = run(model, 6.0)
     exact, changes = on_a_belt(
-        travel, lambda t: 0.3 + 0.6 * np.cos(3 * t), lambda t: -1.8 * np.sin(3 * t), rate, friction * G, result.t
+        travel,
+        lambda t: 0.3 + 0.6 * np.cos(3 * t),
+        lambda t: -1.8 * np.sin(3 * t),
+        rate,
+        friction * G,
+        result.t,
     )
     assert changes > 6
     assert_near(result[block].position, exact[:, :1] * way + (0, 0, 0.05))
@@ -218,7 +243,11 @@ def test_a_follower_lifts_off_its_cam(face):
     result = run(model, left + 0.03, times=1001)
 
     t, rate, rest = result.t, np.sqrt(stiffness / mass), lift(0) - mass * G / stiffness
-    flight = rest + (lift(left) - rest) * np.cos(rate * (t - left)) + slope(lift, left).real / rate * np.sin(rate * (t - left))
+    flight = (
+        rest
+        + (lift(left) - rest) * np.cos(rate * (t - left))
+        + slope(lift, left).real / rate * np.sin(rate * (t - left))
+    )
     assert flight[-1] > lift(t[-1]) + 1e-6
     assert_near(result[follower].position[:, 1], np.where(t < left, lift(t), flight), 1e-8 * radius)
     assert_near(result[cam, follower].force[:, 1], np.where(t < left, force(t), 0), 1e-7)

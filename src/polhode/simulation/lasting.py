@@ -23,7 +23,7 @@ def workspace_for(problem: Problem, blueprint: Blueprint, run: w.LastingRun, roo
     """For so many touches."""
     rows, ports, lines = problem.layout.rows, run.scene.ports, _LINES_A_TOUCH * room
     most = min(lines, w.MOST_LINES)
-    slopes, width = 2 * int(ports["columns"].max()) * lines, 2 * most + 4
+    slopes, width = 2 * int(ports["columns"].max()) * lines, 2 * most + w.BLOCK
     vectors = ("free", "loads", "shift", "kick", "column")
     return w.Lasting(
         respond=forces.respond.address,
@@ -52,6 +52,7 @@ def workspace_for(problem: Problem, blueprint: Blueprint, run: w.LastingRun, roo
         former_grips=Grip.table(GRIPS * room),
         candidates=Candidates(features=Feature.table(2 * MOST_CANDIDATES)),
         margins=np.zeros((walk.ROWS, w.MARGINS * room + 1)),
+        ranges=np.zeros((3, w.MARGINS * room + 1)),
         noted=np.zeros(w.MARGINS * room + 1),
         is_soft=np.zeros(w.MARGINS * room + 1, np.uint32),
     )

@@ -154,10 +154,11 @@ def _on_curves(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> 
     return way_rate
 
 
-@compiled
-def _on_stop(g: Geometry, b: Feature, at: Place) -> None:
+@inlined
+def on_stop(g: Geometry, b: Feature, at: Place) -> None:
     stop, port = g.stops[b.part], g.ports[b.port]
     at.gap, at.normal = dot(port.position, stop.normal) - stop.height, stop.normal
+    at.a, at.b = 0, b.port
     at.position, at.velocity, at.sharpness = port.rotation[0], port.v, 1.0
     at.lever_a = at.lever_b = at.normal_rate = at.position_rate = at.spin = filled(0.0)
 
@@ -167,7 +168,7 @@ def place(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> None:
     """At the ports as they are loaded. `hint` is a normal from not long ago."""
     at.a, at.b = a.port, b.port
     if b.kind == STOP:
-        _on_stop(g, b, at)
+        on_stop(g, b, at)
         return
     if a.kind == FLAT:
         way_rate = _on_face(g, a, b, at, 1.0)

@@ -26,7 +26,9 @@ class Touch(Row):
     a: int
     b: int
     mode: int
+    grips: int  # How many of them may have friction: none, the first, or all.
     former: int  # The same touch before the modes were chosen, or -1.
+    is_leaving: int  # Whether its force is too weak to stop its slow departure at once.
     is_followed: int  # Whether it has features.
     is_one_of_many: int  # Whether it is a compliant corner, beside which others may lie deeper.
     listed: int  # The touch that has this place when they are listed by island.

@@ -43,13 +43,13 @@ from polhode.runtime.lasting.consult import heading_for
 from polhode.runtime.lasting.kernels import take_state
 from polhode.runtime.lasting.margins import lateness
 from polhode.runtime.lasting.survey import coefficient_of, has_moving_grip, part_for, pressure
-from polhode.runtime.lasting.upkeep import close, set_slacks
-from polhode.runtime.lasting.workspace import CHOOSE, CHOOSE_BASIS, SOLVE, SURVEY, Lasting, LastingRun
+from polhode.runtime.lasting.upkeep import book_kick, close, set_slacks
+from polhode.runtime.lasting.workspace import CHOOSE, CHOOSE_BASIS, CLOSE, SOLVE, SURVEY, Lasting, LastingRun
 
 RESTING = 2e-4  # Of a slow approach. An impact ignores half of this.
 _AT_REST = 100.0  # Times the creep: friction would end so slow a slip before it has moved anything.
 _SURFACE = 4e-12  # Of the scene's size: an impact on a compliant contact is located nearer than this.
-_ATTEMPTS, _EXCHANGES = 3, 12
+_ATTEMPTS, _EXCHANGES = 5, 12
 _WRONG = 1e3  # In slacks: a force so far past its bound shows that the modes contradict each other.
 
 
@@ -57,7 +57,7 @@ _WRONG = 1e3  # In slacks: a force so far past its bound shows that the modes co
 def is_touch(s: Scene, p: Point) -> bool:
     kind = s.rules[p.rule].kind
     is_closed = p.gap < TOUCHING * s.size
-    return kind == DRY or (is_closed and (kind != RIGID or dot(p.velocity, p.normal) <= RESTING * slow(s, p)))
+    return kind == DRY or (is_closed and (kind != RIGID or dot(p.velocity, p.normal) <= slow(s, p)))
 
 
 @compiled
@@ -104,7 +104,8 @@ def _take_point(s: Scene, w: Lasting, p: Point, k: int) -> None:
         at.lever_a, at.lever_b, at.velocity, at.spin = p.lever_a, p.lever_b, p.velocity, p.spin
         at.normal_rate = at.position_rate = filled(0.0)
     touch.gap, touch.normal, touch.position = at.gap, at.normal, at.position
-    touch.force, touch.couple, touch.in_basis = p.force, p.moment, 0
+    touch.force, touch.couple, touch.in_basis, touch.is_leaving = p.force, p.moment, 0, 0
+    touch.grips = GRIPS if rule.rolling or rule.spinning else rule.friction > 0
     touch.slack = touch.within_slack = touch.nearest_slack = math.inf
 
 
@@ -123,7 +124,7 @@ def _guess_modes(s: Scene, w: Lasting, k: int, former: int) -> None:
     """All that is at rest may stay so. A slip keeps the line that it had, which is surer than its own direction."""
     touch, at, creep = s.state.touches[k], w.places[k], s.state.course[0].creep
     rule, n = s.rules[touch.rule], at.normal
-    touch.mode = _first_mode(s, rule, at)
+    touch.mode = OPEN if touch.is_leaving else _first_mode(s, rule, at)
     bears = touch.mode != OPEN and touch.mode != DRAINING
     w.bearings[k].is_asked = bears
     for kind in range(GRIPS):
@@ -212,6 +213,22 @@ def _put_to_sleep(run: LastingRun) -> bool:
 
 
 @compiled
+def _let_go(run: LastingRun) -> bool:
+    """Of the points that are leaving, only those stay that would be back before they had cleared touching."""
+    s, w, found = run.scene, run.lasting, False
+    for k in range(s.state.course[0].count):
+        touch, at = s.state.touches[k], w.places[k]
+        speed, pull = (
+            dot(at.velocity, at.normal),
+            max(dot(w.bearings[k].force, at.normal), 0.0) * touch.response,
+        )
+        if touch.mode == CLOSED and speed > _AT_REST * s.state.course[0].creep:
+            touch.is_leaving = speed * speed > TOUCHING * s.size * pull
+            found |= touch.is_leaving != 0
+    return found
+
+
+@compiled
 def engage(run: LastingRun) -> bool:
     """At x1, whose points are known. It then has the accelerations with contact. False if no modes are found."""
     s, w, x, course = run.scene, run.lasting, run.state.x1, run.scene.state.course[0]
@@ -222,15 +239,20 @@ def engage(run: LastingRun) -> bool:
             _guess_modes(s, w, k, s.state.touches[k].former)
             w.bearings[k].force, w.bearings[k].couple = s.state.touches[k].force, s.state.touches[k].couple
         enter(w.respond, run, SURVEY)
-        if not (enter(w.consult, run, CHOOSE) and _put_to_sleep(run) and _find_forces(run)):
+        if not enter(w.consult, run, CHOOSE):
+            return False
+        if _let_go(run):
+            continue
+        if not (_put_to_sleep(run) and _find_forces(run)):
             return False
         excess = w.mismatch / (lateness(run) * course.pull) * _WRONG
         for k in range(course.count):
             excess = max(excess, set_slacks(run, k) if s.state.touches[k].mode != ASLEEP else 0.0)
         if excess < _WRONG:
             run.state.engaged = 1
-            if not close(run, False):
+            if not close(run, CLOSE, False):
                 return False
+            book_kick(run)
             take_state(run, x)
             return accelerate(run.dynamics, x)
     return False

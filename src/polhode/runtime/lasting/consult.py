@@ -20,6 +20,7 @@ from polhode.runtime.constraints.touches import (
     OPEN,
     PRESSED,
     ROLL,
+    SLIP,
     SPIN,
     STUCK,
     Grip,
@@ -32,8 +33,9 @@ from polhode.runtime.linalg.sparse import solve_exactly
 
 # In parts of the accelerations' scale.
 _FAST = 1e4  # A slip as the solver is given it: so far above the rest that it keeps its direction.
-_TOLERANCE = 1e-13  # Of the solver, which is a hundred times that beside such a slip.
+_TOLERANCE = 1e-13  # Of the solver, but for the rounding of such a slip.
 _STIRS = 1e-9  # What counts as an acceleration.
+_STILL = 0.3  # Of the creep.
 _SWEEPS = 30
 
 
@@ -121,14 +123,19 @@ def _stirring(s: Scene, w: Lasting, row: ContactRow, k: int, kind: int) -> Vecto
 
 
 @compiled
-def _take_modes(s: Scene, w: Lasting, row: ContactRow, k: int) -> None:
-    touch, n = s.state.touches[k], row.normal
+def _take_modes(s: Scene, w: Lasting, row: ContactRow, detail: Detail) -> None:
+    """A slip that constraints fix goes on, however slow it is."""
+    k = detail.point
+    touch, n, still = s.state.touches[k], row.normal, _STILL * s.state.course[0].creep
     least = _STIRS * s.state.course[0].pull + 100 * s.floor
     touch.response = row.response
     if touch.mode == CLOSED and dot(velocity_at(s, row) + w.bearings[k].bias, n) > least:
         touch.mode = OPEN
     for kind in range(GRIPS):
         grip, stirring = s.state.grips[GRIPS * k + kind], _stirring(s, w, row, k, kind)
+        is_driven = detail.slip_driven if kind == SLIP else detail.turn_driven
+        if is_driven and grip.speed > still:
+            stirring = w.tractions[GRIPS * k + kind].motion * (2 * least / grip.speed)
         if touch.mode == OPEN:
             grip.mode = LOOSE
         elif grip.mode == STUCK and norm(stirring) > least:
@@ -181,7 +188,7 @@ def consult(run: LastingRun, request: int) -> int:
         touch, bearing = s.state.touches[k], w.bearings[k]
         bearing.force, bearing.couple = impulse_of(row), detail.couple + detail.applied_couple
         if request == CHOOSE:
-            _take_modes(s, w, row, k)
+            _take_modes(s, w, row, detail)
             continue
         if touch.mode == CLOSED or touch.mode == IDLE:
             w.mismatch = max(

@@ -15,12 +15,14 @@ from polhode.runtime.constraints.solver import HELD_FAST
 from polhode.runtime.constraints.touches import ASLEEP, GRIPS, MOVING, SLIP
 from polhode.runtime.core.jit import Entry, compiled, inlined
 from polhode.runtime.core.quad import plus, put, quad, zero_quad
-from polhode.runtime.core.record import Floats
+from polhode.runtime.core.record import Floats, Indices
 from polhode.runtime.core.vector import dot, filled
 from polhode.runtime.lasting.survey import add_loads, arrange, survey
 from polhode.runtime.lasting.workspace import (
+    BLOCK,
     CHOOSE_BASIS,
     CLOSE,
+    SOLVE,
     SURVEY,
     Cluster,
     Lasting,
@@ -33,23 +35,31 @@ from polhode.runtime.linalg.sparse import Matrix, solve_exactly
 _FREE, _LINES = 0, 1  # The columns of the answers.
 
 
+@inlined
+def _eliminate(
+    b: Floats, stride: int, row: int, columns: Indices, factors: Floats, first: int, end: int, scale: float
+) -> None:
+    """On a block of columns."""
+    own = row * stride
+    x, y, z, w = quad(b, own), quad(b, own + 4), quad(b, own + 8), quad(b, own + 12)
+    for p in range(first, end):
+        other, factor = columns[p] * stride, -factors[p]
+        x, y = plus(x, quad(b, other), factor), plus(y, quad(b, other + 4), factor)
+        z, w = plus(z, quad(b, other + 8), factor), plus(w, quad(b, other + 12), factor)
+    for k, total in enumerate((x, y, z, w)):
+        put(b, own + 4 * k, plus(zero_quad(), total, scale))
+
+
 @compiled
 def _substitute_all(m: Matrix, b: Floats, stride: int) -> None:
     """As `solve`, for all the columns of b at once."""
     pattern, factors = m.pattern, m.factors
     order, lower, upper, column = pattern.order, pattern.lower, pattern.upper, pattern.column
-    for i in range(len(order)):
-        for c in range(0, stride, 4):
-            total = quad(b, order[i] * stride + c)
-            for p in range(lower[i], lower[i + 1]):
-                total = plus(total, quad(b, column[p] * stride + c), -factors[p])
-            put(b, order[i] * stride + c, total)
-    for i in range(len(order) - 1, -1, -1):
-        for c in range(0, stride, 4):
-            total = quad(b, order[i] * stride + c)
-            for p in range(upper[i], upper[i + 1]):
-                total = plus(total, quad(b, column[p] * stride + c), -factors[p])
-            put(b, order[i] * stride + c, plus(zero_quad(), total, factors[order[i]]))
+    for c in range(0, stride, BLOCK):
+        for i in range(len(order)):
+            _eliminate(b[c:], stride, order[i], column, factors, lower[i], lower[i + 1], 1.0)
+        for i in range(len(order) - 1, -1, -1):
+            _eliminate(b[c:], stride, order[i], column, factors, upper[i], upper[i + 1], factors[order[i]])
 
 
 @compiled
@@ -58,7 +68,7 @@ def _find_answers(w: Lasting, mass: Matrix) -> None:
     rows, answers, width = len(w.free), w.answers, _LINES
     for k in range(w.cluster_count):
         width = max(width, _LINES + w.clusters[k].width)
-    w.stride = stride = (width + 3) & ~3
+    w.stride = stride = (width + BLOCK - 1) & -BLOCK
     for i in range(rows):
         for c in range(0, stride, 4):
             put(answers, i * stride + c, zero_quad())
@@ -81,13 +91,17 @@ def _find_answers(w: Lasting, mass: Matrix) -> None:
 
 @compiled
 def _find_responses(w: Lasting, cluster: Cluster) -> None:
+    answers, stride = w.answers, w.stride
     for i in range(cluster.count):
         line, row = w.lines[cluster.first + i], w.responses[i]
-        for c in range(0, _LINES + cluster.width, 4):
-            total = zero_quad()
+        for c in range(0, _LINES + cluster.width, BLOCK):
+            x = y = z = u = zero_quad()
             for e in range(line.first, line.first + line.count):
-                total = plus(total, quad(w.answers, w.slope_rows[e] * w.stride + c), w.slopes[e])
-            put(row, c, total)
+                other, slope = w.slope_rows[e] * stride + c, w.slopes[e]
+                x, y = plus(x, quad(answers, other), slope), plus(y, quad(answers, other + 4), slope)
+                z, u = plus(z, quad(answers, other + 8), slope), plus(u, quad(answers, other + 12), slope)
+            for k, total in enumerate((x, y, z, u)):
+                put(row, c + 4 * k, total)
         row[_FREE] += line.bias
         w.bearings[line.touch].scale = 0.0
     for i in range(cluster.count):
@@ -208,7 +222,7 @@ def _sum_forces(s: Scene, w: Lasting) -> None:
         if s.state.touches[k].mode >= ASLEEP:
             continue
         force, couple = w.places[k].normal * bearing.force_n, filled(0.0)
-        for kind in range(GRIPS):
+        for kind in range(s.state.touches[k].grips):
             traction = w.tractions[GRIPS * k + kind]
             if s.state.grips[GRIPS * k + kind].mode == MOVING:
                 traction.force = traction.direction * (-traction.coefficient * bearing.force_n)
@@ -230,12 +244,14 @@ def _close(s: Scene, w: Lasting, cluster: Cluster) -> None:
         at, is_normal = w.places[line.touch], line.grip < 0
         motion = at.velocity if is_normal else w.tractions[GRIPS * line.touch + line.grip].motion
         w.right[i] = s.state.touches[line.touch].gap - at.gap if is_normal else 0.0
-        w.forces[i] = -dot(motion, line.direction)
+        w.forces[i] = w.column[i] = -dot(motion, line.direction)
     solve_cholesky(w.factor, cluster.rank, w.right)
     solve_cholesky(w.factor, cluster.rank, w.forces)
     for i in range(cluster.rank):
-        add_loads(w, w.lines[cluster.first + i], w.right[i], w.shift)
-        add_loads(w, w.lines[cluster.first + i], w.forces[i], w.kick)
+        line = w.lines[cluster.first + i]
+        add_loads(w, line, w.right[i], w.shift)
+        add_loads(w, line, w.forces[i], w.kick)
+        w.bearings[line.touch].loss += 0.5 * w.forces[i] * w.column[i]
 
 
 @Entry
@@ -249,7 +265,7 @@ def respond(run: LastingRun, request: int) -> int:
         return 0
     _find_answers(w, run.dynamics.mass)
     w.weakest, w.mismatch, w.largest = 1.0, 0.0, 0.0
-    for i in range(len(w.shift) if request == CLOSE else 0):
+    for i in range(len(w.shift) if request & CLOSE else 0):
         w.shift[i] = w.kick[i] = 0.0
     for k in range(w.cluster_count):
         cluster = w.clusters[k]
@@ -263,11 +279,11 @@ def respond(run: LastingRun, request: int) -> int:
                 return 0
             scale = w.bearings[w.lines[cluster.first + i].touch].scale
             w.weakest = min(w.weakest, 1 / (scale * w.factor[i, i] ** 2))
-        if request == CLOSE:
+        if request & CLOSE:
             _close(s, w, cluster)
-        elif _solve(s, w, cluster):
+        if request & SOLVE:
+            if not _solve(s, w, cluster):
+                return 0
             _apply(w, cluster)
-        else:
-            return 0
     _sum_forces(s, w)
     return 1

@@ -12,6 +12,7 @@ from polhode.runtime.core.dynamics import SHIFT, factorize_mass
 from polhode.runtime.core.jit import as_array, compiled, copy, enter, evaluate, native
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.vector import dot
+from polhode.runtime.lasting.margins import note_ranges
 from polhode.runtime.lasting.workspace import SOLVE, LastingRun
 
 _NUMBERS = types.CPointer(numba.float64)
@@ -40,6 +41,8 @@ def add_forces(count: int, run: LastingRun, data: int, state: types.CPointer, ou
         copy(x, w.x[: d.a])
         copy(residual, w.free)
     solved = enter(w.respond, run, SOLVE)
+    if solved and count == IN_STEP:
+        note_ranges(run)
     for i in range(d.moving):
         residual[i] -= w.loads[i] if solved else math.nan
 
@@ -57,7 +60,7 @@ def add_losses(count: int, run: LastingRun, data: int, state: types.CPointer, ou
         if touch.mode >= ASLEEP or touch.mode == OPEN:
             continue
         loss = (bearing.elastic - bearing.force_n) * dot(at.velocity, at.normal) if touch.weight else 0.0
-        for i in range(GRIPS * k, GRIPS * (k + 1)):
+        for i in range(GRIPS * k, GRIPS * k + touch.grips):
             if s.state.grips[i].mode == MOVING:
                 loss -= dot(w.tractions[i].force, w.tractions[i].motion)
         powers[s.rules[touch.rule].account] += loss

@@ -26,6 +26,8 @@ from polhode.runtime.lasting.survey import has_moving_grip, pressure
 from polhode.runtime.lasting.workspace import JUDGE, MARGINS, LastingRun
 
 OWN, WITHIN, NEAREST, OF_GRIPS = range(4)  # A touch's margins.
+_LEAST, _MOST, _LATEST = range(3)  # The rows of `ranges`.
+_UNSEEN = 0.5  # Of its range at the stages: by how much a margin may dip between them.
 _FAILED = -1e3  # Of a guard whose numbers cannot be found.
 
 
@@ -35,7 +37,7 @@ def lateness(run: LastingRun) -> float:
     return 0.1 * math.sqrt(min(max(run.model.tolerance, 1e-13), 1e-6))
 
 
-@compiled
+@inlined
 def room_of(run: LastingRun, k: int, room: Floats) -> None:
     """What a touch has left before each of its bounds, in their own units."""
     s, w = run.scene, run.lasting
@@ -54,12 +56,49 @@ def room_of(run: LastingRun, k: int, room: Floats) -> None:
         room[NEAREST] = FAR if touch.is_one_of_many else nearest
     if mode == DRAINING:
         room[WITHIN] = min(room[WITHIN], -at.gap)
-    for kind in range(0 if mode >= ASLEEP else GRIPS):
+    for kind in range(0 if mode >= ASLEEP else touch.grips):
         traction, grip = w.tractions[GRIPS * k + kind], s.state.grips[GRIPS * k + kind]
         if grip.mode == STUCK:
             room[OF_GRIPS + kind] = traction.coefficient * max(bearing.force_n, 0.0) - norm(traction.force)
         elif grip.mode == MOVING:
             room[OF_GRIPS + kind] = dot(traction.motion, traction.along)
+
+
+@compiled
+def forget_ranges(run: LastingRun) -> None:
+    ranges = run.lasting.ranges
+    for j in range(MARGINS * run.scene.state.course[0].count + 1):
+        ranges[_LEAST, j], ranges[_MOST, j] = math.inf, -math.inf
+
+
+@compiled
+def note_ranges(run: LastingRun) -> None:
+    """With the forces of a stage just found."""
+    w, last = run.lasting, MARGINS * run.scene.state.course[0].count
+    least, most, room = w.ranges[_LEAST], w.ranges[_MOST], w.ranges[_LATEST]
+    for k in range(run.scene.state.course[0].count):
+        room_of(run, k, room[MARGINS * k :])
+    room[last] = -w.mismatch
+    for j in range(last + 1):
+        least[j], most[j] = (
+            room[j] if room[j] < least[j] else least[j],
+            room[j] if room[j] > most[j] else most[j],
+        )
+
+
+@compiled
+def is_clear(run: LastingRun) -> bool:
+    """Whether the stages of the last step show that no guard came near its bound, so that none need be sought."""
+    w, course = run.lasting, run.scene.state.course[0]
+    least, most, room, last = w.ranges[_LEAST], w.ranges[_MOST], w.ranges[_LATEST], MARGINS * course.count
+    for j in range(last + 1):
+        room[j] = least[j] - _UNSEEN * (most[j] - least[j])
+    clear = -room[last] < lateness(run) * course.pull
+    for k in range(course.count):
+        _scale_margins(run, k, room[MARGINS * k :])
+    for j in range(last):
+        clear &= room[j] > 0
+    return clear
 
 
 @compiled

@@ -3,7 +3,7 @@
 import math
 
 from polhode.runtime.collision.geometry import Rule
-from polhode.runtime.collision.places import Place, place
+from polhode.runtime.collision.places import Place, on_stop, place
 from polhode.runtime.constraints.ports import load_jacobians, load_ports, three
 from polhode.runtime.constraints.scene import Scene
 from polhode.runtime.constraints.touches import (
@@ -24,7 +24,7 @@ from polhode.runtime.constraints.touches import (
 )
 from polhode.runtime.core.jit import compiled, evaluate, inlined
 from polhode.runtime.core.record import Floats
-from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm
+from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm, vector
 from polhode.runtime.lasting.workspace import MOST_LINES, Bearing, Lasting, LastingRun, Line, Traction
 
 
@@ -44,12 +44,12 @@ def part_for(s: Scene, kind: int, n: Vector, linear: Vector, angular: Vector) ->
 
 
 @inlined
-def _orient(s: Scene, grip: Grip, traction: Traction, at: Place, kind: int, is_row: bool) -> None:
+def _orient(s: Scene, grip: Grip, traction: Traction, at: Place, kind: int) -> None:
     """A slip that keeps to its line but for noise has that direction, however slow it is."""
     n = at.normal
     along = n * grip.binormal[0] if kind == SPIN else cross(grip.binormal, n)
     traction.along = traction.direction = along = along / norm(along)
-    traction.beside = beside = filled(0.0) if kind == SPIN or is_row else cross(n, along)
+    traction.beside = beside = filled(0.0) if kind == SPIN else cross(n, along)
     traction.motion = motion = part_for(s, kind, n, at.velocity, at.spin)
     forward, sideways = dot(motion, along), dot(motion, beside)
     excess = abs(sideways) - (0.0 if grip.veers else s.state.course[0].creep)
@@ -83,38 +83,53 @@ def pressure(rule: Rule, at: Place) -> float:
 @inlined
 def _give_force(touch: Touch, rule: Rule, at: Place, bearing: Bearing) -> None:
     bearing.force_n = bearing.elastic = 0.0
-    if touch.mode == BRAKED:
-        bearing.force_n = rule.stiffness
-    elif touch.mode == PRESSED or touch.mode == DRAINING:
+    if touch.mode == PRESSED or touch.mode == DRAINING:
         factor = touch.weight * (1.0 if rule.exponent == 1 else math.sqrt(max(-at.gap, 0.0)))
         bearing.elastic = -factor * rule.stiffness * at.gap
         bearing.force_n = factor * pressure(rule, at) if touch.mode == PRESSED else 0.0
 
 
+@inlined
+def _survey_row(s: Scene, w: Lasting, k: int) -> None:
+    """A declared row is a slide along x, so little need be done."""
+    touch, at, bearing, traction = s.state.touches[k], w.places[k], w.bearings[k], w.tractions[GRIPS * k]
+    on_stop(s.base, s.state.features[2 * k + 1], at)
+    bearing.bias, bearing.spin_bias = vector(w.biases[6 * touch.b], 0.0, 0.0), filled(0.0)
+    bearing.force_n, bearing.elastic = s.rules[touch.rule].stiffness * (touch.mode == BRAKED), 0.0
+    traction.along = traction.direction = cross(s.state.grips[GRIPS * k].binormal, at.normal)
+    traction.motion, traction.coefficient = at.velocity, 1.0
+    traction.beside = traction.force = filled(0.0)
+
+
+@inlined
+def _survey_point(s: Scene, w: Lasting, k: int) -> None:
+    touch, at, bearing, features = s.state.touches[k], w.places[k], w.bearings[k], s.state.features
+    if touch.is_followed:
+        place(s.base, features[2 * k], features[2 * k + 1], touch.normal, at)
+    rule = s.rules[touch.rule]
+    rate = _point_rate(s, w, at.b, at.lever_b, at) - _point_rate(s, w, at.a, at.lever_a, at)
+    turning = three(w.biases, 6 * at.b + 3, 1) - three(w.biases, 6 * at.a + 3, 1)
+    bearing.bias = _seen_from_the_normal(at, at.velocity, rate)
+    bearing.spin_bias = _seen_from_the_normal(at, at.spin, turning)
+    _give_force(touch, rule, at, bearing)
+    for kind in range(touch.grips):
+        traction = w.tractions[GRIPS * k + kind]
+        traction.coefficient, traction.force = coefficient_of(s, rule, kind), filled(0.0)
+        _orient(s, s.state.grips[GRIPS * k + kind], traction, at, kind)
+
+
 @compiled
 def survey(run: LastingRun) -> None:
-    s, w, state = run.scene, run.lasting, run.scene.state
+    s, w = run.scene, run.lasting
     load_ports(s, w.x)
     load_jacobians(s, w.x)
     evaluate(w.bias_plan, w.x, w.biases)
-    for k in range(state.course[0].count):
-        touch, at, bearing = state.touches[k], w.places[k], w.bearings[k]
-        if touch.mode >= ASLEEP:
-            continue
-        if touch.is_followed:
-            place(s.base, state.features[2 * k], state.features[2 * k + 1], touch.normal, at)
-        rule = s.rules[touch.rule]
-        rate = _point_rate(s, w, at.b, at.lever_b, at) - _point_rate(s, w, at.a, at.lever_a, at)
-        turning = three(w.biases, 6 * at.b + 3, 1) - three(w.biases, 6 * at.a + 3, 1)
-        bearing.bias = _seen_from_the_normal(at, at.velocity, rate)
-        bearing.spin_bias = _seen_from_the_normal(at, at.spin, turning)
-        bearing.is_shared = 0
-        _give_force(touch, rule, at, bearing)
-        for kind in range(GRIPS):
-            traction = w.tractions[GRIPS * k + kind]
-            traction.coefficient, traction.force = coefficient_of(s, rule, kind), filled(0.0)
-            if traction.coefficient:
-                _orient(s, state.grips[GRIPS * k + kind], traction, at, kind, touch.key < 0)
+    for k in range(s.state.course[0].count):
+        touch, w.bearings[k].is_shared, w.bearings[k].loss = s.state.touches[k], 0, 0.0
+        if touch.mode < ASLEEP and touch.key < 0:
+            _survey_row(s, w, k)
+        elif touch.mode < ASLEEP:
+            _survey_point(s, w, k)
 
 
 @compiled
@@ -142,7 +157,7 @@ def _add_line(s: Scene, w: Lasting, touch: int, grip: int, linear: Vector, angul
 def _add_friction(s: Scene, w: Lasting, k: int, normal: Vector) -> Line:
     """That of a touch's moving grips for a unit of normal force, along with this force."""
     linear, angular = normal, filled(0.0)
-    for kind in range(GRIPS):
+    for kind in range(s.state.touches[k].grips):
         traction = w.tractions[GRIPS * k + kind]
         if s.state.grips[GRIPS * k + kind].mode == MOVING and kind == SLIP:
             linear -= traction.direction * traction.coefficient
@@ -167,13 +182,13 @@ def add_loads(w: Lasting, line: Line, force: float, by_row: Floats) -> None:
         by_row[w.slope_rows[e]] += w.slopes[e] * force
 
 
-@compiled
+@inlined
 def _add_held(s: Scene, w: Lasting, k: int, of_basis: bool) -> None:
     touch, zero = s.state.touches[k], filled(0.0)
     if (touch.mode == CLOSED or touch.mode == IDLE) and (touch.in_basis != 0) == of_basis:
         line = _add_line(s, w, k, -1, w.places[k].normal, zero)
         line.direction, line.bears = w.places[k].normal, 1.0 * (touch.mode == CLOSED)
-    for kind in range(GRIPS):
+    for kind in range(touch.grips):
         grip, traction = s.state.grips[GRIPS * k + kind], w.tractions[GRIPS * k + kind]
         for bit in range(1, (2 if kind == SPIN or touch.key < 0 else 3) if grip.mode == STUCK else 1):
             if (grip.in_basis & bit != 0) == of_basis:
@@ -217,8 +232,14 @@ def arrange(s: Scene, w: Lasting) -> bool:
                 port = s.ports[number]
                 for j in range(port.first_column, port.first_column + port.columns):
                     w.loads[s.model.column_rows[j]] = w.free[s.model.column_rows[j]]
-        elif touches[k].mode == PRESSED or (touches[k].mode == BRAKED and has_moving_grip(s, k)):
+        elif touches[k].mode == PRESSED:
             add_loads(w, _add_friction(s, w, k, w.places[k].normal), w.bearings[k].force_n, w.loads)
+        elif touches[k].mode == BRAKED and s.state.grips[GRIPS * k].mode == MOVING:
+            port, force = s.ports[touches[k].b], w.tractions[GRIPS * k].along[0] * w.bearings[k].force_n
+            for j in range(port.columns):
+                w.loads[s.model.column_rows[port.first_column + j]] -= (
+                    s.jacobians[6 * port.first_column + j] * force
+                )
     w.line_count = w.slope_count = w.cluster_count = 0
     while first < count:
         touch, end = touches[touches[first].listed], first + 1

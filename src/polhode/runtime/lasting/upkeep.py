@@ -15,14 +15,15 @@ from polhode.runtime.constraints.touches import (
     SPIN,
     STUCK,
 )
-from polhode.runtime.core.dynamics import accelerate, project
+from polhode.runtime.constraints.work import book_impulse
+from polhode.runtime.core.dynamics import project
 from polhode.runtime.core.jit import compiled, enter, inlined
 from polhode.runtime.core.lie import retract
 from polhode.runtime.core.vector import across, dot, norm
 from polhode.runtime.lasting.consult import heading_for
 from polhode.runtime.lasting.kernels import take_state
-from polhode.runtime.lasting.margins import NEAREST, OF_GRIPS, OWN, WITHIN, lateness, room_of
-from polhode.runtime.lasting.workspace import CHOOSE_BASIS, CLOSE, MARGINS, LastingRun
+from polhode.runtime.lasting.margins import NEAREST, OF_GRIPS, OWN, WITHIN, lateness, note_ranges, room_of
+from polhode.runtime.lasting.workspace import CHOOSE_BASIS, CLOSE_AND_SOLVE, MARGINS, LastingRun
 from polhode.runtime.linalg.sparse import solve_exactly
 
 _CREEP = 5.0  # In tolerances: a slip that is the method's own error.
@@ -50,13 +51,13 @@ def set_scales(run: LastingRun) -> None:
 
 
 @compiled
-def close(run: LastingRun, is_bounded: bool) -> bool:
+def close(run: LastingRun, request: int, is_bounded: bool) -> bool:
     """Put x1 back on its lines. If `is_bounded`, not if it is off by more than drift, which has another cause."""
     d, s, w, x = run.dynamics, run.scene, run.lasting, run.state.x1
     if d.rows > d.states:
         project(d, x)
     take_state(run, x)
-    if not enter(w.respond, run, CLOSE):
+    if not enter(w.respond, run, request):
         return False
     solve_exactly(d.mass, w.shift)
     solve_exactly(d.mass, w.kick)
@@ -72,6 +73,18 @@ def close(run: LastingRun, is_bounded: bool) -> bool:
     for i in range(d.moving):
         x[d.v + i] += w.kick[i]
     return True
+
+
+@compiled
+def book_kick(run: LastingRun) -> None:
+    """What `close` has just stopped may have been a bounce too small to follow. It is booked as an impact is."""
+    d, s, w, x = run.dynamics, run.scene, run.lasting, run.state.x1
+    for k in range(s.state.course[0].count):
+        if s.state.touches[k].mode < ASLEEP:
+            x[d.ledger + s.rules[s.state.touches[k].rule].account] += w.bearings[k].loss
+    run.state.engaged = 0
+    book_impulse(run.base, w.kick)
+    run.state.engaged = 1
 
 
 @inlined
@@ -96,7 +109,11 @@ def set_slacks(run: LastingRun, k: int) -> float:
     length = _SHARP * s.size + 16 * ROUNDING * s.extent
     lax = length + 0.1 * DRIFT * error_share(run) * max(run.model.length, s.size)
     is_rigid, excess = touch.mode == CLOSED or touch.mode == IDLE, 0.0
-    base = force + noise if is_rigid else lax if touch.mode == OPEN and not touch.weight else length
+    base = (
+        force + noise
+        if is_rigid
+        else length + (0.0 if touch.weight else course.creep / course.speed * s.size)
+    )
     if is_rigid and not bearing.is_shared:
         excess = -room[OWN] / base
     touch.slack = (
@@ -128,9 +145,9 @@ def _follow(run: LastingRun, k: int) -> float:
     s, w = run.scene, run.lasting
     touch, at, rate = s.state.touches[k], w.places[k], 0.0
     touch.normal, touch.position = at.normal, at.position
-    for kind in range(GRIPS if touch.mode != OPEN else 0):
+    for kind in range(touch.grips if touch.mode != OPEN and touch.key >= 0 else 0):
         grip, traction = s.state.grips[GRIPS * k + kind], w.tractions[GRIPS * k + kind]
-        if not traction.coefficient or kind == SPIN:
+        if kind == SPIN:
             continue
         speed, sideways = norm(traction.motion), abs(dot(traction.motion, traction.beside))
         grip.veers |= grip.mode == MOVING and sideways > s.state.course[0].creep
@@ -147,24 +164,19 @@ def _follow(run: LastingRun, k: int) -> float:
 
 @compiled
 def renew(run: LastingRun) -> float:
-    """At x1, whose accelerations it finds. Gives the highest rate of a slip's direction, or infinity for a failure."""
-    d, s, w, rate = run.dynamics, run.scene, run.lasting, 0.0
+    """At x1. Gives the highest rate of a slip's direction. So little drift leaves the accelerations as they are."""
+    s, w, rate = run.scene, run.lasting, 0.0
     touches, count = s.state.touches, s.state.course[0].count
-    if not close(run, False):
+    if not close(run, CLOSE_AND_SOLVE, False):
         return math.inf
     set_scales(run)
     for k in range(count):
         if touches[k].mode == OPEN and not w.places[k].gap < 2 * TOUCHING * s.size + touches[k].slack:
             touches[k].mode = GONE  # The search for impacts has it from here on.
         elif touches[k].mode < ASLEEP:
-            rate = max(rate, _follow(run, k))
-    is_weak = w.weakest < _WEAK
-    take_state(run, run.state.x1)
-    if is_weak or rate:
-        enter(w.respond, run, CHOOSE_BASIS)
-    if not accelerate(d, run.state.x1):
-        return math.inf
-    for k in range(count):
-        if touches[k].mode < ASLEEP:
             set_slacks(run, k)
+            rate = max(rate, _follow(run, k))
+    note_ranges(run)
+    if w.weakest < _WEAK:
+        enter(w.respond, run, CHOOSE_BASIS)
     return rate

@@ -6,7 +6,7 @@ from polhode.runtime.core.events import hides_nothing, interpolate
 from polhode.runtime.core.jit import Entry, compiled, copy, enter
 from polhode.runtime.core.record import Floats
 from polhode.runtime.lasting.kernels import take_state
-from polhode.runtime.lasting.margins import find_margins
+from polhode.runtime.lasting.margins import find_margins, is_clear
 from polhode.runtime.lasting.workspace import MARGINS, NEW_MODE, SOLVE, LastingRun
 from polhode.system.header import TIME
 
@@ -81,6 +81,8 @@ def walk(run: LastingRun, request: int) -> int:
     t, h, halvings = state.x0[TIME], state.h, 0
     longest = h * (_STRIDE_IN_TIME if run.model.reads_time else _STRIDE)
     stride = min(longest, max(5 * state.stride, _FINEST_STRIDE * h))
+    if stride == longest and not run.model.holds_step and is_clear(run):
+        return 0
     _look(run, t, start)
     while t < state.reached:
         far = t + stride if t < t + 1.01 * stride < state.reached else state.reached

@@ -11,14 +11,14 @@ from polhode.runtime.constraints.points import slow
 from polhode.runtime.constraints.ports import load_ports
 from polhode.runtime.constraints.touches import ASLEEP, GONE, OPEN
 from polhode.runtime.core.events import hold_modes
-from polhode.runtime.core.jit import Entry, compiled, enter, evaluate
+from polhode.runtime.core.jit import Entry, compiled, enter
 from polhode.runtime.core.run import BEGIN, GIVE_UP, IMPACT, MARK, NOTE, PREPARE, RELEASE, WATCH
 from polhode.runtime.core.vector import across, dot, in_disc, norm
 from polhode.runtime.lasting.choice import RESTING, engage, is_touch
 from polhode.runtime.lasting.kernels import take_state
-from polhode.runtime.lasting.margins import find_margins
+from polhode.runtime.lasting.margins import find_margins, forget_ranges
 from polhode.runtime.lasting.upkeep import DRIFT, close, renew, set_scales
-from polhode.runtime.lasting.workspace import SOLVE, LastingRun
+from polhode.runtime.lasting.workspace import CLOSE, SOLVE, LastingRun
 from polhode.system.header import TIME
 
 _CHOICE_COST = 0.5  # In the budget.
@@ -89,12 +89,12 @@ def _prepare(run: LastingRun) -> None:
 @compiled
 def _begin(run: LastingRun) -> None:
     state, course = run.scene.state, run.scene.state.course[0]
-    if not state.last_h:
-        return
-    rate = renew(run)
-    course.is_stiff = rate * state.coarse_h > _STIFF_SLIP
-    _free_the_guards(run)
-    evaluate(run.dynamics.power_plan, state.x1, state.power1)
+    forget_ranges(run)
+    if state.last_h:
+        course.is_stiff = renew(run) * state.coarse_h > _STIFF_SLIP
+        _free_the_guards(run)
+    else:
+        run.lasting.ranges[0, 0] = -math.inf  # The guard that has just tripped is still near its bound.
 
 
 @compiled
@@ -181,7 +181,7 @@ def watch(run: LastingRun, request: int) -> int:
     elif request == PREPARE:
         _prepare(run)
     elif request == RELEASE:
-        close(run, True)
+        close(run, CLOSE, True)
         for k in range(s.state.course[0].count):
             touch = s.state.touches[k]
             touch.position = touch.position if touch.mode >= ASLEEP else run.lasting.places[k].position

@@ -12,8 +12,9 @@ from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Vector
 
 MOST_LINES = 192  # In an island that is awake. Its dense matrices then cost as much as time stepping would.
+BLOCK = 16  # Columns of the answers that are worked on together, in four registers.
 MARGINS = 6  # For each touch: that of its force or gap, two of its features, and one for each grip.
-SURVEY, SOLVE, CHOOSE_BASIS, CLOSE = range(4)  # Requests to `respond`.
+SURVEY, SOLVE, CLOSE, CLOSE_AND_SOLVE, CHOOSE_BASIS = range(5)  # Requests to `respond`.
 CHOOSE, JUDGE = range(2)  # And to `consult`.
 NEW_MODE = -2  # In place of a switch in `at_event`.
 
@@ -24,6 +25,7 @@ class Bearing(Row):
     force_n: float
     wanted_n: float  # Its share by least norm, which an idle one does not take.
     elastic: float
+    loss: float  # Of the impulses that stop its drift.
     force: Vector
     couple: Vector
     bias: Vector  # The rates of its velocity and its spin, in axes that follow the normal, if x has no accelerations.
@@ -113,6 +115,7 @@ class Lasting(Record):
     former_grips: Annotated[Table, Grip]
     candidates: Candidates
     margins: FloatRows  # At the looks of the search for a change of mode.
+    ranges: FloatRows  # The least and the most room that the stages of the step have shown, and this stage's.
     noted: Floats  # And at a sample.
     is_soft: Indices  # By margin: whether only the contact solver can tell what its sign means.
 

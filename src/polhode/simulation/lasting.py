@@ -12,7 +12,7 @@ from polhode.runtime.constraints.touches import GRIPS, Grip, Touch
 from polhode.runtime.core.dynamics import Dynamics
 from polhode.runtime.core.quad import quad_rows
 from polhode.runtime.core.record import lazy_zeros
-from polhode.runtime.lasting import consult, forces, kernels, walk, watch
+from polhode.runtime.lasting import consult, forces, glimpses, kernels, walk, watch
 from polhode.runtime.lasting import workspace as w
 from polhode.symbolic.scalar import Array
 
@@ -24,7 +24,7 @@ def workspace_for(problem: Problem, blueprint: Blueprint, run: w.LastingRun, roo
     rows, ports, lines = problem.layout.rows, run.scene.ports, _LINES_A_TOUCH * room
     most = min(lines, w.MOST_LINES)
     slopes, width = 2 * int(ports["columns"].max()) * lines, 2 * most + w.BLOCK
-    vectors = ("free", "loads", "shift", "kick", "column")
+    vectors = ("free", "net", "shift", "kick", "column")
     return w.Lasting(
         respond=forces.respond.address,
         consult=consult.consult.address,
@@ -45,6 +45,7 @@ def workspace_for(problem: Problem, blueprint: Blueprint, run: w.LastingRun, roo
         answers=quad_rows(1, rows * width)[0],
         responses=quad_rows(most, width),
         **{name: quad_rows(most, most) for name in ("factor", "mixes", "matrix")},
+        inverse=np.zeros(most),
         right=np.zeros(most),
         forces=np.zeros(most),
         points=Point.table(room),
@@ -52,7 +53,7 @@ def workspace_for(problem: Problem, blueprint: Blueprint, run: w.LastingRun, roo
         former_grips=Grip.table(GRIPS * room),
         candidates=Candidates(features=Feature.table(2 * MOST_CANDIDATES)),
         margins=np.zeros((walk.ROWS, w.MARGINS * room + 1)),
-        ranges=np.zeros((3, w.MARGINS * room + 1)),
+        glimpses=np.zeros((len(glimpses.SHARES), w.MARGINS * room + 1)),
         noted=np.zeros(w.MARGINS * room + 1),
         is_soft=np.zeros(w.MARGINS * room + 1, np.uint32),
     )

@@ -9,6 +9,9 @@ from polhode.runtime.core.run import LASTING, LEAPFROG, SMOOTH, TWO_HALVES
 LOAD = 9  # A request: all that belongs to x1, whose accelerations are those without contact.
 SPELL = 25  # Coarse steps, once the budget is spent.
 _PATIENCE = 4  # Time steps.
+# A slip that has just begun turns too fast for a smooth method. So many short time steps take it on, and keep the
+# error near that method's.
+_ONSET_STEPS, _ONSET_STEP = 32, 0.04  # And their length, in coarse steps.
 _WORTH_IT = 12  # Steps of a smooth method, which pay for the hand-over to it and back.
 
 
@@ -27,7 +30,9 @@ def _stepping_kind(s: Scene) -> int:
 def want(s: Scene, lasts: bool) -> None:
     state, course = s.state, s.state.course[0]
     may_engage = (
-        course.is_allowed and not state.spell and (not state.stepping or course.calm > course.patience)
+        course.is_allowed
+        and not state.spell
+        and (not state.stepping or course.calm > max(course.patience, course.onset))
     )
     _ask_for(s, (LASTING if may_engage else _stepping_kind(s)) if lasts else SMOOTH)
 
@@ -39,6 +44,7 @@ def give_up(s: Scene) -> None:
     if not (state.handover and state.wanted != LASTING and state.wanted != SMOOTH):
         has_paid = course.steps - course.stalls > _WORTH_IT and state.budget >= 0
         course.patience = _PATIENCE if has_paid else max(2 * course.patience, _PATIENCE)
+    course.onset = _ONSET_STEPS * course.is_stiff
     course.calm, state.spell = 0, SPELL if state.budget < 0 else 0
     _ask_for(s, _stepping_kind(s))
 
@@ -50,4 +56,7 @@ def count_calm(s: Scene) -> None:
     for k in range(state.point_count if is_calm and state.course[0].is_allowed else 0):
         p = state.points[k]
         is_calm &= not (p.force_n > 0 and p.gap > CLOSED * s.size and s.rules[p.rule].kind == RIGID)
-    state.course[0].calm = state.course[0].calm + 1 if is_calm else 0
+    course = state.course[0]
+    course.calm, course.onset = course.calm + 1 if is_calm else 0, course.onset * is_calm
+    if course.calm < course.onset:
+        state.max_step = min(state.max_step, _ONSET_STEP * state.coarse_h)

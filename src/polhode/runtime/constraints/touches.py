@@ -79,4 +79,5 @@ class Course(Row):
     steps: int  # Since it took over.
     stalls: int  # Steps in a row that time stepping would take better.
     calm: int  # Time steps in a row in which nothing struck.
+    onset: int  # So many are to be short.
     patience: int  # So many must pass before it takes over again.

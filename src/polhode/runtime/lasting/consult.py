@@ -27,7 +27,7 @@ from polhode.runtime.constraints.touches import (
 )
 from polhode.runtime.core.jit import Entry, compiled, enter, inlined
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, in_disc, norm, vector
-from polhode.runtime.lasting.survey import part_for
+from polhode.runtime.lasting.survey import add_braking, is_braking, part_for
 from polhode.runtime.lasting.workspace import CHOOSE, Lasting, LastingRun
 from polhode.runtime.linalg.sparse import solve_exactly
 
@@ -36,6 +36,7 @@ _FAST = 1e4  # A slip as the solver is given it: so far above the rest that it k
 _TOLERANCE = 1e-13  # Of the solver, but for the rounding of such a slip.
 _STIRS = 1e-9  # What counts as an acceleration.
 _STILL = 0.3  # Of the creep.
+_OPPOSED = 0.99
 _SWEEPS = 30
 
 
@@ -55,6 +56,7 @@ def _arrange(run: LastingRun) -> None:
     for k in range(s.state.course[0].count):
         touch, at, p = s.state.touches[k], w.places[k], w.points[k]
         p.key, p.rule, p.a, p.b, p.closed = touch.key, touch.rule, touch.a, touch.b, w.bearings[k].is_asked
+        p.closed = w.bearings[k].is_asked = p.closed and not is_braking(s, k)
         p.gap, p.normal, p.position, p.lever_a, p.lever_b = (
             at.gap,
             at.normal,
@@ -66,6 +68,8 @@ def _arrange(run: LastingRun) -> None:
     enter(s.model.solver, s, ARRANGE)
     for i in range(len(w.free)):
         w.column[i] = -w.free[i]
+    for k in range(s.solving_count):
+        add_braking(s, w, k, w.column)
     solve_exactly(s.matrix, w.column)
     for k in range(1, s.port_count):
         port = s.ports[k]
@@ -139,8 +143,11 @@ def _take_modes(s: Scene, w: Lasting, row: ContactRow, detail: Detail) -> None:
         if touch.mode == OPEN:
             grip.mode = LOOSE
         elif grip.mode == STUCK and norm(stirring) > least:
+            # The friction that the solver has balanced shows a slip's line far more exactly than its first stirring.
+            against = -row.impulse_t
+            is_opposed = kind == SLIP and dot(against, stirring) > _OPPOSED * norm(against) * norm(stirring)
             grip.mode, grip.veers = MOVING, 0
-            heading_for(grip, kind, n, stirring)
+            heading_for(grip, kind, n, against if is_opposed else stirring)
 
 
 @compiled

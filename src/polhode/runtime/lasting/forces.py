@@ -29,10 +29,10 @@ from polhode.runtime.lasting.workspace import (
     LastingRun,
     Line,
 )
-from polhode.runtime.linalg.dense import cholesky, solve_cholesky, solve_general
+from polhode.runtime.linalg.dense import add_scaled, factorize_definite, solve_definite, solve_general
 from polhode.runtime.linalg.sparse import Matrix, solve_exactly
 
-_FREE, _LINES = 0, 1  # The columns of the answers.
+_UNEVEN = 1e3  # Of the accelerations' scale: forces that cancel from so much leave rounding that is worth taking out.
 
 
 @inlined
@@ -65,23 +65,24 @@ def _substitute_all(m: Matrix, b: Floats, stride: int) -> None:
 @compiled
 def _find_answers(w: Lasting, mass: Matrix) -> None:
     """Islands do not feel each other, so their lines share the columns."""
-    rows, answers, width = len(w.free), w.answers, _LINES
+    rows, answers, width = len(w.free), w.answers, 0
     for k in range(w.cluster_count):
-        width = max(width, _LINES + w.clusters[k].width)
-    w.stride = stride = (width + BLOCK - 1) & -BLOCK
+        width = max(width, w.clusters[k].width)
+    w.width, w.stride = width, (width + BLOCK) & -BLOCK
+    stride = w.stride
     for i in range(rows):
         for c in range(0, stride, 4):
             put(answers, i * stride + c, zero_quad())
-        answers[i * stride + _FREE] = w.loads[i] - w.free[i]
+        answers[i * stride + width] = w.net[i]
     for k in range(w.cluster_count):
         for c in range(w.clusters[k].width):
             line = w.lines[w.clusters[k].first + c]
             for e in range(line.first, line.first + line.count):
-                answers[w.slope_rows[e] * stride + _LINES + c] += w.slopes[e]
+                answers[w.slope_rows[e] * stride + c] += w.slopes[e]
     if not mass.conditioning.guarded:
         _substitute_all(mass, answers, stride)
         return
-    for c in range(width):
+    for c in range(width + 1):
         for i in range(rows):
             w.column[i] = answers[i * stride + c]
         solve_exactly(mass, w.column)
@@ -94,7 +95,7 @@ def _find_responses(w: Lasting, cluster: Cluster) -> None:
     answers, stride = w.answers, w.stride
     for i in range(cluster.count):
         line, row = w.lines[cluster.first + i], w.responses[i]
-        for c in range(0, _LINES + cluster.width, BLOCK):
+        for c in range(0, stride, BLOCK):
             x = y = z = u = zero_quad()
             for e in range(line.first, line.first + line.count):
                 other, slope = w.slope_rows[e] * stride + c, w.slopes[e]
@@ -102,11 +103,11 @@ def _find_responses(w: Lasting, cluster: Cluster) -> None:
                 z, u = plus(z, quad(answers, other + 8), slope), plus(u, quad(answers, other + 12), slope)
             for k, total in enumerate((x, y, z, u)):
                 put(row, c + 4 * k, total)
-        row[_FREE] += line.bias
+        row[w.width] += line.bias
         w.bearings[line.touch].scale = 0.0
     for i in range(cluster.count):
         bearing = w.bearings[w.lines[cluster.first + i].touch]
-        bearing.scale = max(bearing.scale, w.responses[i, _LINES + i])
+        bearing.scale = max(bearing.scale, w.responses[i, i])
 
 
 @inlined
@@ -123,7 +124,7 @@ def _choose_basis(s: Scene, w: Lasting, cluster: Cluster) -> None:
     left, factor = w.right, w.factor
     for i in range(cluster.count):
         line = w.lines[cluster.first + i]
-        left[i] = w.responses[i, _LINES + i] * line.bears
+        left[i] = w.responses[i, i] * line.bears
         if line.grip < 0:
             s.state.touches[line.touch].in_basis = 0
         else:
@@ -143,7 +144,7 @@ def _choose_basis(s: Scene, w: Lasting, cluster: Cluster) -> None:
         left[best] = 0.0
         for i in range(cluster.count):
             if left[i] > 0:
-                row, total = factor[i], w.responses[i, _LINES + best]
+                row, total = factor[i], w.responses[i, best]
                 for k in range(rank):
                     total -= row[k] * pivot[k]
                 row[rank] = total * scale
@@ -156,10 +157,10 @@ def _mix(s: Scene, w: Lasting, cluster: Cluster) -> bool:
     is_shared = False
     for i in range(cluster.rank, cluster.count):
         mix = w.mixes[i - cluster.rank]
-        repeats = w.responses[i, _LINES + i] > _least_pivot(s, w, w.lines[cluster.first + i])
+        repeats = w.responses[i, i] > _least_pivot(s, w, w.lines[cluster.first + i])
         for j in range(cluster.rank):
-            mix[j] = w.responses[i, _LINES + j] * repeats
-        solve_cholesky(w.factor, cluster.rank, mix)
+            mix[j] = w.responses[i, j] * repeats
+        solve_definite(w.factor, w.inverse, cluster.rank, mix)
         is_shared |= repeats
     return is_shared
 
@@ -170,24 +171,24 @@ def _solve(s: Scene, w: Lasting, cluster: Cluster) -> bool:
     rank, count, responses, y = cluster.rank, cluster.count, w.responses, w.forces
     is_shared = _mix(s, w, cluster)
     for i in range(rank):
-        y[i] = -responses[i, _FREE]
+        y[i] = -responses[i, w.width]
     for c in range(count, cluster.width):
         follows = w.lines[cluster.first + c].follows
         for i in range(count):
-            responses[i, _LINES + follows] += responses[i, _LINES + c]
+            responses[i, follows] += responses[i, c]
     if is_shared or cluster.width > count:
         for i in range(rank):
             row = w.matrix[i]
-            for j in range(rank):
-                row[j] = responses[i, _LINES + j]
+            for j in range(0, rank, 4):
+                put(row, j, quad(responses[i], j))
             for k in range(rank, count):
-                mix, response = w.mixes[k - rank], responses[i, _LINES + k] * w.lines[cluster.first + k].bears
-                for j in range(rank):
-                    row[j] += response * mix[j]
+                add_scaled(
+                    row, w.mixes[k - rank], responses[i, k] * w.lines[cluster.first + k].bears, 0, rank
+                )
         if not solve_general(w.matrix, rank, y):
             return False
     else:
-        solve_cholesky(w.factor, rank, y)
+        solve_definite(w.factor, w.inverse, rank, y)
     for i in range(count):
         line = w.lines[cluster.first + i]
         bearing = w.bearings[line.touch]
@@ -197,7 +198,8 @@ def _solve(s: Scene, w: Lasting, cluster: Cluster) -> bool:
                 y[i] += w.mixes[i - rank, j] * y[j]
         bearing.is_shared = is_shared
         if line.grip < 0:
-            bearing.wanted_n, bearing.force_n, y[i] = y[i], y[i] * line.bears, y[i] * line.bears
+            bearing.wanted_n, y[i] = bearing.wanted_n + y[i], y[i] * line.bears
+            bearing.force_n, w.loaded = bearing.force_n + y[i], max(w.loaded, abs(y[i]) * bearing.scale)
         else:
             w.tractions[GRIPS * line.touch + line.grip].force += line.direction * y[i]
     return True
@@ -207,11 +209,11 @@ def _solve(s: Scene, w: Lasting, cluster: Cluster) -> bool:
 def _apply(w: Lasting, cluster: Cluster) -> None:
     for c in range(cluster.width):
         line = w.lines[cluster.first + c]
-        add_loads(w, line, w.forces[c if c < cluster.count else line.follows], w.loads)
+        add_loads(w, line, w.forces[c if c < cluster.count else line.follows], w.net)
     for i in range(cluster.rank, cluster.count):
-        left = w.responses[i, _FREE]
+        left = w.responses[i, w.width]
         for j in range(cluster.count):
-            left += w.responses[i, _LINES + j] * w.forces[j]
+            left += w.responses[i, j] * w.forces[j]
         w.mismatch = max(w.mismatch, abs(left))
 
 
@@ -245,13 +247,40 @@ def _close(s: Scene, w: Lasting, cluster: Cluster) -> None:
         motion = at.velocity if is_normal else w.tractions[GRIPS * line.touch + line.grip].motion
         w.right[i] = s.state.touches[line.touch].gap - at.gap if is_normal else 0.0
         w.forces[i] = w.column[i] = -dot(motion, line.direction)
-    solve_cholesky(w.factor, cluster.rank, w.right)
-    solve_cholesky(w.factor, cluster.rank, w.forces)
+    solve_definite(w.factor, w.inverse, cluster.rank, w.right)
+    solve_definite(w.factor, w.inverse, cluster.rank, w.forces)
     for i in range(cluster.rank):
         line = w.lines[cluster.first + i]
         add_loads(w, line, w.right[i], w.shift)
         add_loads(w, line, w.forces[i], w.kick)
         w.bearings[line.touch].loss += 0.5 * w.forces[i] * w.column[i]
+
+
+@compiled
+def _respond(run: LastingRun, request: int) -> bool:
+    s, w = run.scene, run.lasting
+    _find_answers(w, run.dynamics.mass)
+    w.weakest, w.mismatch = 1.0, 0.0
+    for k in range(w.cluster_count):
+        cluster = w.clusters[k]
+        _find_responses(w, cluster)
+        if request == CHOOSE_BASIS:
+            _choose_basis(s, w, cluster)
+            continue
+        factorize_definite(w.responses, w.factor, w.inverse, cluster.rank)
+        for i in range(cluster.rank):
+            if not 0 < w.inverse[i] < math.inf:
+                return False
+            w.weakest = min(
+                w.weakest, 1 / (w.bearings[w.lines[cluster.first + i].touch].scale * w.inverse[i])
+            )
+        if request & CLOSE:
+            _close(s, w, cluster)
+        if request & SOLVE:
+            if not _solve(s, w, cluster):
+                return False
+            _apply(w, cluster)
+    return True
 
 
 @Entry
@@ -261,29 +290,12 @@ def respond(run: LastingRun, request: int) -> int:
     survey(run)
     if request == SURVEY:
         return 1
-    if not arrange(s, w):
-        return 0
-    _find_answers(w, run.dynamics.mass)
-    w.weakest, w.mismatch, w.largest = 1.0, 0.0, 0.0
+    w.largest = w.loaded = 0.0
     for i in range(len(w.shift) if request & CLOSE else 0):
         w.shift[i] = w.kick[i] = 0.0
-    for k in range(w.cluster_count):
-        cluster = w.clusters[k]
-        _find_responses(w, cluster)
-        if request == CHOOSE_BASIS:
-            _choose_basis(s, w, cluster)
-            continue
-        cholesky(w.responses, _LINES, w.factor, cluster.rank)
-        for i in range(cluster.rank):
-            if not w.factor[i, i] < math.inf:
-                return 0
-            scale = w.bearings[w.lines[cluster.first + i].touch].scale
-            w.weakest = min(w.weakest, 1 / (scale * w.factor[i, i] ** 2))
-        if request & CLOSE:
-            _close(s, w, cluster)
-        if request & SOLVE:
-            if not _solve(s, w, cluster):
-                return 0
-            _apply(w, cluster)
+    if not (arrange(s, w) and _respond(run, request)):
+        return 0
+    if w.loaded > _UNEVEN * s.state.course[0].pull:  # A light body under a heavy one.
+        _respond(run, SOLVE)
     _sum_forces(s, w)
     return 1

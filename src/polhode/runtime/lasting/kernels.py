@@ -12,8 +12,9 @@ from polhode.runtime.core.dynamics import SHIFT, factorize_mass
 from polhode.runtime.core.jit import as_array, compiled, copy, enter, evaluate, native
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.vector import dot
-from polhode.runtime.lasting.margins import note_ranges
+from polhode.runtime.lasting.glimpses import glimpse
 from polhode.runtime.lasting.workspace import SOLVE, LastingRun
+from polhode.system.header import TIME
 
 _NUMBERS = types.CPointer(numba.float64)
 # In place of a kernel's count: whether the plan is evaluated where the method has just taken the accelerations.
@@ -42,9 +43,9 @@ def add_forces(count: int, run: LastingRun, data: int, state: types.CPointer, ou
         copy(residual, w.free)
     solved = enter(w.respond, run, SOLVE)
     if solved and count == IN_STEP:
-        note_ranges(run)
+        glimpse(run, x[TIME])
     for i in range(d.moving):
-        residual[i] -= w.loads[i] if solved else math.nan
+        residual[i] = (residual[i] - w.free[i]) - w.net[i] if solved else math.nan
 
 
 def add_losses(count: int, run: LastingRun, data: int, state: types.CPointer, out: types.CPointer) -> None:

@@ -26,8 +26,6 @@ from polhode.runtime.lasting.survey import has_moving_grip, pressure
 from polhode.runtime.lasting.workspace import JUDGE, MARGINS, LastingRun
 
 OWN, WITHIN, NEAREST, OF_GRIPS = range(4)  # A touch's margins.
-_LEAST, _MOST, _LATEST = range(3)  # The rows of `ranges`.
-_UNSEEN = 0.5  # Of its range at the stages: by how much a margin may dip between them.
 _FAILED = -1e3  # Of a guard whose numbers cannot be found.
 
 
@@ -65,44 +63,7 @@ def room_of(run: LastingRun, k: int, room: Floats) -> None:
 
 
 @compiled
-def forget_ranges(run: LastingRun) -> None:
-    ranges = run.lasting.ranges
-    for j in range(MARGINS * run.scene.state.course[0].count + 1):
-        ranges[_LEAST, j], ranges[_MOST, j] = math.inf, -math.inf
-
-
-@compiled
-def note_ranges(run: LastingRun) -> None:
-    """With the forces of a stage just found."""
-    w, last = run.lasting, MARGINS * run.scene.state.course[0].count
-    least, most, room = w.ranges[_LEAST], w.ranges[_MOST], w.ranges[_LATEST]
-    for k in range(run.scene.state.course[0].count):
-        room_of(run, k, room[MARGINS * k :])
-    room[last] = -w.mismatch
-    for j in range(last + 1):
-        least[j], most[j] = (
-            room[j] if room[j] < least[j] else least[j],
-            room[j] if room[j] > most[j] else most[j],
-        )
-
-
-@compiled
-def is_clear(run: LastingRun) -> bool:
-    """Whether the stages of the last step show that no guard came near its bound, so that none need be sought."""
-    w, course = run.lasting, run.scene.state.course[0]
-    least, most, room, last = w.ranges[_LEAST], w.ranges[_MOST], w.ranges[_LATEST], MARGINS * course.count
-    for j in range(last + 1):
-        room[j] = least[j] - _UNSEEN * (most[j] - least[j])
-    clear = -room[last] < lateness(run) * course.pull
-    for k in range(course.count):
-        _scale_margins(run, k, room[MARGINS * k :])
-    for j in range(last):
-        clear &= room[j] > 0
-    return clear
-
-
-@compiled
-def _scale_margins(run: LastingRun, k: int, own: Floats) -> bool:
+def scale_margins(run: LastingRun, k: int, own: Floats) -> bool:
     """Gives whether a soft one is negative."""
     s, w = run.scene, run.lasting
     touch, is_soft, doubted = s.state.touches[k], w.is_soft[MARGINS * k :], False
@@ -129,11 +90,11 @@ def find_margins(run: LastingRun, found: Floats, solved: bool) -> None:
     Islands with a soft margin that is negative are left with the contact solver's forces.
     """
     s, w = run.scene, run.lasting
-    touches, count, any_doubted, island = s.state.touches, s.state.course[0].count, False, -1
+    touches, count, any_doubted, island = s.state.touches, s.state.course[0].count, False, -2
     for k in range(count if solved else 0):
         own = found[MARGINS * k : MARGINS * (k + 1)]
         room_of(run, k, own)
-        w.bearings[k].is_asked = _scale_margins(run, k, own)
+        w.bearings[k].is_asked = scale_margins(run, k, own)
         any_doubted |= w.bearings[k].is_asked != 0
     for step in range(2 * count if any_doubted else 0):  # There and back, to reach all of each island.
         k = touches[step if step < count else 2 * count - 1 - step].listed

@@ -125,7 +125,8 @@ def survey(run: LastingRun) -> None:
     load_jacobians(s, w.x)
     evaluate(w.bias_plan, w.x, w.biases)
     for k in range(s.state.course[0].count):
-        touch, w.bearings[k].is_shared, w.bearings[k].loss = s.state.touches[k], 0, 0.0
+        touch, bearing = s.state.touches[k], w.bearings[k]
+        bearing.is_shared, bearing.loss, bearing.wanted_n = 0, 0.0, 0.0
         if touch.mode < ASLEEP and touch.key < 0:
             _survey_row(s, w, k)
         elif touch.mode < ASLEEP:
@@ -219,27 +220,39 @@ def _add_cluster(s: Scene, w: Lasting, first: int, end: int) -> bool:
     return True
 
 
+@inlined
+def is_braking(s: Scene, k: int) -> bool:
+    """Whether it is a friction row that slips, whose force is known."""
+    return s.state.touches[k].mode == BRAKED and s.state.grips[GRIPS * k].mode == MOVING
+
+
+@inlined
+def add_braking(s: Scene, w: Lasting, k: int, by_row: Floats) -> None:
+    if is_braking(s, k):
+        port, force = s.ports[s.state.touches[k].b], w.tractions[GRIPS * k].along[0] * w.bearings[k].force_n
+        for j in range(port.columns):
+            by_row[s.model.column_rows[port.first_column + j]] -= (
+                s.jacobians[6 * port.first_column + j] * force
+            )
+
+
 @compiled
 def arrange(s: Scene, w: Lasting) -> bool:
-    """Make the lines, and leave in `loads` the forces that are given. False if an island is too large."""
+    """Make the lines, and leave in `net` the forces that are given. False if an island is too large."""
     touches, count, first = s.state.touches, s.state.course[0].count, 0
-    for i in range(len(w.loads)):
-        w.loads[i] = 0.0
+    for i in range(len(w.net)):
+        w.net[i] = -w.free[i]
     for k in range(count):
         w.line_count = w.slope_count = 0
         if touches[k].mode == ASLEEP:
             for number in (touches[k].a, touches[k].b):
                 port = s.ports[number]
                 for j in range(port.first_column, port.first_column + port.columns):
-                    w.loads[s.model.column_rows[j]] = w.free[s.model.column_rows[j]]
+                    w.net[s.model.column_rows[j]] = 0.0
         elif touches[k].mode == PRESSED:
-            add_loads(w, _add_friction(s, w, k, w.places[k].normal), w.bearings[k].force_n, w.loads)
-        elif touches[k].mode == BRAKED and s.state.grips[GRIPS * k].mode == MOVING:
-            port, force = s.ports[touches[k].b], w.tractions[GRIPS * k].along[0] * w.bearings[k].force_n
-            for j in range(port.columns):
-                w.loads[s.model.column_rows[port.first_column + j]] -= (
-                    s.jacobians[6 * port.first_column + j] * force
-                )
+            add_loads(w, _add_friction(s, w, k, w.places[k].normal), w.bearings[k].force_n, w.net)
+        else:
+            add_braking(s, w, k, w.net)
     w.line_count = w.slope_count = w.cluster_count = 0
     while first < count:
         touch, end = touches[touches[first].listed], first + 1

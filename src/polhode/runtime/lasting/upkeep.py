@@ -22,7 +22,7 @@ from polhode.runtime.core.lie import retract
 from polhode.runtime.core.vector import across, dot, norm
 from polhode.runtime.lasting.consult import heading_for
 from polhode.runtime.lasting.kernels import take_state
-from polhode.runtime.lasting.margins import NEAREST, OF_GRIPS, OWN, WITHIN, lateness, note_ranges, room_of
+from polhode.runtime.lasting.margins import NEAREST, OF_GRIPS, OWN, WITHIN, lateness, room_of
 from polhode.runtime.lasting.workspace import CHOOSE_BASIS, CLOSE_AND_SOLVE, MARGINS, LastingRun
 from polhode.runtime.linalg.sparse import solve_exactly
 
@@ -176,7 +176,6 @@ def renew(run: LastingRun) -> float:
         elif touches[k].mode < ASLEEP:
             set_slacks(run, k)
             rate = max(rate, _follow(run, k))
-    note_ranges(run)
     if w.weakest < _WEAK:
         enter(w.respond, run, CHOOSE_BASIS)
     return rate

@@ -5,8 +5,9 @@ import math
 from polhode.runtime.core.events import hides_nothing, interpolate
 from polhode.runtime.core.jit import Entry, compiled, copy, enter
 from polhode.runtime.core.record import Floats
+from polhode.runtime.lasting.glimpses import is_clear
 from polhode.runtime.lasting.kernels import take_state
-from polhode.runtime.lasting.margins import find_margins, is_clear
+from polhode.runtime.lasting.margins import find_margins
 from polhode.runtime.lasting.workspace import MARGINS, NEW_MODE, SOLVE, LastingRun
 from polhode.system.header import TIME
 

@@ -15,8 +15,9 @@ from polhode.runtime.core.jit import Entry, compiled, enter
 from polhode.runtime.core.run import BEGIN, GIVE_UP, IMPACT, MARK, NOTE, PREPARE, RELEASE, WATCH
 from polhode.runtime.core.vector import across, dot, in_disc, norm
 from polhode.runtime.lasting.choice import RESTING, engage, is_touch
+from polhode.runtime.lasting.glimpses import forget_glimpses
 from polhode.runtime.lasting.kernels import take_state
-from polhode.runtime.lasting.margins import find_margins, forget_ranges
+from polhode.runtime.lasting.margins import find_margins
 from polhode.runtime.lasting.upkeep import DRIFT, close, renew, set_scales
 from polhode.runtime.lasting.workspace import CLOSE, SOLVE, LastingRun
 from polhode.system.header import TIME
@@ -89,12 +90,10 @@ def _prepare(run: LastingRun) -> None:
 @compiled
 def _begin(run: LastingRun) -> None:
     state, course = run.scene.state, run.scene.state.course[0]
-    forget_ranges(run)
+    forget_glimpses(run)
     if state.last_h:
         course.is_stiff = renew(run) * state.coarse_h > _STIFF_SLIP
         _free_the_guards(run)
-    else:
-        run.lasting.ranges[0, 0] = -math.inf  # The guard that has just tripped is still near its bound.
 
 
 @compiled

@@ -79,7 +79,7 @@ class Lasting(Record):
 
     x: Floats  # With no accelerations.
     free: Floats  # That pass there.
-    loads: Floats  # By row: the contacts' force.
+    net: Floats  # By row: all forces, with the contacts'.
     shift: Floats  # By row: what closes the gaps, and what stops the slips.
     kick: Floats
     biases: Floats  # By port: its six accelerations.
@@ -94,13 +94,15 @@ class Lasting(Record):
     slopes: Floats
     slope_rows: Indices
     slope_count: int
-    answers: Floats  # By row, in rows of `stride`: the accelerations for the free loads, and for each line's.
+    answers: Floats  # By row, in rows of `stride`: the accelerations for each line's load, and for `net`.
+    width: int  # The column of that.
     stride: int
     column: Floats
 
     # Of the island in hand.
     responses: FloatRows  # Each line's acceleration for each of the answers.
     factor: FloatRows
+    inverse: Floats
     mixes: FloatRows  # The lines that repeat the basis, in its terms.
     matrix: FloatRows
     right: Floats
@@ -108,14 +110,15 @@ class Lasting(Record):
 
     weakest: float  # The least pivot of any basis, in parts of its touch's response.
     mismatch: float  # The largest acceleration of a line that should have none.
-    largest: float  # Force.
+    largest: float  # Force,
+    loaded: float  # and the acceleration that any would give alone.
 
     points: Annotated[Table, Point]  # The touches, for the contact solver.
     former_touches: Annotated[Table, Touch]
     former_grips: Annotated[Table, Grip]
     candidates: Candidates
     margins: FloatRows  # At the looks of the search for a change of mode.
-    ranges: FloatRows  # The least and the most room that the stages of the step have shown, and this stage's.
+    glimpses: FloatRows  # The room of each guard at some of the step's stages.
     noted: Floats  # And at a sample.
     is_soft: Indices  # By margin: whether only the contact solver can tell what its sign means.
 

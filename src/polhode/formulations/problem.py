@@ -151,6 +151,10 @@ class Problem(ABC):
     def port_accelerations(self, blueprint: "Blueprint") -> Array:
         """The plan for six numbers a port: the rates of its velocity and of its spin."""
 
+    def contact_block(self, blueprint: "Blueprint") -> Array:
+        """One kernel for the ports, their Jacobians and accelerations, the pass `acceleration` and the mass's factors."""
+        return NO_PLAN
+
     @abstractmethod
     def reduced(self, x: Array) -> Array:
         """Its own state, from one in the system's layout."""

@@ -159,7 +159,7 @@ class Engine:
         state.may_switch = 0 if options.method or options.step or stepping else -1 if method.implicit else 1
         state.detour = -1 if method.name == "radau" and not options.step else 0
         state.max_step = options.max_step or np.inf
-        guards = 0 if stepping else (layout.hold_guards if lasting else layout.holds) - layout.limit_guards
+        guards = 0 if stepping or lasting else layout.holds - layout.limit_guards
         adaptive = not options.step and method.name != "symplectic"
         locates = model.first_located < model.limit_guards or guards or (adaptive and model.limit_guards)
         model.scan = events.scan.address if locates and not options.ramped else 0
@@ -183,11 +183,11 @@ class Engine:
     def _lasting_matrix(self) -> tuple[Array, Array, Matrix]:
         """The plans of the residual and of its matrix, which is dense: each contact force answers every load."""
         from polhode.formulations.differenced import Differenced
-        from polhode.simulation.lasting import with_forces
+        from polhode.simulation.lasting import residual_plan
 
         assert self.contacts
         problem, conditioning = self.problem, self.problem.conditioning
-        residual = with_forces(problem.plan("residual"), self.contacts.run, afresh=True)
+        residual = residual_plan(problem, self.contacts.run)
         self._differenced = Differenced(problem, residual, bool(conditioning.weighted))
         return residual, self._differenced.plan, self._differenced.sparsity.matrix(conditioning)
 

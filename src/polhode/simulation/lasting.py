@@ -1,5 +1,7 @@
 """Setting a smooth method up for lasting contact: its workspace, and the plans that have its kernels."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from polhode.formulations.contact.blueprint import Blueprint
@@ -8,6 +10,7 @@ from polhode.runtime.collision.geometry import Point
 from polhode.runtime.collision.places import Place
 from polhode.runtime.collision.recognition import MOST_CANDIDATES, Candidates, Feature
 from polhode.runtime.constraints import watch as contacts
+from polhode.runtime.constraints.scene import Reading
 from polhode.runtime.constraints.touches import GRIPS, Grip, Touch
 from polhode.runtime.core.dynamics import Dynamics
 from polhode.runtime.core.quad import quad_rows
@@ -24,17 +27,35 @@ def workspace_for(problem: Problem, blueprint: Blueprint, run: w.LastingRun, roo
     rows, ports, lines = problem.layout.rows, run.scene.ports, _LINES_A_TOUCH * room
     most = min(lines, w.MOST_LINES)
     slopes, width = 2 * int(ports["columns"].max()) * lines, 2 * most + w.BLOCK
-    vectors = ("free", "net", "shift", "kick", "column")
+    vectors, block_plan, scene = (
+        ("net", "shift", "kick", "column"),
+        problem.contact_block(blueprint),
+        run.scene,
+    )
+    sizes = [
+        len(scene.port_values),
+        len(scene.jacobians),
+        6 * len(ports),
+        rows,
+        len(problem.dynamics.mass.factors),
+    ]
+    block = np.zeros(sum(sizes))
+    scene.port_values, scene.jacobians, biases, free, _ = np.split(block, np.cumsum(sizes[:-1]))
+    scene.readings = scene.port_values.view(Reading.dtype)
     return w.Lasting(
         respond=forces.respond.address,
         consult=consult.consult.address,
         walk=walk.walk.address,
         watch=contacts.watch.address,
         own_plan=problem.plan("acceleration"),
-        bias_plan=problem.port_accelerations(blueprint),
+        bias_plan=NO_PLAN if len(block_plan) else problem.port_accelerations(blueprint),
+        block_plan=block_plan,
+        block=block,
+        free=free,
+        speeds=np.zeros(len(ports)),
         x=np.zeros(problem.layout.size),
         **dict(zip(vectors, np.zeros((len(vectors), rows)), strict=True)),
-        biases=np.zeros(6 * len(ports)),
+        biases=biases,
         places=Place.table(room),
         bearings=w.Bearing.table(room),
         tractions=w.Traction.table(GRIPS * room),
@@ -59,20 +80,25 @@ def workspace_for(problem: Problem, blueprint: Blueprint, run: w.LastingRun, roo
     )
 
 
-def with_forces(plan: Array, run: w.LastingRun, *, afresh: bool) -> Array:
-    return _with_kernel(plan, kernels.kernel_of(kernels.add_forces).address, run, afresh)
+def _with_kernel(plan: Array, function: Callable[..., None], stands: int, run: w.LastingRun) -> Array:
+    return np.vstack([plan, [kernels.kernel_of(function).address, stands, run.address, 0]])
 
 
-def _with_kernel(plan: Array, address: int, run: w.LastingRun, afresh: bool) -> Array:
-    return np.vstack([plan, [address, kernels.AFRESH if afresh else kernels.IN_STEP, run.address, 0]])
+def residual_plan(problem: Problem, run: w.LastingRun) -> Array:
+    return _with_kernel(problem.plan("residual"), kernels.add_forces, kernels.RESIDUAL, run)
 
 
 def dynamics_for(problem: Problem, run: w.LastingRun, *, implicit: bool) -> Dynamics:
     """An implicit method takes its powers long after the accelerations."""
-    own, losses = problem.dynamics, kernels.kernel_of(kernels.add_losses).address
+    own, block, is_direct = problem.dynamics, run.lasting.block, len(run.lasting.block_plan) > 0
     run.model.contacts = watch.watch.address
     return own.changed(
-        forward_plan=NO_PLAN,
-        acceleration_plan=with_forces(own.acceleration_plan, run, afresh=False),
-        power_plan=_with_kernel(own.power_plan, losses, run, implicit),
+        mass=own.mass.changed(factors=block[len(block) - len(own.mass.factors) :]),
+        forward_plan=_with_kernel(NO_PLAN, kernels.add_forces, kernels.FORWARD, run)
+        if is_direct
+        else NO_PLAN,
+        acceleration_plan=_with_kernel(own.acceleration_plan, kernels.add_forces, kernels.ACCELERATION, run),
+        power_plan=_with_kernel(
+            own.power_plan, kernels.add_losses, kernels.RESIDUAL if implicit else kernels.ACCELERATION, run
+        ),
     )

@@ -218,6 +218,11 @@ class TreeProblem(Problem):
 
         return acceleration_plan(self, blueprint)
 
+    def contact_block(self, blueprint: "Blueprint") -> Array:
+        from polhode.formulations.tree.ports import block_plan
+
+        return NO_PLAN if self.tree.closing else block_plan(self, blueprint)
+
     def _converted(self, x: Array) -> Array:
         return self.run(self.plan("reduced"), x, self.layout.a)
 

@@ -15,7 +15,7 @@ from polhode.runtime.core.run import top_rate
 from polhode.runtime.core.vector import filled, vector
 from polhode.system.header import HELD, HOLD, LEAST, MOST, REVERSAL, SIGN, TIME
 
-ENDLESS = 1e150  # An effort or a slack that nothing reaches, and whose differences are still numbers.
+_ENDLESS = 1e150  # An effort or a slack that nothing reaches, and whose differences are still numbers.
 _AT_REST = 4e-12  # Of the speeds in play: what the solver leaves of a speed that it has stopped.
 _CREEP = 1e-3  # Of a slow approach. An impact ignores a tenth of this.
 _ALL_AT_ONCE, _MOST_PIVOTS = (
@@ -44,13 +44,17 @@ def _slope(s: Scene, p: Point) -> float:
 
 @compiled
 def set_slacks(run: ContactRun) -> None:
-    """A limit's guard trips just beyond the overlap that there is. Time stepping needs none."""
+    """A limit's guard trips just beyond the overlap that there is. Contacts that last find their limits themselves."""
     s, x = run.scene, run.state.x1
     for k in range(s.stop_count):
         stop = s.stops[k]
         if stop.slack:
             overlap = max(stop.height - s.ports[stop.port].position[0] * stop.normal[0], 0.0)
-            x[stop.slack] = ENDLESS if s.state.stepping else (overlap + _allowance(run) * s.size) / stop.scale
+            x[stop.slack] = (
+                _ENDLESS
+                if s.state.stepping or s.state.course[0].is_on
+                else (overlap + _allowance(run) * s.size) / stop.scale
+            )
 
 
 @compiled
@@ -69,7 +73,7 @@ def _find_ranges(run: ContactRun) -> None:
             x[place] = x[place] if abs(x[place] * slope) > resting else 0.0
         elif p.gap < CLOSED * s.size and leaving >= -creep and leaving <= resting:
             outward = slope * p.normal[0] > 0
-            numbers[MOST if outward else LEAST] = ENDLESS if outward else -ENDLESS
+            numbers[MOST if outward else LEAST] = _ENDLESS if outward else -_ENDLESS
             x[place], p.velocity = 0.0, filled(0.0)
     for hold in range(len(d.hold_rows)):
         numbers, speed = x[d.holds + HOLD * hold :], x[d.v + d.hold_rows[hold]]

@@ -25,6 +25,11 @@ def load_jacobians(s: Scene, x: Floats) -> None:
 @compiled
 def load_ports(s: Scene, x: Floats) -> None:
     _evaluate(s, s.model.port_plan, x, s.port_values)
+    read_ports(s)
+
+
+@compiled
+def read_ports(s: Scene) -> None:
     speed = spin = 0.0
     extent = s.size
     for k in range(1, s.port_count):

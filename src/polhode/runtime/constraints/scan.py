@@ -44,7 +44,7 @@ def _look(s: Scene, cushion: float) -> tuple[float, float, float]:
         p = s.points[k]
         kind, a, b, u = s.rules[p.rule].kind, s.ports[p.a], s.ports[p.b], dot(p.velocity, p.normal)
         noise = slow(s, p) + 4 * s.state.step_error if s.state.stepping else 1e-3 * slow(s, p)
-        guarded = p.key < 0 and s.model.guarded and not s.state.stepping
+        guarded = p.key < 0 and s.model.guarded and not (s.state.stepping or s.state.course[0].is_on)
         if (
             kind == DRY
             or guarded

@@ -75,6 +75,7 @@ class Course(Row):
     speed: float
     creep: float  # A slip that is noise.
     is_needed: int  # Whether any touch is more than a tree's holds could be.
+    is_clear: int  # Whether nothing can have struck in the last step.
     is_stiff: int  # Whether a slip's direction turns too fast for a smooth method.
     steps: int  # Since it took over.
     stalls: int  # Steps in a row that time stepping would take better.

@@ -134,7 +134,8 @@ def _after_stepping(s: Scene) -> bool:
 def _watch(run: ContactRun) -> None:
     s, model, state = run.scene, run.scene.model, run.scene.state
     t0, speed, s.impact_time = state.x0[TIME], s.speed, math.inf
-    if _after_stepping(s) if state.stepping else s.moving_parts > 0 or not model.guarded:
+    is_open = s.moving_parts > 0 or not model.guarded or state.course[0].is_on != 0
+    if _after_stepping(s) if state.stepping else is_open and not state.course[0].is_clear:
         enter(model.scan, run, 0)
     elif state.coarse and model.has_bounces and _will_bounce(s):
         s.impact_time = state.x1[TIME]
@@ -156,7 +157,7 @@ def _watch(run: ContactRun) -> None:
         count_calm(s)
         patience = _FREE_STEPS_IN_A_CROWD if model.crowded else _FREE_STEPS
         want(s, model.stays > 0 or state.spell > 0 or state.free_steps < patience)
-    elif s.moving_parts or not model.guarded:
+    elif is_open:
         limit_steps(s)
 
 

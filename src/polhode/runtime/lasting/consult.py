@@ -25,7 +25,7 @@ from polhode.runtime.constraints.touches import (
     STUCK,
     Grip,
 )
-from polhode.runtime.core.jit import Entry, compiled, enter, inlined
+from polhode.runtime.core.jit import Entry, compiled, enter, evaluate, inlined
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, in_disc, norm, vector
 from polhode.runtime.lasting.survey import add_braking, is_braking, part_for
 from polhode.runtime.lasting.workspace import CHOOSE, Lasting, LastingRun
@@ -34,6 +34,7 @@ from polhode.runtime.linalg.sparse import solve_exactly
 # In parts of the accelerations' scale.
 _FAST = 1e4  # A slip as the solver is given it: so far above the rest that it keeps its direction.
 _TOLERANCE = 1e-13  # Of the solver, but for the rounding of such a slip.
+_OF_A_TREE = 100.0  # Times that: it never sleeps.
 _STIRS = 1e-9  # What counts as an acceleration.
 _STILL = 0.3  # Of the creep.
 _OPPOSED = 0.99
@@ -65,6 +66,8 @@ def _arrange(run: LastingRun) -> None:
             at.lever_b,
         )
     s.solving, s.solving_count, s.matrix = w.points, s.state.course[0].count, run.dynamics.mass
+    if len(w.block_plan):  # It has only the factors.
+        evaluate(run.dynamics.mass_plan, w.x, s.matrix.entries)
     enter(s.model.solver, s, ARRANGE)
     for i in range(len(w.free)):
         w.column[i] = -w.free[i]
@@ -110,7 +113,9 @@ def _solve(s: Scene, w: Lasting) -> bool:
                     w.tractions[GRIPS * k].direction * (_FAST * pull) - velocity_at(s, row) * again
                 )
                 slips = True
-        s.tolerance = s.rounding = pull * (_TOLERANCE + 32 * ROUNDING * _FAST * slips)
+        s.tolerance = s.rounding = pull * (
+            _TOLERANCE * (_OF_A_TREE if s.model.minimal else 1.0) + 32 * ROUNDING * _FAST * slips
+        )
         s.sweeps, s.nearly, s.backwards = _SWEEPS, NEARLY, 0
         enter(s.model.solver, s, ALL)
         if not slips:

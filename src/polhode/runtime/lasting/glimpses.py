@@ -19,6 +19,8 @@ _DIP = 1.0  # Times the bend and the interval squared: four times as deep as a p
 def forget_glimpses(run: LastingRun) -> None:
     for row in range(len(SHARES)):
         run.lasting.glimpses[row, 0] = -math.inf
+    for k in range(run.scene.port_count):
+        run.lasting.speeds[k] = 0.0
 
 
 @compiled
@@ -27,6 +29,8 @@ def glimpse(run: LastingRun, t: float) -> None:
     w, count, share = run.lasting, run.scene.state.course[0].count, (t - run.state.x0[TIME]) / run.state.h
     for row in range(len(SHARES)):
         if abs(share - SHARES[row]) < _SAME_STAGE:
+            for k in range(run.scene.port_count):
+                w.speeds[k] = max(w.speeds[k], run.scene.ports[k].speed)
             for k in range(count):
                 room_of(run, k, w.glimpses[row, MARGINS * k :])
             w.glimpses[row, MARGINS * count] = lateness(run) * run.scene.state.course[0].pull - w.mismatch

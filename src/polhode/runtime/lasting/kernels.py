@@ -9,16 +9,19 @@ from numba.core import types
 
 from polhode.runtime.constraints.touches import ASLEEP, GRIPS, MOVING, OPEN
 from polhode.runtime.core.dynamics import SHIFT, factorize_mass
-from polhode.runtime.core.jit import as_array, compiled, copy, enter, evaluate, native
+from polhode.runtime.core.jit import as_array, call_kernel, compiled, copy, enter, evaluate, native
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.vector import dot
 from polhode.runtime.lasting.glimpses import glimpse
 from polhode.runtime.lasting.workspace import SOLVE, LastingRun
+from polhode.runtime.linalg.sparse import solve
 from polhode.system.header import TIME
 
 _NUMBERS = types.CPointer(numba.float64)
-# In place of a kernel's count: whether the plan is evaluated where the method has just taken the accelerations.
-AFRESH, IN_STEP = range(2)
+# In place of a kernel's count: where it stands.
+RESIDUAL = 0  # In an implicit method's pass, away from where the accelerations were last taken.
+ACCELERATION = 1  # After the kernels of that pass, with the mass matrix factorised.
+FORWARD = 2  # Alone in that pass.
 
 
 @compiled
@@ -26,26 +29,34 @@ def take_state(run: LastingRun, x: Floats) -> None:
     """Make it the workspace's, with the mass matrix factorised there."""
     d, w = run.dynamics, run.lasting
     copy(x, w.x[: d.a])
+    if len(w.block_plan):
+        plan = w.block_plan
+        call_kernel(plan[0, 0], plan[0, 1], plan[0, 2], plan[0, 3], w.x, w.block)
+        return
     factorize_mass(d, w.x, SHIFT)
     evaluate(w.own_plan, w.x, w.free)
 
 
 def add_forces(count: int, run: LastingRun, data: int, state: types.CPointer, out: types.CPointer) -> None:
-    """It comes after the kernels of the pass "acceleration", or afresh after those of "residual"."""
-    if not run.state.engaged:
-        return
-    d, w = run.dynamics, run.lasting
-    x, residual = as_array(state, d.a), as_array(out, d.rows)
-    if count == AFRESH:
+    d, w, engaged = run.dynamics, run.lasting, run.state.engaged
+    x, result = as_array(state, d.a), as_array(out, d.rows)
+    if count == FORWARD or (engaged and count == RESIDUAL):
         take_state(run, x)
-    else:
+    elif engaged:
         copy(x, w.x[: d.a])
-        copy(residual, w.free)
-    solved = enter(w.respond, run, SOLVE)
-    if solved and count == IN_STEP:
+        copy(result, w.free)
+    if engaged and not enter(w.respond, run, SOLVE):
+        result[0] = math.nan
+        return
+    if engaged and count != RESIDUAL:
         glimpse(run, x[TIME])
-    for i in range(d.moving):
-        residual[i] = (residual[i] - w.free[i]) - w.net[i] if solved else math.nan
+    if count == FORWARD:
+        for i in range(d.rows):
+            result[i] = w.net[i] if engaged else -w.free[i]
+        solve(d.mass, result)
+    elif engaged:
+        for i in range(d.moving):
+            result[i] = (result[i] - w.free[i]) - w.net[i]
 
 
 def add_losses(count: int, run: LastingRun, data: int, state: types.CPointer, out: types.CPointer) -> None:
@@ -53,7 +64,7 @@ def add_losses(count: int, run: LastingRun, data: int, state: types.CPointer, ou
         return
     d, s, w = run.dynamics, run.scene, run.lasting
     powers = as_array(out, d.a - d.ledger)
-    if count == AFRESH:
+    if count == RESIDUAL:
         take_state(run, as_array(state, d.a))
         enter(w.respond, run, SOLVE)
     for k in range(s.state.course[0].count):

@@ -4,7 +4,7 @@ import math
 
 from polhode.runtime.collision.geometry import Rule
 from polhode.runtime.collision.places import Place, on_stop, place
-from polhode.runtime.constraints.ports import load_jacobians, load_ports, three
+from polhode.runtime.constraints.ports import load_jacobians, load_ports, read_ports, three
 from polhode.runtime.constraints.scene import Scene
 from polhode.runtime.constraints.touches import (
     ASLEEP,
@@ -121,9 +121,12 @@ def _survey_point(s: Scene, w: Lasting, k: int) -> None:
 @compiled
 def survey(run: LastingRun) -> None:
     s, w = run.scene, run.lasting
-    load_ports(s, w.x)
-    load_jacobians(s, w.x)
-    evaluate(w.bias_plan, w.x, w.biases)
+    if len(w.block_plan):
+        read_ports(s)
+    else:
+        load_ports(s, w.x)
+        load_jacobians(s, w.x)
+        evaluate(w.bias_plan, w.x, w.biases)
     for k in range(s.state.course[0].count):
         touch, bearing = s.state.touches[k], w.bearings[k]
         bearing.is_shared, bearing.loss, bearing.wanted_n = 0, 0.0, 0.0

@@ -2,12 +2,16 @@
 
 import math
 
+from polhode.runtime.constraints.ports import load_ports
+from polhode.runtime.constraints.touches import GRIPS
 from polhode.runtime.core.events import hides_nothing, interpolate
 from polhode.runtime.core.jit import Entry, compiled, copy, enter
 from polhode.runtime.core.record import Floats
+from polhode.runtime.core.vector import dot
 from polhode.runtime.lasting.glimpses import is_clear
 from polhode.runtime.lasting.kernels import take_state
-from polhode.runtime.lasting.margins import find_margins
+from polhode.runtime.lasting.margins import OF_GRIPS, find_margins
+from polhode.runtime.lasting.survey import is_braking
 from polhode.runtime.lasting.workspace import MARGINS, NEW_MODE, SOLVE, LastingRun
 from polhode.system.header import TIME
 
@@ -15,7 +19,7 @@ _START, _MIDDLE, _END, _TREND = range(4)
 ROWS = 4
 # Fractions of the step. The motion's own accuracy keeps the margins gentle, but a load may do anything in time.
 _STRIDE, _STRIDE_IN_TIME, _FINEST_STRIDE, _RATIONED_STRIDE = 0.5, 0.25, 2.0**-16, 2.0**-5
-_MOST_HALVINGS = 40
+_MOST_HALVINGS, _SECANTS = 40, 8
 _FLAT = 0.5  # Up to 1 from this, a margin may be on a stretch that says nothing of its root.
 _WAVY = 0.25  # Of its size: the bend from which a soft margin that is negative needs more looks.
 
@@ -50,6 +54,24 @@ def _resolved(run: LastingRun, stride: float, is_first: bool) -> bool:
 
 
 @compiled
+def _reversal(run: LastingRun, before: float, after: float, grip: int, early: float, late: float) -> float:
+    """Nearly the time at which a friction row's margin is just negative. That needs no forces."""
+    w, t = run.lasting, after
+    for _ in range(_SECANTS):
+        t = after - (late + 0.5) * (after - before) / (late - early)
+        if not run.state.x0[TIME] < t < run.state.x1[TIME]:
+            break
+        interpolate(run.base.base, t)
+        load_ports(run.scene, run.work.probe)
+        touch = run.scene.state.touches[grip // GRIPS]
+        slip = dot(run.scene.ports[touch.b].v, w.tractions[grip].along)
+        before, early, after, late = after, late, t, 1 + slip / run.scene.state.grips[grip].slack
+        if -1 < late < 0:
+            break
+    return t
+
+
+@compiled
 def _locate(run: LastingRun, before: float, after: float, early: Floats, late: Floats, guard: int) -> float:
     """A time at which a margin has just turned negative, by secants that keep to the bracket."""
     found, last, last_value, width = run.lasting.margins[_TREND], before, early[guard], math.inf
@@ -58,6 +80,8 @@ def _locate(run: LastingRun, before: float, after: float, early: Floats, late: F
         if late[guard] > -1:
             break
         t = latest - (latest_value + 0.5) * (latest - last) / (latest_value - last_value)
+        if not attempt and guard % MARGINS == OF_GRIPS and is_braking(run.scene, guard // MARGINS):
+            t = _reversal(run, before, after, GRIPS * (guard // MARGINS), last_value, latest_value)
         is_slow = attempt % 4 == 3 and after - before > 0.5 * width
         width = after - before if attempt % 4 == 3 else width
         if is_slow or not before < t < after or _FLAT < last_value <= 1 + _FLAT:

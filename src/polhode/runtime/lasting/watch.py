@@ -5,9 +5,9 @@ import math
 from polhode.runtime.collision.geometry import DRY, RIGID, ROUNDING, Point
 from polhode.runtime.collision.places import place
 from polhode.runtime.constraints.handover import LOAD, give_up, want
-from polhode.runtime.constraints.holds import ENDLESS, hold_of, set_slacks
+from polhode.runtime.constraints.holds import hold_of, set_slacks
 from polhode.runtime.constraints.points import CLOSED as TOUCHING
-from polhode.runtime.constraints.points import slow
+from polhode.runtime.constraints.points import find_points, slow
 from polhode.runtime.constraints.ports import load_ports
 from polhode.runtime.constraints.touches import ASLEEP, GONE, OPEN
 from polhode.runtime.core.events import hold_modes
@@ -28,19 +28,9 @@ _FREE_STEPS = 30  # With no need of it, after which the plain method is worth a 
 _MOST_STALLS, _SLIP_STALL = 40, 10
 _NOWHERE = 1e-5  # Of a coarse step.
 _STIFF_SLIP = 30.0  # In 1 / coarse step: the rate at which friction turns a slip that has only just begun.
+_FASTER = 1.25  # Than at any stage, which a port may have been between them.
 _SAME_POINT = 1e-3  # Of the smaller part.
 _QUIET = 1e3  # Times a fall by the scene's size: the steps that rounding in the forces should allow a body at rest.
-
-
-@compiled
-def _free_the_guards(run: LastingRun) -> None:
-    """A limit that is a touch has a guard of that kind."""
-    s, x = run.scene, run.state.x1
-    set_slacks(run.base)
-    for k in range(s.state.course[0].count if run.state.engaged else 0):
-        touch = s.state.touches[k]
-        if touch.key < 0 and touch.mode != GONE and s.stops[touch.key + s.stop_count].slack:
-            x[s.stops[touch.key + s.stop_count].slack] = ENDLESS
 
 
 @compiled
@@ -82,7 +72,7 @@ def _prepare(run: LastingRun) -> None:
             state.engaged = 0
             give_up(s)
     load_ports(s, state.x1)
-    _free_the_guards(run)
+    set_slacks(run.base)
     if s.model.guarded:
         hold_modes(run.base.base, state.x1)
 
@@ -93,23 +83,6 @@ def _begin(run: LastingRun) -> None:
     forget_glimpses(run)
     if state.last_h:
         course.is_stiff = renew(run) * state.coarse_h > _STIFF_SLIP
-        _free_the_guards(run)
-
-
-@compiled
-def _watch(run: LastingRun) -> None:
-    s, state, course = run.scene, run.scene.state, run.scene.state.course[0]
-    if state.engaged:
-        enter(run.lasting.walk, run, 0)
-    enter(run.lasting.watch, run, WATCH)
-    is_short = state.reached - state.x0[TIME] < _NOWHERE * min(state.coarse_h, 1.0)
-    stalls = _SLIP_STALL if course.is_stiff else is_short and state.at_event != IMPACT
-    course.stalls, course.steps = course.stalls + stalls if stalls else 0, course.steps + 1
-    state.free_steps = 0 if course.is_needed and state.engaged else state.free_steps + 1
-    if course.stalls >= _MOST_STALLS:
-        give_up(s)
-    elif state.free_steps > _FREE_STEPS and not state.at_event:
-        want(s, False)
 
 
 @compiled
@@ -137,6 +110,41 @@ def _mark(run: LastingRun) -> None:
         k = first
         while p.row < 0 and k < count and s.state.touches[k].key == p.key:
             p.row, k = k if _is_followed(run, p, k) else -1, k + 1
+
+
+@compiled
+def _is_far_from_impacts(run: LastingRun) -> bool:
+    """Whether the step, at its stages' speeds, has brought no point within reach but those that are followed."""
+    s = run.scene
+    load_ports(s, run.state.x1)
+    for k in range(1, s.port_count):
+        s.ports[k].speed, s.ports[k].swerve = _FASTER * run.lasting.speeds[k], 0.0
+        if run.state.h * s.ports[k].speed > min(s.model.lookahead, s.size):
+            return False
+    find_points(s, run.state.h, 0.0)
+    _mark(run)
+    is_far = not s.fault
+    for k in range(s.point_count):
+        is_far &= s.points[k].row >= 0 or s.rules[s.points[k].rule].kind == DRY
+    return is_far
+
+
+@compiled
+def _watch(run: LastingRun) -> None:
+    s, state, course = run.scene, run.scene.state, run.scene.state.course[0]
+    if state.engaged:
+        enter(run.lasting.walk, run, 0)
+        course.is_clear = not run.model.holds_step and _is_far_from_impacts(run)
+    enter(run.lasting.watch, run, WATCH)
+    course.is_clear = 0
+    is_short = state.reached - state.x0[TIME] < _NOWHERE * min(state.coarse_h, 1.0)
+    stalls = _SLIP_STALL if course.is_stiff else is_short and state.at_event != IMPACT
+    course.stalls, course.steps = course.stalls + stalls if stalls else 0, course.steps + 1
+    state.free_steps = 0 if course.is_needed and state.engaged else state.free_steps + 1
+    if course.stalls >= _MOST_STALLS:
+        give_up(s)
+    elif state.free_steps > _FREE_STEPS and not state.at_event:
+        want(s, False)
 
 
 @compiled

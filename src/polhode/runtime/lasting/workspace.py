@@ -76,6 +76,9 @@ class Lasting(Record):
     watch: int
     own_plan: IntRows  # The pass "acceleration", without contact.
     bias_plan: IntRows
+    # A tree has one kernel for those, the ports, their Jacobians and the mass matrix's factors, which all lie in `block`.
+    block_plan: IntRows
+    block: Floats
 
     x: Floats  # With no accelerations.
     free: Floats  # That pass there.
@@ -119,6 +122,7 @@ class Lasting(Record):
     candidates: Candidates
     margins: FloatRows  # At the looks of the search for a change of mode.
     glimpses: FloatRows  # The room of each guard at some of the step's stages.
+    speeds: Floats  # And the highest speed of each port there.
     noted: Floats  # And at a sample.
     is_soft: Indices  # By margin: whether only the contact solver can tell what its sign means.
 

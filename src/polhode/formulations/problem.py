@@ -152,7 +152,7 @@ class Problem(ABC):
         """The plan for six numbers a port: the rates of its velocity and of its spin."""
 
     def contact_block(self, blueprint: "Blueprint") -> Array:
-        """One kernel for the ports, their Jacobians and accelerations, the pass `acceleration` and the mass's factors."""
+        """One kernel for the ports, their Jacobians, their accelerations, that pass, and the mass's factors."""
         return NO_PLAN
 
     @abstractmethod

@@ -163,6 +163,10 @@ class Engine:
         adaptive = not options.step and method.name != "symplectic"
         locates = model.first_located < model.limit_guards or guards or (adaptive and model.limit_guards)
         model.scan = events.scan.address if locates and not options.ramped else 0
+        if lasting and model.scan:
+            from polhode.runtime.lasting import glimpses
+
+            model.scan = glimpses.scan.address
 
     def _keep_matrices(self, stages: int, *, complex_too: bool, lasting: bool) -> None:
         """Their entries and factors outlast a step, and so lie in the state."""

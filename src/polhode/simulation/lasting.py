@@ -12,6 +12,7 @@ from polhode.runtime.collision.recognition import MOST_CANDIDATES, Candidates, F
 from polhode.runtime.constraints import watch as contacts
 from polhode.runtime.constraints.scene import Reading
 from polhode.runtime.constraints.touches import GRIPS, Grip, Touch
+from polhode.runtime.core import events
 from polhode.runtime.core.dynamics import Dynamics
 from polhode.runtime.core.quad import quad_rows
 from polhode.runtime.core.record import lazy_zeros
@@ -52,6 +53,8 @@ def workspace_for(problem: Problem, blueprint: Blueprint, run: w.LastingRun, roo
         block_plan=block_plan,
         block=block,
         free=free,
+        scan=events.scan.address if run.model.limit_guards else 0,
+        switches=np.zeros((len(glimpses.SHARES), run.work.switches.shape[1])),
         speeds=np.zeros(len(ports)),
         x=np.zeros(problem.layout.size),
         **dict(zip(vectors, np.zeros((len(vectors), rows)), strict=True)),

@@ -74,9 +74,10 @@ class Lasting(Record):
     consult: int
     walk: int
     watch: int
+    scan: int
     own_plan: IntRows  # The pass "acceleration", without contact.
     bias_plan: IntRows
-    # A tree has one kernel for those, the ports, their Jacobians and the mass matrix's factors, which all lie in `block`.
+    # A tree has one kernel for those, the ports, their Jacobians and the mass's factors. All lie in `block`.
     block_plan: IntRows
     block: Floats
 
@@ -122,7 +123,8 @@ class Lasting(Record):
     candidates: Candidates
     margins: FloatRows  # At the looks of the search for a change of mode.
     glimpses: FloatRows  # The room of each guard at some of the step's stages.
-    speeds: Floats  # And the highest speed of each port there.
+    switches: FloatRows  # The laws' there,
+    speeds: Floats  # and the highest speed of each port there.
     noted: Floats  # And at a sample.
     is_soft: Indices  # By margin: whether only the contact solver can tell what its sign means.
 

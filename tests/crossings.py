@@ -557,3 +557,9 @@ def expected_rest(name):
     steps = 1e-6 * np.maximum(1, abs(y) / 1000)  # A pressure of 1e5 Pa has fewer digits to spare.
     changes = [rates(own, 0.0, y + step) - rates(own, 0.0, y - step) for step in np.diag(steps)]
     return y, np.transpose(changes) / (2 * steps)
+
+
+def expected_sinking(name):
+    """Where the carriage stops if it is let down slowly: on a stop, or as soon as its friction can hold it."""
+    own, y = ROWS[name], expected_rest(name)[0]
+    return FLOOR if own.restitution else y[0] + (own.friction(y[2:]) / SPRING if own.friction else 0.0)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from crossings import (
     END,
-    FLOOR,
     MASS,
     ROWS,
     TIMES,
@@ -14,6 +13,7 @@ from crossings import (
     expected_effort,
     expected_motion,
     expected_rest,
+    expected_sinking,
     path,
 )
 from rigs import G, close
@@ -172,15 +172,21 @@ def saved(name, tmp_path):
 
 @column
 def static(name):
-    rig, expected = Rig(ROWS[name]), FLOOR if ROWS[name].restitution else expected_rest(name)[0][0]
-    close(ph.solve_static(rig.model)[rig.guide].coordinate, expected, 1e-7 * SIZE)
+    rig = Rig(ROWS[name])
+    rest = ph.solve_static(rig.model)
+    close(rest[rig.guide].coordinate, expected_sinking(name), 1e-7 * SIZE)
+    if name in SHAPES + DRY + ("limit",):
+        close(run(rig, start=rest)[rig.guide].coordinate, expected_sinking(name), 1e-7 * SIZE)
 
 
 def assert_among(found, name):
     """A bar has more modes than the spring that stands for it."""
     own = ROWS[name]
-    assert not (own.friction or own.restitution), "it has no slope there"
-    for value in np.linalg.eigvals(expected_rest(name)[1]):
+    slopes = expected_rest(name)[1]
+    if own.friction or own.restitution:  # The carriage is held, and what else can move goes on.
+        slopes = slopes[2:, 2:]
+        assert np.count_nonzero(found.imag >= 0) == np.count_nonzero(np.linalg.eigvals(slopes).imag >= 0)
+    for value in np.linalg.eigvals(slopes):
         error = np.minimum(abs(found - value), abs(found.conj() - value)).min()
         assert error < max(own.within, 1e-6) * max(abs(value), 1)
 
@@ -194,8 +200,16 @@ def modes(name):
 def linearize(name):
     """Its eigenvalues, and its response to a force of 20 rad/s."""
     rig = Rig(ROWS[name])
-    linear = ph.linearize(rig.model, inputs=[rig.guide], outputs=[(rig.guide, "coordinate")])
-    assert_among(linear.eigenvalues, name)
+    signals = {"inputs": [rig.guide], "outputs": [(rig.guide, "coordinate")]}
+    if ROWS[name].friction:  # With its friction named free, the carriage swings as if it had none.
+        assert_among(ph.linearize(rig.model).eigenvalues, name)
+        linear = ph.linearize(rig.model, free="subject", **signals)
+    else:
+        linear = ph.linearize(rig.model, **signals)
+        assert_among(linear.eigenvalues, name)
+    if ROWS[name].restitution:
+        assert linear.A.size == 0 and abs(linear.D).max() < 1e-12
+        return
     high = linear.C @ np.linalg.solve(20j * np.eye(len(linear.A)) - linear.A, linear.B)
     A = expected_rest(name)[1]
     expected = np.linalg.inv(20j * np.eye(len(A)) - A)[0, 1] / (MASS + ROWS[name].mass)
@@ -222,9 +236,9 @@ BARS = tuple(name for name, own in ROWS.items() if own.is_bar)
 ANALYSES, DRIVEN = ("static", "modes", "linearize", "ode"), ("motion", "motion in a loop", "replayed")
 # The rows and the columns that are refused, and what the message must say.
 REFUSED = {
-    (SHAPES, ANALYSES): "Obstacle '(floor|wall)' touch",
-    (DRY, ANALYSES): "'subject' has dry friction",
-    (("limit",), ANALYSES + DRIVEN): "'subject' is .* past its lower limit",
+    (SHAPES, ("ode",)): "Obstacle '(floor|wall)' touch",
+    (DRY, ("ode",)): "'subject' has dry friction",
+    (("limit",), ("ode", *DRIVEN)): "'subject' is .* past its lower limit",
     (("rigid_contact",), DRIVEN): "'carriage' and Obstacle 'floor' overlap .* cannot give way",
     (("sampled",), ANALYSES): "'subject'",
     (("released_spring",), ("ode",)): "'subject'",

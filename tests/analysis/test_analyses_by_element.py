@@ -208,7 +208,6 @@ def integrated(model):
     return f.state(1.0, solve_ivp(f, (0, 1), y0, rtol=1e-8, atol=1e-8).y[:, -1])
 
 
-@pytest.mark.parametrize("analysis", [integrated, ph.solve_static, ph.modes, ph.linearize])
 @pytest.mark.parametrize(
     ("build", "message"),
     [
@@ -219,9 +218,9 @@ def integrated(model):
     ],
     ids=["limit", "friction", "falling", "sinking through"],
 )
-def test_limits_friction_and_shapes_are_refused_where_they_would_act(analysis, build, message):
+def test_a_right_hand_side_refuses_limits_friction_and_shapes_where_they_would_act(build, message):
     with pytest.raises(ph.ModelError, match=message):
-        analysis(build())
+        integrated(build())
 
 
 def test_limits_and_shapes_that_are_not_reached_change_nothing():
@@ -232,17 +231,12 @@ def test_limits_and_shapes_that_are_not_reached_change_nothing():
     close(integrated(above_a_shelf(25))["ball"].position[2], 1 + G / 25 * (np.cos(5) - 1), 1e-6)
 
 
-def test_a_path_is_refused_where_it_passes_through_a_shape():
+def test_a_path_does_not_pass_through_a_shape():
     model, push = above_a_shelf(100), ph.Parameter("push", 0.0)
     model.add(ph.Force(model["ball"], (0, 0, -push)))
-    with pytest.raises(ph.ModelError, match=r"'ball' and Obstacle 'shelf' touch"):
-        ph.static_path(model, push, 300.0, spacing=0.5)
-
-
-def test_a_joint_at_its_limit_has_no_modes():
-    model = swinging(limits=(0, 1))
-    with pytest.raises(ph.ModelError, match=r"'hinge' is at a limit"):
-        ph.modes(model, state=model.state())
+    path = ph.static_path(model, push, 300.0, spacing=0.5)
+    close(path["ball"].position[:, 2], np.maximum(1 - (G + path.values) / 100, 0.025), 1e-8)
+    close(path["shelf", "ball"].force[-1], (0, 0, 300 + G - 97.5), 1e-6)
 
 
 def test_a_contact_with_a_memory_has_no_right_hand_side():

@@ -11,8 +11,7 @@ from trees import random_tree
 import polhode as ph
 from polhode.analysis import differences, path
 from polhode.analysis.linearize import linearize, lowest_modes
-from polhode.analysis.smooth import Clearance
-from polhode.analysis.statics import solve_static
+from polhode.analysis.statics import Balance, at_rest, solve_static
 from polhode.analysis.turning import Observer
 from polhode.analysis.variation import Variation
 from polhode.api.state import state_of
@@ -37,7 +36,7 @@ both = pytest.mark.parametrize("formulation", [absolute, tree])
 
 
 def settled(problem):
-    return solve_static(problem, problem.as_built, 1, Clearance(Arguments("solve_static"), problem))
+    return solve_static(Balance(problem, at_rest(problem, problem.as_built))).finished()
 
 
 def state(model, problem, x):
@@ -149,9 +148,9 @@ def test_a_path_passes_the_most_torque_that_the_weight_can_resist(formulation):
     model, hinge = arm()
     torque = ph.Parameter("torque", 0.0)
     model.add(ph.Actuator(hinge, lambda t, j: torque - 3 * j.coordinate))
-    x, points = settled(problem := formulation(model)), []
+    x = settled(problem := formulation(model))
     variation = Variation(problem.system, torque)
-    path.follow(lambda progress: problem.with_system(variation.system(25 * progress)), x, 0.05, points)
+    points = path.follow(lambda progress: problem.with_system(variation.system(25 * progress)), x, 0.05)
     angles = np.array([state(model, point.problem, point.x)[hinge].coordinate for point in points])
     close(3 * angles - G * np.cos(angles), [25 * point.progress for point in points], 1e-8)
     turn = np.arcsin(3 / G)
@@ -202,12 +201,6 @@ def test_a_stop_with_a_switch_holds_the_arm_and_its_kink_is_refused(formulation)
     close(state(model, problem, x)[hinge].coordinate, angle, 1e-12)
     with pytest.raises(ph.ModelError, match=r"'stop'.* has a kink"):
         linearize(from_ground(problem), problem.as_built)
-
-
-@both
-def test_an_equilibrium_past_a_limit_is_refused(formulation):
-    with pytest.raises(ph.ModelError, match=r"'hinge'.* past its upper limit"):
-        settled(formulation(arm(limits=(-1, 1))[0]))
 
 
 @pytest.mark.parametrize("motion", [lambda t: 2 * t, lambda t: t**2], ids=["moves", "accelerates"])

@@ -7,6 +7,7 @@ import numpy as np
 
 from polhode.analysis.linearize import Linear, accelerations
 from polhode.errors import ModelError
+from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
@@ -58,8 +59,8 @@ def settled(sample: Callable[[float], Samples]) -> tuple[Array, Array]:
     return np.take_along_axis(estimates, best[None], axis=0)[0], kinked | jumps
 
 
-def _computed(problem: Problem, states: Array) -> Computed:
-    return Computed(problem.system, problem.expanded(states)[:, : problem.system.layout.a].copy())
+def _computed(problem: Problem, states: Array, notes: Notes | None) -> Computed:
+    return Computed(problem.system, problem.expanded(states)[:, : problem.system.layout.a].copy(), notes)
 
 
 def output_matrix(linear: Linear, read: Reader, step: float) -> Samples:
@@ -67,21 +68,24 @@ def output_matrix(linear: Linear, read: Reader, step: float) -> Samples:
     problem, layout = linear.problem, linear.problem.layout
     n, unit = layout.moving_rows, problem.scaling.unit[: layout.state_rows]
     steps = step / np.abs(linear.basis / np.r_[unit[:n], unit][:, None]).max(axis=0, initial=1e-300)
-    samples = [linear.x]
-    for direction in (linear.basis * steps).T:
+    samples, changes = [linear.x], [np.zeros(len(linear.forces))]
+    for direction, change in zip((linear.basis * steps).T, (linear.forces * steps).T, strict=True):
         for offset in OFFSETS:
             x = problem.moved(linear.x, offset * direction[:n])
             x[layout.v : layout.turns] += offset * direction[n:]
             problem.record_callbacks(x)
             samples.append(x)
-    values = read(_computed(problem, np.array(samples)))
+            changes.append(offset * change)
+    values = read(
+        _computed(problem, np.array(samples), linear.held.notes_at(samples, changes) if linear.held else None)
+    )
     return Samples(values[1:].reshape(len(steps), len(OFFSETS), values.shape[1]).transpose(1, 2, 0), steps)
 
 
 def input_columns(linear: Linear, systems: Sequence[System], step: float, read: Reader, name: str) -> Samples:
     """For one column of B and then of D, from the systems with an input changed by each of the `OFFSETS`."""
-    layout = linear.problem.layout
-    residuals, outputs = [], []
+    layout, held = linear.problem.layout, linear.held
+    residuals, cases = [], []
     for system in systems:
         problem, x = linear.problem.with_system(system), linear.x.copy()
         system.put_constants(x)
@@ -90,13 +94,27 @@ def input_columns(linear: Linear, systems: Sequence[System], step: float, read: 
             np.r_[own.vector("gaps", x), own.expanded(x)[: system.layout.turns]]
             for own in (linear.problem, problem)
         )
-        if np.abs(after - before).max() > _UNMOVED * step:
+        touches, forces, shift = held.under(problem, x) if held else (None, np.zeros(0), 0.0)
+        if np.abs(after - before).max(initial=shift) > _UNMOVED * step:
             raise ModelError(
                 f"linearize: the input {name} moves a constraint. Give one that acts through a force."
             )
         with overriding(system.parameters):  # A callback reads them as it runs.
             problem.record_callbacks(x)
             residuals.append(problem.vector("acceleration", x))
-        outputs.append(read(_computed(problem, x[None]))[0])
-    changes = accelerations(linear.problem, linear.x, (np.array(residuals) - residuals[len(OFFSETS) // 2]).T)
+        if touches:
+            residuals[-1][: layout.moving_rows] -= touches.gradients.T @ forces
+        cases.append((problem, x, touches, forces))
+    columns = (np.array(residuals) - residuals[len(OFFSETS) // 2]).T
+    changes, more = (
+        held.response(columns) if held else (accelerations(linear.problem, linear.x, columns), columns[:0])
+    )
+    outputs = [
+        read(
+            _computed(
+                problem, x[None], touches.notes(forces + own, held.loaded) if held and touches else None
+            )
+        )[0]
+        for (problem, x, touches, forces), own in zip(cases, more.T, strict=True)
+    ]
     return Samples(np.hstack([(linear.pick[:, layout.moving_rows :] @ changes).T, np.array(outputs)]), step)

@@ -4,8 +4,11 @@ A perturbation is (δq, δv, δz) on the rows, a rotation's δq being a small tu
 watched from a frame in which the motion is steady, and kept on the linearised constraints.
 """
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,11 +27,15 @@ from polhode.simulation.meshes import has_mesh
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 
+if TYPE_CHECKING:
+    from polhode.analysis.contact.held import Held
+
 MOST_ROWS = 4000  # Dense work grows as their cube.
 _SPARSE_FROM = 150  # Rows of a model with a mesh. With fewer, all its modes cost little.
 _FASTEST_COUNTED = 1e2  # In 1/s. A stiff part must not excuse a large acceleration as steady.
 _ROUNDING = 1e-12  # Of the squared rate: the noise in a stiff model's accelerations.
 _WELL_POSED = 1e-3  # A joint's coordinate that moves less with the remaining freedoms would be a poor state.
+_HELD_APART = 1e-7  # Rows of contact that differ by less repeat each other: a run's gaps close no better.
 _TIE = 1e-9  # Of rows whose sizes differ by less the first is taken, so that rounding does not choose.
 
 
@@ -42,6 +49,8 @@ class Linear:
     basis: Array
     pick: Array
     names: list[str]
+    held: Held | None
+    forces: Array  # The changes in those of `held`, by s.
 
 
 def refuse_large(system: System, what: str) -> None:
@@ -59,18 +68,21 @@ def _accelerated(observer: Observer, x: Array) -> Array:
     return x
 
 
-def linearize(observer: Observer, x: Array) -> Linear:
-    """x must lie on its constraints."""
+def linearize(observer: Observer, x: Array, held: Held | None = None) -> Linear:
+    """x must lie on its constraints. `held` has the contacts there, if any touch."""
     problem, layout = observer.problem, observer.problem.layout
     refuse_large(problem.system, "Linearisation")
     n, states = layout.moving_rows, layout.state_rows
-    x = _accelerated(observer, x)
-    basis, pick, names = _minimal_states(problem, x)
+    x = held.x if held else _accelerated(observer, x)
+    basis, pick, names = _minimal_states(problem, x, held)
     there = state_for_slopes(problem, x)
     by_q, by_v = (problem.sparse("acceleration_slopes", there, weights) for weights in ((0, 0, 1), (0, 1, 0)))
-    rates = np.vstack(
-        [basis[n : 2 * n], accelerations(problem, x, by_q[:, :n] @ basis[:n] + by_v[:, :states] @ basis[n:])]
-    )
+    residuals = by_q[:, :n] @ basis[:n] + by_v[:, :states] @ basis[n:]
+    if held:
+        changes, forces = held.response(residuals, basis[:n], basis[n : 2 * n])
+    else:
+        changes, forces = accelerations(problem, x, residuals), residuals[:0]
+    rates = np.vstack([basis[n : 2 * n], changes])
     observer.refuse_wobble(x)
     turning = observer.terms(x)
     rates[:n] += turning[0] @ basis[:n]
@@ -81,21 +93,23 @@ def linearize(observer: Observer, x: Array) -> Linear:
             "A law has no finite slope at this state. Linearise about a state away from its singular point."
         )
     _warn_unless_steady(observer, x, np.abs(np.linalg.eigvals(A)).max(initial=0.0))
-    return Linear(problem, x, A, basis, pick, names)
+    return Linear(problem, x, A, basis, pick, names, held, forces)
 
 
-def lowest_modes(observer: Observer, x: Array, count: int | None) -> tuple[Array, Array]:
+def lowest_modes(
+    observer: Observer, x: Array, count: int | None, held: Held | None = None
+) -> tuple[Array, Array]:
     """The eigenvalues, and the δq of each in a column. A few of many are found without a dense matrix."""
     problem, layout = observer.problem, observer.problem.layout
-    freedoms = layout.moving_rows - (layout.rows - layout.state_rows)
+    freedoms = layout.moving_rows - (layout.rows - layout.state_rows) - (held.most_constraints if held else 0)
     large = layout.rows > (_SPARSE_FROM if has_mesh(problem.system) else MOST_ROWS)
     if count is None or not large or freedoms < block_size(count):
-        linear = linearize(observer, x)
+        linear = linearize(observer, x, held)
         values, vectors = eigenmodes(linear.A, layout.state_rows - layout.moving_rows)
         return values[:count], (linear.basis @ vectors[:, :count])[: layout.moving_rows]
-    x = _accelerated(observer, x)
+    x = held.x if held else _accelerated(observer, x)
     observer.refuse_wobble(x)
-    pencil = Pencil(observer, state_for_slopes(problem, x))
+    pencil = Pencil(observer, state_for_slopes(problem, x), held)
     _warn_unless_steady(observer, x, pencil.fastest)
     return pencil.lowest(count)
 
@@ -127,7 +141,7 @@ def _warn_unless_steady(observer: Observer, x: Array, rate: float) -> None:
         )
 
 
-def _minimal_states(problem: Problem, x: Array) -> tuple[Array, Array, list[str]]:
+def _minimal_states(problem: Problem, x: Array, held: Held | None) -> tuple[Array, Array, list[str]]:
     """Joint coordinates and their rates where these are independent, and bodies' own for the rest."""
     layout, bound = problem.layout, problem.bound_rows
     n, extra = layout.moving_rows, layout.state_rows - layout.moving_rows
@@ -139,9 +153,14 @@ def _minimal_states(problem: Problem, x: Array) -> tuple[Array, Array, list[str]
     still = np.eye(n)[bound]
     positions = null_space(np.vstack([by_v[: layout.gap_rows - layout.state_rows], still]))
     velocities = null_space(np.vstack([by_v, still]))
-    dragged = (
-        -np.linalg.lstsq(by_v, by_q @ positions, rcond=RANK_TOLERANCE)[0] if len(by_v) else 0 * positions
-    )
+    if held:
+        gradients, drifts = held.constraints()
+        by_v, by_q = np.vstack([by_v, gradients]), np.vstack([by_q, drifts])
+        positions = positions @ null_space(gradients[: held.in_position] @ positions, _HELD_APART)
+        velocities = velocities @ null_space(gradients @ velocities, _HELD_APART)
+    dragged, drift = 0 * positions, by_q @ positions
+    if drift.any():
+        dragged = -np.linalg.lstsq(by_v, drift, rcond=_HELD_APART if held else RANK_TOLERANCE)[0]
     span = np.block([[positions, np.zeros_like(velocities)], [dragged, velocities]])
 
     choice = candidates(problem, x)

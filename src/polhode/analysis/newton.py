@@ -9,6 +9,7 @@ import numpy as np
 
 from polhode.formulations.problem import Problem
 from polhode.symbolic.scalar import Array
+from polhode.system.header import HEADER
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, sparray
@@ -26,6 +27,18 @@ def scaled(problem: Problem, matrix: "sparray") -> "csr_array":
     matrix.data *= factors[matrix.indices]
     matrix.eliminate_zeros()
     return matrix
+
+
+def way_between(problem: Problem, start: Array, end: Array) -> Array:
+    """The move from one state's positions to another's, with its units."""
+    from scipy.spatial.transform import Rotation
+
+    turns = slice(HEADER + problem.layout.plain_rows, problem.layout.v)
+    way = (end - start)[HEADER : turns.start]
+    if turns.stop == turns.start:
+        return way
+    a, b = (Rotation.from_quat(own[turns].reshape(-1, 4), scalar_first=True) for own in (start, end))
+    return np.r_[way, (a.inv() * b).as_rotvec().ravel()]
 
 
 def mass_and_gradients(problem: Problem, x: Array) -> tuple["csr_array", "csr_array"]:
@@ -73,9 +86,9 @@ def least_reactions(G: "sparray", force: Array) -> Array:
     return multipliers
 
 
-def null_space(matrix: Array) -> Array:
+def null_space(matrix: Array, tolerance: float = RANK_TOLERANCE) -> Array:
     """An orthonormal basis, for a matrix that is free of units."""
     if not matrix.size:
         return np.eye(matrix.shape[1])
-    _, values, directions = np.linalg.svd(matrix)
-    return directions[np.count_nonzero(values > RANK_TOLERANCE * max(values[0], 1.0)) :].T
+    _, values, directions = np.linalg.svd(matrix, full_matrices=len(matrix) < matrix.shape[1])
+    return directions[np.count_nonzero(values > tolerance * max(values[0], 1.0)) :].T

@@ -12,9 +12,11 @@ from polhode.analysis.bordered import Bordered
 from polhode.analysis.crossings import Crossings, modes_at, switch_count
 from polhode.analysis.settling import carried, state_values
 from polhode.errors import SolverError
+from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
 from polhode.symbolic.parameter import overriding
 from polhode.symbolic.scalar import Array
+from polhode.system.system import System
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -29,7 +31,7 @@ _SLOW = 0.02  # If an iteration leaves more than this of the last one's step, th
 _DIFFERENCE = 1e-6  # In progress, for the slope of the residual.
 _GROWTH = 1.5  # Of a step after one that stood: less than undoes the halving after one that failed.
 _SHORTEST = 1e-9  # Of the spacing: if no step this short can be taken, the path ends.
-_ARRIVED = 1 - 1e-12  # The progress that is the end, but for rounding.
+ARRIVED = 1 - 1e-12  # The progress that is the end, but for rounding.
 _LEAST_REACH = 1e-9  # In model sizes, so that a parameter that moves nothing still gives a measure.
 # Old factors serve if so many rounds bring the relative change down to this.
 _REFINEMENTS, _REFINED = 4, 1e-9
@@ -49,13 +51,33 @@ class Point:
     is_limit: bool = False
 
 
-def follow(problem_at: Callable[[float], Problem], x: Array, spacing: float, points: list[Point]) -> None:
-    """Fill `points`, from the equilibrium x on. `problem_at(progress)` gives the problems, all in one scaling.
+@dataclass
+class Station:
+    """What is kept of an equilibrium on the path."""
 
-    The points lie at most `spacing` apart along the path.
+    system: System
+    x: Array
+    progress: float
+    is_limit: bool = False
+    notes: Notes | None = None
+
+    @classmethod
+    def of(cls, point: Point) -> Station:
+        return cls(point.problem.system, point.x, point.progress, point.is_limit)
+
+
+def follow(
+    problem_at: Callable[[float], Problem],
+    x: Array,
+    spacing: float,
+    is_clear: Callable[[Point, Point], bool] = lambda before, after: True,
+) -> list[Point]:
+    """From the equilibrium x on. `problem_at(progress)` gives the problems, all in one scaling.
+
+    The points lie at most `spacing` apart along the path. They end early where the way is no longer clear.
     """
     tracker, length = _Tracker(problem_at, x), spacing
-    points.append(tracker.first)
+    points = [tracker.first]
     while len(points) < MOST_POINTS and length > _SHORTEST * spacing:
         last = points[-1]
         point = tracker.advance(last, last.tangent, length)
@@ -65,15 +87,21 @@ def follow(problem_at: Callable[[float], Problem], x: Array, spacing: float, poi
         ):
             length /= 2
             continue
+        # The end is found from the last point before it, and what lies beyond does not matter.
+        if not is_clear(last, (point.progress >= ARRIVED and tracker.end(last, point)) or point):
+            if is_short:
+                return points
+            length /= 2
+            continue
         turns_back = point.tangent[-1] * last.tangent[-1] < 0
         if is_short:
             reached = [replace(point, bend=0.0, is_limit=turns_back)]
         else:
             reached = [tracker.limit(last, point, length), point] if turns_back else [point]
         for new in reached:
-            if new.progress >= _ARRIVED and (end := tracker.end(points[-1], new)):
+            if new.progress >= ARRIVED and (end := tracker.end(points[-1], new)):
                 points.append(end)
-                return
+                return points
             points.append(new)
         length = spacing if is_short else min(_GROWTH * length, spacing)
     raise SolverError(

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array, diags_array, vstack
-from scipy.spatial.transform import Rotation
 
 from polhode.analysis.bounded import solve_bounded
+from polhode.analysis.newton import way_between
 from polhode.elements.element import Element
 from polhode.elements.node import Unit
 from polhode.errors import ModelError
@@ -21,7 +21,6 @@ from polhode.runtime.collision.geometry import RIGID
 from polhode.simulation.gaps import listed
 from polhode.simulation.touching import TOUCHING, Probe, overlap_of, overlaps
 from polhode.symbolic.scalar import Array
-from polhode.system.header import HEADER
 from polhode.system.system import System
 
 if TYPE_CHECKING:
@@ -126,13 +125,8 @@ class Separation:
 
     def _way(self, start: Array, x: Array) -> tuple[Array, float]:
         """The step from the start to x, and its square by the mass matrix."""
-        assembly, layout = self._assembly, self._assembly.layout
-        turns = slice(HEADER + layout.plain_rows, layout.v)
-        way = (x - start)[HEADER : turns.start]
-        if turns.stop > turns.start:
-            a, b = (Rotation.from_quat(own[turns].reshape(-1, 4), scalar_first=True) for own in (start, x))
-            way = np.r_[way, (a.inv() * b).as_rotvec().ravel()]
-        way = way[assembly.free] / assembly.unit
+        assembly = self._assembly
+        way = way_between(self._problem, start, x)[assembly.free] / assembly.unit
         weighed = way * self._roots
         return way, float(weighed @ assembly.matrices(x)[0] @ weighed)
 

@@ -1,52 +1,39 @@
-"""Analyses that know no contact between shapes, limits or dry friction go ahead only where these play no part.
-
-Shapes are placed in absolute coordinates, whatever those of the analysis.
-"""
+"""What f(t, y) cannot know: it goes ahead only where contact, limits and dry friction play no part."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from polhode.arguments import Arguments
-from polhode.elements.control.sampled import Sampled
 from polhode.elements.node import Unit
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import has_contact
-from polhode.formulations.problem import Problem
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
 
 if TYPE_CHECKING:
     from polhode.simulation.touching import Probe
 
-_REMEDY = "Only simulate takes contact into account: let it settle there"
+_REMEDY = "f(t, y) knows no contact: use simulate"
 _LEAST_STRIDE = 0.02  # Of the smallest shape: how finely a way is searched where shapes nearly touch.
-_MOST_STRIDES = 200  # For one step, however long, as a solve that fails takes ever longer ones.
+_MOST_STRIDES = 200  # For one step, however long.
 
 
 class Clearance:
-    """Refuses dry friction and sampled control at once; and shapes that touch and passed limits, where asked."""
+    """Refuses dry friction at once; and shapes that touch and passed limits, where asked."""
 
-    def __init__(self, given: Arguments, problem: Problem) -> None:
+    def __init__(self, given: Arguments, problem: AbsoluteProblem) -> None:
         self._given, self._problem = given, problem
         self._probe: Probe | None = None
-        for element in problem.system.elements:
-            if isinstance(element, Sampled):
-                given.refuse(
-                    f"{element!r} acts in discrete time, which only a run takes into account. For this analysis, "
-                    "put its law straight into the force that reads it."
-                )
         if has_contact(problem.system):
             from polhode.simulation.touching import Probe
 
-            self._probe = Probe(AbsoluteProblem(problem.system))
+            self._probe = Probe(problem)
             if (joint := self._probe.joint_with_friction()) is not None:
                 given.refuse(
-                    f"{joint!r} has dry friction, which only simulate takes into account. To leave it out, give "
+                    f"{joint!r} has dry friction, which f(t, y) cannot hold. To leave it out, give "
                     "friction= a Parameter and set that to 0, or use read_urdf(..., ignore='friction')."
                 )
 
@@ -54,23 +41,17 @@ class Clearance:
     def is_needed(self) -> bool:
         return self._probe is not None
 
-    def check(self, x: Array, *, on_both_sides: bool = False) -> None:
-        """With `on_both_sides`, a joint may not even be at its limit."""
+    def check(self, x: Array) -> None:
         if self._probe is None:
             return
         from polhode.simulation.touching import TOUCHING, overlap_of
 
-        points = self._probe.points(self._problem.expanded(x))
+        points = self._probe.points(x)
         self._refuse_shapes(points)
         for point in points[points["key"] < 0]:
             if point["gap"] < -TOUCHING * point["span"]:
                 fault = overlap_of(self._probe.blueprint, point)
                 self._given.refuse(f"{fault}. {_REMEDY}, or hold the joint with a Motion.")
-            if on_both_sides:
-                self._given.refuse(
-                    f"{self._probe.blueprint.rule_owners[point['rule']]!r} is at a limit, so it can move one "
-                    "way only. Give a state within the limits, or hold the joint with a Motion."
-                )
 
     def _refuse_shapes(self, points: Array) -> None:
         from polhode.simulation.touching import TOUCHING
@@ -86,7 +67,6 @@ class Clearance:
         if self._probe is None or not self._probe.blueprint.parts.moving:
             return
         layout, blueprint = self._problem.system.layout, self._probe.blueprint
-        start, end = map(self._problem.expanded, (start, end))
         turns, change = slice(HEADER + layout.plain_rows, layout.v), np.abs(end - start)
         plain, is_length = change[HEADER : turns.start], layout.units[: layout.plain_rows] == Unit.LENGTH
         angle = max(plain[~is_length].max(initial=0.0), 4 * change[turns].max(initial=0.0))
@@ -104,23 +84,3 @@ class Clearance:
             self._refuse_shapes(points)
             gap = points["gap"][points["key"] >= 0].min(initial=within)
             gone += max(gap, _LEAST_STRIDE * blueprint.size, travel / _MOST_STRIDES)
-
-    def check_way(self, iterates: Sequence[Array]) -> None:
-        """The way that a solve took to its last iterate, but not where it overshot that."""
-        if self._probe is None:
-            return
-        coordinates = slice(HEADER, self._problem.layout.v)
-        for start, end in pairwise(iterates):
-            step, rest = (end - start)[coordinates], (iterates[-1] - start)[coordinates]
-            share = step @ rest / (step @ step or 1.0)
-            if 0 <= share < 1 and np.linalg.norm(rest - share * step) < np.linalg.norm(rest) / 2:
-                self.check_between(start, iterates[-1])
-                break
-            self.check_between(start, end)
-        self.check(iterates[-1])
-
-    def check_failed_way(self, iterates: Sequence[Array]) -> None:
-        """A solve that found no equilibrium may have left out just what would have held the model."""
-        for start, end in pairwise(iterates):
-            self.check_between(start, end)
-            self.check(end)

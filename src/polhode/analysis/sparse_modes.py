@@ -7,6 +7,7 @@ since equal frequencies are the rule: a round shaft has each twice, and a free b
 
 import warnings
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from polhode.analysis.turning import Observer
 from polhode.errors import ModelWarning
 from polhode.runtime.core.dynamics import EPSILON
 from polhode.symbolic.scalar import Array
+
+if TYPE_CHECKING:
+    from polhode.analysis.contact.held import Held
 
 _MOST_ROUNDS = 300  # A backstop, for values that lie close together.
 _SHIFTING_ROUNDS = (3, 7, 11)  # Few, since each new shift costs a factorisation.
@@ -39,7 +43,7 @@ def block_size(count: int) -> int:
 class Pencil:
     """The linearised equations at the whole state x. `fastest` is roughly their largest eigenvalue."""
 
-    def __init__(self, observer: Observer, x: Array) -> None:
+    def __init__(self, observer: Observer, x: Array, held: "Held | None") -> None:
         from scipy.sparse import block_diag, csr_array
 
         problem, layout = observer.problem, observer.problem.layout
@@ -51,6 +55,9 @@ class Pencil:
         self._by_a, self._by_v, self._by_q = (
             problem.sparse("tangent", x, weights) for weights in np.eye(3).tolist()
         )
+        if held:
+            self._by_a, self._by_v, self._by_q = held.added_to(self._by_a, self._by_v, self._by_q)
+            self._gaps += held.in_position
         self._on_q, on_v = observer.terms(x)
         self._on_v = block_diag([on_v, csr_array((states - n,) * 2)], format="csr")
         self._unit = unit = problem.scaling.unit[:states]

@@ -1,6 +1,5 @@
 """Static equilibrium by Newton's method, damped so that it goes downhill as a slow fall would."""
 
-from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -10,10 +9,10 @@ from polhode.analysis.absolute import in_absolute, refuse_motion
 from polhode.analysis.crossings import Crossings, switch_count
 from polhode.analysis.newton import least_reactions, mass_and_gradients, scaled, solve_saddle
 from polhode.analysis.settling import Settling
-from polhode.analysis.smooth import Clearance
 from polhode.analysis.turning import Observer
 from polhode.elements.node import Unit
 from polhode.errors import SolverError
+from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
 from polhode.runtime.core.dynamics import EPSILON
 from polhode.simulation.diagnosis import not_finite
@@ -50,6 +49,8 @@ _CAUTION_FACTOR = 3.0  # By which the damping rises after a bad step, and falls 
 _IN_LINE = 0.5  # The cosine from which two steps point one way, or with its sign changed opposite ways.
 _CLOSING = 0.1  # A gap of this share of a step makes it one that closes joints, which need not go downhill.
 _BLIND = 0.1  # A stiffness below this share of the damping has no say in a step.
+_WEDGED = 1e-9  # If a jam leaves so short a step, more will not help.
+_CUT_SHORT = 0.1  # What a step that ends at a contact counts for, against the patience.
 _WORTH_NAMING = 0.1  # Of the largest move: bodies with less are left out of the message.
 
 
@@ -57,7 +58,12 @@ class Balance:
     """The static equations of a problem at x, free of units, for its first-order states as they are.
 
     With an observer they are those of the motion that is steady for it, and x has that motion's velocities.
+    These know no limits, dry friction or shapes. `contact/support.py` adds those.
     """
+
+    is_plain = True  # Whether the reactions depend on nothing but the state.
+    blur = 0.0  # A gap or a step that the contacts take for rounding.
+    violation = 0.0  # The largest gap or slip that the laws of contact forbid.
 
     def __init__(self, problem: Problem, x: Array, observer: Observer | None = None) -> None:
         self.observer = observer
@@ -71,6 +77,18 @@ class Balance:
         self.force = -(residual * unit)[self.moving]
         self.gap = -(residual / unit)[layout.state_rows :]
         self.gap[layout.gap_rows - layout.state_rows :] = 0.0  # A rolling body moves only by rolling.
+        # By row: the part of `force` that is the contacts', and the size of theirs that it is the sum of.
+        self.support = self.borne = np.zeros(layout.moving_rows)
+
+    @property
+    def weights(self) -> Array:
+        """The rows' shares of the damping."""
+        return np.ones(self.moving.stop)
+
+    @property
+    def notes(self) -> Notes | None:
+        """The forces of contact."""
+        return None
 
     def matrices(self) -> tuple["csr_array", "csr_array"]:
         def slopes(*weights: float) -> "csr_array":
@@ -92,6 +110,43 @@ class Balance:
             self.observer.carried(self.x, x)
         return x
 
+    def solve(
+        self, H: "csr_array", G: "csr_array", force: Array, measure: float
+    ) -> tuple[Array, Array, Array]:
+        """For the stiffness `measure` × H: the step, the change in the reactions, and the new `support`."""
+        step, change = solve_saddle(H, G, force / measure, self.gap, _REDUNDANT, 2)
+        return step, change * measure, self.support
+
+    def clear_share(self, step: Array) -> float:
+        """How much of the last solution's step can be taken without passing through anything."""
+        return 1.0
+
+    def after(self, x: Array, step: Array, share: float) -> "Balance":
+        """At x, to which the step has led, which is this share of the last solution's."""
+        return Balance(self.problem, x, self.observer)
+
+    def under(self, problem: Problem, x: Array) -> "Balance":
+        """With other loads or parameters, for x at the same positions."""
+        return Balance(problem, x, self.observer)
+
+    def forget(self) -> None:
+        """The forces balance, so the way here no longer counts."""
+
+    def is_on_its_way(self, step: Array) -> bool:
+        """Whether steps like this one lead to something new, though the residual does not fall."""
+        return False
+
+    def obstacle(self) -> str:
+        """What makes an equilibrium impossible whatever the loads, if anything does."""
+        return ""
+
+    def remark(self) -> str:
+        """A sentence on why the loads are not held."""
+        return ""
+
+    def finished(self) -> Array:
+        return finished(self.problem, self.x, self.support)
+
 
 def at_rest(problem: Problem, x: Array) -> Array:
     layout, x = problem.layout, x.copy()
@@ -102,114 +157,111 @@ def at_rest(problem: Problem, x: Array) -> Array:
     return x
 
 
-def solve_static(problem: Problem, x: Array, load_steps: int, clearance: Clearance) -> Array:
-    """A whole state in equilibrium, with the reactions of least norm."""
-    x = at_rest(problem, x)
-    for load in np.arange(1, load_steps + 1) / load_steps:
-        x[LOAD], x[GRAVITY:HEADER] = load, load * problem.system.as_built_gravity
-        try:
-            x = _clear_equilibrium(problem, x, None, clearance)
-        except SolverError:
-            # A controller whose drive has only part of its strength may be unable to settle yet.
-            if load == 1 or problem.layout.state_rows == problem.layout.moving_rows:
-                raise
-    return finished(problem, x)
-
-
-def solve_steady(observer: Observer, x: Array, clearance: Clearance) -> Array:
-    """A whole state that is at rest for the observer. Each part keeps the velocity that it has relative to that."""
+def in_steady_motion(observer: Observer, x: Array) -> Array:
+    """At rest for the observer. Each part keeps the velocity that it has relative to that."""
     problem, layout, x = observer.problem, observer.problem.layout, x.copy()
     x[layout.a :] = 0.0
     refuse_motion(problem, x, observer.spin)
     observer.carried(x, x)
-    return finished(problem, _clear_equilibrium(problem, x, observer, clearance))
-
-
-def _clear_equilibrium(problem: Problem, x: Array, observer: Observer | None, clearance: Clearance) -> Array:
-    clearance.check(x)
-    iterates, layout = [x], problem.layout
-    states = Settling(problem, observer) if layout.state_rows > layout.moving_rows else None
-    try:
-        x = equilibrium(problem, x, observer, states, iterates.append if clearance.is_needed else None)
-    except SolverError:
-        clearance.check_failed_way(iterates)
-        raise
-    clearance.check_way(iterates)
     return x
 
 
-def finished(problem: Problem, x: Array) -> Array:
+def solve_static(balance: Balance, load_steps: int = 1) -> Balance:
+    """The equilibrium that it sinks into, with its first-order states settled."""
+    problem, layout = balance.problem, balance.problem.layout
+    has_states = layout.state_rows > layout.moving_rows
+    for load in np.arange(1, load_steps + 1) / load_steps:
+        if load_steps > 1:
+            x = balance.x.copy()
+            x[LOAD], x[GRAVITY:HEADER] = load, load * problem.system.as_built_gravity
+            balance = balance.under(problem, x)
+        try:
+            balance = _sunk(balance, Settling(problem, balance.observer) if has_states else None)
+        except SolverError:
+            # A controller whose drive has only part of its strength may be unable to settle yet.
+            if load == 1 or not has_states:
+                raise
+    return balance
+
+
+def finished(problem: Problem, x: Array, support: Array | float = 0.0) -> Array:
+    """A whole state, with the reactions of least norm."""
     multipliers = slice(problem.layout.a + problem.layout.state_rows, None)
     x = x.copy()
     x[multipliers] = 0.0
-    reactions = least_reactions(mass_and_gradients(problem, x)[1], Balance(problem, x).force)
+    reactions = least_reactions(mass_and_gradients(problem, x)[1], Balance(problem, x).force + support)
     x[multipliers] = reactions / problem.scaling.unit[problem.layout.state_rows :]
     problem.record_callbacks(x)
     return x
 
 
-def equilibrium(
-    problem: Problem,
-    x: Array,
-    observer: Observer | None = None,
-    states: Settling | None = None,
-    note: Callable[[Array], None] | None = None,
-) -> Array:
-    """Without `states`, first-order states keep their values. `note` is given each iterate."""
+def equilibrium(problem: Problem, x: Array) -> Array:
+    """First-order states and velocities keep their values."""
+    return _sunk(Balance(problem, x), None).x
+
+
+def _sunk(balance: Balance, states: Settling | None) -> Balance:
     from scipy.sparse import diags_array
 
-    layout = problem.layout
+    problem, layout, weights = balance.problem, balance.problem.layout, balance.weights
     is_angle = layout.units[: layout.moving_rows] == Unit.ANGLE
-    balance, step = Balance(problem, x, observer), np.zeros(layout.moving_rows)
+    step = np.zeros(layout.moving_rows)
     loads = np.abs(balance.force).max(initial=0.0)
-    best, waited, settled, caution = np.inf, 0, 0, 1.0
+    best, waited, settled, caution = np.inf, 0.0, 0, 1.0
     # A slender body bends along a narrow valley: each step stretches it, and the residual falls only at the end.
     meshed, last_step, balanced = has_mesh(problem.system), step, False
     patience = _PATIENCE * (_MESH_PATIENCE if meshed else 1 if states is None else _STATES_PATIENCE)
     patience += _PER_SWITCH * switch_count(problem)
     least_rounding = _rounding_as_built(problem)
-    while waited < patience and problem.rounding(balance.x) < _RUNAWAY:
+    while problem.rounding(balance.x) < _RUNAWAY:
+        if waited >= patience:
+            if not balance.is_on_its_way(step):
+                break
+            waited = 0.0
         own_stiffness, G = balance.matrices()
         reactions = (balance.x[layout.a :] * problem.scaling.unit)[layout.state_rows :]
-        K, force, carried = own_stiffness, balance.force, abs(G).T @ np.abs(reactions)
+        K, force, carried = own_stiffness, balance.force, abs(G).T @ np.abs(reactions) + balance.borne
         if states is not None:
             states.linearize(balance.x, balanced=balanced)
             (K, force), carried = states.condensed(K, force), carried + states.force_noise()
         noise, stiffness = _ROUNDINGS * max(problem.rounding(balance.x), least_rounding), abs(K).sum(axis=1)
         # Row by row, so that a stiff part's rounding hides no load on a soft or loose one.
         open_rows = np.abs(force) > noise * (stiffness + carried) + _ROUNDINGS * EPSILON * loads
-        size = np.abs(force[open_rows] if open_rows.any() else force).max(initial=0.0)
-        gap, stiffest = np.abs(balance.gap).max(initial=0.0), stiffness.max(initial=0.0)
-        if balanced := gap <= noise and not open_rows.any():
+        size = np.abs(force / weights)[open_rows if open_rows.any() else ...].max(initial=0.0)
+        gap, stiffest = np.abs(balance.gap).max(initial=balance.violation), stiffness.max(initial=0.0)
+        if balanced := gap <= max(noise, balance.blur) and not open_rows.any():
             # A few careful steps still gain in the soft directions.
             settled, caution = settled + 1, _FINAL_CAUTION
             # Rounding in a mesh's stiff rows can hide a pull on its soft ones, which keeps the steps in line.
             gaining = meshed and _cosine(step, last_step) > _IN_LINE
-            still = size == 0 or (settled > 1 and np.abs(step).max() < _STILL)
+            still = balance.is_plain and (size == 0 or (settled > 1 and np.abs(step).max() < _STILL))
             if states is not None and states.open.any():
                 settled = 1
             elif settled > (_FINAL_STEPS_GAINING if gaining else _FINAL_STEPS) or still:
-                return balance.x
+                return balance
+            balance.forget()
         miss = size + gap * (loads + np.abs(reactions).max(initial=0.0))
-        best, waited = (miss, 0) if miss < _PROGRESS * best else (best, waited + 1)
+        best, waited = (miss, 0.0) if miss < _PROGRESS * best else (best, waited + 1)
         last_step = step
         for attempt in range(_MOST_ATTEMPTS):
             damping = max(caution * size, _LEAST_DAMPING * loads) or 1.0
-            H = (K + diags_array(damping + _ROW_DAMPING * stiffness)) / (damping + stiffest)
-            step, change = solve_saddle(H, G, force / (damping + stiffest), balance.gap, _REDUNDANT, 2)
+            H = (K + diags_array(damping * weights + _ROW_DAMPING * stiffness)) / (damping + stiffest)
+            step, change, support = balance.solve(H, G, force, damping + stiffest)
             # Where the stiffness along the step is negative, Newton would climb to an unstable equilibrium.
             turn = np.abs(step[is_angle]).max(initial=0.0)
             if (
                 turn <= _LONGEST_TURN
-                and (step @ (H @ step) >= 0 or gap > _CLOSING * np.abs(step).max())
+                and (step @ (H @ step) >= 0 or max(gap, balance.blur) > _CLOSING * np.abs(step).max())
                 and not (turn > _STRAIGHT_TURN and attempt < _SHORTENINGS and _may_go_round(balance, step))
             ):
                 # With no stiffness to go by, steps may swing across the one place that has some.
-                is_blind = abs(step @ (K @ step)) < _BLIND * damping * (step @ step)
+                is_blind = abs(step @ (K @ step)) < _BLIND * damping * (step @ (weights * step))
                 swings = is_blind and _cosine(step, last_step) < -_IN_LINE
-                share = _share_to_take(balance, step, force - balance.force, swings=swings, meshed=meshed)
-                step = share * step
-                trial = balance.stepped(step, share * change * (damping + stiffest))
+                further = force - balance.force + support
+                share = _share_to_take(balance, step, further, swings=swings, meshed=meshed)
+                clear = balance.clear_share(share * step)
+                step = share * clear * step
+                trial = balance.stepped(step, share * change)
                 if states is not None and not states.advance(trial, step):
                     K, force = states.condensed(own_stiffness, balance.force)
                 elif np.isfinite(problem.vector("residual", trial)).all():
@@ -217,13 +269,16 @@ def equilibrium(
             caution = _CAUTION_FACTOR * damping / (size or 1.0)
         else:
             break
-        balance = Balance(problem, trial, observer)
-        if note is not None:
-            note(trial)
+        balance = balance.after(trial, step, share * clear)
+        if np.abs(step).max() < _WEDGED and balance.obstacle():
+            break
         overshot = step @ balance.force < -abs(step @ force)
-        caution *= (
-            _CAUTION_FACTOR if overshot and np.abs(step).max() > _LEAST_OVERSHOOT else 1 / _CAUTION_FACTOR
-        )
+        if clear < 1:
+            waited -= 1 - _CUT_SHORT
+        elif overshot and np.abs(step).max() > _LEAST_OVERSHOOT:
+            caution *= _CAUTION_FACTOR
+        else:
+            caution *= 1 / _CAUTION_FACTOR
         if _MOST_GROWTH * share < 1:
             caution = max(caution, damping / (_MOST_GROWTH * share * (size or 1.0)))
     raise _no_equilibrium(balance, step, states, is_moving=not balanced)
@@ -285,6 +340,11 @@ def _no_equilibrium(
     balance: Balance, step: Array, states: Settling | None, *, is_moving: bool
 ) -> SolverError:
     layout, changing = balance.problem.layout, ""
+    if obstacle := balance.obstacle():
+        return SolverError(
+            f"No static equilibrium was found: {obstacle}. If a Motion drives it there, keep that within the "
+            "room it has, or drive with an Actuator."
+        )
     if states is not None and states.open.any():
         owners = listed(map(layout.owner_of, (layout.moving_rows + np.flatnonzero(states.open)).tolist()))
         changing = f"the first-order states of {owners} keep changing"
@@ -297,7 +357,7 @@ def _no_equilibrium(
     named = np.argsort(-moving)[: np.count_nonzero(moving >= _WORTH_NAMING * moving.max())]
     bodies = map(layout.owner_of, named.tolist())
     return SolverError(
-        f"No static equilibrium was found: the loads keep moving {listed(bodies)}{changing and ', and '}{changing}. "
-        "Hold that motion with a joint or a spring, or balance the loads. If there is an equilibrium far away, "
-        "try load_steps=10."
+        f"No static equilibrium was found: the loads keep moving {listed(bodies)}{changing and ', and '}{changing}."
+        f"{balance.remark()} Hold that motion with a joint or a spring, or balance the loads. If there is an "
+        "equilibrium far away, try load_steps=10."
     )

@@ -1,13 +1,14 @@
 """Choosing quantities for a plot or a table."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from polhode.api.container import Key
-from polhode.api.reader import Reader
+from polhode.api.reader import Pair, Reader
 from polhode.arguments import shown
+from polhode.elements.control.sensing import Party
 from polhode.elements.element import Element
 from polhode.elements.marker import Marker
 from polhode.errors import ModelError
@@ -17,7 +18,9 @@ from polhode.trajectory.ledger import LINES
 from polhode.view.labels import axis_label
 from polhode.view.plot import Panel
 
-Choice: TypeAlias = str | tuple[Key, str]  # A quantity of the whole model, or an item and one of its own.
+Choice: TypeAlias = (
+    str | tuple[Key | Pair, str]
+)  # A quantity of the whole model, or an item and one of its own.
 
 _MOST_PLOTTED = 6  # Joints or ODEs, in a plot for which nothing was chosen.
 
@@ -29,7 +32,7 @@ def checked_choice(reader: Reader, choice: Choice) -> tuple[Element | Marker, st
             f"{found} names no quantity. Give a pair such as (arm, 'position'), 'energy', "
             "a line of the ledger such as 'kinetic', 'momentum' or 'angular_momentum'."
         )
-    return reader.model._own(choice[0]), choice[1]
+    return reader.model._own(cast(Key, choice[0])), choice[1]
 
 
 def title(reader: Reader, item: Element | Marker) -> str:
@@ -50,6 +53,26 @@ def components(reader: Reader, item: Element | Marker, quantity: str) -> dict[st
         "".join(f".{letters[i] if letters else i}" for i in index): values[(slice(None), *index)]
         for index in np.ndindex(values.shape[1:])
     }
+
+
+def of_pair(reader: Reader, pair: Pair, quantity: str) -> dict[str, Array]:
+    """The curves of the contact between two parties."""
+    touch, (others, second) = reader[pair], cast(tuple[Party, Element], reader.model._own_item(pair))
+    if quantity not in vars(touch):
+        raise ModelError(
+            f"The contact of a pair has no quantity {quantity!r}. It has: {', '.join(vars(touch))}."
+        )
+    first = (
+        "all"
+        if others is ...
+        else " and ".join(title(reader, other) for other in cast(tuple[Element, ...], others))
+    )
+    heading, values = f"{first} on {title(reader, second)}.{quantity}", getattr(touch, quantity)
+    return (
+        {heading: values}
+        if values.ndim == 1
+        else {f"{heading}.{axis}": values[:, k] for k, axis in enumerate("xyz")}
+    )
 
 
 def energy_lines(reader: Reader) -> dict[str, Array]:
@@ -93,6 +116,14 @@ def table(reader: Reader, choices: tuple[Choice, ...]) -> dict[str, Array]:
             continue
         if isinstance(choice, str) and (whole := of_whole_model(reader, choice)):
             columns |= whole[1]
+            continue
+        if (
+            isinstance(choice, tuple)
+            and len(choice) == 2
+            and isinstance(choice[0], tuple)
+            and len(choice[0]) == 2
+        ):
+            columns |= of_pair(reader, choice[0], choice[1])
             continue
         item, quantity = checked_choice(reader, choice)
         for suffix, values in components(reader, item, quantity).items():

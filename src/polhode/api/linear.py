@@ -1,9 +1,10 @@
 """`linearize` and `modes`."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Unpack, cast
+from typing import TYPE_CHECKING, NamedTuple, Unpack, cast
 
 import numpy as np
 
@@ -11,20 +12,24 @@ from polhode.aliases import FilePath
 from polhode.analysis import differences
 from polhode.analysis import linearize as analysis
 from polhode.analysis.modes import eigenmodes
-from polhode.analysis.smooth import Clearance
-from polhode.analysis.statics import solve_static, solve_steady
+from polhode.analysis.start import balance_at, held_at, refuse_sampled
+from polhode.analysis.statics import at_rest, in_steady_motion, solve_static
 from polhode.analysis.turning import Observer
 from polhode.api import columns
+from polhode.api.contact_modes import checked_free, summary, table_of
+from polhode.api.container import Key
 from polhode.api.model import Model, checked_model
 from polhode.api.pictures import Shown
 from polhode.api.reader import Reader, Snapshot
 from polhode.api.signals import Input, checked_inputs
-from polhode.api.state import State, state_of, whole_state
+from polhode.api.state import State, is_from_a_run, state_of, whole_state
 from polhode.api.statics import observed
+from polhode.api.touches import Columns
 from polhode.arguments import Arguments, shown
 from polhode.elements.bodies.body import MarkerLike
 from polhode.elements.marker import checked_marker
 from polhode.elements.node import Kind
+from polhode.errors import ModelWarning
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.simulation.meshes import has_mesh
 from polhode.symbolic.parameter import Parameter, overriding
@@ -36,6 +41,10 @@ from polhode.view.progress import announcing, on_terminal
 from polhode.view.render import RenderOptions
 from polhode.view.viewer import Viewer, ViewerOptions
 
+if TYPE_CHECKING:
+    from polhode.analysis.contact.held import Held
+
+_NO_EFFECT = 1e-9  # In SI units: an input with no larger entry in B or D does nothing.
 _IN_PHASE = 1e-9  # Of a shape's largest entry: imaginary parts below this are rounding.
 
 
@@ -45,6 +54,8 @@ class StateSpace:
 
     The states s are joint coordinates where those will do, then the rates, then first-order states.
     `state_names`, `input_names` and `output_names` name the entries of s, u and y, which are in SI units.
+    `contact_modes` is a table of the limits, the dry friction and the points that touch, with the mode that each
+    is held in.
     """
 
     A: Array
@@ -55,6 +66,7 @@ class StateSpace:
     input_names: list[str]
     output_names: list[str]
     state: State
+    contact_modes: Columns
 
     @property
     def eigenvalues(self) -> Array:
@@ -67,7 +79,11 @@ class StateSpace:
     def __repr__(self) -> str:
         parts = {"states": self.state_names, "inputs": self.input_names, "outputs": self.output_names}
         return "\n".join(
-            ["StateSpace", *(f"  {part}: {', '.join(names) or 'none'}" for part, names in parts.items())]
+            [
+                "StateSpace",
+                *(f"  {part}: {', '.join(names) or 'none'}" for part, names in parts.items()),
+                *("  " + line for line in summary(self.contact_modes)),
+            ]
         )
 
 
@@ -78,6 +94,7 @@ def linearize(
     inputs: Sequence[Input] = (),
     outputs: Sequence[columns.Choice] | None = None,
     frame: MarkerLike | str | None = None,
+    free: Key | Collection[Key] = (),
 ) -> StateSpace:
     """The state-space matrices about rest or a steady motion.
 
@@ -85,15 +102,18 @@ def linearize(
         flexible bodies and `frame`, it is the equilibrium seen from there.
     inputs: parameters, joints (for a force or torque along them), and pairs `(marker, "force")` or
         `(marker, "torque")`, which give three inputs each, in world axes.
-    outputs: pairs such as `(hinge, "coordinate")`. By default the outputs are the states.
+    outputs: pairs such as `(hinge, "coordinate")` or `((floor, foot), "force")`. By default the outputs are the states.
     frame: a body or marker that turns with the motion, if that is steady only as seen from there.
+    free: joints and `Contact`s whose friction holds nothing. Where it sticks, it keeps its force.
+
+    Limits, dry friction and contacts keep the modes that they have at the state. One that bears no load is open.
     """
     given = Arguments("linearize")
     checked_model(given, model)
     parameters, extra = checked_inputs(given, model, inputs, outputs)
     with announcing(on_terminal()):
-        linear = analysis.linearize(*_about(given, model, model._system(*extra), state, frame))
-        system = linear.problem.system
+        linear = analysis.linearize(*_about(given, model, model._system(*extra), state, frame, free))
+        system, held = linear.problem.system, linear.held
         snapshot = Snapshot.of(model.ground, system)
 
         def curves(history: Computed) -> dict[str, Array]:
@@ -108,6 +128,8 @@ def linearize(
             for offset in differences.OFFSETS:
                 with overriding({parameter: float(parameter.value + offset * step)}):
                     systems.append(model._system(*extra))
+                if held:
+                    held.sharing.share(systems[-1], parameter)
             return differences.input_columns(linear, systems, step, read, repr(parameter))
 
         names = list(curves(Computed(system, linear.x[None])))
@@ -128,33 +150,65 @@ def linearize(
                     "a clip at its end or a closed valve has. Give it a value on the side that you mean."
                 )
             B[:, k], D[:, k] = np.split(column, [len(B)])
-        about = state_of(model.ground, system, linear.x)
+        about = state_of(model.ground, system, linear.x, notes=held.notes if held else None)
+    contact_modes = table_of(held)
+    _warn_of_stuck_inputs(parameters, np.vstack([B, D]), contact_modes)
     if outputs is None:
         C, D, names = np.eye(len(B)), 0 * B, linear.names
     return StateSpace(
-        linear.A, B, C, D, linear.names, [parameter.name for parameter in parameters], names, about
+        linear.A,
+        B,
+        C,
+        D,
+        linear.names,
+        [parameter.name for parameter in parameters],
+        names,
+        about,
+        contact_modes,
     )
 
 
+def _warn_of_stuck_inputs(parameters: Sequence[Parameter], effects: Array, contact_modes: Columns) -> None:
+    stuck = contact_modes[(contact_modes["kind"] == "friction") & (contact_modes["mode"] == "stuck")]
+    idle = [
+        p.name
+        for p, column in zip(parameters, effects.T, strict=True)
+        if not (abs(column) > _NO_EFFECT).any()
+    ]
+    if idle and len(stuck):
+        warnings.warn(
+            f"The input {idle[0]!r}{f' and {len(idle) - 1} more' * (len(idle) > 1)} can move nothing, while the dry "
+            f"friction of {stuck['by'][0]!r}{f' and {len(stuck) - 1} more' * (len(stuck) > 1)} sticks. To design "
+            "a controller, name the joints that it is to move in free=, as in free=model.joints.",
+            ModelWarning,
+            stacklevel=3,
+        )
+
+
 def _about(
-    given: Arguments, model: Model, system: System, state: State | None, frame: MarkerLike | str | None
-) -> tuple[Observer, Array]:
+    given: Arguments,
+    model: Model,
+    system: System,
+    state: State | None,
+    frame: MarkerLike | str | None,
+    free: Key | Collection[Key],
+) -> tuple[Observer, Array, "Held | None"]:
     problem, layout, x = AbsoluteProblem(system), system.layout, whole_state(given, "state", state, system)
+    loose = checked_free(given, model, free)
     observer, x = observed(given, model, problem, x, frame, after_a_run=state is not None)
-    clearance = Clearance(given, problem)
-    clearance.check(x)
+    refuse_sampled(given, system)
     moving = [
         layout.nodes[k]
         for k in np.unique(layout.node_of_row[np.flatnonzero(x[layout.v :][: layout.moving_rows])])
     ]
     if state is None and not moving:
-        x = solve_static(problem, x, 1, clearance)
+        x = solve_static(balance_at(problem, at_rest(problem, x))).finished()
     elif state is None and has_mesh(system):
         # As built, a flexible body lacks the stress that its motion gives it.
         in_place = not any(node.in_world_axes or node.kind is Kind.ROTATION for node in moving)
-        x = solve_steady(observer, x, clearance) if frame is not None or in_place else x
-    clearance.check(x, on_both_sides=True)
-    return observer, x
+        if frame is not None or in_place:
+            x = solve_static(balance_at(problem, in_steady_motion(observer, x), observer)).finished()
+    return observer, x, held_at(given, problem, observer, x, loose, after_a_run=is_from_a_run(state))
 
 
 class ModeShape(NamedTuple):
@@ -171,10 +225,14 @@ class Modes:
     frequencies: |λ| / 2π in Hz. `damped_frequencies` is Im λ / 2π, and `damping_ratios` is -Re λ / |λ|.
     shapes: a row for each mode, with the bodies' velocity coordinates side by side and the largest
         entry 1. They are complex if the parts do not all move in phase.
+    contact_modes: a table of the limits, the dry friction and the points that touch, with the mode that each
+        is held in.
     """
 
-    def __init__(self, eigenvalues: Array, steps: Array, history: Computed, state: State) -> None:
-        self.state, self.eigenvalues = state, eigenvalues
+    def __init__(
+        self, eigenvalues: Array, steps: Array, history: Computed, state: State, contact_modes: Columns
+    ) -> None:
+        self.state, self.eigenvalues, self.contact_modes = state, eigenvalues, contact_modes
         size = np.abs(self.eigenvalues)
         self.frequencies, self.damped_frequencies = size / (2 * np.pi), self.eigenvalues.imag / (2 * np.pi)
         self.damping_ratios = -self.eigenvalues.real / np.where(size > 0, size, 1.0) + 0.0
@@ -241,6 +299,7 @@ class Modes:
             [
                 "mode  frequency (Hz)  damping ratio",
                 *(f"{k:>4}{f:>16.6g}{zeta:>15.4g}" for k, (f, zeta) in enumerate(rows)),
+                *summary(self.contact_modes),
             ]
         )
 
@@ -251,16 +310,18 @@ def modes(
     *,
     state: State | None = None,
     frame: MarkerLike | str | None = None,
+    free: Key | Collection[Key] = (),
 ) -> Modes:
     """The lowest `count` modes (by default all), damping and gyroscopic terms included.
 
-    `state` and `frame` are as for `linearize`.
+    `state`, `frame` and `free` are as for `linearize`.
     """
     given = Arguments("modes")
     system = checked_model(given, model)._system()
     if count is not None and (not isinstance(count, (int, np.integer)) or count < 1):
         given.refuse(f"count is {shown(count)}. Give a whole number, 1 or more.")
     with announcing(on_terminal()):
-        observer, x = _about(given, model, system, state, frame)
-        values, steps = analysis.lowest_modes(observer, x, count)
-        return Modes(values, steps, Computed(system, x[None]), state_of(model.ground, system, x))
+        observer, x, held = _about(given, model, system, state, frame, free)
+        values, steps = analysis.lowest_modes(observer, x, count, held)
+        about = state_of(model.ground, system, x, notes=held.notes if held else None)
+        return Modes(values, steps, Computed(system, x[None]), about, table_of(held))

@@ -16,6 +16,7 @@ from polhode.elements.element import Element
 from polhode.elements.marker import Marker
 from polhode.elements.sensors.range_finder import checked_directions, checked_range, checked_vectors
 from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.contact.notes import Notes
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
@@ -122,14 +123,21 @@ class State(Shown):
         )
 
 
-def state_of(ground: Body, system: System, x: Array, *, whole: bool = False) -> State:
-    """A state that no run led to. If it is `whole`, x's accelerations and reactions are kept."""
+def state_of(
+    ground: Body, system: System, x: Array, *, whole: bool = False, notes: Notes | None = None
+) -> State:
+    """A state that no run led to. If it is `whole`, x's accelerations and reactions are kept.
+
+    `notes` has its forces of contact.
+    """
     x, problem = x.copy(), AbsoluteProblem(system)
     problem.count_turns(x)
     with overriding(system.parameters):
         problem.record_callbacks(x)
     sample = x if whole else x[: system.layout.a]
-    return State(Snapshot.of(ground, system), Computed(system, sample[None]), Restart(x, system.structure))
+    return State(
+        Snapshot.of(ground, system), Computed(system, sample[None], notes), Restart(x, system.structure)
+    )
 
 
 def assembled(
@@ -143,6 +151,11 @@ def assembled(
     posing: bool,
 ) -> State:
     return state_of(ground, system, assemble(system, x, kept, coordinates, rates, posing=posing))
+
+
+def is_from_a_run(state: State | None) -> bool:
+    """Its shapes may then overlap by the error of a step."""
+    return state is not None and state._restart.memory is not None
 
 
 def restart_of(given: Arguments, name: str, state: State | None) -> Restart | None:

@@ -1,29 +1,25 @@
 """`assemble`, `solve_static` and `static_path`."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-
 import numpy as np
 
 from polhode.analysis import assemble as assembly
 from polhode.analysis import path, statics
-from polhode.analysis.smooth import Clearance
+from polhode.analysis.start import balance_at, refuse_sampled
 from polhode.analysis.turning import Observer
 from polhode.analysis.variation import Variation
 from polhode.api.catalog import Catalog
 from polhode.api.container import Key
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Reader
-from polhode.api.state import State, state_of, whole_state
+from polhode.api.state import State, is_from_a_run, state_of, whole_state
 from polhode.arguments import Arguments, shown
 from polhode.elements.bodies.body import Body, MarkerLike
 from polhode.elements.element import Element
 from polhode.elements.joints.coordinate import checked_joint
 from polhode.elements.marker import checked_marker
 from polhode.elements.node import Kind
-from polhode.errors import SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.formulations.problem import Problem
+from polhode.formulations.contact.notes import has_contact
 from polhode.runtime.core.dynamics import PROJECT
 from polhode.simulation.gaps import refuse_gaps
 from polhode.symbolic.parameter import Parameter, value_of
@@ -65,6 +61,7 @@ def solve_static(
     """The equilibrium that the model sinks into from `start` (by default as built), at that time.
 
     Gravity, loads and actuators come on in `load_steps` equal steps. First-order states settle too.
+    Limits and shapes stop what meets them, and friction sticks from `start` on, and slips only at its limit.
     With `frame`, a body or marker, the model keeps its motion: the equilibrium is that seen from there,
     as of a spinning blade, or from the ground as of a running belt.
     """
@@ -74,16 +71,18 @@ def solve_static(
         given.refuse(f"load_steps is {shown(load_steps)}. Give a whole number, 1 or more.")
     with announcing(on_terminal()):
         problem, x = AbsoluteProblem(system), whole_state(given, "start", start, system)
-        clearance = Clearance(given, problem)
+        refuse_sampled(given, system)
         if frame is None:
-            x = statics.solve_static(problem, x, load_steps, clearance)
+            observer, x = None, statics.at_rest(problem, x)
         elif load_steps > 1:
             given.refuse("load_steps and frame are both given. Keep one of them.")
         else:
-            x = statics.solve_steady(
-                *observed(given, model, problem, x, frame, after_a_run=start is not None), clearance
-            )
-        return state_of(model.ground, system, x, whole=True)
+            observer, x = observed(given, model, problem, x, frame, after_a_run=start is not None)
+            x = statics.in_steady_motion(observer, x)
+        rest = statics.solve_static(
+            balance_at(problem, x, observer, after_a_run=is_from_a_run(start)), load_steps
+        )
+        return state_of(model.ground, system, rest.finished(), whole=True, notes=rest.notes)
 
 
 def observed(
@@ -116,7 +115,7 @@ class StaticPath(Reader):
     """Equilibria along a path: `path[x]` gives quantities as a result does, with the point first.
 
     `values` holds the parameter at each point, `states` the `State`s, and `limit_points` the indices
-    at which the parameter turns back.
+    at which the parameter turns back, or after which the model jumps.
     """
 
     def __init__(self, states: list[State], values: Array, limit_points: Array) -> None:
@@ -132,13 +131,6 @@ class StaticPath(Reader):
         return f"StaticPath of {len(self.values)} equilibria from {self.values[0]:g} to {self.values[-1]:g}{limits}"
 
 
-def _refuse_contact_on(given: Arguments, points: Sequence[path.Point]) -> None:
-    for before, point in pairwise(points):
-        clearance = Clearance(given, point.problem)
-        clearance.check_between(before.x, point.x)
-        clearance.check(point.x)
-
-
 def static_path(
     model: Model, parameter: Parameter, end: float, *, start: State | None = None, spacing: float = 0.05
 ) -> StaticPath:
@@ -146,6 +138,9 @@ def static_path(
 
     The path may turn back and pass unstable states, as in a snap-through. `spacing` is the longest
     step between two points, as a fraction of the parameter's range.
+
+    From where a limit, dry friction or a shape first acts, the parameter only goes on, as in a test on a rig:
+    friction shows its hysteresis, and at a limit point the model jumps to the next stable equilibrium.
     """
     given = Arguments("static_path")
     system = checked_model(given, model)._system()
@@ -159,20 +154,23 @@ def static_path(
 
     spacing, variation = value_of(given.positive("spacing", spacing)), Variation(system, parameter)
 
-    def problem_at(progress: float) -> Problem:
+    def problem_at(progress: float) -> AbsoluteProblem:
         return problem.with_system(variation.system(float(first + progress * (end - first))))
 
-    points: list[path.Point] = []
     with announcing(on_terminal()):
         problem, x = AbsoluteProblem(system), whole_state(given, "start", start, system)
-        try:
-            path.follow(
-                problem_at, statics.solve_static(problem, x, 1, Clearance(given, problem)), spacing, points
-            )
-        except SolverError:
-            _refuse_contact_on(given, points)
-            raise
-        _refuse_contact_on(given, points)
-    states = [state_of(model.ground, point.problem.system, point.x, whole=True) for point in points]
+        refuse_sampled(given, system)
+        rest = statics.solve_static(
+            balance_at(problem, statics.at_rest(problem, x), after_a_run=is_from_a_run(start))
+        )
+        if has_contact(system):
+            from polhode.analysis.contact.loading import Loading
+
+            points = Loading(problem_at, parameter, spacing).follow(rest)
+        else:
+            points = [path.Station.of(point) for point in path.follow(problem_at, rest.finished(), spacing)]
+    states = [
+        state_of(model.ground, point.system, point.x, whole=True, notes=point.notes) for point in points
+    ]
     values = first + np.array([point.progress for point in points]) * (end - first)
     return StaticPath(states, values, np.flatnonzero([point.is_limit for point in points]))

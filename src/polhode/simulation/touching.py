@@ -21,23 +21,30 @@ class Probe:
 
     def __init__(self, problem: AbsoluteProblem) -> None:
         self._problem, self.blueprint = problem, blueprint_of(problem.system)
-        self._geometry = self.blueprint.geometry(Geometry)
+        self.geometry = self.blueprint.geometry(Geometry)
 
     def joint_with_friction(self) -> Element | None:
         rules = np.flatnonzero(self.blueprint.rules["kind"] == DRY)
         return self.blueprint.rule_owners[rules[0]] if len(rules) else None
 
-    def points(self, x: Array, within: float = 0.0) -> Array:
-        """Those that touch or overlap, or whose gap is `within` this length; the deepest first."""
-        blueprint, geometry = self.blueprint, self._geometry
+    def found(self, x: Array, margins: Array | float) -> tuple[Array, bool]:
+        """All that could close if the ports moved by their margins, by key; and whether there was room for all."""
+        blueprint, geometry = self.blueprint, self.geometry
         readings = self._problem.run(blueprint.ports.plan, x, READING * geometry.port_count)
         ports, readings = geometry.ports, readings.view(Reading.dtype)
         ports["position"], ports["rotation"] = readings["position"], readings["rotation"]
-        ports["margin"][1:] = max(TOUCHING * blueprint.size, within)
+        ports["margin"] = np.maximum(TOUCHING * blueprint.size, margins)
+        ports["margin"][0] = 0.0
         blueprint.activate(geometry, x)
+        if geometry.overflow:
+            geometry.overflow, geometry.pair_count = 0, -1
         collide(geometry, 0)
-        points = geometry.points[: geometry.point_count]
-        points = points[blueprint.rules["kind"][points["rule"]] != DRY]
+        return geometry.points[: geometry.point_count].copy(), not geometry.overflow
+
+    def points(self, x: Array, within: float = 0.0) -> Array:
+        """Those that touch or overlap, or whose gap is `within` this length; the deepest first."""
+        points = self.found(x, within)[0]
+        points = points[self.blueprint.rules["kind"][points["rule"]] != DRY]
         return points[np.argsort(points["gap"] / points["span"], kind="stable")]
 
 

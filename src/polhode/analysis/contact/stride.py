@@ -1,0 +1,83 @@
+"""How much of a straight move passes through nothing."""
+
+import numpy as np
+
+from polhode.analysis.contact.finder import Finder
+from polhode.analysis.contact.touches import Touches, passing
+from polhode.runtime.collision.geometry import MESH, PLANE
+from polhode.symbolic.scalar import Array
+
+_SLIDE = 0.25  # Of the smaller shape: how far a point may slide on what may have an edge.
+_SPARE = 1.1  # On a port's travel, which a curved way makes longer.
+# How far a curved way may sink in: by the shapes' thickness, and at the least and the most by their size.
+_DENT, _LEAST_DENT, _MOST_DENT = 0.2, 1e-4, 0.02
+_HALVINGS = 40
+_FAR = 1e3  # In the scene's sizes: what lies farther ahead is not worth going on for.
+
+
+def _parts(touches: Touches) -> Array:
+    """By point, its two parts. Those of a declared row mean nothing."""
+    table = touches.blueprint.parts.table
+    return table[np.column_stack(np.divmod(np.maximum(touches.points["key"], 0), max(len(table) - 1, 1)))]
+
+
+def has_ends(touches: Touches) -> Array:
+    """By point, whether it lies between two shapes of which neither is a plane."""
+    return (touches.points["key"] >= 0) & (_parts(touches)["kind"] != PLANE).all(axis=1)
+
+
+def _sinks_in(touches: Touches, x: Array) -> bool:
+    """Whether at x a point would lie so deep that the detector might put it on the far side."""
+    parts, before, after = _parts(touches), touches.points, touches.at(x).points
+    thickness = np.where(parts["kind"] == PLANE, np.inf, parts["half"].min(axis=2) + parts["radius"])
+    thickness = np.where(parts["kind"] == MESH, 0.0, thickness).sum(axis=1)
+    dent = np.clip(_DENT * thickness, _LEAST_DENT * before["span"], _MOST_DENT * before["span"])
+    dent = np.where(
+        touches.is_compliant, np.maximum(dent, _DENT * np.minimum(thickness, before["span"])), dent
+    )
+    is_deep = after["gap"] < np.minimum(before["gap"], 0.0) - dent
+    is_through = np.vecdot(before["normal"], after["normal"]) < 0
+    return bool(((is_deep | is_through) & (before["key"] >= 0)).any())
+
+
+def travels_of(finder: Finder, twists: Array) -> Array:
+    reach = finder.blueprint.ports.table["reach"]
+    return _SPARE * (np.linalg.norm(twists[:, :3], axis=1) + reach * np.linalg.norm(twists[:, 3:], axis=1))
+
+
+def clear_share(finder: Finder, touches: Touches, loaded: Array, move: Array, near: float) -> float:
+    """It ends where a point closes whose gap is more than `near`. The move has allowed for the `touches`."""
+    x, twists = touches.x, (touches.jacobian @ move).reshape(-1, 6)
+    slides = np.linalg.norm(np.cross(passing(touches.points, twists)[0], touches.points["normal"]), axis=1)
+    share = 1 / (slides / (_SLIDE * touches.points["span"]))[loaded & has_ends(touches)].max(initial=1.0)
+    travels = travels_of(finder, twists)
+    if travels.max() < near:
+        return float(share)
+    while (points := finder.ahead(x, share * travels)) is None:
+        share /= 2
+    points = points[points["gap"] > near]
+    closing = -np.vecdot(passing(points, twists)[0], points["normal"])
+    share = (points["gap"] / np.maximum(closing, near))[share * closing > points["gap"] + near].min(
+        initial=share
+    )
+    coming = points[(2 * share * closing > points["gap"]) & (points["key"] >= 0)]
+    watched = [touches, finder.touches(x, coming)] if len(coming) else [touches]
+    for _ in range(_HALVINGS):
+        there = finder.problem.moved(x, share * move)
+        if not any(_sinks_in(own, there) for own in watched):
+            break
+        share /= 2
+    return float(share)
+
+
+def leads_somewhere(finder: Finder, touches: Touches, loaded: Array, move: Array) -> bool:
+    """Whether more such moves would meet something new: the end of a shape, or another one."""
+    twists, size = (touches.jacobian @ move).reshape(-1, 6), finder.blueprint.size
+    shifts = np.linalg.norm(twists[:, :3], axis=1)
+    is_moving = shifts > max(_LEAST_DENT * size, _LEAST_DENT * shifts.max())
+    if (loaded & has_ends(touches) & (is_moving[touches.points["a"]] | is_moving[touches.points["b"]])).any():
+        return True
+    if (points := finder.ahead(touches.x, _FAR * size * is_moving)) is None:
+        return True
+    closing = -np.vecdot(twists[points["b"], :3] - twists[points["a"], :3], points["normal"])
+    return bool(((closing > _LEAST_DENT * max(size, shifts.max())) & (points["gap"] > closing)).any())

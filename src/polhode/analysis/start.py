@@ -1,0 +1,65 @@
+"""Where an analysis begins. The code for contact is imported only for a model that has some."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from polhode.analysis.statics import Balance
+from polhode.analysis.turning import Observer
+from polhode.arguments import Arguments
+from polhode.elements.control.sampled import Sampled
+from polhode.elements.element import Element
+from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.contact.notes import has_contact
+from polhode.symbolic.scalar import Array
+from polhode.system.system import System
+
+if TYPE_CHECKING:
+    from polhode.analysis.contact.finder import Finder
+    from polhode.analysis.contact.held import Held
+
+
+def refuse_sampled(given: Arguments, system: System) -> None:
+    for element in system.elements:
+        if isinstance(element, Sampled):
+            given.refuse(
+                f"{element!r} acts in discrete time, which only a run takes into account. For this analysis, "
+                "put its law straight into the force that reads it."
+            )
+
+
+def _finder(problem: AbsoluteProblem, x: Array, after_a_run: bool) -> "Finder":
+    from polhode.analysis.contact.finder import Finder
+    from polhode.simulation.touching import refuse_overlap
+
+    refuse_overlap(problem, x, after_a_run=after_a_run)
+    return Finder(problem)
+
+
+def balance_at(
+    problem: AbsoluteProblem, x: Array, observer: Observer | None = None, *, after_a_run: bool = False
+) -> Balance:
+    if not has_contact(problem.system):
+        return Balance(problem, x, observer)
+    from polhode.analysis.contact.support import Supported
+
+    return Supported(_finder(problem, x, after_a_run), x, observer)
+
+
+def held_at(
+    given: Arguments,
+    problem: AbsoluteProblem,
+    observer: Observer,
+    x: Array,
+    free: Collection[Element],
+    *,
+    after_a_run: bool,
+) -> "Held | None":
+    """None if nothing touches."""
+    if not has_contact(problem.system):
+        return None
+    from polhode.analysis.contact.held import Held
+    from polhode.analysis.contact.instant import instant_of
+
+    finder = _finder(problem, x, after_a_run)
+    instant = instant_of(given, finder, x)
+    return None if instant is None else Held(finder, observer, instant, free)

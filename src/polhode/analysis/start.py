@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from polhode.analysis.statics import Balance
 from polhode.analysis.turning import Observer
 from polhode.arguments import Arguments
-from polhode.elements.control.sampled import Sampled
 from polhode.elements.element import Element
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import has_contact
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 def refuse_sampled(given: Arguments, system: System) -> None:
     for element in system.elements:
-        if isinstance(element, Sampled):
+        if element.kind == "sampled":
             given.refuse(
                 f"{element!r} acts in discrete time, which only a run takes into account. For this analysis, "
                 "put its law straight into the force that reads it."

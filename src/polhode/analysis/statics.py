@@ -50,6 +50,8 @@ _IN_LINE = 0.5  # The cosine from which two steps point one way, or with its sig
 _CLOSING = 0.1  # A gap of this share of a step makes it one that closes joints, which need not go downhill.
 _BLIND = 0.1  # A stiffness below this share of the damping has no say in a step.
 _WEDGED = 1e-9  # If a jam leaves so short a step, more will not help.
+# Of the contact forces on a row: their own error where friction is at its limit. It is excused after so many steps.
+_CONTACT_NOISE, _NEARLY = 1e-9, 6
 _CUT_SHORT = 0.1  # What a step that ends at a contact counts for, against the patience.
 _WORTH_NAMING = 0.1  # Of the largest move: bodies with less are left out of the message.
 
@@ -207,12 +209,12 @@ def _sunk(balance: Balance, states: Settling | None) -> Balance:
     is_angle = layout.units[: layout.moving_rows] == Unit.ANGLE
     step = np.zeros(layout.moving_rows)
     loads = np.abs(balance.force).max(initial=0.0)
-    best, waited, settled, caution = np.inf, 0.0, 0, 1.0
+    best, waited, settled, caution, damping = np.inf, 0.0, 0, 1.0, 0.0
     # A slender body bends along a narrow valley: each step stretches it, and the residual falls only at the end.
     meshed, last_step, balanced = has_mesh(problem.system), step, False
     patience = _PATIENCE * (_MESH_PATIENCE if meshed else 1 if states is None else _STATES_PATIENCE)
     patience += _PER_SWITCH * switch_count(problem)
-    least_rounding = _rounding_as_built(problem)
+    least_rounding, nearly = _rounding_as_built(problem), 0
     while problem.rounding(balance.x) < _RUNAWAY:
         if waited >= patience:
             if not balance.is_on_its_way(step):
@@ -226,10 +228,13 @@ def _sunk(balance: Balance, states: Settling | None) -> Balance:
             (K, force), carried = states.condensed(K, force), carried + states.force_noise()
         noise, stiffness = _ROUNDINGS * max(problem.rounding(balance.x), least_rounding), abs(K).sum(axis=1)
         # Row by row, so that a stiff part's rounding hides no load on a soft or loose one.
-        open_rows = np.abs(force) > noise * (stiffness + carried) + _ROUNDINGS * EPSILON * loads
+        allowed = noise * (stiffness + carried) + _ROUNDINGS * EPSILON * loads
+        nearly += bool((np.abs(force) <= allowed + _CONTACT_NOISE * balance.borne).all())
+        excused = _CONTACT_NOISE * (nearly > _NEARLY and balance.borne.any())
+        open_rows = np.abs(force) > allowed + excused * balance.borne
         size = np.abs(force / weights)[open_rows if open_rows.any() else ...].max(initial=0.0)
         gap, stiffest = np.abs(balance.gap).max(initial=balance.violation), stiffness.max(initial=0.0)
-        if balanced := gap <= max(noise, balance.blur) and not open_rows.any():
+        if balanced := gap <= max(noise, balance.blur, excused / 10) and not open_rows.any():
             # A few careful steps still gain in the soft directions.
             settled, caution = settled + 1, _FINAL_CAUTION
             # Rounding in a mesh's stiff rows can hide a pull on its soft ones, which keeps the steps in line.
@@ -240,6 +245,10 @@ def _sunk(balance: Balance, states: Settling | None) -> Balance:
             elif settled > (_FINAL_STEPS_GAINING if gaining else _FINAL_STEPS) or still:
                 return balance
             balance.forget()
+        if (
+            balance.support.any() and not balanced
+        ):  # A point that lets go frees a load that the caution was not for.
+            caution = min(caution, max(damping / (size or 1.0), 1.0) * _CAUTION_FACTOR)
         miss = size + gap * (loads + np.abs(reactions).max(initial=0.0))
         best, waited = (miss, 0.0) if miss < _PROGRESS * best else (best, waited + 1)
         last_step = step

@@ -21,6 +21,8 @@ from polhode.symbolic.scalar import Array
 
 GIVE, JOINT_GIVE = 1e-8, 1e-11
 ROUNDS = 4  # Of refinement. Each leaves a thousandth of what the joints give, at the worst.
+# Points that lie close together need more, which go on while each leaves less than this share of the last.
+_MOST_ROUNDS, _GAINING, _ROUNDING = 60, 0.8, 1e-14
 
 
 @dataclass
@@ -41,6 +43,10 @@ class Complementarity:
 
     def split(self, values: Array) -> tuple[Array, Array]:
         return values[: len(self.given)], values[len(self.given) :].reshape(-1, 2)
+
+    @cached_property
+    def is_driven(self) -> Array:
+        return lengths(self.driven) > 0
 
     @property
     def first_force(self) -> int:
@@ -91,7 +97,7 @@ class Factors:
     """Raises `RuntimeError` if the equations are singular."""
 
     def __init__(self, problem: Complementarity, laws: Laws) -> None:
-        self._problem, points, rows = problem, len(problem.given), len(problem.offset)
+        self.problem, points, rows = problem, len(problem.given), len(problem.offset)
         along, (cosine, sine) = np.arange(points, rows, 2), laws.heading.T
         at = np.r_[:points, along, along, along + 1, along + 1]
         by = np.r_[:points, along, along + 1, along, along + 1]
@@ -110,14 +116,19 @@ class Factors:
 
     def solve(self, start: Solution | None = None) -> Solution:
         """With a `start`, the rows give only for what their forces differ from its, and so in the end not at all."""
-        problem, n, first = self._problem, len(self._problem.force), self._problem.first_force
+        problem, n, first = self.problem, len(self.problem.force), self.problem.first_force
         found = self._factors.solve(self._right) if start is None else np.concatenate(start[:3])
-        for _ in range(ROUNDS if first > n or start is not None else 1):
+        least, before = ROUNDS if first > n or start is not None else 1, np.inf
+        for done in range(1, _MOST_ROUNDS if start is not None else least + 1):
             miss = self._right - self._matrix @ found
             miss[n:first] -= JOINT_GIVE * found[n:first]
             if start is not None:
                 miss[first:] += self._on_travel @ (GIVE * found[first:])
-            found = found + self._factors.solve(miss)
+            found = found + (change := self._factors.solve(miss))
+            size = np.abs(change[first:]).max()
+            if done >= least and not _ROUNDING * np.abs(found[first:]).max() < size < _GAINING * before:
+                break
+            before = size
         travels = problem.travel @ found + problem.offset - (start is not None) * GIVE * found[first:]
         return Solution(found[:n], found[n:first], found[first:], travels)
 

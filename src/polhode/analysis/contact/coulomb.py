@@ -4,9 +4,11 @@ From the modes of a nearby problem that takes a factorisation or two. If they do
 method finds them.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import diags_array
 
 from polhode.analysis.contact.complementarity import (
     GIVE,
@@ -21,8 +23,11 @@ from polhode.analysis.contact.interior import from_within
 from polhode.symbolic.scalar import Array
 
 _MOST_TRIES = 14  # At the modes. The interior-point method costs about twice as many.
+_LAST_TRIES = 5  # From the modes of the stiffened problem.
 _EXACT, _ROUGH = 1e-12, 1e-6  # Of the largest force: the error aimed at, and the most that rounding excuses.
 _ROUNDING = 2e-15
+_BACKWARDS = 0.7  # The cosine between a slip and its force from which the cone is tried as stuck.
+_JAM = 1e3 * GIVE
 _AT_THE_EDGE = 0.999  # Of its limit: a force from within that is larger is taken to slide.
 
 
@@ -36,20 +41,51 @@ class Modes(NamedTuple):
     limit: Array
 
 
-def solve_contact(problem: Complementarity, guess: Modes) -> tuple[Solution, Modes] | None:
-    """None if there is no solution to be found."""
-    found = _settled(problem, guess)
+def solve_contact(
+    problem: Complementarity, guess: Modes, stiffening: Array | None = None
+) -> tuple[Solution, Modes] | None:
+    """None if there is no solution to be found.
+
+    If H is not positive there may be none near by. With `stiffening` on its diagonal it is, and that will then do.
+    """
+    found = _settled(problem, guess, _MOST_TRIES)
+    stiff = problem if stiffening is None else replace(problem, H=problem.H + diags_array(stiffening))
+    if found is None and stiff is not problem:
+        found = _settled(stiff, guess, _MOST_TRIES)
     if found is None:
-        if (rough := from_within(problem)) is None:
+        if (rough := from_within(stiff)) is None:
             return None
-        modes = _modes_of(problem, rough[1])
-        found = _settled(problem, modes) or (*rough, modes)
-    factors, solution, modes = found
-    return factors.solve(solution), modes
+        modes = _modes_of(stiff, rough)
+        if (found := _settled(stiff, modes, _MOST_TRIES)) is None:
+            return _unrefined(rough), modes
+    if found[0].problem is not problem:
+        found = _settled(problem, found[2], _LAST_TRIES) or found
+    return _rigid(*found)
 
 
-def _settled(problem: Complementarity, modes: Modes) -> tuple[Factors, Solution, Modes] | None:
-    for _ in range(_MOST_TRIES):
+def _rigid(factors: Factors, solution: Solution, modes: Modes) -> tuple[Solution, Modes]:
+    """Take out what the rows have given. Where gaps are as small as that, it changes modes, and takes rounds."""
+    problem, refined = factors.problem, factors.solve(solution)
+    normal, friction = problem.split(refined.forces)
+    excess = np.r_[-normal, lengths(friction) - problem.coefficient * normal[problem.owner]].max()
+    if excess <= _ROUGH * np.abs(refined.forces).max():
+        return refined, modes
+    for _ in range(_LAST_TRIES):
+        found = _settled(replace(problem, offset=problem.offset - GIVE * solution.forces), modes, _LAST_TRIES)
+        if found is None:
+            break
+        _, solution, modes = found
+    return _unrefined(solution), modes
+
+
+def _unrefined(solution: Solution) -> Solution:
+    """Its travels show what the rows give only if that is far more than any load explains, as in a jam."""
+    given = GIVE * solution.forces
+    return solution._replace(travels=solution.travels - given * (given > _JAM))
+
+
+def _settled(problem: Complementarity, modes: Modes, tries: int) -> tuple[Factors, Solution, Modes] | None:
+    for _ in range(tries):
         try:
             factors = Factors(problem, _laws(problem, modes))
         except RuntimeError:
@@ -63,7 +99,7 @@ def _settled(problem: Complementarity, modes: Modes) -> tuple[Factors, Solution,
 
 
 def _laws(problem: Complementarity, modes: Modes) -> Laws:
-    is_given, is_driven = ~np.isnan(problem.given), problem.driven.any(axis=1)
+    is_given, is_driven = ~np.isnan(problem.given), problem.is_driven
     touching, holds = (modes.closed | is_given)[problem.owner], modes.closed & ~is_given
     slides = touching & (modes.sliding | is_driven)
     heading = directions(np.where(is_driven[:, None], problem.driven, modes.heading))
@@ -83,7 +119,7 @@ def _corrected(problem: Complementarity, modes: Modes, solution: Solution) -> Mo
     blur = _ROUNDING * np.abs(solution.step).max(initial=0.0)
     little = min(_EXACT * level + blur / GIVE, _ROUGH * level)
     short = GIVE * little + blur + np.finfo(float).tiny
-    is_given, is_free = ~np.isnan(problem.given), ~problem.driven.any(axis=1)
+    is_given, is_free = ~np.isnan(problem.given), ~problem.is_driven
     closed = is_given | np.where(modes.closed, normal >= -little, gap < -short)
     was_closed = modes.closed | is_given
     limit, size, speed = (
@@ -92,7 +128,7 @@ def _corrected(problem: Complementarity, modes: Modes, solution: Solution) -> Mo
     )
     stays, lands = (closed & was_closed)[problem.owner] & is_free, (closed & ~was_closed)[problem.owner]
     breaks = stays & ~modes.sliding & (size > limit + little)
-    goes_back = (np.vecdot(slip, modes.heading) > short) & (limit > little)
+    goes_back = (np.vecdot(slip, modes.heading) > short + _BACKWARDS * speed) & (limit > little)
     sticks, goes_on = stays & modes.sliding & goes_back, stays & modes.sliding & ~goes_back
     against = -slip / np.maximum(speed, short)[:, None]
     is_askew = (lengths(friction - limit[:, None] * against) - little) * speed > limit * short
@@ -100,8 +136,8 @@ def _corrected(problem: Complementarity, modes: Modes, solution: Solution) -> Mo
     if (closed == was_closed).all() and not (breaks | sticks | (goes_on & is_askew)).any():
         return None
     skids = lands & (speed > -problem.coefficient * gap[problem.owner])
-    pushing = np.where((limit > little)[:, None], directions(friction), modes.heading)
-    heading = np.where(breaks[:, None], friction, against + pushing * goes_on[:, None])
+    # The force's direction is the steadier guide: a short slip may point anywhere.
+    heading = np.where((breaks | (goes_on & (limit > little)))[:, None], friction, against)
     return Modes(closed, breaks | goes_on | skids, directions(heading), np.where(breaks, 0.0, speed), limit)
 
 

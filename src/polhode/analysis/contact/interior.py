@@ -21,17 +21,20 @@ _MOST_ROUNDS = 90
 _SOLVED = (
     1e-8  # The product of a force and its travel that is aimed at, in squares of the largest force by `GIVE`.
 )
-_USABLE = 1e-9  # What must be left of the first product, and of the first residual, at the most.
+_USABLE = 1e-6  # What must be left of the first product, and of the first residual, at the most.
 _OFF_THE_EDGE = 1e-10  # Of limit × slip. Nearer, rounding would put a sliding force outside its cone.
 _INSIDE = 0.95  # The share of the way to a boundary that a round may go.
-_LEAST_AIM = 0.03  # Of the present product, after a full round. After a short one it is nearly all.
+_LEAST_AIM = 0.1  # Of the present product, after a full round. After a short one it is nearly all.
+_BLOCKED, _RETREAT = 0.05, 3.0  # After so short a round the aim is raised, to get away from the boundary.
+# Where the rows' give begins to count, friction may block the way. A few such short rounds end a usable solve.
+_SLOW, _MOST_BLOCKED = 0.2, 3
 _STALLED = 1e-6  # A round that goes no further than this share gains nothing.
 _FLIP = np.array([1.0, -1.0, -1.0])
 
 
-def from_within(problem: Complementarity) -> tuple[Factors, Solution] | None:
-    """The last factors, and a solution that keeps a little away from all bounds. None if it finds none."""
-    is_open, is_free = np.isnan(problem.given), ~problem.driven.any(axis=1)
+def from_within(problem: Complementarity) -> Solution | None:
+    """A solution that keeps a little away from all bounds. None if it finds none."""
+    is_open, is_free = np.isnan(problem.given), ~problem.is_driven
     level = max(np.abs(problem.force).max(initial=0.0), np.nan_to_num(problem.given).max(initial=0.0))
     level = (
         level or np.abs(problem.H.diagonal()).max() * np.abs(np.r_[problem.offset, problem.gap]).max() or 1.0
@@ -43,15 +46,15 @@ def from_within(problem: Complementarity) -> tuple[Factors, Solution] | None:
     owner, coefficient = problem.owner[is_free], problem.coefficient[is_free]
     force[:, 0] = coefficient * normal[owner]
     slip[:, 0] = product / force[:, 0]
-    found, share, left = None, 0.5, 1.0
+    found, share, left, blocked = None, 0.5, 1.0, 0
     for _ in range(_MOST_ROUNDS):
-        aim = product * max((1 - share) ** 2, _LEAST_AIM)
+        aim = product * max(1 - share + _RETREAT * (share < _BLOCKED), _LEAST_AIM)
         cones = _Scaled(force, slip, np.maximum(aim, _OFF_THE_EDGE * force[:, 0] * slip[:, 0]))
         try:
-            factors = Factors(problem, _laws(problem, normal, gap, aim, cones))
+            full = Factors(problem, _laws(problem, normal, gap, aim, cones)).solve()
         except RuntimeError:
             break
-        if not np.isfinite((full := factors.solve()).forces).all():
+        if not np.isfinite(full.forces).all():
             break
         (to_normal, friction), (to_gap, travel) = problem.split(full.forces), problem.split(full.travels)
         limit, travel = coefficient * to_normal[owner], travel[is_free]
@@ -67,11 +70,11 @@ def from_within(problem: Complementarity) -> tuple[Factors, Solution] | None:
         )
         force, slip = force + share * more_force, slip + share * more_slip
         product, left = product + share * (aim - product), left * (1 - share)
-        if left < _USABLE and product < _USABLE * first and (share == 1 or found is None):
-            found = factors, full
-            if product < _SOLVED * GIVE * level**2:
-                break
-    return found
+        found = Solution(*(a + share * (b - a) for a, b in zip(found or full, full, strict=True)))
+        blocked += share < _SLOW and product < _USABLE * first
+        if blocked > _MOST_BLOCKED or (left < _USABLE and product < _SOLVED * GIVE * level**2):
+            break
+    return found if max(left, product / first) < _USABLE else None
 
 
 def _determinant(x: Array) -> Array:
@@ -103,7 +106,7 @@ class _Scaled:
 
 
 def _laws(problem: Complementarity, normal: Array, gap: Array, aim: float, cones: _Scaled) -> Laws:
-    is_open, is_free = np.isnan(problem.given), ~problem.driven.any(axis=1)
+    is_open, is_free = np.isnan(problem.given), ~problem.is_driven
     stiffness, right = np.zeros((2, len(is_free), 2))
     heading, drag = problem.driven.copy(), problem.coefficient.copy()
     stiffness[is_free], heading[is_free] = np.c_[cones.along, cones.across], cones.heading

@@ -5,13 +5,13 @@ ends where a new point closes. Newton's method may overshoot, and friction would
 far. So each cone remembers its last slip, and takes that back before it sticks.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
 
-from polhode.analysis.contact.complementarity import GIVE, Complementarity, directions, lengths
+from polhode.analysis.contact.complementarity import GIVE, Complementarity, Solution, directions, lengths
 from polhode.analysis.contact.coulomb import Modes, solve_contact
 from polhode.analysis.contact.finder import Finder, matches
 from polhode.analysis.contact.stride import clear_share, leads_somewhere, travels_of
@@ -31,11 +31,16 @@ from polhode.symbolic.scalar import Array
 UNLOADED = 1e-10  # Of the largest force: any less is rounding.
 _SAME_FORCES = 1e-6  # Of the largest: forces that differ by less have the same stiffness.
 _AT_THE_LIMIT = 1e-7  # Friction within this share of its limit is at it.
+_NOISE = 1e-14  # The same, for what is not even kept.
 _STILL = 1e-6  # Of the fastest port's speed, and of the scene's size each second: a slower slip is none.
 _CLOSED = 10 * TOUCH  # Of the scene's size: a run takes a smaller gap as closed.
 _ROUNDINGS = 64  # A gap or a slip within so many is none, and must not stress redundant points.
-_LOCATED = 100  # So many steps may end at a landing. Then, and in a crowd, near points close within a step:
-_NEAR = 0.05  # those within this share of the scene's size.
+# Steps end at landings until these, each counted by its points or as a few, add up to so many.
+_LOCATED, _FEW = 400, 4
+_NEAR = (
+    0.05  # From then on, and in a crowd, points within this share of the scene's size close within a step.
+)
+_LIFTED = 0.01  # Of the scene's size.
 _LEAST_DAMPING = 1e-6  # Of the contact forces on a row. With less, their rounding would move what is loose.
 _LIGHTEST = 1e-3  # Of its mechanism's typical inertia: the damping of a part that has less.
 _STIFFEST = (
@@ -44,6 +49,7 @@ _STIFFEST = (
 _JAMMED = 1e-10  # Of the model's size: an overlap that a step leaves is more than its error.
 _CORRECTIONS = 3  # Of Newton's method, on the slip of one step.
 _LONGEST_CORRECTION = 0.1  # Free of units. A longer one comes from rows that nearly repeat each other.
+_MOST_FORGOTTEN = 3
 _MOST_JOURNEYS = 20  # How often a solve that does not gain may go on, as something is still on its way.
 
 
@@ -61,6 +67,7 @@ class _Past:
     slack: Array  # The gap that a point began with, if that is as good as closed.
     landings: int
     journeys: int
+    forgotten: int
     was_jammed: bool  # Whether no step could take out an overlap.
     was_plain: bool  # Whether no gap or slip had a say in the forces.
 
@@ -85,9 +92,12 @@ class Supported(Balance):
     ) -> None:
         super().__init__(finder.problem, x, observer)
         self.finder, size, length = finder, finder.blueprint.size, finder.length
-        self._landings, self._journeys = (past.landings, past.journeys) if past else (0, 0)
+        self._landings, self._journeys, self._forgotten = (
+            (past.landings, past.journeys, past.forgotten) if past else (0, 0, 0)
+        )
         self.is_crowded = len(finder.blueprint.bodies) > FOLLOWED
-        self._near = size * (_NEAR if self.is_crowded or self._landings > _LOCATED else TOUCHING)
+        self._locates = not self.is_crowded and self._landings <= _LOCATED
+        self._near = size * (TOUCHING if self._locates else _NEAR)
         self._blur = _ROUNDINGS * self.problem.rounding(x) * length
         self.blur, self._is_jammed = self._blur / length, past is not None and past.was_jammed
         self.touches = touches = self._recall(past)
@@ -111,10 +121,12 @@ class Supported(Balance):
         if past is None:
             points = self.finder.near(self.x, self._near)
             return self.finder.touches(self.x, points), np.full(len(points), -1)
-        lifted = past.touches.points["gap"][past.closed].max(initial=0.0)
-        points = self.finder.near(self.x, self._near + 2 * lifted)
+        # A point that has only just lifted off stays, or it would end every other step.
+        gaps, size = past.touches.points["gap"], self.finder.blueprint.size
+        stays = past.closed | (gaps < _LIFTED * size)
+        points = self.finder.near(self.x, self._near + 2 * gaps[stays].max(initial=0.0))
         known = matches(points, past.touches.points)
-        takes_part = (points["gap"] <= self._near) | np.append(past.closed, False)[known]
+        takes_part = (points["gap"] <= self._near) | np.append(stays, False)[known]
         return self.finder.touches(self.x, points[takes_part]), known[takes_part]
 
     def _recall(self, past: _Past | None) -> Touches:
@@ -144,7 +156,8 @@ class Supported(Balance):
             self.forces = touches.values(recalled(past.forces))
             self._slips = self._sharp(touches.values(recalled(past.slips)))
             self._sliding = recalled(past.sliding)[touches.owner, touches.resists]
-        self.forces[:count] = np.where(touches.is_dry, touches.rules["stiffness"], self.forces[:count])
+        normal = np.where(touches.is_dry, touches.rules["stiffness"], self.forces[:count])
+        self.forces[:count] = normal * (normal > _NOISE * normal.max(initial=0.0))
         self._gaps = np.where(touches.is_rigid, self._sharp(gap - self._slack), gap)
         self._closed |= (known < 0) & (self._gaps <= self._blur)
         return touches
@@ -228,24 +241,63 @@ class Supported(Balance):
         heading = directions(np.where(frictions.any(axis=1, keepdims=True), frictions, -slips))
         limit = touches.coefficient * normal[touches.owner] * length / scale
         guess = Modes(self._closed, self._sliding, heading, lengths(slips), limit)
-        found = solve_contact(problem, guess)
-        left = np.minimum(found[0].travels[:count], 0.0) * touches.is_rigid if found else np.zeros(count)
-        self._is_jammed = bool(left.min() < -_JAMMED)
-        if self._is_jammed:  # The forces of a jam have no bound, and would drown all others.
-            offset[:count] -= left
-            found = solve_contact(problem, guess)
+        reactions = (self.x[self.problem.layout.a :] * self.problem.scaling.unit)[
+            self.problem.layout.state_rows :
+        ]
+        stiffening = abs(G).T @ np.abs(reactions)
+        if self._stiffness is not None:
+            stiffening = (
+                stiffening + (abs(self._stiffness).sum(axis=0) + abs(self._stiffness).sum(axis=1)) / 2
+            )
+        found = solve_contact(problem, guess, stiffening / scale)
+        self._is_jammed = found is not None and self._left(found[0]).min() < -_JAMMED
+        if found is not None and self._is_jammed:
+            if (parting := self._parting(problem)) is not None:
+                self._is_jammed, self._planned = False, (self.forces, self._closed, self._sliding)
+                return parting, 0 * self.gap, self.support
+            # The forces of a jam have no bound, and would drown all others. A slight one counts as closed.
+            offset[:count] -= (left := self._left(found[0]))
+            is_slight = self._slack + left * length > -TOUCHING * touches.points["span"]
+            self._slack, self._is_jammed = self._slack + left * length * is_slight, not is_slight.all()
+            found = solve_contact(problem, guess, stiffening / scale)
         if found is None:
             return force * np.nan, self.gap * np.nan, force * np.nan
         solution, modes = found
         forces = solution.forces * scale / length
-        forces[:count] = np.maximum(forces[:count], 0.0) * (modes.closed | touches.is_dry)
-        self._planned = forces, modes.closed, modes.sliding | problem.driven.any(axis=1)
+        forces[:count] = np.maximum(forces[:count], 0.0)
+        self._planned = forces, modes.closed, modes.sliding | problem.is_driven
         return solution.step, solution.reactions * scale, self._W.T @ forces * length
+
+    def _left(self, solution: Solution) -> Array:
+        """The overlaps of the rigid points that press."""
+        count = self.touches.count
+        return np.minimum(solution.travels[:count], 0.0) * (
+            self.touches.is_rigid & (solution.forces[:count] > 0)
+        )
+
+    def _parting(self, problem: Complementarity) -> Array | None:
+        """The least step that takes out the overlaps if friction lets it. It may wedge what a curved way left."""
+        count, none = self.touches.count, np.zeros(0)
+        if problem.offset[:count][self.touches.is_rigid].min() >= -_JAMMED:
+            return None
+        bare = replace(
+            problem,
+            H=csr_array(diags_array(self.weights)),
+            W=problem.W[:count],
+            force=0 * problem.force,
+            offset=problem.offset[:count],
+            given=np.where(self.touches.is_rigid, np.nan, 0.0),
+            owner=problem.owner[:0],
+            coefficient=none,
+            driven=problem.driven[:0],
+        )
+        found = solve_contact(bare, Modes(bare.offset < 0, none > 0, bare.driven, none, none))
+        return found[0].step if found is not None and self._left(found[0]).min() >= -_JAMMED else None
 
     def clear_share(self, step: Array) -> float:
         move = step * self.problem.scaling.unit[self.moving]
         share = clear_share(self.finder, self.touches, self._planned[1], move, self._near)
-        self._landings += share < 1
+        self._landings += (share < 1) * max(len(self.touches.points[~self.touches.is_dry]), _FEW)
         return share
 
     def after(self, x: Array, step: Array, share: float) -> "Supported":
@@ -259,7 +311,7 @@ class Supported(Balance):
             goes_back = (np.vecdot(owed, planned) < 0)[:, None]
             left = np.where(sliding[:, None], made + owed * goes_back, made - planned + (1 - share) * owed)
             touches.of_cones(slips)[:] = left * acts[:, None]
-            if share < 1 and not self.is_crowded and self.problem.layout.state_rows == self.moving.stop:
+            if share < 1 and self._locates and self.problem.layout.state_rows == self.moving.stop:
                 end = self._put_back(
                     end, slips, np.r_[closed & touches.is_rigid, np.repeat(acts & ~sliding, 2)], share
                 )
@@ -310,6 +362,7 @@ class Supported(Balance):
             self._slack,
             self._landings,
             self._journeys,
+            self._forgotten,
             self._is_jammed,
             was_plain,
         )
@@ -319,11 +372,14 @@ class Supported(Balance):
         past = self._past(
             self.touches, self.forces, 0 * self._slips, self._closed, self._sliding, was_plain=False
         )
-        past.landings = past.journeys = 0
+        past.landings = past.journeys = past.forgotten = 0
         return Supported(self.finder if problem is self.problem else Finder(problem), x, self.observer, past)
 
     def forget(self) -> None:
-        self._slips, self._sliding = 0 * self._slips, np.zeros_like(self._sliding)
+        """If that keeps upsetting the balance, as in a pile that friction has wedged, the way does count."""
+        self._forgotten += bool(self._slips.any())
+        if self._forgotten <= _MOST_FORGOTTEN:
+            self._slips = 0 * self._slips
 
     def is_on_its_way(self, step: Array) -> bool:
         self._journeys += 1

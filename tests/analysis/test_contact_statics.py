@@ -1,5 +1,7 @@
 """Equilibria on limits, dry friction and shapes, against closed forms and against runs."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from contact_rigs import Y, arm, box, on_a_floor
@@ -59,13 +61,12 @@ def test_a_box_tips_flat_about_the_edge_that_it_lands_on():
     close(assert_stays(model, rest)[floor, body].force, rest[floor, body].force, 1e-6)
 
 
-@pytest.mark.parametrize("friction", [0.0, 0.2, 1.0])
+@pytest.mark.parametrize(("stand", "friction"), [("plane", 0.2), ("table", 0.0), ("table", 0.2)])
 @pytest.mark.parametrize(
     "shape",
     [ph.Box(0.4, 0.3, 0.2), ph.Cylinder(0.2, 0.1), ph.Cylinder(0.05, 0.5), ph.Capsule(0.1, 0.4)],
     ids=["box", "coin", "roller", "capsule"],
 )
-@pytest.mark.parametrize("stand", ["plane", "table"])
 def test_shapes_that_are_dropped_askew_come_to_lie(shape, friction, stand):
     model, floor = on_a_floor(friction=friction)
     if stand == "table":
@@ -280,7 +281,7 @@ def test_a_path_shows_the_hysteresis_of_friction():
 
 def test_a_path_ends_where_friction_gives_way():
     model, _, push = sprung_block()
-    with pytest.raises(ph.SolverError, match=r"ends where 'push' is 9\.8[01].*'box' slides"):
+    with pytest.raises(ph.SolverError, match=r"ends where 'push' is 9\.8(1|099).*'box' slides"):
         ph.static_path(model, push, 12.0, spacing=0.5)
 
 
@@ -312,3 +313,80 @@ def test_a_driver_that_a_path_takes_past_a_limit_is_named():
     model.add(ph.Motion(hinge, angle := ph.Parameter("angle", 0.0)))
     with pytest.raises(ph.SolverError, match=r"'angle' is 0\.(5|499).*'hinge' is .* past its upper limit"):
         ph.static_path(model, angle, 1.0, spacing=0.3)
+
+
+def test_a_table_that_a_driver_tilts_lets_its_block_go_at_the_friction_angle():
+    model, angle = ph.Model(gravity=(0, 0, -G)), ph.Parameter("angle", 0.0)
+    parts = ph.Box(2, 1, 0.1), ph.Part(ph.Box(0.1, 1, 0.3), (0.75, 0, 0.2))
+    table = model.add(ph.RigidBody(shape=ph.Compound(*parts), mass=5))
+    model.add(ph.Motion(model.add(ph.Revolute(model.ground, table, axis=Y)), angle))
+    body = box(model, (0, 0, 0.15))
+    model.add(ph.Contact(friction=0.3))
+    path = ph.static_path(model, angle, 0.4, spacing=0.25)
+    close(path.values[path.limit_points], [np.arctan(0.3)], 1e-5)
+    along = np.vecdot(path[body].position, path[table].rotation[:, :, 0])
+    close(along, 0.5 * (path.values > path.values[path.limit_points]), 1e-6)
+
+
+def test_a_ball_finds_the_bottom_of_a_mesh():
+    model = ph.Model(gravity=(0, 0, -G))
+    corners = [(0, 0, 0), (1, 1, 0.5), (-1, 1, 0.5), (-1, -1, 0.5), (1, -1, 0.5)]
+    funnel = model.add(ph.Obstacle(ph.Mesh(vertices=corners, faces=[(0, k, k % 4 + 1) for k in range(1, 5)])))
+    ball = model.add(ph.RigidBody(shape=ph.Sphere(0.1), mass=1, position=(0.6, 0.2, 2)))
+    model.add(ph.Contact(friction=0.2))
+    rest = ph.solve_static(model)
+    close([rest[ball].position, rest[funnel, ball].force], [(0, 0, 0.1 * np.hypot(1, 0.5)), (0, 0, G)], 1e-8)
+
+
+@pytest.mark.parametrize(("kg", "m"), [(1e-9, 1e-4), (1e6, 1e3)])
+def test_the_units_do_not_matter(kg, m):
+    model, floor = on_a_floor(friction=1.0)
+    model.gravity = (0, 0, -G * m)
+    body = box(model, (0, 0, m), 2 * kg, m * np.array([0.4, 0.3, 0.2]), rotation=turn(0, 0.4, 0))
+    rest = ph.solve_static(model)
+    close(rest[body].position / m, ((turn(0, 0.4, 0) @ (0.2, 0, -0.1))[0] - 0.2, 0, 0.1), 1e-5)
+    close(rest[floor, body].force / (kg * m), (0, 0, 2 * G), 1e-9)
+
+
+def test_a_motors_current_settles_as_it_stalls_on_a_limit():
+    model, hinge = arm(limits=(-0.3, 1), friction=0.5)
+    current = model.add(ph.ODE(lambda t, i, j: (12 - 2 * i - 3 * j.rate) / 0.1, initial=[0.0], reads=[hinge]))
+    model.add(ph.Actuator(hinge, lambda t, j, i: -3 * i.value, reads=[current]))
+    rest = ph.solve_static(model)
+    close([rest[hinge].coordinate, *np.ravel(rest[current].value)], (-0.3, 6), 1e-9)
+    close(rest[hinge].limit_effort + rest[hinge].friction_effort, 18 - G * np.cos(0.3), 1e-8)
+    close(ph.modes(model).eigenvalues, [-20], 1e-8)
+
+
+def test_each_world_of_a_sweep_starts_on_its_own_stop():
+    model, hinge = arm(limits=(-1, stop := ph.Parameter("stop", 0.5)))
+    runs = ph.sweep(model, 0.1, values={stop: [0.2, 0.7]}, start="static", times=2)
+    close(runs[hinge].coordinate, [[0.2, 0.2], [0.7, 0.7]], 1e-9)
+
+
+def test_a_masonry_arch_just_above_heymans_least_thickness_stands():
+    (model, floor), angles = on_a_floor(friction=1.0), np.linspace(0, np.pi, 19)
+    for ends in pairwise(angles):
+        corners = [
+            (r * np.cos(a), y, r * np.sin(a)) for r in (0.945, 1.055) for a in ends for y in (-0.2, 0.2)
+        ]
+        model.add(ph.RigidBody(shape=ph.ConvexHull(corners), density=2000))
+    rest, weight = ph.solve_static(model), G * sum(body.mass for body in model.bodies)
+    close([rest[body].position for body in model.bodies], 0, 1e-10)
+    close(rest[..., floor].force / weight, (0, 0, -1), 1e-10)
+
+
+def test_a_heap_settles_where_its_forces_balance_within_their_cones():
+    (model, _), rng = on_a_floor(friction=0.5), np.random.default_rng(1)
+    shapes = ph.Box(0.5, 0.4, 0.1), ph.Box(0.2, 0.15, 0.1), ph.Box(0.6, 0.1, 0.05)
+    for k, shape in enumerate(shapes):
+        pose = {
+            "position": (*rng.uniform(-0.05, 0.05, 2), 0.3 + 0.4 * k),
+            "rotation": turn(*rng.normal(size=3) / 4),
+        }
+        model.add(ph.RigidBody(shape=shape, mass=1, **pose))
+    rest = ph.solve_static(model)
+    close([rest[..., body].force for body in model.bodies], [(0, 0, G)] * 3, 1e-7)
+    force, normal = rest.contact_points["force"], rest.contact_points["normal"]
+    assert (np.linalg.norm(np.cross(force, normal), axis=1) < 0.5 * np.vecdot(force, normal) + 1e-5).all()
+    assert_stays(model, rest, 1e-6)

@@ -92,7 +92,7 @@ def linearize(observer: Observer, x: Array, held: Held | None = None) -> Linear:
         raise ModelError(
             "A law has no finite slope at this state. Linearise about a state away from its singular point."
         )
-    _warn_unless_steady(observer, x, np.abs(np.linalg.eigvals(A)).max(initial=0.0))
+    _warn_unless_steady(observer, x, np.abs(np.linalg.eigvals(A)).max(initial=0.0), held)
     return Linear(problem, x, A, basis, pick, names, held, forces)
 
 
@@ -110,7 +110,7 @@ def lowest_modes(
     x = held.x if held else _accelerated(observer, x)
     observer.refuse_wobble(x)
     pencil = Pencil(observer, state_for_slopes(problem, x), held)
-    _warn_unless_steady(observer, x, pencil.fastest)
+    _warn_unless_steady(observer, x, pencil.fastest, held)
     return pencil.lowest(count)
 
 
@@ -122,9 +122,10 @@ def accelerations(problem: Problem, x: Array, residuals: Array) -> Array:
     return changes.T[: problem.layout.state_rows]
 
 
-def _warn_unless_steady(observer: Observer, x: Array, rate: float) -> None:
+def _warn_unless_steady(observer: Observer, x: Array, rate: float, held: Held | None) -> None:
     """`rate` is the size of the largest eigenvalue."""
     layout, seen = observer.problem.layout, observer.unsteadiness(x)
+    rate = max(rate, np.sqrt(held.pull)) if held else rate  # What is held has no eigenvalue to go by.
     limit = STEADY_WITHIN * np.where(
         np.arange(len(seen)) < layout.moving_rows,
         min(rate**2, _FASTEST_COUNTED**2),
@@ -156,8 +157,9 @@ def _minimal_states(problem: Problem, x: Array, held: Held | None) -> tuple[Arra
     if held:
         gradients, drifts = held.constraints()
         by_v, by_q = np.vstack([by_v, gradients]), np.vstack([by_q, drifts])
+        is_same = held.in_position == len(gradients) and layout.gap_rows == layout.rows
         positions = positions @ null_space(gradients[: held.in_position] @ positions, _HELD_APART)
-        velocities = velocities @ null_space(gradients @ velocities, _HELD_APART)
+        velocities = positions if is_same else velocities @ null_space(gradients @ velocities, _HELD_APART)
     dragged, drift = 0 * positions, by_q @ positions
     if drift.any():
         dragged = -np.linalg.lstsq(by_v, drift, rcond=_HELD_APART if held else RANK_TOLERANCE)[0]

@@ -68,13 +68,16 @@ def _rigid(factors: Factors, solution: Solution, modes: Modes) -> tuple[Solution
     problem, refined = factors.problem, factors.solve(solution)
     normal, friction = problem.split(refined.forces)
     excess = np.r_[-normal, lengths(friction) - problem.coefficient * normal[problem.owner]].max()
-    if excess <= _ROUGH * np.abs(refined.forces).max():
+    level = np.abs(refined.forces).max()
+    if excess <= _EXACT * level:
         return refined, modes
     for _ in range(_LAST_TRIES):
         found = _settled(replace(problem, offset=problem.offset - GIVE * solution.forces), modes, _LAST_TRIES)
         if found is None:
+            return (refined if excess <= _ROUGH * level else _unrefined(solution)), modes
+        before, (_, solution, modes) = solution.forces, found
+        if np.abs(solution.forces - before).max() < GIVE * level:
             break
-        _, solution, modes = found
     return _unrefined(solution), modes
 
 

@@ -25,6 +25,7 @@ class Instant(NamedTuple):
     forces: Array  # By row.
     loaded: Array  # By point.
     heading: Array  # By cone: the direction of its force if it slips or begins to, and otherwise zero.
+    pull: float  # The acceleration that the forces would give, free of units.
 
 
 def pressures(touches: Touches, rates: Array) -> tuple[Array, Array, Array]:
@@ -92,7 +93,7 @@ def instant_of(given: Arguments, finder: Finder, x: Array) -> Instant | None:
     more = np.r_[touches.gradients.T @ forces, np.zeros(layout.rows - n)]
     problem.serve(SOLVE, x, more)
     x[layout.a :] += more
-    return Instant(touches, x, forces, loaded, heading)
+    return Instant(touches, x, forces, loaded, heading, float(pull))
 
 
 def _refuse_impact(given: Arguments, touches: Touches, number: int, speed: float) -> None:

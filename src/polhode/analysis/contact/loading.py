@@ -5,13 +5,14 @@ model jumps, the step is halved until the place is known.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
 from polhode.analysis import path
 from polhode.analysis.contact.finder import Finder, Sharing
 from polhode.analysis.contact.stride import clear_share
-from polhode.analysis.contact.support import Supported
+from polhode.analysis.contact.support import Supported, TooFarError
 from polhode.analysis.newton import way_between
 from polhode.analysis.path import ARRIVED, Point, Station
 from polhode.analysis.statics import Balance, solve_static
@@ -21,7 +22,6 @@ from polhode.simulation.touching import TOUCHING
 from polhode.symbolic.parameter import Parameter, overriding
 
 _LOCATED = 1e-5  # Of the spacing: how nearly a corner or a jump is found.
-_LAST = 1e-3  # The same for the last equilibrium. A solve that fails is slow.
 _LONGEST = 0.2  # In rad and in the model's size: a longer step may hide a jump.
 _JUMP = 1e-3  # The same, for a step that hardly changes the parameter.
 _SAME = 1e-12  # Of the scene's size: an overlap that is rounding.
@@ -60,51 +60,51 @@ class Loading:
         move = way_between(after.problem, before.x, after.x)
         return clear_share(finder, nothing, np.zeros(0, bool), move, near) == 1
 
-    def _settled(self, rest: Supported, progress: float) -> Supported:
+    def _settled(self, rest: Supported, progress: float, farthest: float) -> Supported:
         problem, x = self._problem(progress), rest.x.copy()
         problem.system.put_constants(x)
         with overriding(problem.system.parameters):  # A callback reads them as it runs.
-            found = solve_static(rest.under(problem, x))
+            found = solve_static(rest.under(problem, x, farthest))
         assert isinstance(found, Supported)
         return found
 
     def _stepped(self, stations: list[Station], rest: Supported) -> list[Station]:
-        """`rest` is the last station's. `beyond` is the nearest progress at which something is known to change."""
-        progress, beyond, corners = stations[-1].progress, None, 0
+        """`rest` is the last station's. `beyond` is the nearest progress by which something is known to change."""
+        progress, beyond, corners, least = stations[-1].progress, None, 0, _LOCATED * self._spacing
+        if any(
+            kind >= 0 for _, kind in rest.modes
+        ):  # Friction at its limit sticks at once if the load turns back.
+            with suppress(TooFarError, SolverError):
+                rest = self._settled(rest, progress + least / 2, _JUMP)
         while progress < ARRIVED:
-            is_located = beyond is not None and beyond - progress < _LOCATED * self._spacing
+            is_located = beyond is not None and beyond - progress < least
             if beyond is None:
                 goal = min((np.floor(progress / self._spacing + _SAME) + 1) * self._spacing, 1.0)
             else:
                 goal = beyond if is_located else (progress + beyond) / 2
             try:
-                found = self._settled(rest, goal)
-            except SolverError as error:
-                if goal - progress < _LAST * self._spacing:
+                found = self._settled(rest, goal, np.inf if is_located else _LONGEST)
+            except (TooFarError, SolverError) as error:
+                if is_located:
                     raise self._ended(rest, error) from None
                 beyond = goal
                 continue
-            move = way_between(rest.problem, rest.x, found.x) / rest.problem.scaling.unit[rest.moving]
-            size, modes = np.abs(move).max(initial=0.0), found.modes
-            is_corner = modes != rest.modes and corners < _MOST_CORNERS and not found.is_crowded
-            if (is_corner or size > _LONGEST) and not is_located:
-                # Friction that was left at its limit sticks at once if the load turns back.
-                is_first = (
-                    beyond is None and len(stations) == 1 and any(kind >= 0 for _, kind in rest.modes - modes)
-                )
-                beyond = progress + _LOCATED * self._spacing / 2 if is_first and not progress else goal
+            if found.modes != rest.modes and corners < _MOST_CORNERS and not (found.is_crowded or is_located):
+                beyond = goal
                 continue
+            move = way_between(rest.problem, rest.x, found.x) / rest.problem.scaling.unit[rest.moving]
+            size = np.abs(move).max(initial=0.0)
             if is_located:
-                if stations[-1].progress < progress:
-                    stations.append(_station(rest, progress))
+                stations += [_station(rest, progress)] * bool(stations[-1].progress < progress)
                 stations[-1].is_limit |= bool(size > _JUMP)
                 corners += 1
-            if beyond is None or (is_located and progress > 0) or size > _LONGEST / 2:
+            if beyond is None or is_located or size > _LONGEST / 4:
                 stations.append(_station(found, goal))
-            rest, progress, beyond = found, goal, None if is_located else beyond
+                beyond = None
+            rest, progress = found, goal
         return stations
 
-    def _ended(self, rest: Supported, error: SolverError) -> SolverError:
+    def _ended(self, rest: Supported, error: Exception) -> SolverError:
         value = rest.problem.system.parameters[self._parameter]
         return SolverError(
             f"The path of equilibria ends where {self._parameter.name!r} is {value:.5g}. {error}"

@@ -53,6 +53,21 @@ _MOST_FORGOTTEN = 3
 _MOST_JOURNEYS = 20  # How often a solve that does not gain may go on, as something is still on its way.
 
 
+class TooFarError(Exception):
+    """A solve has moved the model farther than it was allowed to."""
+
+
+@dataclass
+class _Course:
+    """What a whole solve counts."""
+
+    farthest: float = np.inf
+    way: Array | float = 0.0  # The sum of its steps.
+    landings: int = 0
+    journeys: int = 0
+    forgotten: int = 0
+
+
 @dataclass
 class _Past:
     """What the last step leaves, by point. Forces and slips are vectors, since the rows' axes are chosen anew."""
@@ -65,9 +80,7 @@ class _Past:
     closed: Array
     sliding: Array  # For each kind of cone.
     slack: Array  # The gap that a point began with, if that is as good as closed.
-    landings: int
-    journeys: int
-    forgotten: int
+    course: _Course
     was_jammed: bool  # Whether no step could take out an overlap.
     was_plain: bool  # Whether no gap or slip had a say in the forces.
 
@@ -92,11 +105,9 @@ class Supported(Balance):
     ) -> None:
         super().__init__(finder.problem, x, observer)
         self.finder, size, length = finder, finder.blueprint.size, finder.length
-        self._landings, self._journeys, self._forgotten = (
-            (past.landings, past.journeys, past.forgotten) if past else (0, 0, 0)
-        )
+        self._course = past.course if past else _Course()
         self.is_crowded = len(finder.blueprint.bodies) > FOLLOWED
-        self._locates = not self.is_crowded and self._landings <= _LOCATED
+        self._locates = not self.is_crowded and self._course.landings <= _LOCATED
         self._near = size * (TOUCHING if self._locates else _NEAR)
         self._blur = _ROUNDINGS * self.problem.rounding(x) * length
         self.blur, self._is_jammed = self._blur / length, past is not None and past.was_jammed
@@ -297,11 +308,14 @@ class Supported(Balance):
     def clear_share(self, step: Array) -> float:
         move = step * self.problem.scaling.unit[self.moving]
         share = clear_share(self.finder, self.touches, self._planned[1], move, self._near)
-        self._landings += (share < 1) * max(len(self.touches.points[~self.touches.is_dry]), _FEW)
+        self._course.landings += (share < 1) * max(len(self.touches.points[~self.touches.is_dry]), _FEW)
         return share
 
     def after(self, x: Array, step: Array, share: float) -> "Supported":
         touches, (forces, closed, sliding) = self.touches, self._planned
+        self._course.way = self._course.way + step
+        if np.abs(self._course.way).max() > self._course.farthest:
+            raise TooFarError
         end, slips = touches.at(x), np.zeros(len(forces))
         move = step * self.problem.scaling.unit[self.moving]
         acts = forces[touches.owner] > 0
@@ -360,31 +374,29 @@ class Supported(Balance):
             closed,
             by_kind,
             self._slack,
-            self._landings,
-            self._journeys,
-            self._forgotten,
+            self._course,
             self._is_jammed,
             was_plain,
         )
 
-    def under(self, problem: Problem, x: Array) -> "Supported":
+    def under(self, problem: Problem, x: Array, farthest: float = np.inf) -> "Supported":
         assert isinstance(problem, AbsoluteProblem)
         past = self._past(
             self.touches, self.forces, 0 * self._slips, self._closed, self._sliding, was_plain=False
         )
-        past.landings = past.journeys = past.forgotten = 0
+        past.course = _Course(farthest)
         return Supported(self.finder if problem is self.problem else Finder(problem), x, self.observer, past)
 
     def forget(self) -> None:
         """If that keeps upsetting the balance, as in a pile that friction has wedged, the way does count."""
-        self._forgotten += bool(self._slips.any())
-        if self._forgotten <= _MOST_FORGOTTEN:
+        self._course.forgotten += bool(self._slips.any())
+        if self._course.forgotten <= _MOST_FORGOTTEN:
             self._slips = 0 * self._slips
 
     def is_on_its_way(self, step: Array) -> bool:
-        self._journeys += 1
+        self._course.journeys += 1
         move = step * self.problem.scaling.unit[self.moving]
-        return self._journeys <= _MOST_JOURNEYS and leads_somewhere(
+        return self._course.journeys <= _MOST_JOURNEYS and leads_somewhere(
             self.finder, self.touches, self.loaded, move
         )
 

@@ -14,7 +14,7 @@ from polhode.formulations.contact.blueprint import Blueprint
 from polhode.formulations.contact.notes import Notes
 from polhode.runtime.collision import recognition
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Geometry, Port
-from polhode.runtime.collision.places import Place
+from polhode.runtime.collision.places import FLAT, Place
 from polhode.runtime.constraints.scene import Note
 from polhode.symbolic.scalar import Array
 
@@ -150,7 +150,10 @@ class Touches:
     def slips(self, rates: Array) -> Array:
         """The rows' rates, taken between the two surfaces of rigid shapes, which a straight step may part."""
         twists = self.jacobian @ rates
-        spins = twists[self._sides].reshape(-1, 4, 3)[:, 1::2].sum(axis=1)
+        # What lies on a face is followed in the face's own axes.
+        senses = np.ones((self.count, 2, 1))
+        senses[self._shapes, :, 0] = np.where(self._features["kind"] == FLAT, -1.0, 1.0)
+        spins = (twists[self._sides].reshape(-1, 4, 3)[:, 1::2] * senses).sum(axis=1)
         more = np.cross(spins, self.points["normal"]) * (self.points["gap"] * self.is_rigid / 2)[:, None]
         return self._unit_wrenches @ twists + self.values(np.stack([more, 0 * more], axis=1))
 

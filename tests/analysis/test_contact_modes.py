@@ -253,6 +253,8 @@ def test_the_go1_stands_and_a_regulator_from_its_linearisation_keeps_it_up():
     assert len(rest.contact_points) == 4
     close(ph.simulate(model, 0.5, start=rest, step=0.002).final[trunk].position, rest[trunk].position, 1e-7)
 
+    assert held(ph.modes(model, state=rest)) == [("contact", "stuck"), ("friction", "stuck")]
+
     # The servos give way to their constant efforts, with which alone it falls.
     efforts = [s.kp * (s.target - rest[model.joints[name]].coordinate) for name, s in scene.servos.items()]
     for servo in [x for x in model.forces if isinstance(x, ph.JointSpringDamper) and x.stiffness]:

@@ -125,12 +125,12 @@ def accelerations(problem: Problem, x: Array, residuals: Array) -> Array:
 def _warn_unless_steady(observer: Observer, x: Array, rate: float, held: Held | None) -> None:
     """`rate` is the size of the largest eigenvalue."""
     layout, seen = observer.problem.layout, observer.unsteadiness(x)
-    rate = max(rate, np.sqrt(held.pull)) if held else rate  # What is held has no eigenvalue to go by.
     limit = STEADY_WITHIN * np.where(
         np.arange(len(seen)) < layout.moving_rows,
         min(rate**2, _FASTEST_COUNTED**2),
         min(rate, _FASTEST_COUNTED),
     ) + _ROUNDING * (1 + rate**2)
+    limit[: layout.moving_rows] += held.noise if held else 0.0
     if (rows := np.flatnonzero(seen > limit)).size:
         owners = listed(map(layout.owner_of, rows.tolist()))
         warnings.warn(

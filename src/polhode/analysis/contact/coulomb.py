@@ -69,7 +69,12 @@ def _rigid(factors: Factors, solution: Solution, modes: Modes) -> tuple[Solution
     normal, friction = problem.split(refined.forces)
     excess = np.r_[-normal, lengths(friction) - problem.coefficient * normal[problem.owner]].max()
     level = np.abs(refined.forces).max()
-    if excess <= _EXACT * level:
+    gap, slip = problem.split(refined.travels)
+    backwards = np.vecdot(slip, modes.heading)[modes.sliding & ~problem.is_driven]
+    wrong_way = np.r_[-gap[~modes.closed & np.isnan(problem.given)], backwards].max(initial=0.0)
+    if excess <= _EXACT * level and wrong_way <= _ROUNDING * max(
+        level, np.abs(refined.step).max(initial=0.0)
+    ):
         return refined, modes
     for _ in range(_LAST_TRIES):
         found = _settled(replace(problem, offset=problem.offset - GIVE * solution.forces), modes, _LAST_TRIES)

@@ -40,7 +40,7 @@ class Held:
         self, finder: Finder, observer: Observer, instant: Instant, free: Collection[Element]
     ) -> None:
         self._finder, self._observer, self._problem = finder, observer, finder.problem
-        self.touches, self.x, self.forces, self.loaded, self._heading, self.pull = instant
+        self.touches, self.x, self.forces, self.loaded, self._heading, self.noise = instant
         touches, layout = self.touches, finder.problem.layout
         self._n, self._rates = layout.moving_rows, self.x[layout.v :][: layout.moving_rows]
         self._unit, acts = finder.problem.scaling.unit[: self._n], self.loaded[touches.owner]
@@ -112,7 +112,7 @@ class Held:
         problem, x, n, layout = self._problem, self.x, self._n, self._problem.layout
         W, drifts, speed = self.touches.gradients, self._drifts, np.abs(self._rates / self._unit).max()
         pull = self._observer.unsteadiness(x)[:n].max()
-        if pull <= STEADY_WITHIN * (self.pull + speed**2):  # The observer then sees rows that do not change.
+        if pull <= self.noise + STEADY_WITHIN * speed**2:  # The observer then sees rows that do not change.
             on_q, on_v = self._observer.terms(x)
             return csr_array(drifts @ on_q)[self._rows], csr_array(drifts + W @ on_v)[self._rows]
         time, accelerations = _MOMENT / max(speed, np.sqrt(pull)), x[layout.a :][:n]

@@ -11,12 +11,15 @@ from polhode.analysis.contact.finder import Finder
 from polhode.analysis.contact.support import UNLOADED, driven_directions, least_speed
 from polhode.analysis.contact.touches import Touches
 from polhode.analysis.newton import mass_and_gradients
-from polhode.analysis.turning import STEADY_WITHIN
 from polhode.arguments import Arguments
 from polhode.errors import SolverError
 from polhode.runtime.core.dynamics import ACCELERATE, SOLVE
 from polhode.simulation.touching import TOUCHING
 from polhode.symbolic.scalar import Array
+
+# Of the acceleration that the forces alone would give. Friction that is at its limit in many places can leave
+# a hundredth of this, as what sticks then barely holds.
+_STIRS = 1e-4
 
 
 class Instant(NamedTuple):
@@ -25,7 +28,7 @@ class Instant(NamedTuple):
     forces: Array  # By row.
     loaded: Array  # By point.
     heading: Array  # By cone: the direction of its force if it slips or begins to, and otherwise zero.
-    pull: float  # The acceleration that the forces would give, free of units.
+    noise: float  # In the accelerations, free of units.
 
 
 def pressures(touches: Touches, rates: Array) -> tuple[Array, Array, Array]:
@@ -86,14 +89,14 @@ def instant_of(given: Arguments, finder: Finder, x: Array) -> Instant | None:
     forces[rows], slips[rows] = found[0].forces * (inertia * pull / length), found[0].travels
     loaded = forces[:count] > UNLOADED * inertia * pull / length
     forces *= loaded[touches.point_of_row]
-    begins = (lengths(touches.of_cones(slips)) > STEADY_WITHIN) & ~driven.any(axis=1)
+    begins = (lengths(touches.of_cones(slips)) > _STIRS) & ~driven.any(axis=1)
     heading = driven + directions(touches.of_cones(forces)) * begins[:, None]
 
     problem.serve(ACCELERATE, x)
     more = np.r_[touches.gradients.T @ forces, np.zeros(layout.rows - n)]
     problem.serve(SOLVE, x, more)
     x[layout.a :] += more
-    return Instant(touches, x, forces, loaded, heading, float(pull))
+    return Instant(touches, x, forces, loaded, heading, float(_STIRS * pull))
 
 
 def _refuse_impact(given: Arguments, touches: Touches, number: int, speed: float) -> None:

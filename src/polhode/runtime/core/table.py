@@ -70,7 +70,8 @@ def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def copy_rows(_: Any, source: Any, target: Any, count: Any) -> Any:
     """Either may be a row, from which it goes on. They may overlap."""
-    size = (source if isinstance(source, _TableType) else target).row_dtype.itemsize
+    row = source.row if isinstance(source, _TableType) else source
+    size = 8 * sum(getattr(kind, "size", 1) for _, kind in row.fields.values())
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         cgutils.raw_memmove(builder, arguments[1], arguments[0], arguments[2], size, align=8)

@@ -94,9 +94,9 @@ def test_a_press_that_crushes_a_ball_ends_the_run(e):
     model.add(
         ph.Motion(model.add(ph.Prismatic(model.ground, ram, at=(0, 0, 0), axis=(0, 0, 1))), lambda t: -t)
     )
-    with pytest.raises(ph.SolverError, match=r"At t = 0\.2.*'ball'.*cannot give way") as failure:
+    with pytest.raises(ph.SolverError, match=r"At t = 0\.(2|1999).*'ball'.*cannot give way") as failure:
         ph.simulate(model, 1)
-    assert 0.2 <= failure.value.result.t[-1] < 0.3
+    assert failure.value.result.t[-1] == pytest.approx(0.2, abs=1e-4)
 
 
 def test_a_ball_that_rattles_in_a_slot_of_no_width_does_not_hang():

@@ -9,7 +9,15 @@ from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.blueprint import POINTS_PER_PART, Blueprint, blueprint_of
 from polhode.runtime.collision.collide import collide
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, ROUNDING, Geometry
-from polhode.runtime.constraints.scene import ENTANGLED, JAMMED, MOST_TOUCHING, RUNAWAY, Reading, Scene
+from polhode.runtime.constraints.scene import (
+    ENTANGLED,
+    JAMMED,
+    MOST_TOUCHING,
+    RUNAWAY,
+    UNSETTLED,
+    Reading,
+    Scene,
+)
 from polhode.symbolic.scalar import Array
 
 TOUCHING = 1e-6  # An overlap that is no more than careless digits, relative to the smaller shape.
@@ -86,6 +94,13 @@ def contact_fault(blueprint: Blueprint, scene: Scene, t: float) -> SolverError:
         fault = (
             f"{overlap_of(blueprint, scene.culprit[0])}, and cannot give way. If a Motion drives "
             "it there, keep that within the room it has, or drive with an Actuator."
+        )
+    elif scene.fault == UNSETTLED:
+        a, b = blueprint.sides(int(scene.culprit[0]["key"]), int(scene.culprit[0]["b"]))
+        fault = (
+            f"no contact forces were found between {b!r} and {a!r}, however short the step: they cannot give "
+            "way, or friction jams them. If a Motion drives one there, keep that within the room it has, or drive "
+            "with an Actuator. Otherwise give their Contact a stiffness, or less friction."
         )
     elif scene.fault == RUNAWAY:
         fault = (

@@ -12,9 +12,9 @@ from polhode.formulations.contact.forces import has_forces, is_damped
 from polhode.formulations.problem import Ports, Problem
 from polhode.runtime.collision import collide
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, Point
-from polhode.runtime.constraints import impact, newton, scan, solver
+from polhode.runtime.constraints import impact, newton, scan, shares, solver, springs
 from polhode.runtime.constraints import scene as s
-from polhode.runtime.constraints.cones import MOST_COORDINATES, empty_cones
+from polhode.runtime.constraints.cones import empty_cones
 from polhode.symbolic.scalar import Array
 
 _ROBOT = (
@@ -57,6 +57,8 @@ def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays:
         collide=collide.collide.address,
         solver=solver.solver.address,
         newton=newton.newton.address,
+        springs=springs.springs.address,
+        shares=shares.shares.address,
         impact=impact.impact.address,
         scan=scan.scan.address,
         port_plan=ports.plan,
@@ -75,8 +77,11 @@ def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays:
         log_room=room // 8,
     )
     readings, touching = s.Reading.table(count), np.minimum(sizes, s.MOST_TOUCHING)
-    coordinates = layout.rows if ports.minimal else min(MOST_COORDINATES, 6 * count)
-    answering = 0 if ports.minimal else min(count, s.MOST_TOUCHING + MOST_COORDINATES // 6)
+    cones = (
+        empty_cones(room, tree=layout.rows, ports=0, mechanisms=())
+        if ports.minimal
+        else empty_cones(room, tree=0, ports=count, mechanisms=touching.tolist())
+    )
     fields = {
         "ports": ports.table.copy(),
         "stops": stops,
@@ -92,7 +97,7 @@ def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays:
         "rows": s.ContactRow.table(room),
         "details": s.Detail.table(room),
         "islands": s.Island.table(count),
-        "cones": empty_cones(coordinates, room, answering),
+        "cones": cones,
         "slip_power": np.zeros(layout.a - layout.ledger),
         "culprit": Point.table(1),
         "impacts": s.Note.table(room // 8 + 2 * room),

@@ -184,9 +184,14 @@ def collide(g: Geometry, request: int) -> int:
     if g.has_pairs and not _place_parts(g):
         _find_pairs(g)
     for i in range(g.moving_parts):
+        part = g.parts[i]
+        sleeps = g.ports[part.port].rest
         while k < g.pair_count and g.pairs[k, 0] == i:
-            if overlaps(g.parts[g.pairs[k, 1]], g.parts[i].low, g.parts[i].high):
+            other = g.parts[g.pairs[k, 1]]
+            is_known = sleeps and (g.ports[other.port].rest or not other.port)
+            if not is_known and overlaps(other, part.low, part.high):
                 _collide_pair(g, i, g.pairs[k, 1], g.pairs[k, 2])
             k += 1
-        _collide_planes(g, i)
+        if not sleeps:
+            _collide_planes(g, i)
     return 0

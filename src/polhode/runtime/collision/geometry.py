@@ -36,10 +36,12 @@ class Port(Row):
     last_w: Vector
     margin: float  # How far it may move before it is looked at again.
     reach: float
+    rest: int  # In a leapfrog step, the first port of its island if that sleeps. Otherwise 0.
     root: int
     island: int
     first_coordinate: int  # Its island's, for Newton's method; and where its Jacobian by them begins.
     first_answer: int
+    answer_stride: int
     answers: int
     local_inverse_inertia: Matrix3
     least_response: float  # Any less, and it is held fast.
@@ -168,6 +170,7 @@ class Point(Row):
     early_t: Vector
     early_couple: Vector
     row: int
+    rest: int  # The first port of its island if that sleeps, and otherwise 0.
 
 
 class Geometry(Record):

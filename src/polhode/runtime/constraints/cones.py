@@ -7,22 +7,25 @@ With the change y in the coordinates' rates, and the impulse λ of each cone:
 An iteration replaces each law by a linear one, λ = next - D J δy, and so solves with A + Σ Jᵀ D J.
 """
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
 
-from polhode.runtime.core.jit import compiled, inlined
+from polhode.runtime.core.jit import compiled, copy, inlined
 from polhode.runtime.core.quad import plus, put, quad, quad_rows
 from polhode.runtime.core.record import FloatRows, Floats, Indices, Record, lazy_zeros
 from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Vector, dot, filled
 from polhode.runtime.linalg.forest import Forest, clear_row, empty_forest, factorize_forest, lay_out, link
 from polhode.runtime.linalg.sparse import Matrix, Pattern
+from polhode.runtime.linalg.tiled import Tiled, empty_tiled
+from polhode.runtime.linalg.tiles import SIDE
 
 OPEN, CLOSED, SLIDING = 0, 1, 2  # A mode is their sum.
-MOST_COORDINATES = 240  # Forty free bodies. A dense factorisation of that size takes a millisecond.
-MOST_SLIDING = 64  # The cones whose friction follows their normal impulse within an iteration.
-_MOST_SLOPES = 250_000  # A thousand points that each feel all those coordinates.
+MOST_SLIDING = 64  # A tree's cones whose friction follows their normal impulse within an iteration.
+_SPARE_SLOPES = 250_000  # A thousand points that each feel all the coordinates of a large tree.
+_POINTS_A_MEMBER = 8  # Of a mechanism. Each of its points feels all its coordinates.
 
 
 class Slope(Row):
@@ -70,6 +73,40 @@ class Cone(Row):
     saved_t: Vector
     bearing: float
 
+    drag: Vector  # In tiles: the change in friction for a unit of normal impulse.
+
+
+class Disc(Row):
+    """An impulse within a radius, and its slip within a bound. On the central path their Jordan product is small."""
+
+    weight: float  # Of that product; 0 if the impulse is given.
+    friction: float  # The radius for a unit of normal impulse.
+    radius: float
+    impulse: Vector
+    bound: float
+    slip: Vector
+
+    # The linear law: δbound = rise - δradius / scale - lean δslip.
+    scale: float
+    lean: Vector
+    rise: float
+    give: float  # The slip for a unit of impulse.
+
+    more_radius: float
+    more_impulse: Vector
+    more_bound: float
+    more_slip: Vector
+
+
+class Pressure(Row):
+    """A normal impulse above its least, and its clearance, which is a velocity. Both stay positive."""
+
+    weight: float  # Of their product; 0 if the impulse is given.
+    impulse: float
+    clearance: float
+    more_impulse: float
+    more_clearance: float
+
 
 class Cones(Record):
     size: int  # The number of coordinates.
@@ -85,14 +122,15 @@ class Cones(Record):
     slopes: Annotated[Table, Slope]
     slope_count: int
     slope_room: int
-    answers: FloatRows  # The Jacobians of ports that have no coordinates of their own.
+    answers: Floats  # The Jacobians of ports that have no coordinates of their own.
 
     change: Floats  # y.
     saved: Floats
     step: Floats  # δy, or the right side that gives it.
     work: Floats
     rest: Floats  # load - A y.
-    forest: Forest
+
+    forest: Forest  # This and the next six serve a tree.
     jacobian: FloatRows  # One cone's, by depth.
     sliding: Indices
     pressing: FloatRows  # For each of those, L⁻¹ Jᵀ of its normal,
@@ -100,42 +138,67 @@ class Cones(Record):
     coupling: FloatRows
     coupling_right: Floats
 
+    tiled: Tiled
+    strips: FloatRows  # One cone's part of it,
+    strip_places: Indices  # and where that goes.
+    reach: Floats  # By coordinate: the most velocity that a unit of impulse on it gives a cone.
+    boost: float  # Of the stiffest springs.
+    is_static: int  # Whether y is a displacement of springs, with no inertia.
+    shear: float  # Their softness across the normal.
+
+    # The interior-point method's iterate, with a cone's disc at twice its number and a couple's twist after it.
+    pressures: Annotated[Table, Pressure]
+    discs: Annotated[Table, Disc]
+    inner: Floats  # Its y.
+    speed: float  # The scale of its velocities.
+    duality: float  # The products' mean, from 1.
+    aim: float  # That for the next step.
+    following: float  # Of the way to the normal impulses that the discs' radii go in a step.
+
     tolerance: float
     nearly: float  # In tolerances. An error that stalls below this is rounding.
     is_bold: int  # Whether its springs may be very stiff from the start.
     rounds: int  # The most of the slow and sure method.
-    floor: float  # The error that rounding alone gives.
+    most_work: float  # Of a factorisation in tiles, for each cone;
+    most_sure_work: float  # and the same for the sure method.
+    negligible: float  # The first error on which it does not iterate.
+    floor: float  # The error that rounding alone gives,
+    saved_floor: float  # and that of the saved iterate.
     factorizations: int
     switched: int  # How many cones have changed their mode.
     first_error: float
     error: float
 
 
-def empty_cones(size: int, room: int, ports: int) -> Cones:
-    """For up to `size` coordinates and `room` points. Only `ports` need room for answers."""
+def empty_cones(room: int, *, tree: int, ports: int, mechanisms: Sequence[int]) -> Cones:
+    """For `room` points: on a tree of so many coordinates, or on ports, so many of which are in each mechanism."""
 
     def rows(count: int, width: int) -> np.ndarray:
         return lazy_zeros(count * width, np.dtype(float)).reshape(count, width)
 
-    vectors = dict(
-        zip(("diagonal", "load", "change", "saved", "step", "work", "rest"), rows(7, size), strict=True)
-    )
+    tiles, dense = ports + -(-tree // SIDE), sum(count * count for count in mechanisms)
+    size, slopes = SIDE * tiles, _SPARE_SLOPES + 2 * SIDE * room + _POINTS_A_MEMBER * SIDE * dense
+    names = "diagonal", "load", "change", "saved", "step", "work", "rest", "reach", "inner"
     counting, none = np.arange(size, dtype=np.uint32), np.zeros(size + 1, np.uint32)
-    unit = Pattern(order=counting, step_of=counting, upper=none)
     return Cones(
-        **vectors,
-        mass=Matrix(pattern=unit, entries=np.ones(size)),
+        **dict(zip(names, rows(len(names), size), strict=True)),
+        mass=Matrix(pattern=Pattern(order=counting, step_of=counting, upper=none), entries=np.ones(size)),
         cones=Cone.table(2 * room),
-        slopes=Slope.table(_MOST_SLOPES),
-        slope_room=_MOST_SLOPES,
-        answers=rows(6 * ports, size + 2),
-        forest=empty_forest(size),
-        jacobian=quad_rows(3, size),
+        slopes=Slope.table(slopes),
+        slope_room=slopes,
+        answers=rows(1, SIDE * (SIDE * dense + (SIDE + 2) * ports))[0],
+        forest=empty_forest(tree),
+        jacobian=quad_rows(3, tree),
         sliding=np.zeros(MOST_SLIDING, np.uint32),
-        pressing=rows(MOST_SLIDING, size),
-        dragging=rows(MOST_SLIDING, size),
+        pressing=rows(MOST_SLIDING, tree),
+        dragging=rows(MOST_SLIDING, tree),
         coupling=rows(MOST_SLIDING, MOST_SLIDING),
         coupling_right=np.zeros(MOST_SLIDING),
+        tiled=empty_tiled(tiles, room + 1, slopes + tiles, room + dense),
+        strips=rows(tiles, SIDE * SIDE),
+        strip_places=np.zeros(tiles, np.uint32),
+        pressures=Pressure.table(2 * room),
+        discs=Disc.table(4 * room),
     )
 
 
@@ -196,8 +259,25 @@ def find_unbalanced(n: Cones, was_balanced: bool) -> None:
         step[slope.coordinate] += slope.velocity[0] * (cone.next_t[0] - held)
 
 
+@compiled
+def save_iterate(n: Cones) -> None:
+    copy(n.change, n.saved[: n.size])
+    for k in range(n.count):
+        cone = n.cones[k]
+        cone.saved_n, cone.saved_t = cone.impulse_n, cone.impulse_t
+
+
+@compiled
+def restore_iterate(n: Cones) -> None:
+    copy(n.saved, n.change[: n.size])
+    for k in range(n.count):
+        cone = n.cones[k]
+        cone.impulse_n, cone.impulse_t, cone.heading = cone.saved_n, cone.saved_t, filled(0.0)
+        cone.velocity, cone.moved = cone.start + velocity_for(n, cone, n.change), filled(0.0)
+
+
 @inlined
-def _resisted(cone: Cone, velocity: Vector) -> Vector:
+def resisted(cone: Cone, velocity: Vector) -> Vector:
     """D times it."""
     sideways = (velocity - cone.heading * dot(cone.heading, velocity)) * cone.stiff_t
     return sideways + cone.normal * ((cone.stiff_n - cone.stiff_t) * dot(cone.normal, velocity))
@@ -208,7 +288,7 @@ def _add_stiffness(n: Cones, cone: Cone) -> None:
     f, slopes, leaf = n.forest, n.slopes, n.slopes[cone.first].coordinate
     if cone.count == 1:
         velocity = slopes[cone.first].velocity
-        f.rows[leaf, f.depth[leaf]] += dot(_resisted(cone, velocity), velocity)
+        f.rows[leaf, f.depth[leaf]] += dot(resisted(cone, velocity), velocity)
         return
     x, y, z = n.jacobian[0], n.jacobian[1], n.jacobian[2]
     if cone.count <= f.depth[leaf]:  # Otherwise its slopes fill them.
@@ -219,7 +299,7 @@ def _add_stiffness(n: Cones, cone: Cone) -> None:
         x[depth], y[depth], z[depth] = velocity[0], velocity[1], velocity[2]
     top = f.depth[slopes[cone.first + cone.count - 1].coordinate] & ~3
     for e in range(cone.first, cone.first + cone.count):
-        k, impulse, d = slopes[e].coordinate, _resisted(cone, slopes[e].velocity), top
+        k, impulse, d = slopes[e].coordinate, resisted(cone, slopes[e].velocity), top
         row, depth = f.rows[k], f.depth[k]
         while d <= depth:
             total = plus(plus(quad(row, d), quad(x, d), impulse[0]), quad(y, d), impulse[1])

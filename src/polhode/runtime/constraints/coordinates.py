@@ -7,14 +7,16 @@ Z Zᵀ: that gives as many coordinates as it has freedoms, with a unit mass, and
 import math
 
 from polhode.runtime.collision.geometry import Port
-from polhode.runtime.constraints.cones import MOST_COORDINATES, OPEN, Cone, Cones
+from polhode.runtime.constraints.cones import OPEN, Cone, Cones
 from polhode.runtime.constraints.ports import three, transfer
 from polhode.runtime.constraints.rows import impulse_of, spin_at, velocity_at
-from polhode.runtime.constraints.scene import ContactRow, Detail, Island, Scene
+from polhode.runtime.constraints.scene import OVERFLOW, ContactRow, Detail, Island, Scene
 from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, vector
+from polhode.runtime.linalg.tiles import SIDE
 
 _DEPENDENT = 1e-11  # Of a port's own response. If other coordinates leave less, the rest is rounding.
+_DEPENDENT_SPIN = 1e-14  # The same for a free body's, whose thinnest rod must keep all three.
 _DIAGONAL, _LEFT, _Z = range(3)  # In a row of `answers`: W's diagonal, what Z leaves of it, and Z's row.
 
 
@@ -44,22 +46,24 @@ def _add_slope(n: Cones, first: int, coordinate: int, velocity: Vector) -> None:
 @inlined
 def _add_port(s: Scene, cone: Cone, port: Port, lever: Vector, sense: float) -> None:
     """Its columns come in the coordinates' order."""
-    n, steps, is_first = s.cones, s.cones.mass.pattern.step_of, s.cones.slope_count == cone.first
+    n, steps = s.cones, s.cones.mass.pattern.step_of
+    is_last, first = n.slope_count == cone.first, n.slope_count
     if s.model.minimal:
         values, stride, count = s.jacobians[6 * port.first_column :], port.columns, port.columns
         rows = s.model.column_rows[port.first_column :]
     else:
-        values, stride, count = n.answers[port.first_answer, _Z:], n.answers.shape[1], port.answers
+        values, stride, count = n.answers[port.first_answer + _Z :], port.answer_stride, port.answers
+        is_last = is_last or n.slopes[first - 1].coordinate < port.first_coordinate
         rows = steps[port.first_coordinate :]
     for j in range(count):
         linear, angular = three(values, j, stride), three(values, j + 3 * stride, stride)
         velocity = (angular * s.size if cone.is_couple else linear + cross(angular, lever)) * sense
-        if is_first:
-            slope = n.slopes[cone.first + j]
+        if is_last:
+            slope = n.slopes[first + j]
             slope.coordinate, slope.velocity = steps[rows[j]], velocity
         else:
             _add_slope(n, cone.first, steps[rows[j]], velocity)
-    n.slope_count += count * is_first
+    n.slope_count += count * is_last
 
 
 @compiled
@@ -68,9 +72,15 @@ def add_cone(s: Scene, row: ContactRow, is_couple: bool) -> Cone:
     n = s.cones
     cone = n.cones[n.count]
     cone.first, cone.is_couple, cone.normal, n.count = n.slope_count, is_couple, row.normal, n.count + 1
-    _add_port(s, cone, s.ports[row.b], row.lever_b, 1.0)
+    a, b = s.ports[row.a], s.ports[row.b]
+    a_is_first = row.a > 0 and a.first_coordinate < b.first_coordinate
+    _add_port(
+        s, cone, a if a_is_first else b, row.lever_a if a_is_first else row.lever_b, 1.0 - 2 * a_is_first
+    )
     if row.a:
-        _add_port(s, cone, s.ports[row.a], row.lever_a, -1.0)
+        _add_port(
+            s, cone, b if a_is_first else a, row.lever_b if a_is_first else row.lever_a, 2 * a_is_first - 1.0
+        )
     cone.count, cone.pair = n.slope_count - cone.first, row.a * s.port_count + row.b
     return cone
 
@@ -99,23 +109,28 @@ def _unit_load(direction: int) -> tuple[Vector, Vector]:
     return (unit, zero) if direction < 3 else (zero, unit)
 
 
+@inlined
+def _answers_at(port: Port, direction: int) -> int:
+    return port.first_answer + direction * port.answer_stride
+
+
 @compiled
 def _next_coordinate(s: Scene, first: int, last: int, count: int) -> bool:
     """One column of Cholesky's factor, on the row of which most is left. False if nothing is."""
     n, most, at, along = s.cones, _DEPENDENT, 0, 0
     for i in range(first, last):
         for direction in range(6):
-            own = n.answers[s.ports[s.members[i]].first_answer + direction]
+            own = n.answers[_answers_at(s.ports[s.members[i]], direction) :]
             if own[_LEFT] > most * own[_DIAGONAL]:
                 most, at, along = own[_LEFT] / own[_DIAGONAL], s.members[i], direction
-    if not at or n.size + count == len(n.diagonal):
+    if not at:
         return False
-    pivot = n.answers[s.ports[at].first_answer + along]
+    pivot = n.answers[_answers_at(s.ports[at], along) :]
     scale, (force, torque) = 1 / math.sqrt(pivot[_LEFT]), _unit_load(along)
     for i in range(first, last):
         v, w = transfer(s, s.members[i], at, force, torque)
         for direction in range(6):
-            own = n.answers[s.ports[s.members[i]].first_answer + direction]
+            own = n.answers[_answers_at(s.ports[s.members[i]], direction) :]
             total = v[direction] if direction < 3 else w[direction - 3]
             for j in range(_Z, _Z + count):
                 total -= own[j] * pivot[j]
@@ -127,31 +142,61 @@ def _next_coordinate(s: Scene, first: int, last: int, count: int) -> bool:
 
 @compiled
 def _give_coordinates(s: Scene, first: int, last: int, first_answer: int) -> int:
-    """To these `members`, which move each other. Gives where their answers end."""
-    n, count = s.cones, 0
-    if first_answer + 6 * (last - first) > len(n.answers):
-        return first_answer
+    """To these `members`, which move each other. They fill whole tiles. Gives where their answers end."""
+    n, count, stride = s.cones, 0, _Z + 6 * (last - first)
     for i in range(first, last):
         port = s.ports[s.members[i]]
-        port.first_coordinate, port.first_answer, first_answer = n.size, first_answer, first_answer + 6
+        port.first_coordinate, port.first_answer, port.answer_stride = n.size, first_answer, stride
+        first_answer += 6 * stride
         for direction in range(6):
             force, torque = _unit_load(direction)
             v, w = transfer(s, s.members[i], s.members[i], force, torque)
-            own, response = n.answers[port.first_answer + direction], dot(v, force) + dot(w, torque)
+            own, response = n.answers[_answers_at(port, direction) :], dot(v, force) + dot(w, torque)
             moves = response * (1.0 if direction < 3 else s.size * s.size) > port.least_response
             own[_LEFT] = own[_DIAGONAL] = response if moves and direction < port.freedoms else 0.0
     while _next_coordinate(s, first, last, count):
         count += 1
     for i in range(first, last):
         s.ports[s.members[i]].answers = count
-    n.size += count
+    n.size += (count + SIDE - 1) // SIDE * SIDE
     return first_answer
 
 
 @compiled
+def _give_own_coordinates(s: Scene, port: Port, first_answer: int) -> int:
+    """The same for a free body, whose slides and turns are not coupled."""
+    n, stride, inertia = s.cones, _Z + 6, port.inverse_inertia
+    port.first_coordinate, port.first_answer, port.answer_stride, port.answers = (
+        n.size,
+        first_answer,
+        stride,
+        6,
+    )
+    z, x, y, w = n.answers[first_answer + _Z :], inertia[0], inertia[1], inertia[2]
+    for i in range(6 * stride - _Z):
+        z[i] = 0.0
+    least = _DEPENDENT_SPIN * (x[0] + y[1] + w[2])
+    for j in range(3):
+        z[j * stride + j] = (
+            math.sqrt(port.inverse_mass[j]) if port.inverse_mass[j] > port.least_response else 0.0
+        )
+        most = max(x[0], y[1], w[2])
+        if most > least:
+            column = (x if x[0] == most else y if y[1] == most else w) / math.sqrt(most)
+            x, y, w = x - column * column[0], y - column * column[1], w - column * column[2]
+            z[3 * stride + 3 + j], z[4 * stride + 3 + j], z[5 * stride + 3 + j] = (
+                column[0],
+                column[1],
+                column[2],
+            )
+    n.size += SIDE
+    return first_answer + 6 * stride
+
+
+@compiled
 def factorize_responses(s: Scene, number: int) -> bool:
-    """Make the coordinates and the cones of an island. False if they are too many."""
-    n, island, end, spare = s.cones, s.islands[number], 0, s.port_count - 1
+    """Make the coordinates and the cones of an island. False, with a fault, if they have no room."""
+    n, island, end = s.cones, s.islands[number], 0
     n.size = n.count = n.brakes = n.slope_count = n.is_loaded = 0
     for k in range(island.first, island.first + island.count):
         s.ports[s.rows[k].a].answers = s.ports[s.rows[k].b].answers = -1
@@ -160,17 +205,15 @@ def factorize_responses(s: Scene, number: int) -> bool:
         for side in (s.rows[k].a, s.rows[k].b):
             port = s.ports[side]
             if port.answers < 0 and port.mechanism < 0:
-                s.members[spare] = side
-                end = _give_coordinates(s, spare, spare + 1, end)
+                end = _give_own_coordinates(s, port, end)
             elif port.answers < 0:
                 mechanism = s.mechanisms[port.mechanism]
                 end = _give_coordinates(s, mechanism.first, mechanism.first + mechanism.count, end)
-            if port.answers < 0:
-                return False
     for i in range(n.size):
         n.diagonal[i], n.load[i] = 1.0, 0.0
     for k in range(island.first, island.first + island.count):
         if not has_room(n):
+            s.fault = OVERFLOW
             return False
         s.details[k].cone = n.count
         add_cone(s, s.rows[k], False)
@@ -228,8 +271,3 @@ def take_impulses(s: Scene, row: ContactRow, detail: Detail) -> None:
     if row.turn_gain:
         cone = s.cones.cones[detail.cone + 1]
         detail.couple = (cone.normal * cone.impulse_n + cone.impulse_t) * s.size
-
-
-@inlined
-def fits(island: Island) -> bool:
-    return island.coordinates <= MOST_COORDINATES

@@ -11,7 +11,7 @@ from polhode.runtime.collision.geometry import RIGID, ROUNDING
 from polhode.runtime.constraints.points import CLOSED, LEAP, bounce_speed, slow, write
 from polhode.runtime.constraints.ports import deliver
 from polhode.runtime.constraints.rows import gather, impulse_of, spin_at, strike, velocity_at
-from polhode.runtime.constraints.scene import ARRANGE, NEARLY, ContactRun, Island, Scene
+from polhode.runtime.constraints.scene import ARRANGE, GIVE_UP, NEARLY, ContactRun, Island, Scene
 from polhode.runtime.core.dynamics import SHIFT
 from polhode.runtime.core.jit import Entry, compiled, enter, evaluate
 from polhode.runtime.core.vector import dot, filled
@@ -24,7 +24,11 @@ _WORK_LIMIT = (
 _LEAST_REFLECTIONS, _COARSE_REFLECTIONS = 20, 4
 _CREEP = 1e-4  # Of a slow approach. Any less is no reason for a reflection.
 _HALVINGS, _COARSE_HALVINGS = 45, 8  # In search of the expansion that gives back just what was stored.
-_COARSE_TOLERANCE = 1e-4  # Of the highest speed.
+# Of the highest speed: the tolerances in a crowd, of a heap, a small island and one that is held.
+_COARSE_TOLERANCE, _FINE, _FINEST = 1e-4, 1e-9, 1e-12
+_LEAST_DOUBT = (
+    1e-6  # Of the same. An impact cannot be shortened, and this is below the error of the steps around it.
+)
 _SWEEPS, _COARSE_SWEEPS = 200, 30
 
 
@@ -80,6 +84,20 @@ def _settle(s: Scene, island: Island) -> float:
 
 
 @compiled
+def _solve(s: Scene, number: int, island: Island) -> None:
+    """In a crowd, a phase that does not converge is left to the next step, which can be shortened."""
+    enter(s.model.solver, s, number)
+    if s.fault or s.residual <= (s.enough or _LEAST_DOUBT * s.speed):
+        return
+    if not s.enough:
+        enter(s.model.solver, s, GIVE_UP)
+    for k in range(island.first, island.first + island.count):
+        row, detail = s.rows[k], s.details[k]
+        strike(s, row, detail, -impulse_of(row), -detail.couple)
+        row.impulse_n, row.impulse_t, detail.couple = 0.0, filled(0.0), filled(0.0)
+
+
+@compiled
 def _expand(s: Scene, number: int, island: Island, share: float) -> float:
     """Gives the energy that comes back."""
     for k in range(island.first, island.first + island.count):
@@ -87,7 +105,7 @@ def _expand(s: Scene, number: int, island: Island, share: float) -> float:
         strike(s, row, detail, row.normal * (share * detail.elastic) - impulse_of(row), -detail.couple)
         row.impulse_n = row.least = share * detail.elastic
         row.impulse_t = detail.couple = filled(0.0)
-    enter(s.model.solver, s, number)
+    _solve(s, number, island)
     returned = 0.0
     for k in range(island.first, island.first + island.count):
         returned -= _loss(s, k)
@@ -100,10 +118,9 @@ def _resolve(s: Scene, number: int, island: Island) -> None:
         _COARSE_REFLECTIONS if s.state.coarse else _LEAST_REFLECTIONS + _WORK_LIMIT // max(island.count, 1)
     )
     for round_ in range(rounds + 1):
-        if not _choose(s, island, round_ == rounds):
+        if s.fault or not _choose(s, island, round_ == rounds):
             break
-        enter(s.model.solver, s, number)
-        s.unconverged += s.residual > NEARLY * s.tolerance and not s.state.coarse
+        _solve(s, number, island)
         stored, low, high = max(_settle(s, island), 0.0), 0.0, 1.0
         # With friction or unlike restitutions, Poisson's law can give back more than was stored.
         if _expand(s, number, island, 1.0) > stored * (1 + 1e-13):
@@ -151,9 +168,13 @@ def impact(run: ContactRun, request: int) -> int:
         else (16 * ROUNDING * s.speed, _SWEEPS)
     )
     s.nearly = NEARLY
+    if s.state.coarse:
+        s.fine, s.finest = _FINE * s.speed, _FINEST * s.speed
+        s.enough = max(s.slop / s.state.coarse_h, s.tolerance)
     enter(s.model.solver, s, ARRANGE)
     for k in range(s.island_count):
         _resolve(s, k, s.islands[k])
+    s.fine = s.enough = 0.0
     for k in range(s.row_count):
         row, detail = s.rows[k], s.details[k]
         p = s.solving[detail.point]

@@ -2,8 +2,23 @@
 
 import math
 
-from polhode.runtime.constraints.scene import Scene
-from polhode.runtime.core.jit import compiled
+from polhode.runtime.constraints.scene import Island, Scene
+from polhode.runtime.core.jit import compiled, inlined
+from polhode.runtime.core.vector import norm
+
+_SMALL = 12  # Coordinates. Newton's method then costs no more than a few sweeps.
+_DENSE = 240  # Coordinates of one mechanism. Their factorisation takes a millisecond.
+
+
+@inlined
+def is_small(island: Island) -> bool:
+    return island.coordinates <= _SMALL
+
+
+@inlined
+def is_held(island: Island) -> bool:
+    """Whether it is a structure that stands or moves as a whole, for the most part, and no heap that flows."""
+    return 2 * island.held >= island.touching > 0
 
 
 @compiled
@@ -42,15 +57,22 @@ def _number_islands(s: Scene) -> None:
             if _root(s, k) == k:
                 port.island, island = s.island_count, s.islands[s.island_count]
                 island.count, island.coordinates, island.lightest, island.heaviest = 0, 0, 0.0, math.inf
-                s.island_count, island.speed = s.island_count + 1, 0.0
+                island.touching = island.held = island.is_dense = 0
+                island.root, island.is_steady, island.speed, island.motion = k, 1, 0.0, 0.0
+                s.island_count += 1
             port.island = s.ports[_root(s, k)].island
             island = s.islands[port.island]
-            island.speed = max(island.speed, port.speed)
+            island.speed, island.is_steady = max(island.speed, port.speed), island.is_steady & port.steady
+            island.motion = max(island.motion, norm(port.v) + norm(port.w) * max(port.reach, s.size))
             if port.mechanism < 0:
                 island.coordinates += port.freedoms
             elif port.rank == 0:
                 mechanism = s.mechanisms[port.mechanism]
-                island.coordinates += min(6 * mechanism.count, mechanism.freedoms)
+                own = min(6 * mechanism.count, mechanism.freedoms)
+                island.coordinates, island.is_dense = (
+                    island.coordinates + own,
+                    island.is_dense or own > _DENSE,
+                )
 
 
 @compiled

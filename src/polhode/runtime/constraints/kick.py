@@ -4,7 +4,15 @@ import math
 
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Point, Rule
 from polhode.runtime.constraints.halves import most_bend
-from polhode.runtime.constraints.points import bounce_speed, refuse_driven_in, slow, softness_of, write
+from polhode.runtime.constraints.islands import is_held, is_small
+from polhode.runtime.constraints.points import (
+    CLOSED,
+    bounce_speed,
+    refuse_driven_in,
+    slow,
+    softness_of,
+    write,
+)
 from polhode.runtime.constraints.rows import give, impulse_of, spin_at, strike, velocity_at
 from polhode.runtime.constraints.scene import ARRANGE, TRAVEL, ContactRow, Detail, Scene
 from polhode.runtime.core.jit import compiled, enter, inlined
@@ -15,14 +23,15 @@ _RECOVERY = 0.1  # The part of an overlap that a step takes back.
 _DEEP = 4.0  # In slops. Less is taken back only gently, and in a crowd not at all: its sweeps make as much.
 _GENTLE = 0.01  # Of the velocity that the forces give in a step.
 _CARELESS = 1e-3  # In slops: the overlap that a start may have, and that a tight fit could not give back.
+_WARM = 16.0  # In last steps. A short one's forces are those of a blow, and would stay on as self-stress.
 _SLIDES_ON = 0.5  # Of its slip: a point whose last step changed it by less does not stop in this one.
 _AT_THE_LIMIT = 0.998  # Of the friction's limit, squared.
 
 
 @inlined
 def _closing_bias(s: Scene, gap: float, reach: float) -> float:
-    if gap >= 0:
-        return gap / reach
+    if gap >= 0:  # Among redundant points, to close what rounding has opened would shift all the load.
+        return gap / reach if gap > CLOSED * s.size else 0.0
     deep = _RECOVERY * min(gap + _DEEP * s.slop, 0.0) / reach
     shallow = max(_RECOVERY * min(gap + _CARELESS * s.slop, 0.0) / reach, -_GENTLE * reach * s.state.pull)
     return deep if s.model.crowded else deep + shallow
@@ -107,36 +116,57 @@ def _is_located(s: Scene, q: Point, h: float, lively: float) -> bool:
     return strikes and approach > lively and approach > lively + slow(s, q)
 
 
+@inlined
+def _is_exact(s: Scene, q: Point) -> bool:
+    """Whether its island in a crowd is solved as it would be alone."""
+    island = s.islands[s.ports[q.b or q.a].island]
+    return is_small(island) or is_held(island)
+
+
 @compiled
-def open_rows(s: Scene, h: float, reach: float) -> None:
-    """From the points found and matched. No gap may close within the time `reach`."""
-    lively, s.to_locate = bounce_speed(s), 0
+def open_rows(s: Scene, h: float, reach: float, is_retry: bool) -> None:
+    """From the points found and matched. No gap may close within the time `reach`.
+
+    A retry takes back no overlap and follows no curve, either of which a tight fit may make impossible.
+    """
+    lively, s.to_locate, s.recovers = bounce_speed(s), 0, 0
     for k in range(s.point_count):
         s.points[k].closed = s.state.coarse or not _is_located(s, s.points[k], h, lively)
         s.to_locate |= not s.points[k].closed
     s.solving, s.solving_count, s.state.ringing = s.points, s.point_count, 0.0
     enter(s.model.solver, s, ARRANGE)
+    warm = min(h, _WARM * s.state.last_h) if s.state.last_h and not s.model.crowded else h
     for k in range(s.row_count):
         row, detail = s.rows[k], s.details[k]
         q = s.points[detail.point]
         rule, detail.planned, detail.spring = s.rules[q.rule], 0.0, 0.0
         p = s.state.points[max(q.match, 0)]
-        row.impulse_n = h * p.force_n if row.gain and q.match >= 0 else 0.0
+        row.impulse_n = warm * p.force_n if row.gain and q.match >= 0 else 0.0
         if rule.kind == DRY:
             give(row, h * rule.stiffness)
         elif rule.kind == COMPLIANT:
             _open_compliant(s, row, detail, q, rule, h)
         else:
-            row.bias = detail.planned = _closing_bias(s, q.gap, reach)
+            row.bias = detail.planned = _closing_bias(s, max(q.gap, 0.0) if is_retry else q.gap, reach)
+            s.recovers |= row.bias < 0
         if q.match >= 0 and row.impulse_n:
-            row.impulse_t = in_disc(across(p.force, q.normal) * h, row.friction * row.impulse_n)
-            detail.couple = p.moment * h
-            if not s.model.crowded:
+            row.impulse_t = in_disc(across(p.force, q.normal) * warm, row.friction * row.impulse_n)
+            detail.couple = p.moment * warm
+            if not is_retry and (not s.model.crowded or _is_exact(s, q)):
                 _follow_curves(s, row, p, q, h, reach)
                 if rule.kind != DRY and _slides_on(s, row, p, q, h):
                     row.slip_bias = across(q.velocity, q.normal)  # Friction then opposes the mean velocity.
         if row.impulse_n:
             strike(s, row, detail, impulse_of(row), detail.couple)
+
+
+@compiled
+def most_recovery(s: Scene) -> float:
+    """The largest impulse at a point that takes back an overlap."""
+    most = 0.0
+    for k in range(s.row_count if s.recovers else 0):
+        most = max(most, s.rows[k].impulse_n if s.details[k].planned < 0 else 0.0)
+    return most
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""The impulses of an island on the exact Coulomb cones, by Newton's method.
+"""The impulses of a tree on the exact Coulomb cones, by Newton's method.
 
 Each cone is open, stuck or sliding. The first iteration takes the modes of the warm start, and most often ends the
 work. Later ones change the modes that proved wrong. A stuck cone is a stiff spring from its last impulse, so
@@ -12,24 +12,30 @@ Alart and Curnier, Comput. Methods Appl. Mech. Eng. 92 (1991), 353-375.
 import math
 
 from polhode.runtime.constraints.cones import (
-    CLOSED,
     MOST_SLIDING,
-    OPEN,
-    SLIDING,
-    Cone,
     Cones,
     add_impulse,
     factorize_cones,
     find_pattern,
     find_rest,
     find_unbalanced,
+    restore_iterate,
+    save_iterate,
     subtract_momentum,
     velocity_for,
 )
+from polhode.runtime.constraints.coulomb import (
+    choose_modes,
+    clip_impulses,
+    close_deepest,
+    let_go,
+    limits_of,
+    spring_of,
+)
 from polhode.runtime.core.dynamics import EPSILON
-from polhode.runtime.core.jit import Entry, compiled, copy, inlined
+from polhode.runtime.core.jit import Entry, compiled, inlined
 from polhode.runtime.core.record import Floats
-from polhode.runtime.core.vector import Vector, across, dot, filled, in_disc, vector
+from polhode.runtime.core.vector import across, dot, filled, vector
 from polhode.runtime.linalg.forest import Forest, eliminate, solve_dense, solve_lower, solve_upper
 
 # A spring's stiffness, over the one that would close its cone in one sweep. An iteration divides the error by it.
@@ -44,122 +50,7 @@ _POLISHING = 10
 _WILD = 30.0  # An error that grows by so much shows modes that contradict each other. They seldom recover.
 _ROUND_GAIN = 0.1  # Of the error: how exactly a round is minimised.
 _SURE_ITERATIONS, _SEARCHES, _STALLS = 20, 30, 30
-_AS_FAST = 0.99  # Points that approach so much alike close together, which keeps a symmetry.
 _FLAT = 0.02  # Of the merit's first slope: where a line search ends.
-
-
-@inlined
-def _limits(cone: Cone, bearing: float) -> tuple[float, float]:
-    return (-cone.twist * bearing, cone.twist * bearing) if cone.is_couple else (cone.least, math.inf)
-
-
-@inlined
-def _spring(cone: Cone, boost: float) -> float:
-    return boost / (boost * cone.softness + cone.response) if cone.softness else boost * cone.gain_n
-
-
-@inlined
-def _choose_friction(cone: Cone, slip: Vector, radius: float, boost: float) -> float:
-    """Gives the square of its error. A slip that has reversed may have stopped on the way, so it sticks next."""
-    wanted = cone.impulse_t - slip * cone.gain_t
-    size2, turned = dot(wanted, wanted), dot(wanted, cone.heading) < 0
-    missed, heading, stiffness = -slip, filled(0.0), boost * cone.gain_t
-    following = cone.impulse_t - slip * stiffness
-    if size2 > radius * radius:
-        size = math.sqrt(size2)
-        direction = wanted / size
-        missed = (direction * radius - cone.impulse_t) * cone.response_t
-        if not turned:
-            heading, cone.coupled = direction, cone.mode == CLOSED and not cone.is_couple
-            cone.mode += SLIDING
-            if cone.count == 1 and not cone.coupled:  # With one coordinate, its slip cannot veer.
-                stiffness = 0.0
-            elif size > radius:
-                stiffness = min(radius / (size - radius), boost) * cone.gain_t
-            radius = cone.friction * cone.impulse_n if cone.coupled else radius
-            following = heading * radius - across(slip, heading) * stiffness
-    cone.heading, cone.stiff_t, cone.next_t = heading, stiffness, following
-    return dot(missed, missed)
-
-
-@inlined
-def _choose_brake(cone: Cone, boost: float) -> float:
-    """As `_choose_friction`, in one direction and with no branch to mispredict."""
-    slip, impulse, most = cone.velocity[0], cone.impulse_t[0], cone.least
-    wanted = impulse - slip * cone.gain_t
-    direction, is_over = math.copysign(1.0, wanted), abs(wanted) > most
-    slides = (is_over & (wanted * cone.heading[0] >= 0)) | (most == 0)
-    missed = (direction * most - impulse) * cone.response_t if is_over else slip
-    cone.mode, cone.stiff_t = SLIDING * slides, 0.0 if slides else boost * cone.gain_t
-    cone.heading = vector(direction * slides, 0.0, 0.0)
-    cone.next_t = vector(direction * most if slides else impulse - slip * cone.stiff_t, 0.0, 0.0)
-    return missed * missed
-
-
-@inlined
-def _stays_open(cone: Cone, speed: float) -> bool:
-    is_idle = cone.impulse_n == 0 and cone.least == 0 and dot(cone.impulse_t, cone.impulse_t) == 0
-    return is_idle and speed >= 0 and not cone.is_couple
-
-
-@inlined
-def _open(cone: Cone) -> None:
-    cone.mode, cone.coupled, cone.stiff_n, cone.stiff_t, cone.next_n = OPEN, 0, 0.0, 0.0, 0.0
-    cone.heading = cone.next_t = filled(0.0)
-
-
-@compiled
-def _choose_modes(n: Cones, boost: float) -> float:
-    """Make the linear laws. Gives the error: the largest change in velocity that a sweep would make."""
-    error = total = loaded = bearing = 0.0
-    switched = 0
-    for k in range(n.count - n.brakes, n.count):
-        cone = n.cones[k]
-        was = cone.mode
-        missed = _choose_brake(cone, boost)
-        error, total, switched = max(error, missed), total + missed, switched + (was != cone.mode)
-    for k in range(n.count - n.brakes):
-        cone = n.cones[k]
-        was, speed = cone.mode, dot(cone.velocity, cone.normal)
-        if _stays_open(cone, speed):
-            _open(cone)
-            switched, bearing = switched + (was != OPEN), 0.0
-            continue
-        slip, speed = cone.velocity - cone.normal * speed, speed + cone.softness * cone.impulse_n
-        wanted, (low, high) = cone.impulse_n - speed * cone.gain_n, _limits(cone, bearing)
-        pressed, closed = min(max(wanted, low), high), low < wanted < high and cone.gain_n > 0
-        cone.mode, cone.stiff_n = closed, _spring(cone, boost) if closed else 0.0
-        cone.next_n = cone.impulse_n - speed * cone.stiff_n if closed else pressed
-        missed = ((pressed - cone.impulse_n) * cone.response) ** 2
-        bearing, cone.coupled = bearing if cone.is_couple else pressed, 0
-        if cone.gain_t and bearing > 0:
-            missed += _choose_friction(cone, slip, cone.friction * bearing, boost)
-        else:
-            cone.stiff_t, cone.heading = 0.0, filled(0.0)
-            cone.next_t = filled(0.0) if cone.gain_t else cone.impulse_t
-            missed += dot(cone.impulse_t, cone.impulse_t) * cone.response_t**2
-        switched += was != cone.mode
-        error, total, loaded = max(error, missed), total + missed, max(loaded, pressed * cone.response)
-    n.switched, n.floor = switched, 32 * EPSILON * loaded
-    return math.sqrt(error) if math.isfinite(total) else math.inf
-
-
-@compiled
-def _close_deepest(n: Cones) -> None:
-    """Of a pair's points that would close, only the fastest do. All at once would overdetermine it."""
-    first, count = 0, n.count - n.brakes
-    while first < count:
-        end, fastest = first, 0.0
-        while end < count and n.cones[end].pair == n.cones[first].pair:
-            cone, end = n.cones[end], end + 1
-            if cone.mode and cone.impulse_n <= 0:
-                fastest = min(fastest, dot(cone.velocity, cone.normal))
-        for k in range(first, end if fastest else first):
-            cone = n.cones[k]
-            is_new = cone.mode and cone.impulse_n <= 0 and not (cone.is_couple or cone.softness)
-            if is_new and dot(cone.velocity, cone.normal) > _AS_FAST * fastest:
-                _open(cone)
-        first = end
 
 
 @inlined
@@ -242,7 +133,7 @@ def _settle_modes(n: Cones, iterations: int, unbalanced: float, at_start: bool) 
     )
     is_sure = n.rounds > 1  # A pile's step has one round, and does better to take every chance here.
     for iteration in range(iterations + 1):
-        error = _choose_modes(n, boost)
+        error = choose_modes(n, boost)
         if at_start and not iteration:
             n.first_error = error
         n.error, allowed = max(max(error, unbalanced) - n.floor, 0.0), n.tolerance + n.floor
@@ -253,7 +144,7 @@ def _settle_modes(n: Cones, iterations: int, unbalanced: float, at_start: bool) 
         if error == math.inf or iteration == iterations or (error > _WILD * best and is_sure):
             break
         if n.switched > 1 and is_sure:
-            _close_deepest(n)
+            close_deepest(n)
         is_balanced = iteration > 0 and unbalanced < 0.1 * allowed
         if not is_balanced:
             find_rest(n, at_start and not iteration)
@@ -270,23 +161,6 @@ def _settle_modes(n: Cones, iterations: int, unbalanced: float, at_start: bool) 
 
 
 @compiled
-def _save(n: Cones) -> None:
-    copy(n.change, n.saved[: n.size])
-    for k in range(n.count):
-        cone = n.cones[k]
-        cone.saved_n, cone.saved_t = cone.impulse_n, cone.impulse_t
-
-
-@compiled
-def _restore(n: Cones) -> None:
-    copy(n.saved, n.change[: n.size])
-    for k in range(n.count):
-        cone = n.cones[k]
-        cone.impulse_n, cone.impulse_t, cone.heading = cone.saved_n, cone.saved_t, filled(0.0)
-        cone.velocity, cone.moved = cone.start + velocity_for(n, cone, n.change), filled(0.0)
-
-
-@compiled
 def _pull_springs(n: Cones, boost: float, share: float) -> float:
     """The augmented Lagrangian's laws at a share of δy. Gives the impulses' work along δy."""
     work = 0.0
@@ -294,12 +168,12 @@ def _pull_springs(n: Cones, boost: float, share: float) -> float:
         cone = n.cones[k]
         velocity, spring, (low, high) = (
             cone.velocity + cone.moved * share,
-            _spring(cone, boost),
-            _limits(cone, cone.bearing),
+            spring_of(cone, boost),
+            limits_of(cone, cone.bearing),
         )
         wanted = cone.saved_n - spring * (dot(velocity, cone.normal) + cone.softness * cone.saved_n)
         if wanted <= low and not (low or cone.bearing) and cone.gain_t:
-            _open(cone)
+            let_go(cone)
             continue
         cone.next_n, cone.stiff_n = min(max(wanted, low), high), spring if low < wanted < high else 0.0
         cone.stiff_t, cone.heading = boost * cone.gain_t, filled(0.0)
@@ -376,7 +250,7 @@ def _minimise(n: Cones, boost: float, wanted: float, reach: float) -> float:
 @compiled
 def _begin_round(n: Cones, share: float) -> float:
     """Move the limits of friction by this share towards the normal impulses. Gives the largest response."""
-    _restore(n)
+    restore_iterate(n)
     reach = 0.0
     for k in range(n.count):
         cone = n.cones[k]
@@ -398,8 +272,8 @@ def _converge_surely(n: Cones) -> None:
             for k in range(n.count):
                 cone = n.cones[k]
                 cone.impulse_n, cone.impulse_t = cone.next_n, cone.next_t
-            _save(n)
-            error = max(_choose_modes(n, _FIRST_BOOST), unbalanced)
+            save_iterate(n)
+            error = max(choose_modes(n, _FIRST_BOOST), unbalanced)
             if _settle_modes(n, _POLISHING, unbalanced, False):
                 return
             best, stalls = (error, 0) if error < 0.7 * best else (best, stalls + 1)
@@ -408,7 +282,7 @@ def _converge_surely(n: Cones) -> None:
             boost, stalls = max(boost / _BOOST_GROWTH, 1.0), stalls + 2
         if stalls > _STALLS:
             break
-    _restore(n)
+    restore_iterate(n)
     n.error = error if best < math.inf else math.inf
 
 
@@ -418,17 +292,8 @@ def newton(n: Cones, request: int) -> int:
     for i in range(n.size):
         n.change[i] = 0.0
     find_pattern(n)
-    _save(n)
+    save_iterate(n)
     if not _settle_modes(n, _ITERATIONS, math.inf if n.is_loaded else 0.0, True):
         _converge_surely(n)
-    for k in range(n.count - n.brakes, n.count):
-        cone = n.cones[k]
-        cone.impulse_t = vector(min(max(cone.impulse_t[0], -cone.least), cone.least), 0.0, 0.0)
-    bearing = 0.0
-    for k in range(n.count - n.brakes):
-        cone = n.cones[k]
-        low, high = _limits(cone, bearing)
-        cone.impulse_n = min(max(cone.impulse_n, low), high)
-        bearing = bearing if cone.is_couple else cone.impulse_n
-        cone.impulse_t = in_disc(cone.impulse_t, cone.friction * bearing)
+    clip_impulses(n)
     return 0

@@ -1,6 +1,6 @@
 """The contact forces of a sample that lies in a time step."""
 
-from polhode.runtime.collision.geometry import COMPLIANT, DRY, Point
+from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Point
 from polhode.runtime.constraints.brakes import level_brakes, note_brakes
 from polhode.runtime.constraints.pace import FIRST_STEP
 from polhode.runtime.constraints.points import (
@@ -9,9 +9,12 @@ from polhode.runtime.constraints.points import (
     softness_of,
     write,
 )
-from polhode.runtime.constraints.ports import load_ports
+from polhode.runtime.constraints.ports import load_jacobians, load_ports
 from polhode.runtime.constraints.scene import ContactRun
-from polhode.runtime.core.jit import compiled, copy, enter, restore_words, save_words
+from polhode.runtime.constraints.shares import may_share, peel
+from polhode.runtime.core.dynamics import SHIFT, factorize_mass
+from polhode.runtime.core.jit import compiled, copy, enter, inlined, restore_words, save_words
+from polhode.runtime.core.lie import retract
 from polhode.runtime.core.run import (
     DONE,
     LEAPFROG,
@@ -19,7 +22,7 @@ from polhode.runtime.core.run import (
     time_slack,
 )
 from polhode.runtime.core.table import copy_rows
-from polhode.runtime.core.vector import across, dot, filled, in_disc, norm
+from polhode.runtime.core.vector import Vector, across, dot, filled, in_disc, norm
 from polhode.system.header import TIME
 
 _POINT_WORDS = Point.dtype.itemsize // 8
@@ -48,16 +51,59 @@ def _note_compliant(run: ContactRun) -> None:
             s.force_count += 1
 
 
+@inlined
+def _force_at(p: Point, share: float) -> Vector:
+    """At this share of the last step."""
+    force = p.force + p.trend * (share - 0.5)
+    return force if dot(force, p.normal) > 0 else p.force
+
+
+@compiled
+def _share_out(run: ContactRun, share: float) -> int:
+    """Put the known points whose forces may be open among those found, with their shares. Gives their number.
+
+    Each has its place among the known ones as its `match`. Those that sleep have their shares already.
+    """
+    d, s, state, x, count = run.dynamics, run.scene, run.scene.state, run.scene.kept_probe, 0
+    for k in range(state.point_count):
+        count += s.rules[state.points[k].rule].kind == RIGID and not state.points[k].rest
+    if count < 2:
+        return 0
+    copy(state.x1, x)
+    if state.age:  # Back to where they were found.
+        for i in range(d.moving):
+            d.r[i] = -state.age * x[d.v + i]
+        retract(d.plain, d.moving, state.x1, d.r, x)
+        x[TIME] -= state.age
+    load_ports(s, x)
+    load_jacobians(s, x)
+    count = 0
+    for k in range(state.point_count):
+        p, q = state.points[k], s.points[count]
+        if not p.rest and may_share(s, p):
+            copy_rows(p, q, 1)
+            q.force, q.match, q.closed, count = _force_at(p, share), k, 1, count + 1
+    s.solving, s.solving_count = s.points, count
+    if not peel(s):
+        return 0
+    if s.model.minimal or s.model.mechanism_count:
+        factorize_mass(d, x, SHIFT)
+    s.matrix = d.mass
+    enter(s.model.shares, s, 0)
+    return count
+
+
 @compiled
 def _note(run: ContactRun) -> None:
     s, state, t = run.scene, run.scene.state, run.work.probe[TIME]
     share = (t - state.x0[TIME]) / (state.x1[TIME] - state.x0[TIME]) if state.last_h else 1.0
+    shared, i = _share_out(run, share), 0
     for k in range(state.point_count):
-        p = state.points[k]
+        is_shared = i < shared and s.points[i].match == k
+        p, i = s.points[i] if is_shared else state.points[k], i + is_shared
         rule, note = s.rules[p.rule], s.forces[s.force_count]
         if p.force_n > 0 and rule.kind != COMPLIANT:
-            force = p.force + p.trend * (share - 0.5)
-            force = force if dot(force, p.normal) > 0 else p.force
+            force = p.force if is_shared else _force_at(p, share)
             if rule.kind == DRY:  # Its trend may overshoot its limit.
                 force = in_disc(across(force, p.normal), rule.stiffness)
             write(note, t, p, force, p.moment, 0.0)
@@ -82,7 +128,7 @@ def forget(run: ContactRun) -> None:
 @compiled
 def try_step(run: ContactRun) -> None:
     s, state = run.scene, run.scene.state
-    budget, next_h = state.budget, state.next_h
+    budget, next_h, run.work.retry = state.budget, state.next_h, 0
     state.x1[TIME] += min(state.coarse_h * (1.0 if state.stepping == LEAPFROG else FIRST_STEP), 1.0)
     state.h = state.x1[TIME] - state.x0[TIME]
     if state.h > 0 and enter(run.model.method, run, STEP) == DONE:

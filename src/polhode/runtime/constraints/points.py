@@ -48,6 +48,7 @@ def find_points(s: Scene, horizon: float, swept: float) -> None:
         p = s.points[k]
         p.velocity, p.spin, p.match, p.closed, p.row = velocity_at(s, p), spin_at(s, p), -1, 0, -1
         p.force_n = p.loss = p.early_n = 0.0
+        p.rest = 0
         p.force = p.moment = p.trend = p.change = p.travel = filled(0.0)
         p.start_velocity = p.velocity
 

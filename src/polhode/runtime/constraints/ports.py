@@ -74,6 +74,11 @@ def _column(s: Scene, port: Port, j: int, first_row: int) -> Vector:
     return three(values, k, port.columns)
 
 
+@inlined
+def column_at(s: Scene, port: Port, j: int) -> tuple[Vector, Vector]:
+    return _column(s, port, j, 0), _column(s, port, j, 3)
+
+
 @compiled
 def rates(s: Scene, port: Port, by_row: Floats) -> tuple[Vector, Vector]:
     linear = angular = filled(0.0)

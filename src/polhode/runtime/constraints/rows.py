@@ -142,7 +142,7 @@ def sweep(s: Scene, island: Island) -> float:
         if row.turn_gain:
             largest = max(largest, _resist(s, row, s.details[k]))
     floor = 32 * ROUNDING * loaded
-    s.floor, island.progress = max(s.floor, floor), progress / island.count
+    island.floor, island.progress = floor, progress / island.count
     return max(math.sqrt(largest) - floor, 0.0)
 
 

@@ -12,8 +12,10 @@ from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Matrix3, Vector
 from polhode.runtime.linalg.sparse import Matrix
 
-OVERFLOW, JAMMED, ENTANGLED, RUNAWAY = range(1, 5)  # Faults.
-ARRANGE, ALL = -2, -1  # Requests to the solver. Any other is the number of an island to solve.
+OVERFLOW, JAMMED, ENTANGLED, RUNAWAY, UNSETTLED = range(1, 6)  # Faults.
+# Requests to the solver. Any other is the number of an island to solve.
+GIVE_UP = -3  # Make a fault of the last solution's error.
+ARRANGE, ALL = -2, -1
 RINGING_STEP = 0.3  # In radians of a compliant contact's vibration: its energy is then right to 1 %.
 TRAVEL = 0.5  # Of a shape's size. In a step that moves it farther, its points cannot be foreseen.
 GROWTH = 1.1  # A leapfrog step brakes for a next one so much longer, and the next is no longer than that.
@@ -101,8 +103,16 @@ class Detail(Row):
 class Island(Row):
     first: int
     count: int
+    root: int  # Its first port.
     coordinates: int  # How many Newton's method would have.
-    speed: float  # Its fastest port's.
+    is_dense: int  # Whether one mechanism has so many of them that a factorisation takes milliseconds.
+    speed: float  # Its fastest port's,
+    motion: float  # and the same with the spin of round shapes.
+    touching: int  # How many of its points touch,
+    held: int  # and how many of those do not move at all.
+    is_steady: int  # Whether all its ports are.
+    rests: int
+    floor: float  # The error in its last solution that rounding alone gives.
     lightest: float  # The largest and the least response among its rows.
     heaviest: float
     progress: float  # The mean square of the last sweep's changes in velocity.
@@ -127,6 +137,8 @@ class ContactModel(Record):
     collide: int  # Addresses of entries.
     solver: int
     newton: int
+    springs: int
+    shares: int
     impact: int
     scan: int
 
@@ -214,17 +226,24 @@ class Scene(Geometry):
     cones: Cones
 
     tolerance: float  # A velocity.
+    # In long steps and their impacts, and otherwise 0: the tolerances of a small island and of one that is held.
+    fine: float
+    finest: float
+    enough: float  # In coarse steps and their impacts, the most error that will do. Otherwise 0.
     nearly: float  # In tolerances: the most error that will do, if the solver gets no further.
     floor: float  # What rounding in the impulses adds to that.
     rounding: float  # What rounding in the positions does to a step's mean velocity.
     sweeps: int
     backwards: int  # The sweeps' direction.
     first_change: float  # The error that the last solution began with,
-    residual: float  # and that it left.
+    residual: float  # and that it left,
+    worst: int  # most of all in this island.
 
     # Of the step in hand.
     bend: float  # The most by which its turning changes the velocity that a row must have.
-    doubtful: int  # Whether it has an island that did not converge.
+    doubtful: int  # Whether it has an island that did not converge. No such step is kept.
+    sleepers: int  # How many of the known points sleep.
+    recovers: int  # Whether it takes back an overlap.
     to_locate: int  # Whether it left out a point that may strike.
     impact_time: float  # Of the first impact that was located in it.
     landings: int  # The impacts that it has written after the log's end.

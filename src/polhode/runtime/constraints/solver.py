@@ -7,26 +7,44 @@ from polhode.runtime.constraints.cones import Cones
 from polhode.runtime.constraints.coordinates import (
     add_cone,
     factorize_responses,
-    fits,
     has_room,
     pose_cones,
     rough_responses,
     take_impulses,
     take_matrix,
 )
-from polhode.runtime.constraints.islands import find_islands
+from polhode.runtime.constraints.islands import find_islands, is_held, is_small
+from polhode.runtime.constraints.points import blame
 from polhode.runtime.constraints.ports import find_responses, rates, transfer
-from polhode.runtime.constraints.rows import hasten, impulse_of, oppose_driven, strike, sweep
-from polhode.runtime.constraints.scene import ALL, ARRANGE, OVERFLOW, ContactRow, Detail, Island, Scene
+from polhode.runtime.constraints.rows import hasten, impulse_of, oppose_driven, strike, sweep, velocity_at
+from polhode.runtime.constraints.scene import (
+    ALL,
+    ARRANGE,
+    GIVE_UP,
+    OVERFLOW,
+    UNSETTLED,
+    ContactRow,
+    Detail,
+    Island,
+    Scene,
+)
+from polhode.runtime.constraints.springs import ATTEMPTS, SOLVE
 from polhode.runtime.core.jit import Entry, compiled, enter, inlined
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm, vector
+from polhode.runtime.linalg.graph import ORDERED, TOO_LARGE
 
 HELD_FAST = 1e-11  # Of a typical response. Any less is the rounding of none.
-_ROUNDS, _COARSE_ROUNDS = 40, 1  # Of the augmented Lagrangian.
+_ROUNDS = 40  # Of the augmented Lagrangian.
 _PATIENCE = 5  # Sweeps, after which a coarse step makes do with less.
-_CALM = 3e-3  # Of the tolerance.
+_MOST_SWEEPS = 400  # They cost about one factorisation of a large heap.
+_HELD = 1e-7  # Of the speeds in play. Sweeps never leave a heap's points so still.
+_NEGLIGIBLE, _NEARLY_HELD = 1e-6, 30.0  # In its tolerance: what a held island ignores, and makes do with.
 _UNEVEN = 100.0  # The ratio of responses at which sweeps alone are hopeless.
-_STILL = 0.1  # Of the speed of a fall by the scene's size.
+_CALM = 0.1  # Of the speed of a fall by the scene's size.
+_STILL = 0.1  # Of the speed that the forces give in a step.
+_EACH_STEP = 240  # Coordinates. A heap with more gets Newton's method the more seldom.
+_CHEAP = 40.0  # Products of tiles for each cone: a factorisation that costs about as much as the rest of an iteration.
+_IF_CHEAP, _SURE_IF_CHEAP, _AT_ANY_COST, _BY_ALL_MEANS = range(4)  # Efforts.
 _REPEATS = 3  # Of Newton's method, whose coordinates leave out the part of a response that is not symmetric.
 
 
@@ -77,7 +95,7 @@ def _arrange_minimal(s: Scene) -> None:
                 s, p, along, sideways, turning, HELD_FAST * (along + sideways + turning * s.size * s.size)
             )
             n.count = detail.cone + 1 + (row.turn_gain > 0)
-    s.island_count, island.first, island.count = 1, 0, s.row_count
+    s.island_count, island.first, island.count, island.coordinates = 1, 0, s.row_count, 0
 
 
 @inlined
@@ -94,6 +112,17 @@ def _is_redundant(n: Cones) -> bool:
 
 
 @compiled
+def _solve_afresh(s: Scene) -> None:
+    """In tiles, where all sliding cones are coupled, and another sure method may get further."""
+    n = s.cones
+    for k in range(n.count):
+        n.cones[k].velocity, n.cones[k].heading = n.cones[k].start, filled(0.0)
+    n.most_work, n.most_sure_work, n.negligible = math.inf, math.inf, n.tolerance
+    n.rounds = ATTEMPTS
+    enter(s.model.springs, n, SOLVE)
+
+
+@compiled
 def _solve_minimal(s: Scene) -> None:
     """Its caller may have put a load on the cones' coordinates. That is used up."""
     n, order, change = s.cones, s.matrix.pattern.order, s.work
@@ -101,7 +130,10 @@ def _solve_minimal(s: Scene) -> None:
     n.tolerance, n.nearly, n.rounds = s.tolerance, s.nearly, _ROUNDS
     n.is_bold = s.model.given_step > 0 and not _is_redundant(n)
     enter(s.model.newton, n, 0)
-    s.first_change, s.residual, s.floor, n.is_loaded = n.first_error, n.error, n.floor, 0
+    s.first_change = n.first_error
+    if not n.error <= n.nearly * (n.tolerance + n.floor):
+        _solve_afresh(s)
+    s.residual, s.floor, n.is_loaded = n.error, n.floor, 0
     for i in range(n.size):
         change[order[i]], n.load[i] = n.change[i], 0.0
     for k in range(1, s.port_count):
@@ -164,6 +196,11 @@ def _make_row(s: Scene, p: Point, number: int) -> None:
             turning += dot(_answer(s, row, filled(0.0), axis)[1], axis)
     least = s.ports[p.a].least_response + s.ports[p.b].least_response
     _set_gains(s, p, dot(row.along, n), sideways, turning, least)
+    if p.gap < s.slop:
+        motion = dot(p.velocity, p.velocity) + dot(p.spin, p.spin) * s.size * s.size
+        is_still = motion <= _HELD * _HELD * (s.size * s.state.pull + island.speed * island.speed)
+        # What slides on the world may still be one piece.
+        island.touching, island.held = island.touching + (is_still or p.a > 0), island.held + is_still
     if row.response:
         island.lightest, island.heaviest = (
             max(island.lightest, row.response),
@@ -183,50 +220,107 @@ def _arrange(s: Scene) -> None:
 
 
 @compiled
-def _finish(s: Scene, number: int, residual: float, tolerance: float, rounds: int) -> float:
+def _finish(s: Scene, number: int, residual: float, tolerance: float, nearly: float, effort: int) -> float:
     """Newton's method, for what the sweeps have left."""
     n, island = s.cones, s.islands[number]
+    n.most_work = _CHEAP if effort == _IF_CHEAP else math.inf
+    n.most_sure_work = math.inf if effort >= _AT_ANY_COST else _CHEAP
+    n.rounds = ATTEMPTS if effort == _BY_ALL_MEANS else 1
+    n.tolerance, n.nearly, n.negligible = (
+        tolerance,
+        nearly,
+        tolerance * (_NEGLIGIBLE if residual == math.inf else 1.0),
+    )
     for _ in range(_REPEATS if factorize_responses(s, number) else 0):
         pose_cones(s, island)
-        n.tolerance, n.nearly, n.rounds = 0.5 * tolerance, s.nearly, rounds
-        enter(s.model.newton, n, 0)
-        if not n.error < residual:
+        status = enter(s.model.springs, n, SOLVE)
+        s.fault = OVERFLOW if status == TOO_LARGE else s.fault
+        if status != ORDERED or not n.error < residual:
             break
         for k in range(island.first, island.first + island.count):
             row, detail = s.rows[k], s.details[k]
             impulse, couple = impulse_of(row), detail.couple
             take_impulses(s, row, detail)
             strike(s, row, detail, impulse_of(row) - impulse, detail.couple - couple)
-        before, residual = residual, sweep(s, island)
-        if residual <= tolerance or n.error > tolerance or residual > 0.5 * before:
+        island.floor = n.floor
+        if island.is_steady or not s.model.mechanism_count:
+            return n.error
+        before, residual, n.negligible = residual, sweep(s, island), tolerance
+        if residual <= 2 * tolerance or n.error > 2 * tolerance or residual > 0.5 * before:
             break
     return residual
 
 
 @compiled
-def _solve(s: Scene, number: int, island: Island) -> None:
-    residual, tolerance, coarse = sweep(s, island), s.tolerance, s.state.coarse
-    s.first_change = max(s.first_change, residual)
-    calm, before = residual <= tolerance, 0.0
-    patience = _PATIENCE * (2 if fits(island) else 1)  # Newton's method would cost more.
-    for k in range(s.sweeps):
+def _sweep_coarsely(s: Scene, island: Island) -> float:
+    """Later steps go on from where these leave off, at far less cost than Newton's method."""
+    residual, tolerance, before = sweep(s, island), s.tolerance, 0.0
+    for k in range(_MOST_SWEEPS):
         # By the mean, so that a large pile takes no more sweeps than a small one.
         will_do = residual <= 100 * tolerance and island.progress <= (4 * tolerance) ** 2
-        if residual <= tolerance or (coarse and k >= patience and will_do):
+        is_tired = k >= s.sweeps or (k >= _PATIENCE and will_do)
+        if residual <= tolerance or (is_tired and residual <= s.enough):
             break
-        if coarse:
-            hasten(s, island, before)
+        if (
+            k >= _PATIENCE
+            and island.lightest >= _UNEVEN * island.heaviest
+            and island.coordinates <= _EACH_STEP
+        ):
+            break
+        hasten(s, island, before)
         before, residual = island.progress, sweep(s, island)
-    rounds = _ROUNDS
-    if coarse and island.lightest < _UNEVEN * island.heaviest:
-        # Among like masses, later steps go on from here at far less cost than Newton's method. But sweeps
-        # hardly feel a tall stack's sway, so one that is all but still ends its step with exact forces.
-        rounds = _COARSE_ROUNDS if island.speed < _STILL * math.sqrt(s.size * s.state.pull) else 0
-        if calm and residual > _CALM * tolerance:
-            tolerance *= 1e-2 * _CALM
-    if residual > tolerance and rounds and fits(island):
-        residual = _finish(s, number, residual, tolerance, rounds)
-    s.residual = max(s.residual, residual)
+    return residual
+
+
+@compiled
+def _solve_heap(s: Scene, number: int, island: Island, is_still: bool) -> float:
+    """Sweeps hardly feel a tall stack's sway or a heavy load. So now and then Newton's method tries to hold it."""
+    residual, state = _sweep_coarsely(s, island), s.state
+    if residual > s.enough:
+        return _finish(s, number, residual, s.tolerance, 0.5 * s.enough / s.tolerance, _BY_ALL_MEANS)
+    if island.is_dense or state.taken % (1 + island.coordinates // (_EACH_STEP + 1)):
+        return residual
+    if residual > s.finest and island.speed <= _CALM * math.sqrt(s.size * state.pull):
+        return _finish(s, number, residual, s.finest, _NEARLY_HELD, _AT_ANY_COST if is_still else _IF_CHEAP)
+    if residual > s.tolerance and island.lightest >= _UNEVEN * island.heaviest:
+        return _finish(s, number, residual, s.tolerance, s.nearly, _IF_CHEAP)
+    return residual
+
+
+@compiled
+def _solve(s: Scene, number: int, island: Island) -> float:
+    """Gives its error."""
+    is_still, island.floor = island.speed <= _STILL * s.state.coarse_h * s.state.pull, 0.0
+    if s.fine and is_held(island) and not island.is_dense:
+        effort = _AT_ANY_COST if is_still or not s.enough else _SURE_IF_CHEAP
+        residual = _finish(s, number, math.inf, s.finest, _NEARLY_HELD, effort)
+        if residual <= s.tolerance:
+            return residual
+    if s.enough and not is_small(island):
+        return _solve_heap(s, number, island, is_still)
+    residual, tolerance = sweep(s, island), s.fine or s.tolerance
+    s.first_change = max(s.first_change, residual)
+    for _ in range(_MOST_SWEEPS if island.is_dense else _PATIENCE if s.enough else s.sweeps):
+        if residual <= tolerance:
+            break
+        residual = sweep(s, island)
+    if residual > tolerance:
+        return _finish(s, number, residual, 0.5 * tolerance, s.nearly, _BY_ALL_MEANS)
+    return residual
+
+
+@compiled
+def _blame(s: Scene, island: Island) -> None:
+    """Its point that misses its law by most."""
+    most, culprit = -1.0, 0
+    for k in range(island.first, island.first + island.count):
+        row = s.rows[k]
+        excess = dot(velocity_at(s, row), row.normal) + row.bias + row.softness * row.impulse_n
+        missed = abs(min(excess, (row.impulse_n - row.least) * row.response)) if row.gain else 0.0
+        if missed > most:
+            most, culprit = missed, s.details[k].point
+    blame(s, s.solving[culprit])
+    s.fault = UNSETTLED
 
 
 @Entry
@@ -237,13 +331,20 @@ def solver(s: Scene, request: int) -> int:
         else:
             _arrange(s)
         return 0
+    if request == GIVE_UP:
+        _blame(s, s.islands[s.worst])
+        return 0
     s.first_change = s.residual = s.floor = 0.0
+    s.worst = 0
     for number in range(max(request, 0), s.island_count if request == ALL else request + 1):
         island = s.islands[number]
         if s.model.minimal:
             _solve_minimal(s)
         else:
-            _solve(s, number, island)
+            residual = _solve(s, number, island)
+            s.floor = max(s.floor, island.floor)
+            if not residual <= s.residual:
+                s.residual, s.worst = residual, number
         for k in range(island.first, island.first + island.count if s.driven_count else 0):
             oppose_driven(s, s.rows[k], s.details[k])
     return 0

@@ -16,11 +16,19 @@ import math
 
 from polhode.runtime.collision.geometry import ROUNDING
 from polhode.runtime.constraints.brakes import apply_brakes, close_brakes, open_brakes
-from polhode.runtime.constraints.kick import close_rows, open_rows
-from polhode.runtime.constraints.points import LEAP, SWEPT, find_points, match
+from polhode.runtime.constraints.kick import close_rows, most_recovery, open_rows
+from polhode.runtime.constraints.points import LEAP, SWEPT, match
 from polhode.runtime.constraints.ports import add_rates, deliver, load_jacobians, load_ports, note_pulls
 from polhode.runtime.constraints.rows import gather_all
-from polhode.runtime.constraints.scene import ALL, GROWTH, NEARLY, RINGING_STEP, ContactRun
+from polhode.runtime.constraints.scene import ALL, GIVE_UP, GROWTH, RINGING_STEP, ContactRun
+from polhode.runtime.constraints.sleep import (
+    add_sleepers,
+    clear_marks,
+    find_waking_points,
+    keep_still,
+    lull,
+    mark_sleepers,
+)
 from polhode.runtime.core.dynamics import SHIFT, project
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, inlined
 from polhode.runtime.core.lie import retract
@@ -41,8 +49,10 @@ _COARSE = 1e-2  # The tolerance of a coarse step, as a part of the velocity that
 _SURPRISE = 1e-2  # Of the typical speed. If a step misses its forecast by more, the forces are taken again,
 _SETTLED, _MOST_PASSES = 1e-4, 6  # until they change the velocities by less than this.
 _DOUBT = 10.0  # In tolerances.
-_SHORTEST_PART = 1 / 64  # Of a fixed step that does not converge.
+_FINEST = 1e-8  # That for what is held, where an error in each joint of a stack adds up at its top.
+_SHORTEST_PART = 1 / 1024  # Of a step that does not converge.
 _SWEEPS, _SWEEPS_BEFORE_NEWTON = 60, 10
+_WEDGED = 3.0  # Times all the momentum that the model could have: no overlap is worth such an impulse.
 _MOST_SEARCHES = 4
 _LEAST_PULL = 1e-3  # Of the accelerations by the matrix's diagonal, which overrates those of light links.
 _LEVERS = 4.0  # The most, in the model's sizes, by which a turn in one joint moves a point, roughly.
@@ -143,6 +153,7 @@ def _solve(run: ContactRun, change: Floats) -> None:
     deliver(s, 1.0, change)
     solve_exactly(s.matrix, change)
     drop_self_stress(s.matrix, SHIFT, change, 1)
+    keep_still(s, run.state.x0[d.v :], change)
 
 
 @compiled
@@ -203,9 +214,10 @@ def _outruns(run: ContactRun, reach: float, swept: float) -> bool:
 def _set_tolerance(run: ContactRun) -> None:
     s, h = run.scene, run.state.h
     s.rounding = 16 * ROUNDING * max(s.extent, run.model.length) / h
-    share = _COARSE if s.state.coarse else math.sqrt(run.model.tolerance)
-    s.tolerance = share * (h * s.state.pull + 1e-2 * s.speed) + s.rounding
-    s.nearly = NEARLY if s.state.coarse else _DOUBT
+    speed, share = h * s.state.pull + 1e-2 * s.speed, math.sqrt(run.model.tolerance)
+    s.fine, s.finest = share * speed + s.rounding, _FINEST * speed + s.rounding
+    s.tolerance = max(_COARSE * speed + s.rounding, s.fine) if s.state.coarse else s.fine
+    s.nearly, s.enough = _DOUBT, max(s.slop / h, s.tolerance) if s.state.coarse else 0.0
     s.sweeps = _SWEEPS if s.state.coarse else _SWEEPS_BEFORE_NEWTON
     # Sweeps that stop early act as springs. All in one direction they would be unsymmetric ones, and flutter.
     s.backwards = run.state.taken % 2
@@ -220,6 +232,8 @@ def _drift(run: ContactRun) -> bool:
     ledger, power = x1[d.ledger : d.a], state.power1
     close_rows(s, x0[TIME] + 0.5 * h, h, ledger)
     close_brakes(s, h, ledger)
+    lull(s)
+    add_sleepers(s)
     _place_stage(run, 0.5, _weights(run)[1])
     evaluate(d.power_plan, run.work.stage, power)
     for i in range(len(power)):
@@ -237,8 +251,45 @@ def _drift(run: ContactRun) -> bool:
 
 
 @compiled
+def _sleep_on(run: ContactRun) -> None:
+    """A step in which all is asleep."""
+    d, s, state = run.dynamics, run.scene, run.state
+    for i in range(d.rows):
+        state.x1[d.v + i] = state.x1[d.a + i] = state.stages[_STEP, i] = 0.0
+    for i in range(len(state.power1)):
+        state.power0[i] = state.power1[i] = state.stages[_POWER, i] = 0.0
+    s.speed = s.spin = s.state.ringing = run.work.error = 0.0
+    s.point_count = s.landings = s.to_locate = s.doubtful = 0
+    add_sleepers(s)
+
+
+@compiled
+def _is_wedged(run: ContactRun) -> bool:
+    """Whether it takes back an overlap against friction that locks."""
+    impulse, mass, size = most_recovery(run.scene), 0.0, run.scene.size
+    for i in range(run.dynamics.moving if impulse else 0):
+        mass += run.model.masses[i] * (1.0 if run.model.lengthwise[i] else 1 / (size * size))
+    return impulse > _WEDGED * mass * typical_speed(run)
+
+
+@compiled
+def _try_shorter(run: ContactRun) -> int:
+    """After a step that has not converged. A fixed one is first retried at its length."""
+    s, state = run.scene, run.state
+    if run.work.retry and state.h < _SHORTEST_PART * s.state.coarse_h:
+        enter(s.model.solver, s, GIVE_UP)
+    if s.fault or not state.fixed_step:
+        return FAILED
+    state.next_h, run.work.retry = 0.5 * state.h if run.work.retry else state.next_h, 1
+    return SHORTEN
+
+
+@compiled
 def _step(run: ContactRun) -> int:
     d, s, state, h = run.dynamics, run.scene, run.state, run.state.h
+    if mark_sleepers(s) == d.rows and s.sleepers and not s.model.has_springs:
+        _sleep_on(run)
+        return DONE
     x0, middle, half = state.x0, run.work.probe, state.stages[_STEP]
     later = min(
         GROWTH * s.state.coarse_h, state.fixed_step or math.inf, math.inf if s.state.coarse else state.next_h
@@ -267,22 +318,21 @@ def _step(run: ContactRun) -> int:
         if search:
             load_ports(s, middle)
         swept = SWEPT * s.speed
-        find_points(s, horizon, swept)
+        find_waking_points(s, horizon, swept)
         match(s)
-        open_rows(s, h, reach)
+        open_rows(s, h, reach, run.work.retry > 0)
         open_brakes(s, h)
         if state.fixed_step and h * s.state.ringing > 1.5 * RINGING_STEP:
             state.next_h = RINGING_STEP / s.state.ringing
             return SHORTEN
-        if s.fault or not _kick(run):
+        if s.fault or not _kick(run) or s.fault:
             return FAILED
         if not _outruns(run, reach, swept):
             break
-    s.doubtful = s.residual > (s.slop / h if s.state.coarse else _DOUBT * s.tolerance)
+    s.doubtful = not s.residual <= (s.enough or _DOUBT * s.tolerance)
+    if s.doubtful or _is_wedged(run):
+        return _try_shorter(run)
     if state.fixed_step:
-        if s.doubtful and not s.state.coarse and h > _SHORTEST_PART * state.fixed_step:
-            state.next_h = 0.5 * h
-            return SHORTEN
         state.next_h = min(RINGING_STEP / s.state.ringing, s.model.longest)
     return DONE if _drift(run) else FAILED
 
@@ -293,6 +343,8 @@ def method(run: ContactRun, request: int) -> int:
         interpolate_cubic(run.base, run.state.stages[_STEP], run.state.stages[_WORK], 0.0)
     elif request == STEP:
         status = _step(run)
+        clear_marks(run.scene)
+        run.scene.fine = run.scene.enough = 0.0
         run.work.fault, cones = run.scene.fault, run.scene.cones
         run.work.factorizations, cones.factorizations = run.work.factorizations + cones.factorizations, 0
         return status

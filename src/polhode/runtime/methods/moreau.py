@@ -18,7 +18,7 @@ from polhode.runtime.constraints import halves
 from polhode.runtime.constraints.points import find_points, match
 from polhode.runtime.constraints.ports import deliver, load_jacobians, load_ports, note_pulls
 from polhode.runtime.constraints.rows import gather_all
-from polhode.runtime.constraints.scene import ALL, NEARLY, ContactRun
+from polhode.runtime.constraints.scene import ALL, GIVE_UP, NEARLY, ContactRun, Scene
 from polhode.runtime.core.dynamics import SHIFT, factorize_mass, largest_gap
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate
 from polhode.runtime.core.lie import retract
@@ -36,8 +36,8 @@ _NEWTON_TOLERANCE, _CONTACT_TOLERANCE = 1e-11, 4e-12
 _ITERATIONS, _SOLUTIONS, _STRAIGHTENED, _SWEEPS = 50, 12, 8, 60
 _STEP_COST, _RETRY_COST, _DOUBT_COST = 0.25, 1.0, 5.0  # In the budget.
 _REVERSAL = 100.0  # The error of a step in which a driven slip reverses: enough to cut it by the most.
-# In coarse steps: the shortest that is retried for want of convergence, and for its error.
-_SHORTEST_DOUBTED, _SHORTEST_JUDGED = 0.01, 2e-4
+# In coarse steps: the shortest that is retried for contact forces short of rounding, for its error, and at all.
+_SHORTEST_DOUBTED, _SHORTEST_JUDGED, _SHORTEST = 0.01, 2e-4, 1e-6
 
 
 @compiled
@@ -196,8 +196,8 @@ def _unseen_error(run: ContactRun) -> float:
 
 
 @compiled
-def _judge(run: ContactRun) -> float:
-    """By how the acceleration changes within the step, and since the last."""
+def _judge(run: ContactRun, residual: float) -> float:
+    """By how the acceleration changes within the step and since the last, and by the error in its contact forces."""
     d, s, state, tolerance = run.dynamics, run.scene, run.scene.state, run.model.tolerance
     h, x1, change = state.h, state.x1, state.stages[_WORK]
     since = 0.5 * h * h / (h + state.last_h) if state.last_h else 0.0
@@ -211,11 +211,19 @@ def _judge(run: ContactRun) -> float:
     )
     # A driven friction shows in no acceleration. It errs as a chord does against its arc.
     error = max(state.step_error / allowed, min(s.veered / (8 * tolerance), _REVERSAL))
-    if s.doubtful and h > _SHORTEST_DOUBTED * state.coarse_h:
-        error = max(error, 10.0)
     if h < _SHORTEST_JUDGED * state.coarse_h and s.row_count and error * s.model.has_springs < NEARLY:
         error = min(error, 0.5)  # A jump in friction cannot be made smooth.
+    s.doubtful = residual > (0.0 if h > _SHORTEST_DOUBTED * state.coarse_h else allowed)
+    if s.doubtful and run.work.retry and h < _SHORTEST * state.coarse_h:
+        enter(s.model.solver, s, GIVE_UP)
+    error = max(error, 10.0 * s.doubtful)
     return max(error, _unseen_error(run) / allowed) if run.model.reads_time and s.row_count else error
+
+
+@compiled
+def _residual(s: Scene) -> float:
+    """That of the last solution, or 0 if it is down to rounding."""
+    return s.residual if s.row_count and s.residual > NEARLY * s.tolerance else 0.0
 
 
 @compiled
@@ -238,16 +246,16 @@ def _step(run: ContactRun) -> int:
     if not _first_half(run):
         return FAILED
     load_ports(s, x)
-    s.doubtful = s.row_count > 0 and s.residual > NEARLY * s.tolerance
+    residual = _residual(s)
     halves.close_first(s, h, state.x1[d.ledger : d.a])
     _look_ahead(run)
     if not _second_half(run):
         return FAILED
-    s.doubtful |= s.row_count > 0 and s.residual > NEARLY * s.tolerance
-    state.budget -= _DOUBT_COST * s.doubtful
+    residual = max(residual, _residual(s))
+    state.budget -= _DOUBT_COST * (residual > 0)
     halves.close_second(s, h, state.last_h, state.x1[d.ledger : d.a])
     _book(run)
-    work.error = _judge(run)
+    work.error = _judge(run, residual)
     load_ports(s, state.x1)
     return DONE
 

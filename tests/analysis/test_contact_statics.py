@@ -31,7 +31,7 @@ def test_an_arm_stops_at_its_limit_and_reports_what_a_run_does(tmp_path):
     close(ph.simulate(model, 0.3, start=loaded)[hinge].coordinate, 0.5, 1e-9)
 
 
-@pytest.mark.parametrize("friction", [0.1, 3.0, 9.8, 9.82])
+@pytest.mark.parametrize("friction", [0.1, 3.0, 9.8, 9.82, 1e12])
 @pytest.mark.parametrize("load_steps", [1, 4])
 def test_dry_friction_slips_only_as_far_as_it_must(friction, load_steps):
     model, hinge = arm(friction=friction)

@@ -48,6 +48,13 @@ class Complementarity:
     def is_driven(self) -> Array:
         return lengths(self.driven) > 0
 
+    def level(self, forces: Array) -> float:
+        """The largest load or force. One that is given may be only a limit, far above all that acts."""
+        normal, friction = self.split(forces)
+        return float(
+            np.abs(np.r_[self.force, normal[np.isnan(self.given)], friction.ravel()]).max(initial=0.0)
+        )
+
     @property
     def first_force(self) -> int:
         """Among the unknowns, which are the step, the reactions and the forces."""
@@ -126,7 +133,7 @@ class Factors:
                 miss[first:] += self._on_travel @ (GIVE * found[first:])
             found = found + (change := self._factors.solve(miss))
             size = np.abs(change[first:]).max()
-            if done >= least and not _ROUNDING * np.abs(found[first:]).max() < size < _GAINING * before:
+            if done >= least and not _ROUNDING * problem.level(found[first:]) < size < _GAINING * before:
                 break
             before = size
         travels = problem.travel @ found + problem.offset - (start is not None) * GIVE * found[first:]

@@ -68,7 +68,7 @@ def _rigid(factors: Factors, solution: Solution, modes: Modes) -> tuple[Solution
     problem, refined = factors.problem, factors.solve(solution)
     normal, friction = problem.split(refined.forces)
     excess = np.r_[-normal, lengths(friction) - problem.coefficient * normal[problem.owner]].max()
-    level = np.abs(refined.forces).max()
+    level = problem.level(refined.forces)
     gap, slip = problem.split(refined.travels)
     backwards = np.vecdot(slip, modes.heading)[modes.sliding & ~problem.is_driven]
     wrong_way = np.r_[-gap[~modes.closed & np.isnan(problem.given)], backwards].max(initial=0.0)
@@ -123,7 +123,7 @@ def _laws(problem: Complementarity, modes: Modes) -> Laws:
 def _corrected(problem: Complementarity, modes: Modes, solution: Solution) -> Modes | None:
     """None if the solution obeys the laws."""
     (normal, friction), (gap, slip) = problem.split(solution.forces), problem.split(solution.travels)
-    level = max(np.abs(solution.forces).max(), np.abs(problem.force).max(initial=0.0))
+    level = problem.level(solution.forces)
     blur = _ROUNDING * np.abs(solution.step).max(initial=0.0)
     little = min(_EXACT * level + blur / GIVE, _ROUGH * level)
     short = GIVE * little + blur + np.finfo(float).tiny

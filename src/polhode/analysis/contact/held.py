@@ -17,7 +17,6 @@ from scipy.sparse.linalg import SuperLU, splu
 from polhode.analysis.contact.complementarity import GIVE, JOINT_GIVE, ROUNDS, lengths
 from polhode.analysis.contact.finder import Finder, Sharing, matches
 from polhode.analysis.contact.instant import Instant, pressures
-from polhode.analysis.contact.support import least_speed
 from polhode.analysis.contact.touches import Touches
 from polhode.analysis.turning import STEADY_WITHIN, Observer
 from polhode.elements.element import Element
@@ -61,7 +60,7 @@ class Held:
 
     def _turns_over(self) -> Array:
         """By cone, whether its slip is the rate of no position. About rest it always is, to first order."""
-        touches, least = self.touches, least_speed(self.touches, self._rates)
+        touches, least = self.touches, self.touches.least_speed(self._rates)
         spins = np.linalg.norm(touches.relative(self._rates)[1], axis=1) * touches.blueprint.size
         drift = abs(self._drifts - touches.gradients @ self._observer.terms(self.x)[0]) @ self._unit
         return (
@@ -83,7 +82,7 @@ class Held:
         )
         # A sliding force turns with its slip, as a damper across it would have it.
         speeds, limits = lengths(touches.of_cones(W @ self._rates)), lengths(touches.of_cones(self.forces))
-        slips = self.sliding & (speeds > least_speed(touches, self._rates))
+        slips = self.sliding & (speeds > touches.least_speed(self._rates))
         across, cones = self._heading[:, ::-1] * (-1, 1), np.arange(len(speeds))
         places = np.repeat(cones, 2), np.arange(touches.count, rows)
         sideways = csr_array((across.ravel(), places), shape=(len(cones), rows))

@@ -8,8 +8,7 @@ from scipy.sparse import csr_array, diags_array
 from polhode.analysis.contact.complementarity import Complementarity, directions, lengths
 from polhode.analysis.contact.coulomb import Modes, solve_contact
 from polhode.analysis.contact.finder import Finder
-from polhode.analysis.contact.support import UNLOADED, driven_directions, least_speed
-from polhode.analysis.contact.touches import Touches
+from polhode.analysis.contact.touches import UNLOADED, Touches
 from polhode.analysis.newton import mass_and_gradients
 from polhode.arguments import Arguments
 from polhode.errors import SolverError
@@ -49,7 +48,7 @@ def instant_of(given: Arguments, finder: Finder, x: Array) -> Instant | None:
         return None
     n, touches = layout.moving_rows, finder.touches(x, points)
     rates, unit, count = x[layout.v :][:n].copy(), problem.scaling.unit, touches.count
-    speeds, least = (touches.gradients @ rates)[:count] * touches.is_rigid, least_speed(touches, rates)
+    speeds, least = (touches.gradients @ rates)[:count] * touches.is_rigid, touches.least_speed(rates)
     if speeds.min() < -least:
         _refuse_impact(given, touches, int(speeds.argmin()), -speeds.min())
     normal = pressures(touches, rates)[0]
@@ -60,9 +59,9 @@ def instant_of(given: Arguments, finder: Finder, x: Array) -> Instant | None:
     force, gap = -(residual * unit)[:n], -(residual / unit)[layout.state_rows :]
     bias = touches.rate_slopes(rates) @ rates / length
     # In these units the heaviest part has a mass of 1, and the largest force or acceleration is 1.
-    inertia, pressed = M.diagonal().max(), np.nan_to_num(normal) * length
+    inertia, pressed = M.diagonal().max(), np.nan_to_num(normal) * touches.is_compliant * length
     pull = np.abs(np.r_[force / inertia, pressed / inertia, gap, bias]).max() or 1.0
-    driven, cones = driven_directions(touches, rates), len(touches.owner)
+    driven, cones = touches.driven(rates), len(touches.owner)
     acts = (normal != 0)[touches.owner]  # A cone with no normal force has no inside.
     rows = np.r_[np.ones(count, bool), np.repeat(acts, 2)]
     equations = Complementarity(
@@ -87,7 +86,7 @@ def instant_of(given: Arguments, finder: Finder, x: Array) -> Instant | None:
         )
     forces, slips = np.zeros((2, count + 2 * cones))
     forces[rows], slips[rows] = found[0].forces * (inertia * pull / length), found[0].travels
-    loaded = forces[:count] > UNLOADED * inertia * pull / length
+    loaded = touches.is_dry | (forces[:count] > UNLOADED * inertia * pull / length)
     forces *= loaded[touches.point_of_row]
     begins = (lengths(touches.of_cones(slips)) > _STIRS) & ~driven.any(axis=1)
     heading = driven + directions(touches.of_cones(forces)) * begins[:, None]

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from polhode.analysis.contact.complementarity import directions, lengths
 from polhode.analysis.contact.ports import PortMotion
 from polhode.formulations.contact.blueprint import Blueprint
 from polhode.formulations.contact.notes import Notes
@@ -19,6 +20,8 @@ from polhode.runtime.constraints.scene import Note
 from polhode.symbolic.scalar import Array
 
 SLIDING, ROLLING, SPINNING = range(3)  # The kinds of cone.
+UNLOADED = 1e-10  # Of the largest force: any less is rounding.
+_STILL = 1e-6  # Of the fastest port's speed, and of the scene's size each second: a slower slip is none.
 
 
 class Touches:
@@ -140,10 +143,26 @@ class Touches:
         """The rows' rates by those of the coordinates."""
         return csr_array(self._unit_wrenches @ self.jacobian)
 
+    def _sizes(self, forces: Array) -> Array:
+        """The normal force of a row of dry friction is only its limit, and acts on nothing."""
+        return np.abs(forces) * ~np.r_[self.is_dry, np.zeros(len(forces) - self.count, bool)]
+
+    def largest(self, forces: Array) -> float:
+        return float(self._sizes(forces).max(initial=0.0))
+
+    def least_speed(self, rates: Array) -> float:
+        """The speed below which a row counts as at rest."""
+        twists = np.abs(self.jacobian @ rates).reshape(-1, 2, 3)
+        return _STILL * float(twists[:, 0].max() + self.blueprint.size * (twists[:, 1].max() + 1.0))
+
+    def driven(self, rates: Array) -> Array:
+        """By cone, the direction of its force if these rates make it slip, and otherwise zero."""
+        slips = self.of_cones(self.gradients @ rates)
+        return -directions(slips) * (lengths(slips) > self.least_speed(rates))[:, None]
+
     def borne(self, forces: Array) -> Array:
         """By coordinate, the size of the forces whose rounding acts on it."""
-        sizes = np.abs(forces) * ~np.r_[self.is_dry, np.zeros(len(forces) - self.count, bool)]
-        by_port = (abs(self._unit_wrenches).T @ sizes).reshape(-1, 2, 3).sum(axis=2)
+        by_port = (abs(self._unit_wrenches).T @ self._sizes(forces)).reshape(-1, 2, 3).sum(axis=2)
         by_port[:, 1] += by_port[:, 0] * self.blueprint.size
         return abs(self.jacobian).T @ np.repeat(by_port, 3)
 

@@ -144,7 +144,7 @@ def test_a_ladder_leaves_its_wall(planar):
     assert result.stats.steps <= 3 * run(hinged, left + 0.2).stats.steps
 
 
-def on_a_belt(travel, speed, acceleration, rate, limit, t):
+def on_a_belt(speed, acceleration, rate, limit, t):
     """A unit mass on a spring, with friction against a belt: each stretch of sticking or slipping in turn."""
     found, now, y, sense = np.empty((len(t), 2)), 0.0, (0.0, speed(0.0)), 0
 
@@ -192,7 +192,6 @@ def test_a_block_on_a_belt_sticks_and_slips(heading):
     model, block = build(True)
     result = run(model, 6.0)
     exact, changes = on_a_belt(
-        travel,
         lambda t: 0.3 + 0.6 * np.cos(3 * t),
         lambda t: -1.8 * np.sin(3 * t),
         rate,
@@ -253,3 +252,202 @@ def test_a_follower_lifts_off_its_cam(face):
     assert_near(result[cam, follower].force[:, 1], np.where(t < left, force(t), 0), 1e-7)
     assert_ledger_closes(result)
     assert result.stats.steps <= 3 * run(build(False)[0], t[-1]).stats.steps
+
+
+@pytest.mark.parametrize("height", [0.02, 0.66])
+def test_a_box_that_spins_as_it_slides_shares_its_load_as_equal_springs_would(height):
+    """The tall one leans on three corners for a while."""
+    sides, friction, start = np.array([0.4, 0.3, height]), 0.4, (0, 0, 0, 2.0, 0.5, 6.0)
+    corners = np.array([(x, y) for x in (-0.5, 0.5) for y in (-0.5, 0.5)]) * sides[:2]
+    least = []
+
+    def rates(_, y):
+        r = corners @ Rotation.from_rotvec((0, 0, y[2])).as_matrix()[:2, :2].T
+        slips = y[3:5] + y[5] * r[:, ::-1] * (-1, 1)
+        drag, plane = -friction * slips / np.linalg.norm(slips, axis=1)[:, None], np.c_[np.ones(4), r]
+        balance = np.c_[np.ones(4), r + drag * height / 2].T
+        loads = plane @ np.linalg.solve(balance @ plane, (G, 0, 0))
+        if loads.min() < 0:
+            plane[np.argmin(loads)] = 0
+            loads = plane @ np.linalg.solve(balance @ plane, (G, 0, 0))
+        least.append(loads.min())
+        torque = loads @ (r[:, 0] * drag[:, 1] - r[:, 1] * drag[:, 0])
+        return *y[3:], *loads @ drag, torque / (sides[:2] @ sides[:2] / 12)
+
+    exact = solve_ivp(rates, (0, 0.4), start, **EXACT).sol
+    placed = {
+        "position": (0, 0, height / 2),
+        "velocity": (*start[3:5], 0),
+        "angular_velocity": (0, 0, start[5]),
+    }
+    model, _, box = on_a_floor(ph.Box(*sides), friction, **placed)
+    result = run(model, 0.4)
+    assert (min(least) == 0) == (height > 0.1)
+    assert_near(result[box].position[:, :2], exact(result.t)[:2].T)
+    assert_near(result[box].angular_velocity[:, 2], exact(result.t)[5], 6e-8)
+    assert_ledger_closes(result)
+
+
+def test_a_ball_rolls_over_an_edge_and_on_to_the_next_face():
+    """Without weight, it is held to a box by a pull towards the nearest point."""
+    radius, speed = 0.1, 0.5
+    model = ph.Model()
+    model.add(ph.Obstacle(ph.Box(1, 1, 1), position=(-0.5, 0, -0.5)))
+    ball = model.add(
+        ph.RigidBody(
+            shape=ph.Sphere(radius),
+            mass=1,
+            position=(-0.2, 0, radius),
+            velocity=(speed, 0, 0),
+            angular_velocity=(0, speed / radius, 0),
+        )
+    )
+    model.add(ph.Force(ball, lambda t, b: -100 * np.maximum(b.position, 0) * (1, 0, 1)))
+    model.add(ph.Contact(friction=0.5))
+    result = run(model, 1.2)
+
+    way = speed * result.t - 0.2
+    angle = np.clip(way / radius, 0, np.pi / 2)
+    wanted = (
+        radius * np.c_[np.sin(angle), np.cos(angle)]
+        + np.c_[np.minimum(way, 0), -np.maximum(way - radius * np.pi / 2, 0)]
+    )
+    assert_near(result[ball].position[:, ::2], wanted)
+    assert not len(result.impacts["time"])
+
+
+def test_a_ball_stops_rolling_and_spinning_at_its_own_times():
+    radius, rolling, spinning = 0.1, 0.004, 0.003
+    model = ph.Model(gravity=DOWN)
+    model.add(ph.Obstacle(ph.Plane()))
+    placed = {"position": (0, 0, radius), "velocity": (0.6, 0, 0), "angular_velocity": (0, 6, 9)}
+    ball = model.add(ph.RigidBody(shape=ph.Sphere(radius), mass=2, **placed))
+    model.add(ph.Contact(friction=0.5, rolling_friction=rolling, spinning_friction=spinning))
+    result = run(model, 3.0)
+    braking = np.array([0, rolling / 1.4, spinning / 0.4]) * G / radius**2
+    assert_near(result[ball].angular_velocity, np.maximum((0, 6, 9) - braking * result.t[:, None], 0))
+    assert_ledger_closes(result)
+
+
+def stiff_roller():
+    """A cylinder rolls on a spring, beside which a damper is in series with a far stiffer one."""
+    model, _, roller = on_a_floor(
+        ph.Cylinder(0.1, 0.3),
+        1.0,
+        position=(0, 0, 0.1),
+        rotation=Rotation.from_rotvec((np.pi / 2, 0, 0)).as_matrix(),
+    )
+    lag = model.add(ph.ODE(lambda t, z, b: 1e6 * (b.position[0] - z), initial=0.0, reads=[roller]))
+    model.add(
+        ph.Force(
+            roller,
+            lambda t, b, z: (3 - 48 * b.position[0] - 2e5 * (b.position[0] - z.value), 0, 0),
+            reads=[lag],
+        )
+    )
+    return model, roller
+
+
+def test_a_stiff_model_rolls_under_radau():
+    model, roller = stiff_roller()
+    result = run(model, 2.0)
+    slopes = np.array([(0, 1, 0, 0), (-(48 + 2e5) / 3, 0, 2e5 / 3, 1), (1e6, 0, -1e6, 0), (0, 0, 0, 0)])
+    rates, shapes = np.linalg.eig(slopes)
+    wanted = (shapes[0] * np.linalg.solve(shapes, (0, 0, 0, 1))) @ np.exp(np.outer(rates, result.t))
+    assert result.stats.method == "radau" and result.stats.steps < 2000
+    assert_near(result[roller].position[:, 0], wanted.real)
+
+
+def test_a_compliant_ball_bobs_as_it_slides():
+    stiffness, damping, friction, sink = 2e4, 20.0, 0.1, 2 * G / 2e4
+    model = ph.Model(gravity=DOWN)
+    floor = model.add(ph.Obstacle(ph.Plane()))
+    ball = model.add(ph.RigidBody(shape=ph.Sphere(0.1), mass=2, position=(0, 0, 0.1), velocity=(3, 0, 0)))
+    model.add(ph.Contact(friction=friction, stiffness=stiffness, damping=damping))
+    result = run(model, 0.5)
+    root = np.roots((2, damping, stiffness))[0]
+    swing = sink * (1 + 1j * root.real / root.imag) * np.exp(root * result.t)
+    assert_near(result[ball].position[:, 2], 0.1 - sink + swing.real, 1e-9)
+    assert_near(result[ball].velocity[:, 0], 3 - friction * (G * result.t + (root * swing).real))
+    assert_near(result[floor, ball].force[:, 2], 2 * (G + (root**2 * swing).real), 1e-5)
+    assert_ledger_closes(result)
+
+
+@pytest.mark.parametrize(
+    ("angle", "friction", "speed", "spin"), [(1.05, 2.0, -3.0, 0.0), (0.5, 1.6, -6.0, -3.0)]
+)
+def test_time_stepping_takes_painleves_rod_through_and_hands_back(angle, friction, speed, spin):
+    """The first jams at once, and the second slides into the paradox."""
+    placed = {
+        "position": (0, 0, 0.5 * np.sin(angle) + 0.01),
+        "rotation": Rotation.from_rotvec((0, np.pi / 2 - angle, 0)).as_matrix(),
+        "velocity": (speed, 0, -0.5 * np.cos(angle) * spin),
+        "angular_velocity": (0, spin, 0),
+    }
+    model, _, rod = on_a_floor(ph.Capsule(0.01, 1), friction, **placed)
+    result = ph.simulate(model, 1.0)
+    assert result.stats.method == "rk" and "moreau" in result.stats.reason
+    assert (result[rod].position[:, 2] - 0.5 * np.abs(result[rod].rotation[:, 2, 2])).min() > 0.01 - 1e-8
+    assert np.diff(result.energy.dissipated).min() > -1e-9
+    assert_ledger_closes(result, 1e-6)
+
+
+def test_a_light_slab_under_a_heavy_one_does_not_hold_the_steps_short():
+    model, floor, light = on_a_floor(ph.Box(1, 1, 0.1), 0.5, position=(0, 0, 0.05))
+    heavy = model.add(ph.RigidBody(shape=ph.Box(0.8, 0.8, 0.1), mass=2e6, position=(0, 0, 0.15)))
+    model.add(ph.Force(heavy, lambda t, _: (2e6 * np.sin(t), 0, 0)))
+    result = run(model, 10.0)
+    assert result.stats.steps < 300
+    assert_near(result[heavy].position, heavy.position, 1e-12)
+    assert_near(
+        result[floor, light].force / 2e6,
+        np.c_[-np.sin(result.t), 0 * result.t, 0 * result.t + G * (1 + 1e-6)],
+    )
+
+
+def test_each_of_many_balls_is_as_exact_as_one_beside_a_tower_that_sleeps():
+    model, floor, slab = on_a_floor(ph.Box(1, 1, 0.1), 0.3, position=(-2, 0, 0.05))
+    for k in range(1, 40):
+        top = model.add(ph.RigidBody(shape=slab.shape, mass=2, position=(-2, 0, 0.05 + 0.1 * k)))
+    speeds = np.linspace(1, 3, 40)
+    balls = [
+        model.add(ph.RigidBody(shape=ph.Sphere(0.1), mass=1, position=(0, k, 0.1), velocity=(v, 0, 0)))
+        for k, v in enumerate(speeds)
+    ]
+    result = run(model, 1.0, times=11)
+    sliding = speeds / (3.5 * 0.3 * G)
+    assert_near(np.array([result.final[ball].position[0] for ball in balls]), speeds * (5 + sliding) / 7)
+    assert (result[top].position == top.position).all()
+    assert_near(result[floor, slab].force, (0, 0, 80 * G), 1e-7)
+
+
+def test_dry_friction_in_a_loop_keeps_the_order():
+    """A parallelogram swings as one pendulum does, which a tree runs with a hold."""
+
+    def swing(cranks):
+        model = ph.Model(gravity=(0, -G))
+        end = np.array([np.sin(1.0), -np.cos(1.0)])
+        bar = model.add(ph.PlanarBody(mass=2, inertia=1e-30 if cranks == 1 else 1.0, position=end))
+        for x in np.linspace(-0.5, 0.5, cranks) * (cranks - 1):
+            crank = model.add(ph.PlanarBody(mass=1 / cranks, inertia=0.1 / cranks, position=(x, 0) + end / 2))
+            hinge = model.add(
+                ph.Revolute(model.ground, crank, at=(x, 0), friction=1.5 / cranks, limits=(-1.5, 1))
+            )
+            model.add((ph.Revolute if cranks > 1 else ph.Fixed)(crank, bar, at=end + np.array([x, 0])))
+        result = run(model, 8.0)
+        assert_ledger_closes(result)
+        return result[hinge].coordinate, result[hinge].friction_effort * cranks
+
+    (angle, friction), (wanted, wanted_friction) = swing(2), swing(1)
+    assert np.ptp(angle[-5:]) < 1e-13
+    assert_near(angle, wanted)
+    assert_near(friction, wanted_friction, 1e-7)
+
+
+@pytest.mark.parametrize("scene", ["sliding", "stiff"])
+def test_a_saved_run_goes_on_with_the_same_bits(scene, tmp_path):
+    placed = {"position": (0, 0, 0.1), "velocity": (3, 0, 0), "angular_velocity": (0, 0, 5)}
+    model, *_, body = stiff_roller() if scene == "stiff" else on_a_floor(ph.Box(0.4, 0.3, 0.2), 0.4, **placed)
+    run(model, 0.3).final.save(tmp_path / "state.h5")
+    whole, rest = run(model, 1.0).final, run(model, 1.0, start=ph.load(tmp_path / "state.h5")).final
+    assert (whole[body].position == rest[body].position).all()

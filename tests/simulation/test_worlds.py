@@ -108,7 +108,7 @@ def test_parameters_act_on_shapes_limits_and_dry_friction(options):
     assert_each_is_its_own_run(leg(1, limit, rubbing, friction=0.5), 0.5, values, times=4, **options)
 
 
-def test_a_world_that_comes_to_rest_changes_its_method_and_goes_on(set_up, monkeypatch):
+def test_a_world_that_comes_to_rest_gets_a_set_up_of_its_own_and_goes_on(set_up, monkeypatch):
     bounce = ph.Parameter("bounce", 0.5)
     model = ph.Model(gravity=(0, 0, -G))
     model.add(ph.Obstacle(ph.Plane(), name="floor"))
@@ -116,7 +116,7 @@ def test_a_world_that_comes_to_rest_changes_its_method_and_goes_on(set_up, monke
     model.add(ph.Contact(restitution=bounce))
     monkeypatch.setattr(WorldGroup, "_begin", None)  # None starts again.
     found = assert_each_is_its_own_run(model, 1.5, {bounce: [0.9, 0.2, 0.8]}, times=7)
-    assert len(set_up) == 1 and found.stats.method.tolist() == ["rk", "moreau", "rk"]
+    assert len(set_up) == 1 and found.stats.method.tolist() == ["rk"] * 3
     close(found.world(0).impacts["time"], np.sqrt(1 / G) * np.array([1, 2.8, 4.42]), 1e-8)
 
 

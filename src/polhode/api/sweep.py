@@ -27,8 +27,9 @@ from polhode.compiler.kernel import vector_lanes
 from polhode.errors import Interrupted, SolverError
 from polhode.formulations.contact.notes import has_contact
 from polhode.simulation.collapse import MOST_STEPS
+from polhode.simulation.memory import physical_memory
 from polhode.simulation.options import checked_options
-from polhode.simulation.simulate import output_times, physical_memory
+from polhode.simulation.simulate import output_times
 from polhode.simulation.threads import cores, on_threads
 from polhode.simulation.worlds import spread
 from polhode.simulation.worlds.numbers import Worlds

@@ -14,9 +14,10 @@ from polhode.runtime.constraints.scene import ContactState, Note
 from polhode.runtime.constraints.touches import GRIPS
 from polhode.runtime.core.dynamics import Dynamics
 from polhode.runtime.core.record import lazy_zeros
-from polhode.runtime.core.run import LASTING, LEAPFROG, NOTE, SMOOTH, Run
+from polhode.runtime.core.run import LASTING, LEAPFROG, NOTE, OUT_OF_ROOM, SMOOTH, Run
 from polhode.runtime.lasting.workspace import LastingRun
 from polhode.simulation import meshes
+from polhode.simulation.memory import physical_memory
 from polhode.simulation.options import DEFAULT_TOLERANCE, STEPPING, Options
 from polhode.simulation.touching import contact_fault
 from polhode.symbolic.scalar import Array
@@ -25,6 +26,7 @@ from polhode.system.header import TIME
 _ALLOWANCE = (
     50.0  # So much more work than coarse steps is worth it, to locate impacts at the default tolerance.
 )
+_BYTES_A_POINT = 4000  # In the state, the solver and the logs.
 _LEAST_TOUCHES = 8
 _NO_STEP = 1.0  # In s. Where nothing limits a coarse step, the first one is no longer.
 
@@ -41,28 +43,48 @@ def _inside(table: Array, ranges: dict[str, tuple[int, int]]) -> bool:
 class Contacts:
     def __init__(self, problem: Problem, options: Options, run: Run) -> None:
         """`run` is replaced by one that has them. It still needs a state from `lay_out`."""
-        self.blueprint, meshed = blueprint_of(problem.system), meshes.has_mesh(problem.system)
-        self.scene = scene = scene_of(
-            self.blueprint,
-            problem,
-            fixed_step=bool(options.step) and not meshed,
-            stays=options.method == STEPPING,
-        )
-        self.run = LastingRun(
-            dynamics=run.dynamics, model=run.model, state=run.state, work=run.work, scene=scene
-        )
-        run.model.contacts, model = watch.watch.address, scene.model
-        self._problem, self.touch_room, self._workspace_room = problem, 0, 0
+        self.blueprint, self._problem, self._options = blueprint_of(problem.system), problem, options
         # A mesh's steps are too short for a located impact to gain anything.
-        self._explicit_step = meshes.explicit_step(problem) if meshed else np.inf
-        model.crowded |= meshed
+        self._meshed = meshes.has_mesh(problem.system)
+        self._explicit_step = meshes.explicit_step(problem) if self._meshed else np.inf
+        self.run = LastingRun(dynamics=run.dynamics, model=run.model, state=run.state, work=run.work)
+        self.touch_room = 0
+        self._make_scene(0)
+        self._impacts, self._forces, self._numbers = [Note.table(0)], [Note.table(0)], [np.zeros(0, int)]
+
+    def _make_scene(self, room: int) -> None:
+        options, self._workspace_room = self._options, 0
+        self.run.scene = self.scene = scene = scene_of(
+            self.blueprint,
+            self._problem,
+            fixed_step=bool(options.step) and not self._meshed,
+            stays=options.method == STEPPING,
+            room=room,
+        )
+        self.run.model.contacts, model = watch.watch.address, scene.model
+        model.crowded |= self._meshed
         model.given_step = options.step or 0.0
         self.bound_steps(options.max_step or np.inf)
         self._share = 1.0 if model.minimal else min(1.0, FOLLOWED / scene.port_count) ** 2  # A step's cost.
         model.allowance = (
             _ALLOWANCE * self._share * max(1.0, (DEFAULT_TOLERANCE / options.tolerance) ** (1 / 3))
         )
-        self._impacts, self._forces, self._numbers = [Note.table(0)], [Note.table(0)], [np.zeros(0, int)]
+
+    def widen(self, room: int) -> None:
+        """To so many points. Its logs must be empty, and the state must be laid out again after this."""
+        before = self.scene
+        if room * _BYTES_A_POINT > physical_memory():
+            raise self.fault()
+        self._make_scene(room)
+        for name in ("state", "deepest", "coarse_steps", "unconverged"):
+            setattr(self.scene, name, getattr(before, name))
+        self.scene.model.longest, self.run.work.fault = before.model.longest, 0
+
+    def take_room(self, points: int, touches: int) -> None:
+        """That of a saved state, unless no run can have had it. The state must be laid out again after this."""
+        if self.scene.room < points < physical_memory() // _BYTES_A_POINT:
+            self.widen(points)
+        self.touch_room = min(max(touches, 0), 2 * self.scene.room)
 
     def bound_steps(self, max_step: float) -> None:
         self.scene.model.longest = min(max_step, self._explicit_step)
@@ -196,6 +218,11 @@ class Contacts:
         return float(stored[rules["kind"] == COMPLIANT].sum())
 
     def fault(self) -> SolverError:
+        if self.scene.fault == OUT_OF_ROOM:
+            return SolverError(
+                f"At t = {self.run.state.x1[TIME]:.9g} s, there are over {self.scene.room:,} contact points, and this "
+                "machine's memory has no room for more. Let fewer shapes collide, or use coarser meshes."
+            )
         return contact_fault(self.blueprint, self.scene, self.run.state.x1[TIME])
 
     def empty_logs(self, before: int) -> None:

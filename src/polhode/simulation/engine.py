@@ -73,7 +73,7 @@ class Engine:
             audit_above=np.inf,
         )
         self.run = Run(dynamics=problem.bare_dynamics, model=model, work=work)
-        self._touch_room = 0
+        self._room = 0, 0
         self._shapes: dict[str, int | tuple[int, ...]] = {}
 
     def add_contacts(self) -> "Contacts":
@@ -103,10 +103,10 @@ class Engine:
             "stages": (stages, max(3, layout.rows, moving + layout.state_rows + ledger)),
             "factors": factors,
         }
-        room = self.contacts.touch_room if self.contacts else 0
-        if shapes == self._shapes and room == self._touch_room:
+        room = (self.contacts.touch_room, self.contacts.scene.room) if self.contacts else (0, 0)
+        if shapes == self._shapes and room == self._room:
             return
-        self._touch_room = room
+        self._room = room
         state = self.contacts.lay_out(shapes) if self.contacts else RunState(**shapes)
         if self._shapes:
             state.take_over(self.run.state)

@@ -19,7 +19,7 @@ from polhode.formulations.contact.notes import Notes, has_contact
 from polhode.formulations.problem import Problem
 from polhode.runtime.core import driver
 from polhode.runtime.core.dynamics import ACCELERATE
-from polhode.runtime.core.run import GIVE_UP, LASTING, LEAPFROG, SMOOTH, TRY, TWO_HALVES, Run
+from polhode.runtime.core.run import GIVE_UP, LASTING, LEAPFROG, ON_STEP, SMOOTH, TRY, TWO_HALVES, Run
 from polhode.simulation import divergence, meshes
 from polhode.simulation.collapse import TINY, Pace, Spells
 from polhode.simulation.diagnosis import Ending, crawling, diagnose, law_failed, not_finite, sliding
@@ -47,6 +47,7 @@ _TRIAL_STEPS, _WARMING_STEPS = 60, 10
 _SLOWEST_START = 10.0  # In 1/s: the rate that the first step allows for in a model at rest.
 _CHATTER_REJECTIONS = 0.4  # For each time step. On a jump in a force it is over a half.
 _CHATTER_STEPS = 300.0  # Its steps there, against those that are tiny for the other methods.
+_MORE_ROOM = 4  # Times the points, when there are too many. What is not used takes no memory.
 _COUNTERS = ("steps", "rejections", "events", "evaluations", "factorizations")
 
 Report = Callable[[float], None]
@@ -138,6 +139,10 @@ class Integrator:
         """Begin afresh at x, which must be close to its constraints."""
         own = self.problem.reduced(x)
         self.run.state.x1[: len(own)], self.run.state.engaged = own, 0
+        self._begin()
+
+    def _begin(self) -> None:
+        """A sample may follow at once, so it needs the contacts' forces."""
         self._restart()
         if self.run.state.handover:
             self._hand_over()
@@ -209,6 +214,28 @@ class Integrator:
         self.run.state.may_switch, self.run.state.detour = choice
         self._restart()
         self.run.state.next_h = next_h or self.run.state.next_h
+
+    def _widen(self) -> None:
+        """Give the contacts room for more points."""
+        contacts, state = self.contacts, self.run.state
+        assert contacts
+        next_h, origin, choice = state.next_h, state.origin, (state.may_switch, state.detour)
+        self._empty_logs()
+        try:
+            contacts.widen(_MORE_ROOM * contacts.scene.room)
+        except SolverError:
+            self.run.work.fault = 0
+            self._sample_the_end()
+            raise
+        self._engine.use(self.method, lasting=contacts.kind == LASTING)
+        self.run.state.may_switch, self.run.state.detour = choice
+        self.run.state.engaged = 0
+        self._begin()
+        state = self.run.state
+        if state.fixed_step:
+            state.origin, state.taken = origin, int((state.reached - origin) / state.fixed_step + ON_STEP)
+        else:
+            state.next_h = next_h or state.next_h
 
     def _step_by_trial(self, x: Array) -> float:
         """A second-order step for the tolerance, from the time scale that a short adaptive run finds."""
@@ -325,6 +352,8 @@ class Integrator:
             self._switch()
         elif status == driver.TOUCHED:
             self._add_contacts()
+        elif status == driver.FULL:
+            self._widen()
         elif status == driver.TRIGGERED:
             self._fire()
         elif status == driver.FASTER:
@@ -540,6 +569,7 @@ class Integrator:
             "method": engine.method.name,
             "stepping": engine.contacts.kind if engine.contacts else None,
             "touches": engine.contacts.touch_room if engine.contacts else 0,
+            "points": engine.contacts.scene.room if engine.contacts else 0,
             "words": engine.saved(),
             "reached": self.run.state.x1.item(TIME),
             "fixed_step": self.run.state.fixed_step,
@@ -561,9 +591,10 @@ class Integrator:
             engine.add_contacts()
         if memory["fingerprint"] == self._fingerprint():
             if engine.contacts:
-                engine.contacts.touch_room = memory["touches"]
+                engine.contacts.take_room(memory["points"], memory["touches"])
             kind = memory["stepping"]
-            engine.use(STEPPING_KINDS.get(kind) or METHODS[memory["method"]], lasting=kind == LASTING)
+            lasting = kind == LASTING and memory["touches"] > 0
+            engine.use(STEPPING_KINDS.get(kind) or METHODS[memory["method"]], lasting=lasting)
             if engine.restore(memory["words"]):
                 self._activate()
                 return True

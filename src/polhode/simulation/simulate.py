@@ -1,6 +1,5 @@
 """A run from a start to an end time."""
 
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +13,7 @@ from polhode.simulation.choice import integrator_for
 from polhode.simulation.collapse import MOST_STEPS
 from polhode.simulation.gaps import refuse_gaps
 from polhode.simulation.integrator import Integrator, Report
+from polhode.simulation.memory import physical_memory
 from polhode.simulation.options import Options
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
@@ -58,13 +58,6 @@ def output_times(
         )
     _refuse_past_memory(given, len(array), sample_size, remedy)
     return np.clip(array, t_start, t_end)
-
-
-def physical_memory() -> int:
-    try:
-        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    except (AttributeError, ValueError, OSError):
-        return 16 << 30
 
 
 def _refuse_past_memory(given: Arguments, count: int, sample_size: int, remedy: str) -> None:

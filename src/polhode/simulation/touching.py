@@ -6,18 +6,10 @@ from polhode.elements.element import Element
 from polhode.errors import OverlapError, SolverError
 from polhode.formulations.absolute.ports import READING
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.formulations.contact.blueprint import POINTS_PER_PART, Blueprint, blueprint_of
+from polhode.formulations.contact.blueprint import Blueprint, blueprint_of
 from polhode.runtime.collision.collide import collide
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, ROUNDING, Geometry
-from polhode.runtime.constraints.scene import (
-    ENTANGLED,
-    JAMMED,
-    MOST_TOUCHING,
-    RUNAWAY,
-    UNSETTLED,
-    Reading,
-    Scene,
-)
+from polhode.runtime.constraints.scene import JAMMED, MOST_TOUCHING, RUNAWAY, UNSETTLED, Reading, Scene
 from polhode.symbolic.scalar import Array
 
 TOUCHING = 1e-6  # An overlap that is no more than careless digits, relative to the smaller shape.
@@ -107,14 +99,9 @@ def contact_fault(blueprint: Blueprint, scene: Scene, t: float) -> SolverError:
             f"a shape moves at {scene.speed:.3g} m/s, which is too fast to find its impacts in a step. "
             "Check the loads on it, or give a shorter step."
         )
-    elif scene.fault == ENTANGLED:
+    else:
         fault = (
             f"over {MOST_TOUCHING} bodies and joints of one mechanism are in contact, which is the limit. "
             "Let fewer of them collide, with Contact(between=...)."
-        )
-    else:
-        fault = (
-            f"there are over {scene.room:,} contact points, which is the limit ({POINTS_PER_PART} for each shape, "
-            "and some to spare). Use a coarser mesh, or shapes of more alike sizes."
         )
     return SolverError(f"At t = {t:.9g} s, {fault}")

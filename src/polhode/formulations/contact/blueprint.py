@@ -21,7 +21,7 @@ from polhode.system.rows import FRICTION, HIGHEST, LOWEST, RESTITUTION
 from polhode.system.system import System, collector_paused
 
 FOLLOWED = 32  # The most free bodies and mechanisms whose impacts are located while some contact lasts.
-POINTS_PER_PART = 64  # A box in a dense pile has about a third as many.
+_POINTS_PER_PART = 64  # At first. A box in a dense pile has about a third as many.
 POINTS_A_PAIR, POINTS_A_PAIR_IN_A_CROWD = (
     16,
     4,
@@ -130,12 +130,13 @@ class Blueprint:
         )
         return hashlib.sha256(b"".join(table.tobytes() for table in tables)).hexdigest()
 
-    def geometry(self, record: type[_Record]) -> _Record:
+    def geometry(self, record: type[_Record], room: int = 0) -> _Record:
+        """With `room` for so many points, or for as many as most scenes need."""
         parts, pairs = self.parts, self.pairs
         count, kinds = len(parts.table) - 1, parts.table["kind"][:-1]
         meshed = bool(len(parts.mesh_nodes))
-        room = (
-            POINTS_PER_PART * count
+        room = room or (
+            _POINTS_PER_PART * count
             + len(self.stops)
             + (_SPARE_POINTS_WITH_MESHES if meshed else _SPARE_POINTS)
         )

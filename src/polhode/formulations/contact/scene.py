@@ -43,11 +43,14 @@ def _stops(blueprint: Blueprint, ports: Ports, *, brakes: bool) -> Array:
     return stops
 
 
-def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays: bool) -> s.Scene:
+def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays: bool, room: int) -> s.Scene:
     """It has no state yet. At a fixed step, springs are implicit. One that `stays` never leaves time stepping."""
     layout, laws = problem.layout, problem.system.laws
     has_springs = any(map(has_forces, laws))
-    ports, scene = problem.ports(blueprint, springs=fixed_step and has_springs), blueprint.geometry(s.Scene)
+    ports, scene = (
+        problem.ports(blueprint, springs=fixed_step and has_springs),
+        blueprint.geometry(s.Scene, room),
+    )
     stiff, crowded = fixed_step and has_springs and ports.has_springs, _movers(blueprint, ports) > FOLLOWED
     sizes, count, room = ports.sizes, scene.port_count, scene.room
     stops = _stops(blueprint, ports, brakes=fixed_step and stays)

@@ -145,7 +145,7 @@ def _watch(run: ContactRun) -> None:
             state.next_h = min(state.next_h, max(4 * (s.impact_time - t0), 0.2 * state.h))
     if state.stepping:
         s.speed = speed
-        if state.stepping == LEAPFROG and state.reached >= t0 + 0.5 * state.h:
+        if state.stepping == LEAPFROG and state.reached >= t0 + 0.5 * state.h and not s.fault:
             s.impact_count += s.landings
         if state.coarse or not (state.at_event or s.to_locate):
             _note_overlap(s)

@@ -19,6 +19,7 @@ from polhode.runtime.core.run import (
     IMPACT,
     NOTE,
     ON_STEP,
+    OUT_OF_ROOM,
     PREPARE,
     RELEASE,
     SHORTEN,
@@ -41,6 +42,7 @@ FASTER = 9  # The ledger is due for an audit.
 TOUCHED = 10  # x1 is at a limit, and the run has no contacts yet. Give it them, and restart.
 TRIGGERED = 11  # An Event is to act at x1.
 NO_SAMPLE = 12  # The function of the clock `last_switch` gave NaN.
+FULL = 13  # The contacts need more room. Give it them, and restart from x1.
 _GOING = -1
 
 NEAR_SINGULAR = 100.0  # Times the usual 1/σ².
@@ -342,6 +344,10 @@ def _after_step(run: Run) -> int:
             _find_event(run)
         if model.contacts:
             enter(model.contacts, run, WATCH)
+    if work.fault == OUT_OF_ROOM:  # The step may have passed an impact.
+        copy(state.x0, state.x1)
+        state.reached, state.at_event = state.x0[TIME], 0
+        return FULL
     if state.events_in_a_row >= _EVENT_RUN and state.h < _CHATTER * state.event_h:
         return CHATTERING
     if not state.at_event:
@@ -407,7 +413,7 @@ def _advance(run: Run, request: int) -> int:
         status = _restart(run, False) if request == RESTART else _change(run, UPDATE)
         return FINISHED if status == _GOING else status
     status, last = _GOING, _last_wanted(run)
-    while status == _GOING:
+    while status == _GOING and work.fault != OUT_OF_ROOM:
         # At a clock's instant, a sample shows the new value, unless that belongs to the next step's end.
         slack = time_slack(run, state.reached)
         is_due = state.alarm <= state.reached + slack
@@ -442,6 +448,8 @@ def _advance(run: Run, request: int) -> int:
             elif status == STUCK and state.engaged:
                 enter(model.contacts, run, GIVE_UP)
                 status = _GOING
+    if work.fault == OUT_OF_ROOM:
+        return FULL
     if status in (FASTER, TOUCHED):
         return status
     if (

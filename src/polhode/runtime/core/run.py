@@ -32,6 +32,8 @@ IMPACT = -1  # In place of a switch in `at_event`.
 # The kinds of method that they ask for. The middle two are time stepping; the last is smooth, with contacts engaged.
 SMOOTH, TWO_HALVES, LEAPFROG, LASTING = range(4)
 
+OUT_OF_ROOM = 1  # The one fault of the contacts that a run can go on from.
+
 FOR_CONDITIONS, FOR_SAMPLES, FOR_OUTPUTS = 1, 2, 4  # Whose gauges are to be filled in.
 ON_STEP = 1e-9  # Of a fixed step: a time so near its end differs by rounding.
 

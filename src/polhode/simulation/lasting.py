@@ -7,8 +7,8 @@ import numpy as np
 from polhode.formulations.contact.blueprint import Blueprint
 from polhode.formulations.problem import NO_PLAN, Problem
 from polhode.runtime.collision.geometry import Point
-from polhode.runtime.collision.places import Place
-from polhode.runtime.collision.recognition import MOST_CANDIDATES, Candidates, Feature
+from polhode.runtime.collision.places import Feature, Place
+from polhode.runtime.collision.recognition import MOST_CANDIDATES, Candidates
 from polhode.runtime.constraints import watch as contacts
 from polhode.runtime.constraints.scene import Reading
 from polhode.runtime.constraints.touches import GRIPS, Grip, Touch
@@ -95,8 +95,8 @@ def dynamics_for(problem: Problem, run: w.LastingRun, *, implicit: bool) -> Dyna
     """An implicit method takes its powers long after the accelerations."""
     own, block, is_direct = problem.dynamics, run.lasting.block, len(run.lasting.block_plan) > 0
     run.model.contacts = watch.watch.address
-    return own.changed(
-        mass=own.mass.changed(factors=block[len(block) - len(own.mass.factors) :]),
+    return own.but_for(
+        mass=own.mass.but_for(factors=block[len(block) - len(own.mass.factors) :]),
         forward_plan=_with_kernel(NO_PLAN, kernels.add_forces, kernels.FORWARD, run)
         if is_direct
         else NO_PLAN,

@@ -90,7 +90,7 @@ class Record:
         for name, value in fields.items():
             setattr(self, name, value)
 
-    def changed(self, **fields: object) -> Self:
+    def but_for(self, **fields: object) -> Self:
         """A copy that shares all its arrays but these. A flat record has none to share."""
         kind, own = type(self), vars(self)
         numbers = {name: getattr(self, name) for name, x in vars(kind).items() if isinstance(x, _Number)}

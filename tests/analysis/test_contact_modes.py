@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from contact_rigs import Y, arm, box, on_a_floor
+from mesh_rigs import bar
 from rigs import G, close, turn
 from robot_scenes import legged
 from scipy.linalg import expm, solve_continuous_are
@@ -242,6 +243,37 @@ def test_a_beam_that_leans_on_a_stop_has_the_modes_of_a_propped_one():
         return ph.modes(model, 4).frequencies
 
     close(frequencies(limits=(0, 1)) / frequencies(), 1, 1e-7)
+
+
+def test_a_few_modes_of_a_beam_with_a_ball_on_the_floor_are_the_lowest_of_all():
+    model, _ = on_a_floor(friction=0.5)
+    section = ph.Section.rectangle(0.02, 0.03, young=2e11, density=7800, poisson=0.3)
+    beam = model.add(ph.Beam(start=(0, 0, 0.05), end=(1, 0, 0.05), section=section, elements=30))
+    ball = model.add(ph.RigidBody(shape=ph.Sphere(0.05), mass=1, position=(1, 0, 0.05)))
+    model.add(ph.Fixed(model.ground, beam, at=(0, 0, 0.05)))
+    model.add(ph.Fixed(ball, beam, at=(1, 0, 0.05)))
+    close(ph.modes(model, 4).frequencies / ph.modes(model).frequencies[:4], 1, 1e-7)
+
+
+def test_a_reduced_body_on_its_hinges_stop_has_the_modes_of_a_clamped_one():
+    def frequencies(joint, **options):
+        model, faces = ph.Model(gravity=(0, 0, -G)), {"root": lambda x, y, z: x < 0.01}
+        material = {"young": 1e8, "density": 1000, "poisson": 0.0}
+        body = model.add(
+            bar((4, 1, 1), np.array([1, 0.2, 0.2]), order=1, interfaces=faces, modes=2, **material)
+        )
+        model.add(joint(model.ground, body, at=(0, 0, 0), **options))
+        return ph.modes(model).frequencies
+
+    close(frequencies(ph.Revolute, axis=Y, limits=(-1, 0)) / frequencies(ph.Fixed), 1, 1e-7)
+
+
+def test_a_box_that_slides_steadily_has_its_turn_and_its_sideslip_damped():
+    model, _ = on_a_floor(slope := np.arctan(0.3), friction=0.3)
+    box(model, (0, 0, 0.1), velocity=(2, 0, 0))
+    found = ph.modes(model)
+    assert held(found) == [("contact", "sliding")] and len(found.eigenvalues) == 5
+    close(found.eigenvalues[:4], (0, 0, 0, -G * np.sin(slope) / 2), 1e-9)
 
 
 def test_the_go1_stands_and_a_regulator_from_its_linearisation_keeps_it_up():

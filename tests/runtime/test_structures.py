@@ -40,9 +40,8 @@ def test_it_stands_still_and_weighs_what_it_does(recipe, options):
 def test_it_stands_still_under_a_load_that_varies(recipe, options):
     model = recipe[0](*recipe[1:])
     more = structures.shake(model)
-    result = ph.simulate(
-        model, 0.5, times=[0.201, 0.401], **options if "step" in options else options | {"max_step": 0.001}
-    )
+    short = {} if "step" in options else {"max_step": 0.001}  # A force between two steps is of second order.
+    result = ph.simulate(model, 0.5, times=[0.201, 0.401], **options, **short)
     assert moved(result, model.bodies) < 1e-6
     assert carried(result, model) == pytest.approx(weight(model) + more(result.t), rel=1e-6)
 
@@ -74,7 +73,7 @@ def test_a_long_row_slides_as_one():
     result = ph.simulate(model, 0.5, step=0.002, times=2)
     travel = 0.5 * (push / count - 0.3 * G) * 0.5**2
     for body in row:
-        assert result.final[body].position == pytest.approx(body.position + (travel, 0, 0), abs=1e-8)
+        assert result.final[body].position - body.position == pytest.approx([travel, 0, 0], abs=1e-8)
 
 
 def test_a_tall_tower_tips_as_one_body_would():

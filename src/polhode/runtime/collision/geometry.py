@@ -25,6 +25,9 @@ class Port(Row):
     inverse_mass: Vector
     inverse_inertia: Matrix3
     mechanism: int  # -1 for a free body, whose response is the two fields above.
+    swept_v: Vector  # At the end of the sweep before the last.
+    swept_w: Vector
+    next_port: int  # Of its island, or 0.
     rank: int  # Among those ports of its mechanism that are in touch; -1 if it is not.
     force: Vector  # Impulses on their way to the coordinates.
     torque: Vector

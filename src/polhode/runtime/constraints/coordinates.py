@@ -255,7 +255,7 @@ def pose_cones(s: Scene, island: Island) -> None:
             row.slip_gain,
         )
         cone.least, cone.friction, cone.mode, cone.heading = row.least, row.friction, OPEN, filled(0.0)
-        cone.response_t = 1 / row.slip_gain if row.slip_gain else 0.0
+        cone.response_t = row.slip_response
         if row.turn_gain:
             _pose_couple(s, row, detail, n.cones[detail.cone + 1])
         n.is_loaded |= (

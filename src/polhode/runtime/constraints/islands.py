@@ -82,6 +82,7 @@ def find_islands(s: Scene) -> None:
         s.mechanisms[m].count = 0
     for k in range(s.port_count):
         s.ports[k].root, s.ports[k].rank, s.ports[k].island = k, -1, -1
+        s.ports[k].next_port = 0
     for k in range(s.solving_count):
         p = s.solving[k]
         if p.closed:
@@ -93,6 +94,11 @@ def find_islands(s: Scene) -> None:
         p = s.solving[k]
         if p.closed:
             s.islands[s.ports[p.b or p.a].island].count += 1
+    for k in range(s.port_count - 1, 0, -1):
+        port = s.ports[k]
+        if port.island >= 0 and k != s.islands[port.island].root:
+            root = s.ports[s.islands[port.island].root]
+            port.next_port, root.next_port = root.next_port, k
     s.row_count = s.driven_count = 0
     for k in range(s.island_count):
         island = s.islands[k]

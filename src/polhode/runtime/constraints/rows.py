@@ -9,6 +9,9 @@ from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, in_disc, norm
 
 _STILL = 3e-11  # Of the speeds in play: a step closes its joints to a third of this, so less is no slip.
+# Rows that follow each other mostly share a body. Those of a long island are taken from several places in turn, so
+# that the processor can work on more than one at a time.
+_STREAMS, _LONG = 4, 256
 
 
 @inlined
@@ -83,9 +86,10 @@ def _resisted(row: ContactRow, detail: Detail, wanted: Vector) -> Vector:
 
 
 @compiled
-def _resist(s: Scene, row: ContactRow, detail: Detail) -> float:
-    couple = _resisted(row, detail, detail.couple - spin_at(s, row) * row.turn_gain)
-    change, detail.couple = couple - detail.couple, couple
+def _resist(s: Scene, row: ContactRow, detail: Detail, share: float) -> float:
+    had = detail.couple + detail.heading * share
+    couple = _resisted(row, detail, had - spin_at(s, row) * row.turn_gain)
+    change, detail.heading, detail.couple = couple - had, couple - detail.couple, couple
     _strike_and_turn(s, row, filled(0.0), change)
     return dot(change, change) * (s.size / row.turn_gain) ** 2
 
@@ -113,55 +117,66 @@ def oppose_driven(s: Scene, row: ContactRow, detail: Detail) -> None:
         detail.couple = (rolling * detail.rolling + spinning * detail.spinning) * -row.impulse_n
 
 
+@inlined
+def _solve_row(s: Scene, island: Island, k: int, share: float) -> tuple[float, float]:
+    """Gives the square of the change in its velocity, and the velocity that its normal impulse stands for."""
+    row = s.rows[k]
+    n, u = row.normal, velocity_at(s, row)
+    excess = dot(u, n) + row.bias
+    if row.idle:
+        if excess >= 0 and row.impulse_n == 0 and row.least == 0:
+            return 0.0, 0.0
+        share = 0.0
+    had_n, had_t = row.impulse_n + share * row.heading_n, row.impulse_t + row.heading_t * share
+    pressed = max(had_n - (excess + row.softness * had_n) * row.gain, row.least)
+    slip = across(u + row.along * (pressed - had_n) + row.slip_bias, n)
+    friction = in_disc(had_t - slip * row.slip_gain, row.friction * pressed)
+    more, change = pressed - had_n, friction - had_t
+    row.heading_n, row.heading_t = pressed - row.impulse_n, friction - row.impulse_t
+    row.impulse_n, row.impulse_t, row.idle = pressed, friction, pressed == 0
+    _strike(s, row, change + n * more)
+    size = (more * row.response) ** 2 + dot(change, change) * row.slip_response**2
+    if row.idle:
+        row.next_freed, island.freed = island.freed, k
+    if row.turn_gain:
+        size = max(size, _resist(s, row, s.details[k], share))
+    return size, pressed * row.response
+
+
 @compiled
-def sweep(s: Scene, island: Island) -> float:
-    """Solve each row with the others held. Gives the largest change in a velocity beyond rounding."""
+def sweep(s: Scene, island: Island, share: float) -> float:
+    """Solve each row with the others held. Gives the largest change in a velocity beyond rounding.
+
+    The ports have gone ahead by this share of the last sweep's changes, as `hasten` leaves them, and the rows follow.
+    """
     largest = loaded = progress = 0.0
-    backwards = s.backwards
-    for i in range(island.count):
-        k = island.first + (island.count - 1 - i if backwards else i)
-        row = s.rows[k]
-        n, u = row.normal, velocity_at(s, row)
-        excess = dot(u, n) + row.bias + row.softness * row.impulse_n
-        pressed = max(row.impulse_n - excess * row.gain, row.least)
-        if pressed == 0 and row.impulse_n == 0 and row.idle:
-            continue
-        row.idle = pressed == 0
-        more, row.impulse_n = pressed - row.impulse_n, pressed
-        slip = across(u + row.along * more + row.slip_bias, n)
-        friction = in_disc(row.impulse_t - slip * row.slip_gain, row.friction * pressed)
-        change, row.impulse_t = friction - row.impulse_t, friction
-        row.moved = moved = change + n * more
-        if row.idle:
-            row.heading = filled(0.0)
-        _strike(s, row, moved)
-        slid = dot(change, change) / (row.slip_gain * row.slip_gain) if row.slip_gain else 0.0
-        size = (more * row.response) ** 2 + slid
-        largest, progress = max(largest, size), progress + size
-        loaded = max(loaded, pressed * row.response)
-        if row.turn_gain:
-            largest = max(largest, _resist(s, row, s.details[k]))
-    floor = 32 * ROUNDING * loaded
-    island.floor, island.progress = floor, progress / island.count
-    return max(math.sqrt(largest) - floor, 0.0)
+    count, island.freed, i, turn = island.count, -1, 0, 0
+    stride = (count + _STREAMS - 1) // _STREAMS if count > _LONG else 1
+    for _ in range(count):
+        size, load = _solve_row(s, island, island.first + (count - 1 - i if s.backwards else i), share)
+        largest, progress, loaded = max(largest, size), progress + size, max(loaded, load)
+        turn += i + stride >= count
+        i = i + stride if i + stride < count else turn
+    island.floor, island.progress = 32 * ROUNDING * loaded, progress / count
+    return max(math.sqrt(largest) - island.floor, 0.0)
 
 
 @compiled
-def hasten(s: Scene, island: Island, before: float) -> None:
-    """Between two sweeps, go on along their conjugate direction, unless their progress has grown.
+def hasten(s: Scene, island: Island, share: float) -> None:
+    """Between two sweeps, go on along their conjugate direction. The ports do, but for the rows that have opened.
 
     Source: Silcowitz-Hansen, Niebe and Erleben, Vis. Comput. 26 (2010), 893-901.
     """
-    share = island.progress / before if island.progress < before else 0.0
-    for k in range(island.first, island.first + island.count):
-        row = s.rows[k]
-        if row.idle:
-            continue
-        ahead = row.heading * share if share else filled(0.0)
-        row.heading = ahead + row.moved
-        if dot(ahead, ahead):
-            row.impulse_n, row.impulse_t = (
-                row.impulse_n + dot(ahead, row.normal),
-                row.impulse_t + across(ahead, row.normal),
-            )
-            _strike(s, row, ahead)
+    k = island.root
+    while k:
+        port = s.ports[k]
+        v, w, k = port.v, port.w, port.next_port
+        if share:
+            port.v, port.w = v + (v - port.swept_v) * share, w + (w - port.swept_w) * share
+        port.swept_v, port.swept_w = v, w
+    k = island.freed if share else -1
+    while k >= 0:
+        row, detail = s.rows[k], s.details[k]
+        impulse = row.normal * row.heading_n + row.heading_t
+        _strike_and_turn(s, row, impulse * -share, detail.heading * -share if row.turn_gain else filled(0.0))
+        k = row.next_freed

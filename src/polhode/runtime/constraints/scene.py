@@ -59,12 +59,12 @@ class ContactRow(Row):
     normal: Vector
     lever_a: Vector
     lever_b: Vector
-    gain: float  # 1 / (response + softness), or 0 if the normal impulse is given.
     bias: float
-    softness: float
     least: float
     impulse_n: float
     idle: int  # Whether it has no impulse at all. A sweep then reads no further.
+    gain: float  # 1 / (response + softness), or 0 if the normal impulse is given.
+    softness: float
     along: Vector  # The change in velocity for a unit of normal impulse.
     response: float  # Its normal part.
     friction: float
@@ -72,8 +72,10 @@ class ContactRow(Row):
     slip_bias: Vector
     impulse_t: Vector
     turn_gain: float  # 0 unless it resists rolling or spinning.
-    moved: Vector  # The last sweep's change in its impulse.
-    heading: Vector  # And the direction that the sweeps before it took.
+    slip_response: float  # 1 / slip_gain, or 0.
+    heading_n: float  # The change in its impulse from one sweep's end to the next.
+    heading_t: Vector
+    next_freed: int
 
 
 class Detail(Row):
@@ -83,6 +85,7 @@ class Detail(Row):
     rolling: float
     spinning: float
     couple: Vector
+    heading: Vector  # As its row's.
     # Whether constraints fix all of its slip, and all of its turning. No impulse then changes them.
     slip_driven: int
     turn_driven: int
@@ -115,6 +118,7 @@ class Island(Row):
     floor: float  # The error in its last solution that rounding alone gives.
     lightest: float  # The largest and the least response among its rows.
     heaviest: float
+    freed: int  # The first of the rows that the last sweep has opened, or -1.
     progress: float  # The mean square of the last sweep's changes in velocity.
 
 

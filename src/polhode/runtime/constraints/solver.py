@@ -55,6 +55,7 @@ def _begin_row(s: Scene, p: Point, number: int) -> tuple[ContactRow, Detail]:
     row.bias = row.softness = row.least = row.impulse_n = row.slip_gain = row.turn_gain = detail.elastic = 0.0
     row.slip_bias = row.impulse_t = detail.couple = detail.applied = detail.applied_couple = zero
     detail.pending = detail.pending_couple = zero
+    row.heading_n, row.heading_t, detail.heading = 0.0, zero, zero
     row.idle, row.friction = 0, rule.friction
     detail.point, detail.rolling, detail.spinning = number, rule.rolling, rule.spinning
     return row, detail
@@ -67,6 +68,7 @@ def _set_gains(s: Scene, p: Point, along: float, sideways: float, turning: float
     row.response = along if along > least and rule.kind != DRY else 0.0
     row.gain = 1 / row.response if row.response else 0.0
     row.slip_gain = 1 / sideways if rule.friction and sideways > least else 0.0
+    row.slip_response = sideways if row.slip_gain else 0.0
     row.turn_gain = 1 / turning if turning * s.size * s.size > least else 0.0
     detail.slip_driven = rule.friction > 0 and not row.slip_gain
     detail.turn_driven = rule.rolling + rule.spinning > 0 and not row.turn_gain
@@ -245,7 +247,7 @@ def _finish(s: Scene, number: int, residual: float, tolerance: float, nearly: fl
         island.floor = n.floor
         if island.is_steady or not s.model.mechanism_count:
             return n.error
-        before, residual, n.negligible = residual, sweep(s, island), tolerance
+        before, residual, n.negligible = residual, sweep(s, island, 0.0), tolerance
         if residual <= 2 * tolerance or n.error > 2 * tolerance or residual > 0.5 * before:
             break
     return residual
@@ -254,7 +256,7 @@ def _finish(s: Scene, number: int, residual: float, tolerance: float, nearly: fl
 @compiled
 def _sweep_coarsely(s: Scene, island: Island) -> float:
     """Later steps go on from where these leave off, at far less cost than Newton's method."""
-    residual, tolerance, before = sweep(s, island), s.tolerance, 0.0
+    residual, tolerance, before = sweep(s, island, 0.0), s.tolerance, 0.0
     for k in range(_MOST_SWEEPS):
         # By the mean, so that a large pile takes no more sweeps than a small one.
         will_do = residual <= 100 * tolerance and island.progress <= (4 * tolerance) ** 2
@@ -267,8 +269,9 @@ def _sweep_coarsely(s: Scene, island: Island) -> float:
             and island.coordinates <= _EACH_STEP
         ):
             break
-        hasten(s, island, before)
-        before, residual = island.progress, sweep(s, island)
+        share = island.progress / before if island.progress < before else 0.0
+        hasten(s, island, share)
+        before, residual = island.progress, sweep(s, island, share)
     return residual
 
 
@@ -298,12 +301,12 @@ def _solve(s: Scene, number: int, island: Island) -> float:
             return residual
     if s.enough and not is_small(island):
         return _solve_heap(s, number, island, is_still)
-    residual, tolerance = sweep(s, island), s.fine or s.tolerance
+    residual, tolerance = sweep(s, island, 0.0), s.fine or s.tolerance
     s.first_change = max(s.first_change, residual)
     for _ in range(_MOST_SWEEPS if island.is_dense else _PATIENCE if s.enough else s.sweeps):
         if residual <= tolerance:
             break
-        residual = sweep(s, island)
+        residual = sweep(s, island, 0.0)
     if residual > tolerance:
         return _finish(s, number, residual, 0.5 * tolerance, s.nearly, _BY_ALL_MEANS)
     return residual

@@ -52,3 +52,16 @@ def test_balls_in_a_crowd_still_bounce(method, within):
     assert bool(result.stats.coarse_steps) == bool(method)
     tops = [result[own].position[result.t > 0.6, 2].max() - 0.05 for own in balls]
     assert tops == pytest.approx(0.64 * (1 + 0.01 * np.arange(40)), rel=within)
+
+
+def test_a_ball_that_is_struck_in_a_crowd_finds_the_next_one_in_time():
+    """At rest it has no margin that reaches so far."""
+    model = on_floor(gravity=(0, 0, 0))
+    for k in range(40):
+        ball(model, 0.05, (k, 5, 1))
+    block(model, (0.1,) * 3, (0, 2, 0.05))
+    ball(model, 0.05, (-0.2, 0, 1), mass=100, velocity=(5, 0, 0))
+    far = [ball(model, 0.05, (0.108 * k, 0, 1)) for k in range(2)][-1]
+    result = ph.simulate(model, 0.1, step=2e-3, times=2)
+    assert result.stats.coarse_steps and result.stats.overlap < 2e-4
+    assert result.final[far].velocity[0] == pytest.approx(500 / 102)

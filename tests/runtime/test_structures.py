@@ -30,7 +30,7 @@ def weight(model):
 @each_structure
 def test_it_stands_still_and_weighs_what_it_does(recipe, options):
     model = recipe[0](*recipe[1:])
-    result = ph.simulate(model, 10 if options or len(model.bodies) < 100 else 1, times=5, **options)
+    result = ph.simulate(model, 10, times=5, **options)
     assert moved(result, model.bodies) < 1e-6
     assert carried(result, model) == pytest.approx(weight(model), rel=1e-6)
 

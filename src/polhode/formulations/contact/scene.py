@@ -97,6 +97,7 @@ def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays:
         "members": np.zeros(count, np.uint32),
         "responses": s.Response.table(int(np.square(touching).sum())),
         "work": np.zeros(layout.rows),
+        "spare_points": Point.table(room),
         "rows": s.ContactRow.table(room),
         "details": s.Detail.table(room),
         "islands": s.Island.table(count),

@@ -88,8 +88,10 @@ def match(s: Scene) -> None:
 @compiled
 def adopt(s: Scene, age: float) -> None:
     """The points found become the known ones."""
-    copy_rows(s.points, s.state.points, s.point_count)
-    s.state.point_count, s.state.age = s.point_count, age
+    s.state.age = age
+    if not s.state.is_asleep:
+        copy_rows(s.points, s.state.points, s.point_count)
+        s.state.point_count = s.point_count
 
 
 @compiled
@@ -102,6 +104,7 @@ def refresh(s: Scene, horizon: float, swept: float) -> None:
         if q.match >= 0:
             p = s.state.points[q.match]
             q.force_n, q.force, q.moment = p.force_n, p.force, p.moment
+    s.state.is_asleep = 0
     adopt(s, 0.0)
 
 

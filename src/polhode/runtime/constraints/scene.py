@@ -195,6 +195,7 @@ class ContactState(RunState):
 
     brakes: FloatRows
     age: float  # How long before x1 the points were found.
+    is_asleep: int  # Whether all is. A step then finds no points, and the known ones stay.
     point_count: int
     points: Annotated[Table, Point]  # The warm start. They come last, so only those in use need be copied.
 
@@ -221,6 +222,7 @@ class Scene(Geometry):
 
     solving: Annotated[Table, Point]  # The points that the rows are made from.
     solving_count: int
+    spare_points: Annotated[Table, Point]  # For a look that must leave the others as they are.
     rows: Annotated[Table, ContactRow]
     details: Annotated[Table, Detail]
     row_count: int

@@ -60,7 +60,7 @@ def _load(run: ContactRun) -> None:
 
 @compiled
 def _note_overlap(s: Scene) -> None:
-    for k in range(s.state.point_count):
+    for k in range(0 if s.state.is_asleep else s.state.point_count):
         p = s.state.points[k]
         if p.gap < 0 and s.rules[p.rule].kind == RIGID:
             s.deepest = max(s.deepest, -p.gap)
@@ -113,7 +113,7 @@ def _will_bounce(s: Scene) -> bool:
 @compiled
 def _after_stepping(s: Scene) -> bool:
     """Take over the step's points. True if some of them could have struck unseen."""
-    state, unseen, loaded = s.state, False, False
+    state, unseen, loaded = s.state, False, s.state.is_asleep > 0
     state.landing = 0
     for k in range(s.point_count):
         q = s.points[k]

@@ -17,10 +17,10 @@ import math
 from polhode.runtime.collision.geometry import ROUNDING
 from polhode.runtime.constraints.brakes import apply_brakes, close_brakes, open_brakes
 from polhode.runtime.constraints.kick import close_rows, most_recovery, open_rows
-from polhode.runtime.constraints.points import LEAP, SWEPT, match
+from polhode.runtime.constraints.points import LEAP, SWEPT, find_points, match
 from polhode.runtime.constraints.ports import add_rates, deliver, load_jacobians, load_ports, note_pulls
 from polhode.runtime.constraints.rows import gather_all
-from polhode.runtime.constraints.scene import ALL, GIVE_UP, GROWTH, RINGING_STEP, ContactRun
+from polhode.runtime.constraints.scene import ALL, GIVE_UP, GROWTH, RINGING_STEP, ContactRun, Scene
 from polhode.runtime.constraints.sleep import (
     add_sleepers,
     clear_marks,
@@ -34,6 +34,7 @@ from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, inl
 from polhode.runtime.core.lie import retract
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.run import DONE, FAILED, INTERPOLATE, SHORTEN, STEP
+from polhode.runtime.core.vector import dot
 from polhode.runtime.linalg.sparse import drop_self_stress, factorize, multiply, solve_exactly
 from polhode.runtime.methods.implicit import assemble, interpolate_cubic
 from polhode.runtime.methods.stepping import speed_of, typical_speed
@@ -54,6 +55,7 @@ _SHORTEST_PART = 1 / 1024  # Of a step that does not converge.
 _SWEEPS, _SWEEPS_BEFORE_NEWTON = 60, 10
 _WEDGED = 3.0  # Times all the momentum that the model could have: no overlap is worth such an impulse.
 _MOST_SEARCHES = 4
+_PASSED_OVER = -1  # As a port's `rest`: the search leaves it out as if it slept.
 _LEAST_PULL = 1e-3  # Of the accelerations by the matrix's diagonal, which overrates those of light links.
 _LEVERS = 4.0  # The most, in the model's sizes, by which a turn in one joint moves a point, roughly.
 
@@ -191,6 +193,24 @@ def _kick(run: ContactRun) -> bool:
 
 
 @compiled
+def _runs_into(s: Scene, reach: float, swept: float) -> bool:
+    """Whether a port that swerves meets anything. In a large pile one always swerves, and seldom does."""
+    points, count, meets = s.points, s.point_count, False
+    for k in range(1, s.port_count):
+        port = s.ports[k]
+        port.rest = port.rest or _PASSED_OVER * (not port.swerve)
+    s.points = s.spare_points
+    find_points(s, reach, swept)
+    for k in range(s.point_count):
+        q = s.points[k]
+        meets |= max(q.gap, 0.0) + reach * dot(q.velocity, q.normal) < -s.slop
+    s.points, s.point_count = points, count
+    for k in range(1, s.port_count):
+        s.ports[k].rest = max(s.ports[k].rest, 0)
+    return meets
+
+
+@compiled
 def _outruns(run: ContactRun, reach: float, swept: float) -> bool:
     """Whether a port moves farther than its points were sought. It then gets a wider margin."""
     d, s, x, found = run.dynamics, run.scene, run.work.probe, False
@@ -207,7 +227,7 @@ def _outruns(run: ContactRun, reach: float, swept: float) -> bool:
         port = s.ports[k]
         if port.speed * reach > port.margin + 2 * s.slop:
             port.swerve, found = 1.5 * port.speed / reach, True
-    return found
+    return found and (not s.model.crowded or _runs_into(s, reach, swept))
 
 
 @compiled
@@ -260,7 +280,7 @@ def _sleep_on(run: ContactRun) -> None:
         state.power0[i] = state.power1[i] = state.stages[_POWER, i] = 0.0
     s.speed = s.spin = s.state.ringing = run.work.error = 0.0
     s.point_count = s.landings = s.to_locate = s.doubtful = 0
-    add_sleepers(s)
+    s.state.is_asleep = 1
 
 
 @compiled
@@ -287,7 +307,7 @@ def _try_shorter(run: ContactRun) -> int:
 @compiled
 def _step(run: ContactRun) -> int:
     d, s, state, h = run.dynamics, run.scene, run.state, run.state.h
-    if mark_sleepers(s) == d.rows and s.sleepers and not s.model.has_springs:
+    if s.state.is_asleep or (mark_sleepers(s) == d.rows and s.sleepers and not s.model.has_springs):
         _sleep_on(run)
         return DONE
     x0, middle, half = state.x0, run.work.probe, state.stages[_STEP]

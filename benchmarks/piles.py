@@ -1,18 +1,28 @@
 """Piles of spheres and boxes that fall into a bin and settle, beside MuJoCo's best solver.
 
 Usage: python benchmarks/piles.py [spheres] [boxes]
+       python benchmarks/piles.py scaling     (ten times the bodies, in a wider bin)
+       python benchmarks/piles.py standing    (towers, a pyramid and an arch, for 10 s)
 """
 
 import sys
 import time
 
 import numpy as np
-from timing import best_times, machine, table
+import structures
+from timing import alone, best_times, machine, peak_mb, table
 
 import polhode as ph
 
 ACROSS, PITCH, JITTER, FRICTION, STEP, END, LOOKS = 0.1, 0.12, 0.005, 0.5, 2e-3, 2.0, 21
 PILES = {"spheres": (10, 10, 10), "boxes": (7, 7, 10)}
+SCALED = {"spheres": [(10, 10, 10), (40, 25, 10)], "boxes": [(10, 5, 10), (25, 20, 10)]}
+SCALED_END = 0.8  # By then all has landed, and the spheres' costliest steps are over.
+STANDING = {
+    **{f"{n} slabs, ratio {r:,.0f}": (structures.tower, n, r) for n in (33, 100, 300) for r in (1, 1e6)},
+    "pyramid of 140": (structures.pyramid, 7),
+    "arch of 35": (structures.arch, 0.13),
+}
 
 
 def places(counts):
@@ -116,8 +126,54 @@ def compare(kind):
     ]
 
 
+def cost(kind, counts, rounds):
+    """The seconds of a whole run with its set-up, and the megabytes beyond those of a process that has run a few."""
+    ph.simulate(pile(kind, (4, 4, 3)), 0.2, step=STEP, times=2, progress=False)
+    before = peak_mb()
+
+    def whole():
+        ph.simulate(pile(kind, counts), SCALED_END, step=STEP, times=2, progress=False)
+
+    (first,), memory = best_times(whole, rounds=1), peak_mb() - before
+    return min(first, *best_times(whole, rounds=rounds - 1)), memory
+
+
+def scaling(kind):
+    few, many = SCALED[kind]
+    small, large = alone(cost, kind, few, 3), alone(cost, kind, many, 1 if kind == "spheres" else 3)
+    return [
+        f"{np.prod(few):,} and {np.prod(many):,} {kind}",
+        f"{small[0]:.2f} and {large[0]:.2f} ({large[0] / small[0]:.1f}×)",
+        f"{small[1]:.0f} and {large[1]:.0f} ({large[1] / small[1]:.1f}×)",
+    ]
+
+
+def standing(name):
+    """At rest, under a load that varies, and struck. The forces are read in the middle of steps."""
+    build, *numbers = STANDING[name]
+    cells = [name]
+    for case in ("rest", "load", "drop"):
+        model = build(*numbers)
+        bodies = list(model.bodies)
+        more = structures.shake(model) if case == "load" else np.zeros_like
+        if case == "drop":
+            structures.drop(model)
+        result = ph.simulate(model, 10, step=STEP, times=np.arange(1, 11) - STEP / 2, progress=False)
+        weight = structures.G * sum(body.mass for body in model.bodies) + more(result.t)
+        error = np.abs(structures.carried(result, model) / weight - 1).max()
+        cells.append(f"{structures.moved(result, bodies):.0e}, {error:.0e}, {result.stats.wall_time:.2f}")
+    return cells
+
+
 def main(parts=()):
     print(machine())
+    if "scaling" in parts:
+        table(["Piles", f"Time for {SCALED_END} s, s", "Memory, MB"], map(scaling, SCALED))
+    if "standing" in parts:
+        cases = ["At rest: moved in m, error in weight, time in s", "Under a load that varies", "Struck"]
+        table(["Structure", *cases], map(standing, STANDING))
+    if parts and not set(parts) & set(PILES):
+        return
     overlap = "overlap: deepest, at the end, mm"
     headings = ["Pile", "polhode, ms a step", "MuJoCo", "With sleep", f"polhode's {overlap}", "MuJoCo's"]
     table(

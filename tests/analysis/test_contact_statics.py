@@ -196,6 +196,16 @@ def test_a_compliant_contact_sinks_in_and_stores_its_energy(shape, exponent):
     close(assert_stays(model, rest)[floor, body].force, rest[floor, body].force, 1e-6)
 
 
+def test_a_contact_that_is_too_soft_for_its_load_lets_nothing_through():
+    model, _ = on_a_floor(stiffness=100.0)
+    model.add(ph.Obstacle(ph.Box(1, 1, 0.002), position=(0, 0, 1), name="shelf"))
+    model.add(ph.RigidBody("ball", shape=ph.Sphere(0.02), mass=1, position=(0, 0, 2)))
+    with pytest.raises(ph.SolverError, match=r"'ball' and Obstacle 'shelf' overlap.*higher stiffness"):
+        ph.solve_static(model)
+    model.replace("rule", stiffness=1000.0)
+    close(ph.solve_static(model)["ball"].position[2], 1.021 - G / 1000, 1e-12)
+
+
 def test_a_loop_rests_on_a_limit_and_a_driver_takes_what_friction_could():
     model = ph.Model(gravity=(0, -G))
     coupler = model.add(ph.PlanarBody(mass=3, inertia=1, position=(1, 0.5)))

@@ -4,13 +4,16 @@ import numpy as np
 
 from polhode.analysis.contact.finder import Finder
 from polhode.analysis.contact.touches import Touches, passing
+from polhode.errors import SolverError
 from polhode.runtime.collision.geometry import MESH, PLANE
+from polhode.simulation.touching import overlap_of
 from polhode.symbolic.scalar import Array
 
 _SLIDE = 0.25  # Of the smaller shape: how far a point may slide on what may have an edge.
 _SPARE = 1.1  # On a port's travel, which a curved way makes longer.
 # How far a curved way may sink in: by the shapes' thickness, and at the least and the most by their size.
 _DENT, _LEAST_DENT, _MOST_DENT = 0.2, 1e-4, 0.02
+_CRUSHED = 0.7  # Of the shapes' thickness: one more dent, and a compliant pair might change sides.
 _HALVINGS = 40
 _FAR = 1e3  # In the scene's sizes: what lies farther ahead is not worth going on for.
 
@@ -26,11 +29,27 @@ def has_ends(touches: Touches) -> Array:
     return (touches.points["key"] >= 0) & (_parts(touches)["kind"] != PLANE).all(axis=1)
 
 
+def _thickness(touches: Touches) -> Array:
+    """By point, the least overlap at which the middles of its two shapes may meet."""
+    parts = _parts(touches)
+    halves = np.where(parts["kind"] == PLANE, np.inf, parts["half"].min(axis=2) + parts["radius"])
+    return np.where(parts["kind"] == MESH, 0.0, halves).sum(axis=1)
+
+
+def refuse_crushed(start: Touches, end: Touches) -> None:
+    """A compliant contact that is too soft for its load would let one shape through the other."""
+    gap, span = start.points["gap"], start.points["span"]
+    is_deep = -gap > _CRUSHED * np.clip(_thickness(start), _MOST_DENT * span, span)
+    if (crushed := start.is_compliant & is_deep & (end.points["gap"] < gap - _LEAST_DENT * span)).any():
+        raise SolverError(
+            f"No static equilibrium was found: {overlap_of(start.blueprint, start.points[crushed][0])}, and "
+            "the load presses them further through each other. Give their Contact a higher stiffness."
+        )
+
+
 def _sinks_in(touches: Touches, x: Array) -> bool:
     """Whether at x a point would lie so deep that the detector might put it on the far side."""
-    parts, before, after = _parts(touches), touches.points, touches.at(x).points
-    thickness = np.where(parts["kind"] == PLANE, np.inf, parts["half"].min(axis=2) + parts["radius"])
-    thickness = np.where(parts["kind"] == MESH, 0.0, thickness).sum(axis=1)
+    thickness, before, after = _thickness(touches), touches.points, touches.at(x).points
     dent = np.clip(_DENT * thickness, _LEAST_DENT * before["span"], _MOST_DENT * before["span"])
     dent = np.where(
         touches.is_compliant, np.maximum(dent, _DENT * np.minimum(thickness, before["span"])), dent

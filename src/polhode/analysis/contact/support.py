@@ -15,7 +15,7 @@ from polhode.analysis.contact.coulomb import Modes, solve_contact
 from polhode.analysis.contact.finder import Finder
 from polhode.analysis.contact.memory import Memory
 from polhode.analysis.contact.slip import owed_after, put_back
-from polhode.analysis.contact.stride import clear_share, leads_somewhere, travels_of
+from polhode.analysis.contact.stride import clear_share, leads_somewhere, refuse_crushed, travels_of
 from polhode.analysis.contact.touches import ROLLING, SLIDING, UNLOADED
 from polhode.analysis.newton import scaled
 from polhode.analysis.statics import Balance
@@ -250,6 +250,7 @@ class Supported(Balance):
         if np.abs(plan.forces - self.forces).max(initial=0.0) > _SAME_FORCES * touches.largest(self.forces):
             course.stiffness = None
         end, travel = touches.at(x), travels_of(self.finder, (touches.jacobian @ move).reshape(-1, 6)).max()
+        refuse_crushed(touches, end)
         slips = owed_after(self.problem, plan, end, move, share)
         memory = replace(plan, touches=end, slips=slips, travel=plan.travel + travel)
         # First-order states would have to follow the correction.

@@ -178,7 +178,7 @@ class Contacts:
         if SMOOTH in (kind, before):
             state.just_left, state.point_count = state.stepping > 0, 0
         if kind != before:
-            state.free_steps = 0
+            state.free_steps, state.course["reserve"] = 0, 0.5 * max(state.budget, 0.0)
             for name in ("count", "steps", "stalls", "is_stiff", "calm"):
                 state.course[name] = 0
         state.course["is_on"], state.engaged = kind == LASTING, state.engaged and kind == before

@@ -225,7 +225,7 @@ def factorize_responses(s: Scene, number: int) -> bool:
 @inlined
 def _pose_couple(s: Scene, row: ContactRow, detail: Detail, cone: Cone) -> None:
     couple, gain = detail.couple / s.size, row.turn_gain / (s.size * s.size)
-    cone.start = cone.velocity = spin_at(s, row) * s.size
+    cone.start = cone.velocity = (spin_at(s, row) + detail.spin_bias) * s.size
     cone.before = couple - detail.pending_couple / s.size
     cone.impulse_n, cone.impulse_t = dot(couple, row.normal), across(couple, row.normal)
     cone.response, cone.softness, cone.gain_n, cone.gain_t = 1 / gain, 0.0, gain, gain

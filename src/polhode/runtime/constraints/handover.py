@@ -42,7 +42,7 @@ def give_up(s: Scene) -> None:
     """The smooth method cannot go on with the contacts."""
     state, course = s.state, s.state.course[0]
     if not (state.handover and state.wanted != LASTING and state.wanted != SMOOTH):
-        has_paid = course.steps - course.stalls > _WORTH_IT and state.budget >= 0
+        has_paid = course.steps - course.stalls > _WORTH_IT and state.budget >= course.reserve
         course.patience = _PATIENCE if has_paid else max(2 * course.patience, _PATIENCE)
     course.onset = _ONSET_STEPS * course.is_stiff
     course.calm, state.spell = 0, SPELL if state.budget < 0 else 0

@@ -88,7 +88,7 @@ def _resisted(row: ContactRow, detail: Detail, wanted: Vector) -> Vector:
 @compiled
 def _resist(s: Scene, row: ContactRow, detail: Detail, share: float) -> float:
     had = detail.couple + detail.heading * share
-    couple = _resisted(row, detail, had - spin_at(s, row) * row.turn_gain)
+    couple = _resisted(row, detail, had - (spin_at(s, row) + detail.spin_bias) * row.turn_gain)
     change, detail.heading, detail.couple = couple - had, couple - detail.couple, couple
     _strike_and_turn(s, row, filled(0.0), change)
     return dot(change, change) * (s.size / row.turn_gain) ** 2
@@ -112,7 +112,7 @@ def oppose_driven(s: Scene, row: ContactRow, detail: Detail) -> None:
         slip = across(velocity_at(s, row) + row.slip_bias, n)
         row.impulse_t = direction_of(s, slip) * (-row.friction * row.impulse_n)
     if detail.turn_driven:
-        turning = spin_at(s, row) * s.size
+        turning = (spin_at(s, row) + detail.spin_bias) * s.size
         rolling, spinning = direction_of(s, across(turning, n)), direction_of(s, n * dot(turning, n))
         detail.couple = (rolling * detail.rolling + spinning * detail.spinning) * -row.impulse_n
 

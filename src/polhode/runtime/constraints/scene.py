@@ -86,6 +86,7 @@ class Detail(Row):
     spinning: float
     couple: Vector
     heading: Vector  # As its row's.
+    spin_bias: Vector
     # Whether constraints fix all of its slip, and all of its turning. No impulse then changes them.
     slip_driven: int
     turn_driven: int

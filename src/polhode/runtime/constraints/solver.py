@@ -54,7 +54,7 @@ def _begin_row(s: Scene, p: Point, number: int) -> tuple[ContactRow, Detail]:
     row.a, row.b, row.normal, row.lever_a, row.lever_b = p.a, p.b, p.normal, p.lever_a, p.lever_b
     row.bias = row.softness = row.least = row.impulse_n = row.slip_gain = row.turn_gain = detail.elastic = 0.0
     row.slip_bias = row.impulse_t = detail.couple = detail.applied = detail.applied_couple = zero
-    detail.pending = detail.pending_couple = zero
+    detail.pending = detail.pending_couple = detail.spin_bias = zero
     row.heading_n, row.heading_t, detail.heading = 0.0, zero, zero
     row.idle, row.friction = 0, rule.friction
     detail.point, detail.rolling, detail.spinning = number, rule.rolling, rule.spinning

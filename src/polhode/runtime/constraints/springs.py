@@ -55,7 +55,7 @@ _WEDGED = 30.0  # Times the likely impulses. What was nearly solved without them
 _FIRST_POLISH, _NEXT_POLISH = 1e-3, 1e-2  # Of the path's first error, and of that at the last polishing.
 
 # Of a cone's spring along the normal: that across it. Friction then takes only what the normal forces cannot.
-_SHEAR = 0.01
+SHEAR = 0.01
 _ANCHOR = 1e-13  # Of a coordinate's springs: what keeps one that they leave free from drifting.
 _BALANCED, _FAIRLY_BALANCED = 1e-13, 1e-7  # Of the forces on a coordinate.
 _SHARING_STEPS = 60
@@ -240,17 +240,17 @@ def _stretch(n: Cones) -> bool:
     for k in range(n.count):
         cone = n.cones[k]
         was, wanted, (low, high) = cone.mode, -dot(cone.velocity, cone.normal), limits_of(cone, bearing)
-        stiffness = _SHEAR if cone.is_couple else 1.0
+        stiffness = SHEAR if cone.is_couple else 1.0
         let_go(cone)
         if cone.gain_n:
             cone.mode = low <= wanted * stiffness <= high and low < high
             cone.impulse_n, cone.stiff_n = min(max(wanted * stiffness, low), high), stiffness * cone.mode
         bearing = bearing if cone.is_couple else cone.impulse_n
         if cone.gain_t:
-            cone.impulse_t, cone.drag = across(cone.velocity, cone.normal) * -_SHEAR, filled(0.0)
-            size, radius, cone.stiff_t = norm(cone.impulse_t), cone.friction * bearing, _SHEAR
+            cone.impulse_t, cone.drag = across(cone.velocity, cone.normal) * -SHEAR, filled(0.0)
+            size, radius, cone.stiff_t = norm(cone.impulse_t), cone.friction * bearing, SHEAR
             if size > radius:
-                cone.heading, cone.stiff_t = cone.impulse_t / size, _SHEAR * radius / size
+                cone.heading, cone.stiff_t = cone.impulse_t / size, SHEAR * radius / size
                 cone.impulse_t, cone.drag = (
                     cone.heading * radius,
                     cone.heading * (0.0 if cone.is_couple else cone.friction),
@@ -290,7 +290,7 @@ def _share(n: Cones) -> None:
 
     A cone with no `gain_t` has friction by its `drag`.
     """
-    n.is_static, n.shear, n.boost, most = 1, 1 / _SHEAR, math.inf, 0.0
+    n.is_static, n.shear, n.boost, most = 1, 1 / SHEAR, math.inf, 0.0
     for i in range(n.size):
         n.change[i] = n.diagonal[i] = n.reach[i] = 0.0
     for k in range(n.count):

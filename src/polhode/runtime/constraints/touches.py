@@ -79,6 +79,7 @@ class Course(Row):
     is_stiff: int  # Whether a slip's direction turns too fast for a smooth method.
     steps: int  # Since it took over.
     stalls: int  # Steps in a row that time stepping would take better.
+    reserve: float  # The budget that it leaves to time stepping.
     calm: int  # Time steps in a row in which nothing struck.
     onset: int  # So many are to be short.
     patience: int  # So many must pass before it takes over again.

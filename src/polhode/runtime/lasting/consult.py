@@ -19,7 +19,6 @@ from polhode.runtime.constraints.touches import (
     MOVING,
     OPEN,
     PRESSED,
-    ROLL,
     SLIP,
     SPIN,
     STUCK,
@@ -57,6 +56,7 @@ def _arrange(run: LastingRun) -> None:
     for k in range(s.state.course[0].count):
         touch, at, p = s.state.touches[k], w.places[k], w.points[k]
         p.key, p.rule, p.a, p.b, p.closed = touch.key, touch.rule, touch.a, touch.b, w.bearings[k].is_asked
+        p.velocity, p.spin, p.span = at.velocity, at.spin, touch.span
         p.closed = w.bearings[k].is_asked = p.closed and not is_braking(s, k)
         p.gap, p.normal, p.position, p.lever_a, p.lever_b = (
             at.gap,
@@ -81,44 +81,43 @@ def _arrange(run: LastingRun) -> None:
 
 @compiled
 def _pose(s: Scene, w: Lasting, row: ContactRow, detail: Detail) -> None:
-    """The solver cannot turn a couple against a given spin, so that follows the normal force of the guess."""
-    k, n = detail.point, row.normal
-    touch, bearing, given = s.state.touches[k], w.bearings[k], filled(0.0)
+    touch, bearing, n = s.state.touches[detail.point], w.bearings[detail.point], row.normal
     row.bias, row.impulse_n = dot(bearing.bias, n), max(dot(bearing.force, n), 0.0) * (row.gain > 0)
     if touch.mode == BRAKED or touch.mode == PRESSED:
         give(row, max(bearing.force_n, 0.0))
     row.impulse_t = in_disc(across(bearing.force, n), row.friction * row.impulse_n)
-    for kind in (ROLL, SPIN):
-        traction = w.tractions[GRIPS * k + kind]
+    strike(s, row, detail, impulse_of(row), filled(0.0))
+
+
+@compiled
+def _set_biases(s: Scene, w: Lasting, row: ContactRow, detail: Detail, again: int) -> bool:
+    """`again`, a grip's own acceleration is known, and is kept from turning it. Gives whether any moves."""
+    k, moves = detail.point, False
+    bearing, turning = w.bearings[k], filled(0.0)
+    for kind in range(GRIPS):
+        bias = part_for(s, kind, row.normal, bearing.bias, bearing.spin_bias)
         if s.state.grips[GRIPS * k + kind].mode == MOVING:
-            given -= traction.direction * (traction.coefficient * s.size * row.impulse_n)
-            detail.rolling, detail.spinning = (
-                detail.rolling * (kind != ROLL),
-                detail.spinning * (kind != SPIN),
+            own = part_for(s, kind, row.normal, velocity_at(s, row), spin_at(s, row))
+            bias, moves = (
+                w.tractions[GRIPS * k + kind].direction * (_FAST * s.state.course[0].pull) - own * again,
+                True,
             )
-    strike(s, row, detail, impulse_of(row), given)
-    detail.applied_couple = given
+        row.slip_bias, turning = (bias, turning) if kind == SLIP else (row.slip_bias, turning + bias)
+    detail.spin_bias = turning / s.size
+    return moves
 
 
 @compiled
 def _solve(s: Scene, w: Lasting) -> bool:
-    """Again if a grip slips, with what its own acceleration did to its direction taken out."""
-    pull, slips = s.state.course[0].pull, False
+    pull, moves = s.state.course[0].pull, False
+    s.sweeps, s.nearly, s.backwards, s.fine, s.enough = _SWEEPS, NEARLY, 0, 0.0, 0.0
     for again in range(2):
         for i in range(s.row_count):
-            row, k = s.rows[i], s.details[i].point
-            row.slip_bias = w.bearings[k].bias
-            if s.state.grips[GRIPS * k].mode == MOVING:
-                row.slip_bias = (
-                    w.tractions[GRIPS * k].direction * (_FAST * pull) - velocity_at(s, row) * again
-                )
-                slips = True
-        s.tolerance = s.rounding = pull * (
-            _TOLERANCE * (_OF_A_TREE if s.model.minimal else 1.0) + 32 * ROUNDING * _FAST * slips
-        )
-        s.sweeps, s.nearly, s.backwards = _SWEEPS, NEARLY, 0
+            moves |= _set_biases(s, w, s.rows[i], s.details[i], again)
+        least = _TOLERANCE * (_OF_A_TREE if s.model.minimal else 1.0)
+        s.tolerance = s.rounding = pull * (least + 32 * ROUNDING * _FAST * moves)
         enter(s.model.solver, s, ALL)
-        if not slips:
+        if not moves:
             break
     return s.residual <= NEARLY * (s.tolerance + s.floor) and not s.fault
 
@@ -198,7 +197,7 @@ def consult(run: LastingRun, request: int) -> int:
         row, detail = s.rows[i], s.details[i]
         k = detail.point
         touch, bearing = s.state.touches[k], w.bearings[k]
-        bearing.force, bearing.couple = impulse_of(row), detail.couple + detail.applied_couple
+        bearing.force, bearing.couple = impulse_of(row), detail.couple
         if request == CHOOSE:
             _take_modes(s, w, row, detail)
             continue

@@ -5,7 +5,8 @@ With the lines' Jacobian J, and the friction F that moving grips add for each un
     M a = f + (J + F)ᵀ λ        J a + bias = 0
 
 Where lines repeat each other, J = C J_B for a basis B that is held through a step. Only its equations are solved, for
-the λ = C y that has the least norm. That is the limit of equal springs, and it decides how a box spins as it slides.
+the λ = Ω C y of least norm, in the weights Ω of `constraints/shares.py`. That is the limit of stiff springs, and it
+decides how a box spins as it slides.
 """
 
 import math
@@ -124,7 +125,7 @@ def _choose_basis(s: Scene, w: Lasting, cluster: Cluster) -> None:
     left, factor = w.right, w.factor
     for i in range(cluster.count):
         line = w.lines[cluster.first + i]
-        left[i] = w.responses[i, i] * line.bears
+        left[i] = w.responses[i, i] * (line.bears > 0)
         if line.grip < 0:
             s.state.touches[line.touch].in_basis = 0
         else:
@@ -176,11 +177,12 @@ def _solve(s: Scene, w: Lasting, cluster: Cluster) -> bool:
         follows = w.lines[cluster.first + c].follows
         for i in range(count):
             responses[i, follows] += responses[i, c]
-    if is_shared or cluster.width > count:
+    is_general = is_shared or cluster.width > count
+    if is_general:
         for i in range(rank):
             row = w.matrix[i]
-            for j in range(0, rank, 4):
-                put(row, j, quad(responses[i], j))
+            for j in range(rank):
+                row[j] = responses[i, j] * w.lines[cluster.first + j].bears
             for k in range(rank, count):
                 add_scaled(
                     row, w.mixes[k - rank], responses[i, k] * w.lines[cluster.first + k].bears, 0, rank
@@ -189,17 +191,17 @@ def _solve(s: Scene, w: Lasting, cluster: Cluster) -> bool:
             return False
     else:
         solve_definite(w.factor, w.inverse, rank, y)
+    for i in range(rank, count):
+        y[i] = 0.0
+        for j in range(rank):
+            y[i] += w.mixes[i - rank, j] * y[j]
     for i in range(count):
         line = w.lines[cluster.first + i]
-        bearing = w.bearings[line.touch]
-        if i >= rank:
-            y[i] = 0.0
-            for j in range(rank):
-                y[i] += w.mixes[i - rank, j] * y[j]
-        bearing.is_shared = is_shared
+        bearing, wanted = w.bearings[line.touch], y[i]
+        bearing.is_shared, y[i] = is_shared, y[i] * line.bears if is_general else y[i]
         if line.grip < 0:
-            bearing.wanted_n, y[i] = bearing.wanted_n + y[i], y[i] * line.bears
-            bearing.force_n, w.loaded = bearing.force_n + y[i], max(w.loaded, abs(y[i]) * bearing.scale)
+            bearing.wanted_n, bearing.force_n = bearing.wanted_n + wanted, bearing.force_n + y[i]
+            w.loaded = max(w.loaded, abs(y[i]) * bearing.scale)
         else:
             w.tractions[GRIPS * line.touch + line.grip].force += line.direction * y[i]
     return True

@@ -6,6 +6,7 @@ from polhode.runtime.collision.geometry import Rule
 from polhode.runtime.collision.places import Place, on_stop, place
 from polhode.runtime.constraints.ports import load_jacobians, load_ports, read_ports, three
 from polhode.runtime.constraints.scene import Scene
+from polhode.runtime.constraints.springs import SHEAR
 from polhode.runtime.constraints.touches import (
     ASLEEP,
     BRAKED,
@@ -200,7 +201,7 @@ def _add_held(s: Scene, w: Lasting, k: int, of_basis: bool) -> None:
                 line = _add_line(
                     s, w, k, kind, e if kind == SLIP else zero, zero if kind == SLIP else e * s.size
                 )
-                line.direction, line.bit = e, bit
+                line.direction, line.bit, line.bears = e, bit, SHEAR
 
 
 @compiled

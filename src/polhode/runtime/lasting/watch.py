@@ -9,9 +9,10 @@ from polhode.runtime.constraints.holds import hold_of, set_slacks
 from polhode.runtime.constraints.points import CLOSED as TOUCHING
 from polhode.runtime.constraints.points import find_points, slow
 from polhode.runtime.constraints.ports import load_ports
+from polhode.runtime.constraints.scene import Scene
 from polhode.runtime.constraints.touches import ASLEEP, GONE, OPEN
 from polhode.runtime.core.events import hold_modes
-from polhode.runtime.core.jit import Entry, compiled, enter
+from polhode.runtime.core.jit import Entry, compiled, enter, inlined
 from polhode.runtime.core.run import BEGIN, GIVE_UP, IMPACT, MARK, NOTE, PREPARE, RELEASE, WATCH
 from polhode.runtime.core.vector import across, dot, in_disc, norm
 from polhode.runtime.lasting.choice import RESTING, engage, is_touch
@@ -19,18 +20,27 @@ from polhode.runtime.lasting.glimpses import forget_glimpses
 from polhode.runtime.lasting.kernels import take_state
 from polhode.runtime.lasting.margins import find_margins
 from polhode.runtime.lasting.upkeep import DRIFT, close, renew, set_scales
-from polhode.runtime.lasting.workspace import CLOSE, SOLVE, LastingRun
+from polhode.runtime.lasting.workspace import CLOSE, NEW_MODE, SOLVE, LastingRun
 from polhode.system.header import TIME
 
 _CHOICE_COST = 0.5  # In the budget.
 _FREE_STEPS = 30  # With no need of it, after which the plain method is worth a hand-over.
 # Time stepping takes over after so many steps or changes of mode in a row that get nowhere.
 _MOST_STALLS, _SLIP_STALL = 40, 10
-_NOWHERE = 1e-5  # Of a coarse step.
+_NOWHERE, _CHATTER = (
+    1e-5,
+    1e-2,
+)  # Of a coarse step: the one for a step, and the other between changes of mode.
 _STIFF_SLIP = 30.0  # In 1 / coarse step: the rate at which friction turns a slip that has only just begun.
 _FASTER = 1.25  # Than at any stage, which a port may have been between them.
 _SAME_POINT = 1e-3  # Of the smaller part.
 _QUIET = 1e3  # Times a fall by the scene's size: the steps that rounding in the forces should allow a body at rest.
+
+
+@inlined
+def _most_stalls(s: Scene) -> int:
+    """Many touches may well change one after another."""
+    return _MOST_STALLS + 2 * s.state.course[0].count
 
 
 @compiled
@@ -58,12 +68,12 @@ def _prepare(run: LastingRun) -> None:
             strikes = s.rules[p.rule].kind == RIGID and dot(p.velocity, p.normal) < -RESTING * slow(s, p)
             state.at_event = IMPACT if strikes and not state.struck else state.at_event
             if strikes and state.struck and dot(p.velocity, p.normal) < -slow(s, p):
-                course.stalls = _MOST_STALLS
+                course.stalls = _most_stalls(s)
     state.just_left = state.struck = 0
     state.budget -= _CHOICE_COST
     if wanted > course.room:
         course.wanted_room, state.handover = wanted, 1
-    elif state.budget < 0 or course.stalls >= _MOST_STALLS:
+    elif state.budget < course.reserve or course.stalls >= _most_stalls(s):
         give_up(s)
     elif wanted and not state.at_event:
         if engage(run):
@@ -88,21 +98,27 @@ def _begin(run: LastingRun) -> None:
 @compiled
 def _is_followed(run: LastingRun, p: Point, k: int) -> bool:
     """Whether a point that the search for impacts has found is this touch of its pair, or lies still beside it."""
-    s, at = run.scene, run.lasting.places[k]
-    touch, features = s.state.touches[k], s.state.features
+    s, touch, error = run.scene, run.scene.state.touches[k], DRIFT * run.model.tolerance
     if touch.mode == GONE:
         return False
-    if touch.weight and touch.mode != ASLEEP:
-        place(s.base, features[2 * k], features[2 * k + 1], touch.normal, at)
-        return norm(at.position - p.position) < _SAME_POINT * p.span
-    error = DRIFT * run.model.tolerance
+    position = touch.position if touch.mode == ASLEEP else run.lasting.places[k].position
+    is_same = norm(position - p.position) < _SAME_POINT * p.span
+    if touch.weight:
+        return is_same
     is_near = abs(p.gap - touch.gap) < 2 * TOUCHING * s.size + error * max(run.model.length, s.size)
-    return is_near and abs(dot(p.velocity, p.normal)) < slow(s, p) + error * s.state.course[0].speed
+    noise = (
+        slow(s, p) * (1.0 if is_same and touch.mode != OPEN else RESTING) + error * s.state.course[0].speed
+    )
+    return is_near and abs(dot(p.velocity, p.normal)) < noise
 
 
 @compiled
 def _mark(run: LastingRun) -> None:
     s, first, count = run.scene, 0, run.scene.state.course[0].count
+    for k in range(count):
+        touch, features = s.state.touches[k], s.state.features
+        if touch.mode < ASLEEP:
+            place(s.base, features[2 * k], features[2 * k + 1], touch.normal, run.lasting.places[k])
     for i in range(s.point_count):
         p = s.points[i]
         while first < count and s.state.touches[first].key < p.key:
@@ -137,11 +153,12 @@ def _watch(run: LastingRun) -> None:
         course.is_clear = not run.model.holds_step and _is_far_from_impacts(run)
     enter(run.lasting.watch, run, WATCH)
     course.is_clear = 0
-    is_short = state.reached - state.x0[TIME] < _NOWHERE * min(state.coarse_h, 1.0)
-    stalls = _SLIP_STALL if course.is_stiff else is_short and state.at_event != IMPACT
+    nowhere = _CHATTER if state.at_event == NEW_MODE else _NOWHERE * (state.at_event != IMPACT)
+    is_short = state.reached - state.x0[TIME] < nowhere * min(state.coarse_h, 1.0)
+    stalls = _SLIP_STALL * _most_stalls(s) // _MOST_STALLS if course.is_stiff else is_short
     course.stalls, course.steps = course.stalls + stalls if stalls else 0, course.steps + 1
     state.free_steps = 0 if course.is_needed and state.engaged else state.free_steps + 1
-    if course.stalls >= _MOST_STALLS:
+    if course.stalls >= _most_stalls(s):
         give_up(s)
     elif state.free_steps > _FREE_STEPS and not state.at_event:
         want(s, False)

@@ -57,7 +57,7 @@ class Line(Row):
     first: int  # Its slopes.
     count: int
     follows: int  # For a friction: the normal's line, within the island.
-    bears: float  # 1, or 0 if it is idle.
+    bears: float  # Its stiffness where forces are open: 1 for a normal, less for a grip, and 0 if it is idle.
 
 
 class Cluster(Row):

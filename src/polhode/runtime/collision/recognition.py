@@ -155,13 +155,16 @@ def _reproduces(g: Geometry, a: Feature, b: Feature, p: Point, at: Place) -> boo
 
 
 @compiled
-def _violation(g: Geometry, a: Feature, b: Feature, at: Place) -> float:
-    """How wrong the features are a little way on, in parts of that way."""
+def _violation(g: Geometry, a: Feature, b: Feature, at: Place, is_material: bool) -> float:
+    """How wrong the features are a little way on, in parts of that way. A material point is a last resort."""
     turning = max(norm(at.normal_rate - cross(g.ports[a.port].w, at.normal)), norm(at.spin))
     speed = max(norm(at.along_a), norm(at.along_b), turning * g.size)
     moves = speed > _UPRIGHT * (g.ports[a.port].speed + g.ports[b.port].speed) and speed > 0
     within, nearest = margins(g, a, b, at, _AHEAD * g.size / speed if moves else 0.0)
-    return -min(within, nearest, 0.0) / (_AHEAD * g.size)
+    violation = -min(within, nearest, 0.0) / (_AHEAD * g.size)
+    if is_material and moves and -nearest > _BLUNT * _AHEAD * g.size:
+        return math.inf
+    return (violation if violation > _BLUNT else 0.0) + 0.5 * _BLUNT * is_material
 
 
 @compiled
@@ -188,11 +191,10 @@ def recognise(g: Geometry, c: Candidates, p: Point, a: Feature, b: Feature, at: 
     for pair in range(first_b * (c.count - first_b)):
         k, m = pair % first_b, first_b + pair // first_b
         if least > 0 and _reproduces(g, c.features[k], c.features[m], p, at):
-            violation = _violation(g, c.features[k], c.features[m], at)
             is_material = (k == first_b - 1 and part_a.kind != PLANE) or (
                 m == c.count - 1 and part_b.kind != PLANE
             )
-            violation = (violation if violation > _BLUNT else 0.0) + 0.5 * _BLUNT * is_material
+            violation = _violation(g, c.features[k], c.features[m], at, is_material)
             best, least = (pair, violation) if violation < least else (best, least)
     if best >= 0:
         _take(c.features[best % first_b], a)

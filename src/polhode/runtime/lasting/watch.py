@@ -25,12 +25,10 @@ from polhode.system.header import TIME
 
 _CHOICE_COST = 0.5  # In the budget.
 _FREE_STEPS = 30  # With no need of it, after which the plain method is worth a hand-over.
-# Time stepping takes over after so many steps or changes of mode in a row that get nowhere.
-_MOST_STALLS, _SLIP_STALL = 40, 10
-_NOWHERE, _CHATTER = (
-    1e-5,
-    1e-2,
-)  # Of a coarse step: the one for a step, and the other between changes of mode.
+# Time stepping takes over after so many steps that get nowhere. A stiff slip counts for more, and a good step less.
+_MOST_STALLS, _SLIP_STALL, _FORGIVEN = 40, 10, 3
+# In coarse steps: a step that gets nowhere, if it ends in no event, in an impact, or in a change of mode.
+_NOWHERE, _RATTLE, _CHATTER = 1e-5, 1e-4, 1e-2
 _STIFF_SLIP = 30.0  # In 1 / coarse step: the rate at which friction turns a slip that has only just begun.
 _FASTER = 1.25  # Than at any stage, which a port may have been between them.
 _SAME_POINT = 1e-3  # Of the smaller part.
@@ -153,10 +151,13 @@ def _watch(run: LastingRun) -> None:
         course.is_clear = not run.model.holds_step and _is_far_from_impacts(run)
     enter(run.lasting.watch, run, WATCH)
     course.is_clear = 0
-    nowhere = _CHATTER if state.at_event == NEW_MODE else _NOWHERE * (state.at_event != IMPACT)
+    nowhere = _CHATTER if state.at_event == NEW_MODE else _RATTLE if state.at_event == IMPACT else _NOWHERE
     is_short = state.reached - state.x0[TIME] < nowhere * min(state.coarse_h, 1.0)
     stalls = _SLIP_STALL * _most_stalls(s) // _MOST_STALLS if course.is_stiff else is_short
-    course.stalls, course.steps = course.stalls + stalls if stalls else 0, course.steps + 1
+    course.stalls, course.steps = (
+        course.stalls + stalls if stalls else max(course.stalls - _FORGIVEN, 0),
+        course.steps + 1,
+    )
     state.free_steps = 0 if course.is_needed and state.engaged else state.free_steps + 1
     if course.stalls >= _most_stalls(s):
         give_up(s)

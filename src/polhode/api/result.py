@@ -42,7 +42,8 @@ class Stats:
     If `redundant`, some reactions may not be unique: `model.check()` says which.
 
     With contact, `overlap` is the deepest of rigid shapes after any step, in m. `coarse_steps` counts the steps
-    whose impacts were not located, and `unconverged` those whose contact forces missed their tolerance.
+    whose impacts were not located. `unconverged` counts those whose contact forces missed their tolerance, which
+    only a stored run can have: such a step is shortened, or ends the run.
     """
 
     method: str

@@ -1,11 +1,11 @@
 """A linear problem with unilateral rows and Coulomb's friction, and its equations once their laws are made linear.
 
-    H step + Gᵀ λ - Wᵀ f = force        G step = gap        u = W step + offset + (compliance + GIVE) f
+    H step + Gᵀ λ - Wᵀ f = force        G step = gap        u = W step + offset + (compliance + give) f
 
 A normal force is given, or obeys 0 ≤ f ⟂ u ≥ 0. A cone's force lies within a disc, whose radius is its coefficient
 times the normal force. If its u is not zero, the force is on the edge, and opposes that. All is free of units.
 
-Every row gives a little, and by the same amount. So the forces that rigid bodies leave open are those of least
+Every row gives a little, and friction more, as in a run. So the forces that rigid bodies leave open are those of least
 norm, and no normal force arises that nothing presses for. Joints give far less, and take what they can.
 """
 
@@ -17,6 +17,7 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 from scipy.sparse.linalg import splu
 
+from polhode.runtime.constraints.springs import SHEAR
 from polhode.symbolic.scalar import Array
 
 GIVE, JOINT_GIVE = 1e-8, 1e-11
@@ -48,6 +49,10 @@ class Complementarity:
     def is_driven(self) -> Array:
         return lengths(self.driven) > 0
 
+    @cached_property
+    def give(self) -> Array:
+        return np.where(np.arange(len(self.offset)) < len(self.given), GIVE, GIVE / SHEAR)
+
     def level(self, forces: Array) -> float:
         """The largest load or force. One that is given may be only a limit, far above all that acts."""
         normal, friction = self.split(forces)
@@ -75,7 +80,7 @@ class Complementarity:
     def travel(self) -> csr_array:
         """From all the unknowns to u, less its offset."""
         W, own, first = self.W.tocoo(), np.arange(len(self.offset)), self.first_force
-        softness = GIVE + np.r_[self.compliance, np.zeros(2 * len(self.owner))]
+        softness = self.give + np.r_[self.compliance, np.zeros(2 * len(self.owner))]
         entries = np.r_[W.data, softness], (np.r_[W.row, own], np.r_[W.col, first + own])
         return csr_array(entries, shape=(len(own), first + len(own)))
 
@@ -130,13 +135,13 @@ class Factors:
             miss = self._right - self._matrix @ found
             miss[n:first] -= JOINT_GIVE * found[n:first]
             if start is not None:
-                miss[first:] += self._on_travel @ (GIVE * found[first:])
+                miss[first:] += self._on_travel @ (problem.give * found[first:])
             found = found + (change := self._factors.solve(miss))
             size = np.abs(change[first:]).max()
             if done >= least and not _ROUNDING * problem.level(found[first:]) < size < _GAINING * before:
                 break
             before = size
-        travels = problem.travel @ found + problem.offset - (start is not None) * GIVE * found[first:]
+        travels = problem.travel @ found + problem.offset - (start is not None) * problem.give * found[first:]
         return Solution(found[:n], found[n:first], found[first:], travels)
 
 

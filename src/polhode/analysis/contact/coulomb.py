@@ -27,7 +27,7 @@ _LAST_TRIES = 5  # From the modes of the stiffened problem.
 _EXACT, _ROUGH = 1e-12, 1e-6  # Of the largest force: the error aimed at, and the most that rounding excuses.
 _ROUNDING = 2e-15
 _BACKWARDS = 0.7  # The cosine between a slip and its force from which the cone is tried as stuck.
-_JAM = 1e3 * GIVE
+_JAM = 1e3
 _AT_THE_EDGE = 0.999  # Of its limit: a force from within that is larger is taken to slide.
 
 
@@ -57,7 +57,7 @@ def solve_contact(
             return None
         modes = _modes_of(stiff, rough)
         if (found := _settled(stiff, modes, _MOST_TRIES)) is None:
-            return _unrefined(rough), modes
+            return _unrefined(stiff, rough), modes
     if found[0].problem is not problem:
         found = _settled(problem, found[2], _LAST_TRIES) or found
     return _rigid(*found)
@@ -77,19 +77,21 @@ def _rigid(factors: Factors, solution: Solution, modes: Modes) -> tuple[Solution
     ):
         return refined, modes
     for _ in range(_LAST_TRIES):
-        found = _settled(replace(problem, offset=problem.offset - GIVE * solution.forces), modes, _LAST_TRIES)
+        found = _settled(
+            replace(problem, offset=problem.offset - problem.give * solution.forces), modes, _LAST_TRIES
+        )
         if found is None:
-            return (refined if excess <= _ROUGH * level else _unrefined(solution)), modes
+            return (refined if excess <= _ROUGH * level else _unrefined(problem, solution)), modes
         before, (_, solution, modes) = solution.forces, found
         if np.abs(solution.forces - before).max() < GIVE * level:
             break
-    return _unrefined(solution), modes
+    return _unrefined(problem, solution), modes
 
 
-def _unrefined(solution: Solution) -> Solution:
+def _unrefined(problem: Complementarity, solution: Solution) -> Solution:
     """Its travels show what the rows give only if that is far more than any load explains, as in a jam."""
-    given = GIVE * solution.forces
-    return solution._replace(travels=solution.travels - given * (given > _JAM))
+    given = problem.give * solution.forces
+    return solution._replace(travels=solution.travels - given * (solution.forces > _JAM))
 
 
 def _settled(problem: Complementarity, modes: Modes, tries: int) -> tuple[Factors, Solution, Modes] | None:

@@ -23,6 +23,7 @@ from polhode.elements.element import Element
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
+from polhode.runtime.constraints.springs import SHEAR
 from polhode.symbolic.scalar import Array
 
 _MOMENT = 1e-4  # The move, free of units, over which the rows of an unsteady motion are seen to change.
@@ -162,7 +163,8 @@ class Held:
         )
         matrix = self._bordered(mass, -self._loads[0], self.touches.gradients[self._rows])
         matrix = csr_array(diags_array(by_row) @ matrix @ diags_array(by_column))
-        give = np.r_[np.zeros(states), np.full(layout.rows - states, -JOINT_GIVE), np.full(count, GIVE)]
+        held = np.where(self._rows < self.touches.count, GIVE, GIVE / SHEAR)
+        give = np.r_[np.zeros(states), np.full(layout.rows - states, -JOINT_GIVE), held]
         return splu(csc_array(matrix + diags_array(give))), matrix, by_row, by_column, give
 
     def response(

@@ -1,6 +1,6 @@
 """Robots on a floor beside MuJoCo, on one core each side, with no Python in either loop.
 
-Name any of legs, fall, creep, order, grasp and overhead to run only those. Robots (Go1, ...) and motions
+Name any of legs, exact, fall, creep, order, grasp and overhead to run only those. Robots (Go1, ...) and motions
 (stand, squat, trot) narrow `legs`. `peer` leaves polhode's runs out.
 """
 
@@ -52,8 +52,8 @@ class Comparison:
         steps, whole, *theirs = np.array(took) * 1e6 * STEP / twin.scene.duration
         return f"{steps:.3g}", *(f"{t:.3g} ({t / steps:.2f}×, {t / whole:.2f}×)" for t in theirs)
 
-    def legs(self, name, motion):
-        scene = scenes.legged(name, motion)
+    def _best(self, name, scene):
+        """The twin, its fastest settings that do the same motion, and what that is judged by."""
         twin, count = Twin(scene), looks(scene)
 
         def facts(track):
@@ -70,7 +70,24 @@ class Comparison:
                 and abs(found[3] - lifted) < 0.05
             )
 
-        best = twin.fastest(proper, count)
+        return twin, twin.fastest(proper, count), facts
+
+    def exact(self, motion):
+        """The Go1 at the default tolerance, against its own run at a thousandth of that."""
+        scene = scenes.legged("Go1", motion)
+        (twin, best, _), runs = self._best("Go1", scene), []
+        _, theirs = best_times(
+            lambda: runs.append(scene.run(step=None).stats), twin.runner(best), rounds=ROUNDS
+        )
+        ours = min(stats.wall_time for stats in runs)
+        found, exact = (scene.run(step=None, times=101, tolerance=x) for x in (None, 1e-12))
+        error = np.abs(positions(scene, found) - positions(scene, exact)).max()
+        times = (f"{took * 1e6 * STEP / scene.duration:.3g}" for took in (ours, theirs))
+        return motion, *times, f"{ours / theirs:.2f}", runs[0].steps, runs[0].events, f"{error:.0e}"
+
+    def legs(self, name, motion):
+        scene = scenes.legged(name, motion)
+        (twin, best, facts), count = self._best(name, scene), looks(scene)
         pairs = facts(self.track(scene, count)), facts(twin.track(best, count))
         checks = map(both, (".3f", ".3f", ".2f", ".0%"), *pairs)
         return name, motion, *self.times(twin, best), *checks, describe(best)
@@ -79,17 +96,16 @@ class Comparison:
         scene = scenes.fall()
         twin, count = Twin(scene), looks(scene)
         best = twin.fastest(lambda track: 0 < track[-1, 0, 2] < scene.height / 3, count)
-        unconverged = share = height = np.nan
+        share = height = np.nan
         if self.with_polhode:
             result = scene.run(times=count)
-            unconverged, height = result.stats.unconverged, positions(scene, result)[-1, 0, 2]
+            height = positions(scene, result)[-1, 0, 2]
             share = np.abs(result.energy.residual).max() / result.energy.dissipated[-1]
         heights = both(".2f", height, twin.track(best, 2)[-1, 0, 2])
         return (
             "Talos",
             *self.times(twin, best, best | {"sleep": True, "islands": True}),
             heights,
-            unconverged,
             f"{share:.2%}",
             describe(best),
         )
@@ -156,7 +172,7 @@ def overhead():
 
 
 def main(words):
-    sections = "legs", "fall", "creep", "order", "grasp", "overhead"
+    sections = "legs", "exact", "fall", "creep", "order", "grasp", "overhead"
     if unknown := set(words) - {*sections, *QUADRUPEDS, *MOTIONS, "peer"}:
         raise SystemExit(
             f"Unknown: {', '.join(sorted(unknown))}. The robots are {', '.join(QUADRUPEDS)}.\n{__doc__}"
@@ -170,8 +186,11 @@ def main(words):
         checks = "Mean height, m", "Its range, m", "Distance, m", "Feet lifted"
         rows = (compare.legs(name, motion) for name in robots for motion in motions)
         table(("Robot", "Motion", *TIMES, *checks, "MuJoCo's best"), rows)
+    if "exact" in wanted and compare.with_polhode:
+        headings = "The Go1", "polhode, µs for 2 ms", "MuJoCo", "Ratio", "Steps", "Events", "Error, m"
+        table(headings, (compare.exact(motion) for motion in motions if motion != "trot"))
     if "fall" in wanted:
-        checks = "Last height, m", "Unconverged steps", "Largest residual over the energy dissipated"
+        checks = "Last height, m", "Largest residual over the energy dissipated"
         table(("Robot", *TIMES, "With sleep", *checks, "MuJoCo's best"), [compare.fall()])
     if "creep" in wanted:
         table(("The Go1 stands for 60 s", "A foot moves by, m"), compare.creep())

@@ -64,9 +64,11 @@ class Scene:
             model.add(servo.element(model.joints[name]))
         self.start = model.state(coordinates={model.joints[name]: s.at(0.0) for name, s in servos.items()})
 
-    def run(self, duration=None, *, step=STEP, times=2):
+    def run(self, duration=None, *, step=STEP, times=2, **options):
         end = duration or self.duration
-        return ph.simulate(self.model, end, step=step, start=self.start, times=times, progress=False)
+        return ph.simulate(
+            self.model, end, step=step, start=self.start, times=times, progress=False, **options
+        )
 
 
 def find(ending):

@@ -112,7 +112,6 @@ def row(force, **options):
 
 ROWS = {}
 NAMED = {"name": "subject"}
-STEPPED = 1e-4  # Time stepping is of order 2.
 
 
 def spring_law(t, q, v, z):
@@ -357,17 +356,17 @@ def no_force(t, q, v, z):
     return 0.0
 
 
-@row(no_force, shape=ball, restitution=0.6, within=STEPPED)
+@row(no_force, shape=ball, restitution=0.6)
 def rigid_contact(r):
     r.add(ph.Contact(between=(floor(r), r.body), restitution=0.6, **NAMED))
 
 
-@row(cushion_law, shape=ball, within=STEPPED)
+@row(cushion_law, shape=ball)
 def compliant_contact(r):
     r.add(ph.Contact(between=(floor(r), r.body), **cushion(r)))
 
 
-@row(no_force, mass=0.5, weight=0.5, friction=lambda z: 3.0, within=STEPPED)
+@row(no_force, mass=0.5, weight=0.5, friction=lambda z: 3.0)
 def rigid_friction(r):
     r.shoe()
 
@@ -387,13 +386,12 @@ def shoe_force(z):
     states=(0.0, 0.0),
     rates=shoe_rates,
     friction=lambda z: 0.3 * shoe_force(z),
-    within=STEPPED,
 )
 def compliant_friction(r):
     r.shoe(stiffness=2000 * r.kg, damping=60 * r.kg)
 
 
-@row(no_force, mass=0.5, friction=lambda z: 3.0, within=STEPPED)
+@row(no_force, mass=0.5, friction=lambda z: 3.0)
 def geared_friction(r):
     r.pinion(friction=0.6 * r.N * r.m, **NAMED)
 
@@ -404,13 +402,10 @@ def geared_armature(r):
 
 
 ROWS["armature"] = Row(mass=1.5, guide=lambda r: {"armature": 1.5 * r.kg} | NAMED)
-ROWS["joint_friction"] = Row(
-    friction=lambda z: 3.0, guide=lambda r: {"friction": 3 * r.N} | NAMED, within=STEPPED
-)
+ROWS["joint_friction"] = Row(friction=lambda z: 3.0, guide=lambda r: {"friction": 3 * r.N} | NAMED)
 ROWS["limit"] = Row(
     restitution=0.6,
     guide=lambda r: {"limits": (FLOOR * r.m, None), "restitution": 0.6} | NAMED,
-    within=STEPPED,
 )
 
 # A light bar, 1 m long, from which the carriage hangs. It is a spring with a third of its mass (Rayleigh), and half

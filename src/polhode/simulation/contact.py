@@ -3,12 +3,11 @@
 import numpy as np
 
 from polhode.errors import SolverError
-from polhode.formulations.contact.blueprint import FOLLOWED, blueprint_of
+from polhode.formulations.contact.blueprint import FOLLOWED, MORE_ROOM, blueprint_of
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.contact.scene import scene_of
 from polhode.formulations.problem import Problem
-from polhode.runtime.collision.geometry import COMPLIANT, HULL, MESH
-from polhode.runtime.collision.places import FLAT, STOP
+from polhode.runtime.collision.geometry import COMPLIANT
 from polhode.runtime.constraints import brakes, pace, watch
 from polhode.runtime.constraints.scene import ContactState, Note
 from polhode.runtime.constraints.touches import GRIPS
@@ -34,10 +33,6 @@ _NO_STEP = 1.0  # In s. Where nothing limits a coarse step, the first one is no 
 def _copied(table: Array) -> Array:
     """As words: NumPy copies a table field by field, which is ten times slower."""
     return table.view(np.int64).copy().view(table.dtype)
-
-
-def _inside(table: Array, ranges: dict[str, tuple[int, int]]) -> bool:
-    return all(((table[name] >= low) & (table[name] < high)).all() for name, (low, high) in ranges.items())
 
 
 class Contacts:
@@ -70,9 +65,9 @@ class Contacts:
             _ALLOWANCE * self._share * max(1.0, (DEFAULT_TOLERANCE / options.tolerance) ** (1 / 3))
         )
 
-    def widen(self, room: int) -> None:
-        """To so many points. Its logs must be empty, and the state must be laid out again after this."""
-        before = self.scene
+    def widen(self, room: int = 0) -> None:
+        """To more points, or so many. Its logs must be empty, and the state must be laid out again after this."""
+        before, room = self.scene, room or MORE_ROOM * self.scene.room
         if room * _BYTES_A_POINT > physical_memory():
             raise self.fault()
         self._make_scene(room)
@@ -97,10 +92,8 @@ class Contacts:
         scene.state = state = ContactState(
             **shapes | tables, pulls=scene.port_count, brakes=kept, points=scene.room
         )
-        for name in (*tables, "points") if before else ():
-            rows = getattr(before, name)[
-                : before.point_count if name == "points" else len(getattr(state, name))
-            ]
+        for name, count in (tables | {"points": before.point_count}).items() if before else ():
+            rows = getattr(before, name)[:count]
             getattr(state, name)[: len(rows)] = rows
         state.course["room"] = room
         scene.kept = lazy_zeros(len(state.words), np.dtype(np.int64))[None]
@@ -141,36 +134,6 @@ class Contacts:
         """At the end of the state."""
         state = self.scene.state
         return (len(state.points) - state.point_count) * state.points.itemsize // 8
-
-    def is_sound(self) -> bool:
-        """Whether the indices in a restored state can be followed."""
-        scene, points = self.scene, self.points
-        state, course = scene.state, scene.state.course[0]
-        count = course["count"]
-        if not (0 <= state.point_count <= scene.room and 0 <= count <= course["room"] == self.touch_room):
-            return False
-        of_points = {
-            "a": (0, scene.port_count),
-            "b": (0, scene.port_count),
-            "rule": (0, len(scene.rules)),
-            "key": (-scene.stop_count, max(scene.part_count**2, 1)),
-        }
-        touches = state.touches[:count]
-        followed = state.features[: 2 * count][np.repeat(touches["is_followed"] != 0, 2)]
-        stops, shapes = followed[followed["kind"] == STOP], followed[followed["kind"] != STOP]
-        corners = -1, len(scene.corners)
-        is_faced = np.isin(scene.parts["kind"][np.clip(shapes["part"], 0, scene.part_count)], (HULL, MESH))
-        return (
-            _inside(points, of_points)
-            and _inside(touches, of_points | {"listed": (0, count)})
-            and len(np.unique(touches["listed"])) == count
-            and _inside(stops, {"port": of_points["a"], "part": (0, scene.stop_count)})
-            and _inside(
-                shapes,
-                {"port": of_points["a"], "part": (0, scene.part_count), "corner": corners, "other": corners},
-            )
-            and _inside(shapes[is_faced & (shapes["kind"] == FLAT)], {"face": (0, len(scene.faces))})
-        )
 
     def change_kind(self, kind: int) -> None:
         """Of method. Points keep their forces unless no contact lasts."""

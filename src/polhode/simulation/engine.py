@@ -213,11 +213,18 @@ class Engine:
             words[: len(words) - (self.contacts.unused_words if self.contacts else 0)].view(np.uint64).copy()
         )
 
+    def _is_sound(self) -> bool:
+        if self.contacts is None:
+            return self.run.state.at_event >= 0 and not self.run.state.engaged
+        from polhode.simulation.soundness import is_sound
+
+        return is_sound(self.contacts.scene, self.contacts.touch_room)
+
     def restore(self, words: Array) -> bool:
         """False if they are no state of this problem and method, which is then as it was."""
         state, before = self.run.state, self.saved()
         words = words.view(np.int64) if words.dtype == np.uint64 else words
-        if state.restore(words) and (self.contacts.is_sound() if self.contacts else state.at_event >= 0):
+        if state.restore(words) and self._is_sound():
             return True
         state.restore(before.view(np.int64))
         return False

@@ -6,7 +6,7 @@ from polhode.elements.element import Element
 from polhode.errors import OverlapError, SolverError
 from polhode.formulations.absolute.ports import READING
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.formulations.contact.blueprint import Blueprint, blueprint_of
+from polhode.formulations.contact.blueprint import MORE_ROOM, Blueprint, blueprint_of
 from polhode.runtime.collision.collide import collide
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, ROUNDING, Geometry
 from polhode.runtime.constraints.scene import JAMMED, MOST_TOUCHING, RUNAWAY, UNSETTLED, Reading, Scene
@@ -41,9 +41,15 @@ class Probe:
         collide(geometry, 0)
         return geometry.points[: geometry.point_count].copy(), not geometry.overflow
 
+    def widen(self) -> None:
+        self.geometry = self.blueprint.geometry(Geometry, MORE_ROOM * self.geometry.room)
+
     def points(self, x: Array, within: float = 0.0) -> Array:
         """Those that touch or overlap, or whose gap is `within` this length; the deepest first."""
-        points = self.found(x, within)[0]
+        points, are_all = self.found(x, within)
+        while not are_all:
+            self.widen()
+            points, are_all = self.found(x, within)
         points = points[self.blueprint.rules["kind"][points["rule"]] != DRY]
         return points[np.argsort(points["gap"] / points["span"], kind="stable")]
 

@@ -22,6 +22,7 @@ from polhode.system.system import System, collector_paused
 
 FOLLOWED = 32  # The most free bodies and mechanisms whose impacts are located while some contact lasts.
 _POINTS_PER_PART = 64  # At first. A box in a dense pile has about a third as many.
+MORE_ROOM = 4  # Times the points, when there are too many. What is not used takes no memory.
 POINTS_A_PAIR, POINTS_A_PAIR_IN_A_CROWD = (
     16,
     4,

@@ -18,6 +18,13 @@ def browser():
         yield browser
 
 
+@pytest.fixture(params=["smooth", "stepping"])
+def _each_way_to_last(request, monkeypatch):
+    """Time stepping takes over where a smooth method cannot go on, so it must be right by itself too."""
+    if request.param == "stepping":
+        monkeypatch.setattr("polhode.simulation.engine.Engine.can_last", lambda *_: False)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """CI installs every peer, so there a skip is a failure."""

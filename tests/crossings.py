@@ -371,6 +371,18 @@ def rigid_friction(r):
     r.shoe()
 
 
+@row(no_force, mass=0.75 + 0.5, weight=0.75)
+def rolling_contact(r):
+    """A wheel rides along on an axle, and a force presses it on a wall that it rolls on."""
+    axle = r.add(r.rigid(0.25, (1, 0, 0)))
+    wheel = r.add(r.rigid(0.5, (1, 0, 0), shape=ph.Cylinder(0.2 * r.m, 0.1 * r.m)))
+    r.add(ph.Prismatic(r.body.at((r.m, 0, 0)), axle.at((0, 0, 0))))
+    r.add(ph.Revolute(axle.at((0, 0, 0)), wheel.at((0, 0, 0))))
+    r.add(ph.Force(axle, r.axes[:, 0] * 40 * r.N))
+    wall = r.add(ph.Obstacle(ph.Plane(-r.axes[:, 0], r.point(1.2, 0, 0)), name="wall"))
+    r.add(ph.Contact(between=(wall, wheel), friction=0.8, **NAMED))
+
+
 def shoe_rates(t, q, v, z):
     return [z[1], (10 - shoe_force(z)) / 0.5]
 

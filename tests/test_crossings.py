@@ -230,7 +230,7 @@ def ode(name):
     close(f.state(end, y)[rig.guide].coordinate, expected_motion(name)[12], ROWS[name].within * SIZE)
 
 
-SHAPES = ("rigid_contact", "compliant_contact", "rigid_friction", "compliant_friction")
+SHAPES = ("rigid_contact", "compliant_contact", "rigid_friction", "compliant_friction", "rolling_contact")
 DRY = ("geared_friction", "joint_friction")
 BARS = tuple(name for name, own in ROWS.items() if own.is_bar)
 ANALYSES, DRIVEN = ("static", "modes", "linearize", "ode"), ("motion", "motion in a loop", "replayed")

@@ -6,6 +6,8 @@ from rigs import G, close
 
 import polhode as ph
 
+pytestmark = pytest.mark.usefixtures("_each_way_to_last")
+
 
 def rotor(model, friction):
     body = model.add(ph.RigidBody(mass=1, inertia=(0.1, 0.1, 0.1)))

@@ -5,6 +5,8 @@ from scenes import SHAPE_KINDS, UNITS, ball, block, on_floor, random_body
 
 import polhode as ph
 
+pytestmark = pytest.mark.usefixtures("_each_way_to_last")
+
 
 def on_slope(degrees, heading=0.0, unit=1.0, sides=(0.2, 0.2, 0.1), speed=0.0):
     """Gives the model, the block, and the slope's axes, of which x points downhill."""

@@ -7,6 +7,8 @@ from scenes import SHAPE_KINDS, ball, block, on_floor, random_body
 
 import polhode as ph
 
+pytestmark = pytest.mark.usefixtures("_each_way_to_last")
+
 
 def bounce(**rule):
     model = on_floor(gravity=(0, 0, 0), **rule)

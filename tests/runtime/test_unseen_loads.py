@@ -9,6 +9,8 @@ from scipy.special import erf, i0e
 
 import polhode as ph
 
+pytestmark = pytest.mark.usefixtures("_each_way_to_last")
+
 
 def slide(**joint):
     model = ph.Model()

@@ -55,7 +55,7 @@ class Pair:
 
         def gap(distance):
             self.ports["position"][-1] = way * distance
-            return self.nearest(0.01)["gap"].min(initial=0.01) - 1e-10
+            return self.nearest(2.0)["gap"][0] - 1e-10
 
         distance = 1.5
         while (left := gap(distance)) > 0:

@@ -42,7 +42,11 @@ class Probe:
         return geometry.points[: geometry.point_count].copy(), not geometry.overflow
 
     def widen(self) -> None:
-        self.geometry = self.blueprint.geometry(Geometry, MORE_ROOM * self.geometry.room)
+        before, self.geometry = (
+            self.geometry,
+            self.blueprint.geometry(Geometry, MORE_ROOM * self.geometry.room),
+        )
+        self.geometry.most_points = before.most_points
 
     def points(self, x: Array, within: float = 0.0) -> Array:
         """Those that touch or overlap, or whose gap is `within` this length; the deepest first."""

@@ -6,7 +6,6 @@ from scipy.spatial import KDTree
 from polhode.analysis.contact.ports import PortMotion
 from polhode.analysis.contact.touches import Touches
 from polhode.elements.node import Unit
-from polhode.errors import SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.blueprint import POINTS_A_PAIR, Blueprint, blueprint_of
 from polhode.formulations.problem import Problem
@@ -49,11 +48,8 @@ class Finder:
 
     def near(self, x: Array, within: float) -> Array:
         """The points with a gap of no more than this."""
-        points = self.ahead(x, np.full(len(self.blueprint.ports.table), within))
-        if points is None:
-            raise SolverError(
-                "There are too many contact points to list. Use a coarser mesh, or shapes of more alike sizes."
-            )
+        while (points := self.ahead(x, np.full(len(self.blueprint.ports.table), within))) is None:
+            self._probe.widen()
         return points[points["gap"] <= within]
 
     def touches(self, x: Array, points: Array) -> Touches:

@@ -16,7 +16,7 @@ from polhode.runtime.collision.geometry import (
     Geometry,
     Part,
 )
-from polhode.runtime.collision.manifold import add_nearest, clip, keep, put_nearest
+from polhode.runtime.collision.manifold import add_nearest, clip, drop_nearer, keep, put_nearest
 from polhode.runtime.collision.rims import exact_normal
 from polhode.runtime.collision.tree import next_leaf
 from polhode.runtime.core.jit import Entry, compiled
@@ -99,15 +99,17 @@ def _collide(g: Geometry, a: Part, b: Part, face: int) -> None:
     n, sharp = _facing(g, a, b, g.margin + radius_a + radius_b)
     if dot(n, n) == 0:
         return
-    on_a, on_b, inner = g.simplex[WITNESS].position, g.simplex[WITNESS].other, False
+    on_a, on_b, inner, apart = g.simplex[WITNESS].position, g.simplex[WITNESS].other, False, 0.0
     if face >= 0 and dot(n, _normal_of(a, b.center)) < 1 - 1e-12:
         # An edge within a flat or hollow stretch is no obstacle: its neighbour has the true contact.
-        inner = not _is_ridge(g, face, on_a, n)
+        inner, apart = not _is_ridge(g, face, on_a, n), gap_along(g, a, b, n)
         n = _normal_of(a, b.center) if inner else n
     count = 0
     if a.kind != SPHERE and b.kind != SPHERE:
         count = clip(g, feature(g, a, n, 0), feature(g, b, -n, g.outline_room), n)
-    if not inner:
+    if inner:
+        count = drop_nearer(g, count, apart - g.slop) if apart > 0 else count
+    else:
         gap, middle = gap_along(g, a, b, n), (on_a + on_b) * 0.5
         middle += n * (dot(support(g, a, n, 0.0) - middle, n) + 0.5 * gap)
         allowance = 1e-3 * abs(gap - radius_a - radius_b) + 1e-3 * g.slop

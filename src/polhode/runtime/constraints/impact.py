@@ -5,15 +5,14 @@ Sources: Smith, Kaufman, Vouga, Tamstorf and Grinspun, ACM Trans. Graph. 31 (201
 Glocker, Multibody Syst. Dyn. 29 (2013), 77-117.
 """
 
-import math
-
 from polhode.runtime.collision.geometry import RIGID, ROUNDING
 from polhode.runtime.constraints.points import CLOSED, LEAP, bounce_speed, slow, write
 from polhode.runtime.constraints.ports import deliver
 from polhode.runtime.constraints.rows import gather, impulse_of, spin_at, strike, velocity_at
 from polhode.runtime.constraints.scene import ARRANGE, GIVE_UP, NEARLY, ContactRun, Island, Scene
+from polhode.runtime.constraints.work import book_impulse
 from polhode.runtime.core.dynamics import SHIFT
-from polhode.runtime.core.jit import Entry, compiled, enter, evaluate
+from polhode.runtime.core.jit import Entry, compiled, enter
 from polhode.runtime.core.vector import dot, filled
 from polhode.runtime.linalg.sparse import drop_self_stress, solve_exactly
 from polhode.system.header import TIME
@@ -136,18 +135,11 @@ def _pass_on(run: ContactRun) -> None:
     """From the ports to the coordinates. A driver that is struck does work."""
     d, s, x = run.dynamics, run.scene, run.state.x1
     for i in range(d.rows):
-        d.r[i] = x[d.a + i] = 0.0
+        d.r[i] = 0.0
     deliver(s, 1.0, d.r)
     solve_exactly(d.mass, d.r)
     drop_self_stress(d.mass, SHIFT, d.r, 1)
-    evaluate(d.power_plan, x, run.state.power0)
-    # Accelerations and reactions on the scale of the forces, so that the difference in power keeps its digits.
-    scale = 2.0 ** math.ceil(math.log2(1e3 * s.speed / s.size + 1))
-    for i in range(d.rows):
-        x[d.a + i] = d.r[i] * scale
-    evaluate(d.power_plan, x, run.state.power1)
-    for i in range(len(run.state.power1)):
-        x[d.ledger + i] += (run.state.power1[i] - run.state.power0[i]) / scale
+    book_impulse(run, d.r)
     for i in range(d.moving):
         x[d.v + i] += d.r[i]
 

@@ -158,7 +158,7 @@ class Cones(Record):
     tolerance: float
     nearly: float  # In tolerances. An error that stalls below this is rounding.
     is_bold: int  # Whether its springs may be very stiff from the start.
-    rounds: int  # The most of the slow and sure method.
+    attempts: int  # The most of the interior-point method.
     most_work: float  # Of a factorisation in tiles, for each cone;
     most_sure_work: float  # and the same for the sure method.
     negligible: float  # The first error on which it does not iterate.

@@ -48,6 +48,7 @@ _SURE_BOOSTS, _SURE_GROWTH = (100.0, 1e7), 3.0  # A line search finds one kink a
 _ITERATIONS = 14  # Half of them may go into raising the boost, at a ratio of masses of 1e6.
 _POLISHING = 10
 _WILD = 30.0  # An error that grows by so much shows modes that contradict each other. They seldom recover.
+_ROUNDS = 40  # Of the augmented Lagrangian.
 _ROUND_GAIN = 0.1  # Of the error: how exactly a round is minimised.
 _SURE_ITERATIONS, _SEARCHES, _STALLS = 20, 30, 30
 _FLAT = 0.02  # Of the merit's first slope: where a line search ends.
@@ -131,7 +132,6 @@ def _settle_modes(n: Cones, iterations: int, unbalanced: float, at_start: bool) 
         math.inf,
         math.inf,
     )
-    is_sure = n.rounds > 1  # A pile's step has one round, and does better to take every chance here.
     for iteration in range(iterations + 1):
         error = choose_modes(n, boost)
         if at_start and not iteration:
@@ -141,9 +141,9 @@ def _settle_modes(n: Cones, iterations: int, unbalanced: float, at_start: bool) 
         if n.error <= n.tolerance or (stalls and used == _MOST_BOOST and n.error < n.nearly * allowed):
             return True
         best = min(best, error) if iteration or not at_start else best
-        if error == math.inf or iteration == iterations or (error > _WILD * best and is_sure):
+        if error == math.inf or iteration == iterations or error > _WILD * best:
             break
-        if n.switched > 1 and is_sure:
+        if n.switched > 1:
             close_deepest(n)
         is_balanced = iteration > 0 and unbalanced < 0.1 * allowed
         if not is_balanced:
@@ -264,7 +264,7 @@ def _begin_round(n: Cones, share: float) -> float:
 def _converge_surely(n: Cones) -> None:
     """From the saved iterate. After each round, a few quick iterations try to end the work."""
     boost, error, best, stalls = _SURE_BOOSTS[0], max(n.first_error, n.tolerance), math.inf, 0
-    for _ in range(n.rounds):
+    for _ in range(_ROUNDS):
         reach = _begin_round(n, 0.5 if stalls else 1.0)  # Whole moves may swing for ever.
         allowed = n.tolerance + n.floor
         unbalanced = _minimise(n, boost, _ROUND_GAIN * error + 0.1 * allowed, reach)

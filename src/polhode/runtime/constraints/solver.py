@@ -34,17 +34,18 @@ from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm
 from polhode.runtime.linalg.graph import ORDERED, TOO_LARGE
 
 HELD_FAST = 1e-11  # Of a typical response. Any less is the rounding of none.
-_ROUNDS = 40  # Of the augmented Lagrangian.
 _PATIENCE = 5  # Sweeps, after which a coarse step makes do with less.
 _MOST_SWEEPS = 400  # They cost about one factorisation of a large heap.
 _HELD = 1e-7  # Of the speeds in play. Sweeps never leave a heap's points so still.
 _NEGLIGIBLE, _NEARLY_HELD = 1e-6, 30.0  # In its tolerance: what a held island ignores, and makes do with.
 _UNEVEN = 100.0  # The ratio of responses at which sweeps alone are hopeless.
 _CALM = 0.1  # Of the speed of a fall by the scene's size.
-_STILL = 0.1  # Of the speed that the forces give in a step.
+_STILL = 0.03  # Of the speed that the forces give in a step.
 _EACH_STEP = 240  # Coordinates. A heap with more gets Newton's method the more seldom.
-_CHEAP = 40.0  # Products of tiles for each cone: a factorisation that costs about as much as the rest of an iteration.
-_IF_CHEAP, _SURE_IF_CHEAP, _AT_ANY_COST, _BY_ALL_MEANS = range(4)  # Efforts.
+# Products of tiles for each cone. At the first a factorisation costs less than the rest of an iteration, as in a wall.
+# A heap of balls has more, and some of them roll in their cages for ever: held exactly, it would never sleep.
+_CHEAP, _BEARABLE = 12.0, 40.0
+_IF_CHEAP, _SURE_IF_BEARABLE, _AT_ANY_COST, _BY_ALL_MEANS = range(4)  # Efforts.
 _REPEATS = 3  # Of Newton's method, whose coordinates leave out the part of a response that is not symmetric.
 
 
@@ -120,7 +121,7 @@ def _solve_afresh(s: Scene) -> None:
     for k in range(n.count):
         n.cones[k].velocity, n.cones[k].heading = n.cones[k].start, filled(0.0)
     n.most_work, n.most_sure_work, n.negligible = math.inf, math.inf, n.tolerance
-    n.rounds = ATTEMPTS
+    n.attempts = ATTEMPTS
     enter(s.model.springs, n, SOLVE)
 
 
@@ -129,7 +130,7 @@ def _solve_minimal(s: Scene) -> None:
     """Its caller may have put a load on the cones' coordinates. That is used up."""
     n, order, change = s.cones, s.matrix.pattern.order, s.work
     pose_cones(s, s.islands[0])
-    n.tolerance, n.nearly, n.rounds = s.tolerance, s.nearly, _ROUNDS
+    n.tolerance, n.nearly = s.tolerance, s.nearly
     n.is_bold = s.model.given_step > 0 and not _is_redundant(n)
     enter(s.model.newton, n, 0)
     s.first_change = n.first_error
@@ -226,8 +227,8 @@ def _finish(s: Scene, number: int, residual: float, tolerance: float, nearly: fl
     """Newton's method, for what the sweeps have left."""
     n, island = s.cones, s.islands[number]
     n.most_work = _CHEAP if effort == _IF_CHEAP else math.inf
-    n.most_sure_work = math.inf if effort >= _AT_ANY_COST else _CHEAP
-    n.rounds = ATTEMPTS if effort == _BY_ALL_MEANS else 1
+    n.most_sure_work = math.inf if effort >= _AT_ANY_COST else _BEARABLE
+    n.attempts = ATTEMPTS if effort == _BY_ALL_MEANS else 1
     n.tolerance, n.nearly, n.negligible = (
         tolerance,
         nearly,
@@ -293,9 +294,9 @@ def _solve_heap(s: Scene, number: int, island: Island, is_still: bool) -> float:
 @compiled
 def _solve(s: Scene, number: int, island: Island) -> float:
     """Gives its error."""
-    is_still, island.floor = island.speed <= _STILL * s.state.coarse_h * s.state.pull, 0.0
+    is_still, island.floor = island.motion <= _STILL * s.state.coarse_h * s.state.pull, 0.0
     if s.fine and is_held(island) and not island.is_dense:
-        effort = _AT_ANY_COST if is_still or not s.enough else _SURE_IF_CHEAP
+        effort = _AT_ANY_COST if is_still or not s.enough else _SURE_IF_BEARABLE
         residual = _finish(s, number, math.inf, s.finest, _NEARLY_HELD, effort)
         if residual <= s.tolerance:
             return residual

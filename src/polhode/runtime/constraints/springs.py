@@ -225,7 +225,7 @@ def _solve(n: Cones) -> None:
     if n.first_error > n.tolerance:
         _seed(n)
     _settle_modes(n, _ITERATIONS, n.negligible)
-    for attempt in range(n.rounds if n.tiled.graph.work <= n.most_sure_work * n.count else 0):
+    for attempt in range(n.attempts if n.tiled.graph.work <= n.most_sure_work * n.count else 0):
         if _will_do(n) or n.error == math.inf:
             break
         _converge_surely(n, mass, attempt)

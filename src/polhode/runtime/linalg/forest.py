@@ -1,7 +1,7 @@
 """LDLᵀ of a positive definite matrix whose pattern changes from step to step, stored along its elimination tree.
 
 An unknown is coupled only to its ancestors, which come later, and its row lists them by their depth. So rows line up
-with their ancestors' rows, and elimination needs no indices. A robot's own tree has no fill; a stack is a band.
+with their ancestors' rows, and elimination needs no indices. A robot's own tree has no fill.
 
 Source: Featherstone, Int. J. Robot. Res. 24 (2005), 487-500.
 """

@@ -16,7 +16,7 @@ def positions(result, model):
 
 def test_spheres_settle_without_overlap_and_twice_alike():
     model = piles.pile("spheres", (4, 4, 6))
-    result, again = (ph.simulate(model, 3, times=31) for _ in range(2))
+    result, again = (ph.simulate(model, 6, times=31) for _ in range(2))
     places, energy = positions(result, model), result.energy
     assert np.array_equal(places, positions(again, model))
     assert min(pdist(frame).min() for frame in places) > 0.1 - 3e-4

@@ -20,9 +20,10 @@ from polhode.runtime.core.record import Floats
 from polhode.runtime.core.vector import across, dot, filled, in_disc, minmod
 
 _RECOVERY = 0.1  # The part of an overlap that a step takes back.
-_DEEP = 4.0  # In slops. Less is taken back only gently, and in a crowd not at all: its sweeps make as much.
+_DEEP = 4.0  # In slops. Less is taken back only gently.
 _GENTLE = 0.01  # Of the velocity that the forces give in a step.
 _CARELESS = 1e-3  # In slops: the overlap that a start may have, and that a tight fit could not give back.
+_SWEPT = 0.5  # The same in a crowd, whose sweeps soon make as much.
 _WARM = 16.0  # In last steps. A short one's forces are those of a blow, and would stay on as self-stress.
 _SLIDES_ON = 0.5  # Of its slip: a point whose last step changed it by less does not stop in this one.
 _AT_THE_LIMIT = 0.998  # Of the friction's limit, squared.
@@ -33,8 +34,8 @@ def _closing_bias(s: Scene, gap: float, reach: float) -> float:
     if gap >= 0:  # Among redundant points, to close what rounding has opened would shift all the load.
         return gap / reach if gap > CLOSED * s.size else 0.0
     deep = _RECOVERY * min(gap + _DEEP * s.slop, 0.0) / reach
-    shallow = max(_RECOVERY * min(gap + _CARELESS * s.slop, 0.0) / reach, -_GENTLE * reach * s.state.pull)
-    return deep if s.model.crowded else deep + shallow
+    left = (_SWEPT if s.model.crowded else _CARELESS) * s.slop
+    return deep + max(_RECOVERY * min(gap + left, 0.0) / reach, -_GENTLE * reach * s.state.pull)
 
 
 @inlined

@@ -5,7 +5,7 @@ It chooses the modes. It also judges an island whose forces of least norm have l
 
 import math
 
-from polhode.runtime.collision.geometry import ROUNDING
+from polhode.runtime.collision.geometry import RIGID, ROUNDING
 from polhode.runtime.constraints.ports import rates, three
 from polhode.runtime.constraints.rows import give, impulse_of, spin_at, strike, velocity_at
 from polhode.runtime.constraints.scene import ALL, ARRANGE, NEARLY, ContactRow, Detail, Scene
@@ -182,6 +182,20 @@ def _list_islands(s: Scene, w: Lasting) -> None:
             touches[listed].listed, touches[k].island, listed = k, -1, listed + 1
 
 
+@compiled
+def _share_among_sleepers(s: Scene, w: Lasting) -> None:
+    """They keep their forces, which are to be those of least norm and not the solver's."""
+    any_sleep = False
+    for k in range(s.solving_count):
+        p, bearing = s.solving[k], w.bearings[k]
+        p.closed = p.closed and s.state.touches[k].mode == ASLEEP and s.rules[p.rule].kind == RIGID
+        p.force, p.moment, any_sleep = bearing.force, bearing.couple, any_sleep or p.closed > 0
+    if any_sleep:
+        enter(s.model.shares, s, 0)
+        for k in range(s.solving_count):
+            w.bearings[k].force, w.bearings[k].couple = s.solving[k].force, s.solving[k].moment
+
+
 @Entry
 def consult(run: LastingRun, request: int) -> int:
     """About the touches that are asked, from the forces in their bearings, which become the solver's.
@@ -210,4 +224,5 @@ def consult(run: LastingRun, request: int) -> int:
                 w.mismatch = max(w.mismatch, norm(_stirring(s, w, row, k, kind)) - 100 * s.floor)
     if request == CHOOSE:
         _list_islands(s, w)
+        _share_among_sleepers(s, w)
     return solved

@@ -1,4 +1,4 @@
-"""In time stepping, forces that rigid contact leaves open are those of least norm, whatever came before."""
+"""Forces that rigid contact leaves open are those of least norm, whatever came before."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from scenes import block, on_floor
 
 import polhode as ph
 
-each_method = pytest.mark.parametrize("options", [{"method": "moreau"}, {"step": 0.002}], ids=str)
+each_method = pytest.mark.parametrize("options", [{}, {"method": "moreau"}, {"step": 0.002}], ids=str)
 
 
 def last_forces(result):

@@ -27,7 +27,7 @@ from polhode.runtime.constraints.touches import (
 from polhode.runtime.core.jit import Entry, compiled, enter, evaluate, inlined
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, in_disc, norm, vector
 from polhode.runtime.lasting.survey import add_braking, is_braking, part_for
-from polhode.runtime.lasting.workspace import CHOOSE, Lasting, LastingRun
+from polhode.runtime.lasting.workspace import CHOOSE, SHARE, Lasting, LastingRun
 from polhode.runtime.linalg.sparse import solve_exactly
 
 # In parts of the accelerations' scale.
@@ -183,14 +183,16 @@ def _list_islands(s: Scene, w: Lasting) -> None:
 
 
 @compiled
-def _share_among_sleepers(s: Scene, w: Lasting) -> None:
-    """They keep their forces, which are to be those of least norm and not the solver's."""
-    any_sleep = False
+def _share(s: Scene, w: Lasting, sleepers: bool) -> None:
+    """Among those last asked about, or only the sleepers. The solver's own forces depend on where it began."""
+    any_closed = False
     for k in range(s.solving_count):
         p, bearing = s.solving[k], w.bearings[k]
-        p.closed = p.closed and s.state.touches[k].mode == ASLEEP and s.rules[p.rule].kind == RIGID
-        p.force, p.moment, any_sleep = bearing.force, bearing.couple, any_sleep or p.closed > 0
-    if any_sleep:
+        p.closed = (
+            p.closed and (s.state.touches[k].mode == ASLEEP or not sleepers) and s.rules[p.rule].kind == RIGID
+        )
+        p.force, p.moment, any_closed = bearing.force, bearing.couple, any_closed or p.closed > 0
+    if any_closed:
         enter(s.model.shares, s, 0)
         for k in range(s.solving_count):
             w.bearings[k].force, w.bearings[k].couple = s.solving[k].force, s.solving[k].moment
@@ -203,6 +205,9 @@ def consult(run: LastingRun, request: int) -> int:
     The `mismatch` is the largest acceleration that their modes forbid. Gives 0 if the solver finds no answer.
     """
     s, w = run.scene, run.lasting
+    if request == SHARE:
+        _share(s, w, False)
+        return 1
     _arrange(run)
     for i in range(s.row_count):
         _pose(s, w, s.rows[i], s.details[i])
@@ -224,5 +229,5 @@ def consult(run: LastingRun, request: int) -> int:
                 w.mismatch = max(w.mismatch, norm(_stirring(s, w, row, k, kind)) - 100 * s.floor)
     if request == CHOOSE:
         _list_islands(s, w)
-        _share_among_sleepers(s, w)
+        _share(s, w, True)
     return solved

@@ -20,7 +20,7 @@ from polhode.runtime.lasting.glimpses import forget_glimpses
 from polhode.runtime.lasting.kernels import take_state
 from polhode.runtime.lasting.margins import find_margins
 from polhode.runtime.lasting.upkeep import DRIFT, close, renew, set_scales
-from polhode.runtime.lasting.workspace import CLOSE, NEW_MODE, SOLVE, LastingRun
+from polhode.runtime.lasting.workspace import CLOSE, NEW_MODE, SHARE, SOLVE, LastingRun
 from polhode.system.header import TIME
 
 _CHOICE_COST = 0.5  # In the budget.
@@ -170,7 +170,12 @@ def _note(run: LastingRun) -> None:
     """A force that is past its bound by its slack is written as on it."""
     s, w = run.scene, run.lasting
     take_state(run, run.work.probe)
-    find_margins(run, w.noted, enter(w.respond, run, SOLVE) != 0)
+    solved = enter(w.respond, run, SOLVE) != 0
+    find_margins(run, w.noted, solved)
+    for k in range(s.state.course[0].count if solved else 0):
+        if w.bearings[k].is_asked:
+            enter(w.consult, run, SHARE)
+            break
     for k in range(s.state.course[0].count):
         touch, at, bearing, note = s.state.touches[k], w.places[k], w.bearings[k], s.forces[s.force_count]
         if touch.mode == OPEN or touch.mode == GONE:

@@ -15,7 +15,7 @@ MOST_LINES = 192  # In an island that is awake. Its dense matrices then cost as 
 BLOCK = 16  # Columns of the answers that are worked on together, in four registers.
 MARGINS = 6  # For each touch: that of its force or gap, two of its features, and one for each grip.
 SURVEY, SOLVE, CLOSE, CLOSE_AND_SOLVE, CHOOSE_BASIS = range(5)  # Requests to `respond`.
-CHOOSE, JUDGE = range(2)  # And to `consult`.
+CHOOSE, JUDGE, SHARE = range(3)  # And to `consult`. The last follows a judgement, for a sample.
 NEW_MODE = -2  # In place of a switch in `at_event`.
 
 

@@ -373,6 +373,14 @@ def test_a_compliant_ball_bobs_as_it_slides():
     assert_ledger_closes(result)
 
 
+def test_a_compliant_box_that_bounces_and_tilts_keeps_its_ledger():
+    model = ph.Model(gravity=DOWN)
+    model.add(ph.Obstacle(ph.Plane()))
+    model.add(ph.RigidBody(shape=ph.Box(0.4, 0.3, 0.2), mass=1, position=(0, 0, 0.12), velocity=(2, 0, 0)))
+    model.add(ph.Contact(friction=0.4, stiffness=1e5, damping=100))
+    assert_ledger_closes(run(model, 0.4), 1e-9)
+
+
 @pytest.mark.parametrize(
     ("angle", "friction", "speed", "spin"), [(1.05, 2.0, -3.0, 0.0), (0.5, 1.6, -6.0, -3.0)]
 )

@@ -96,7 +96,7 @@ def _take_point(s: Scene, w: Lasting, p: Point, k: int) -> None:
     )
     touch.weight, touch.leeway = (
         p.weight if rule.kind == COMPLIANT else 0.0,
-        2 * ON_EDGE * s.size * (violation > 0),
+        2 * ON_EDGE * s.size * (violation > 0 and rule.kind == RIGID),
     )
     touch.is_followed = violation < math.inf and (rule.kind != COMPLIANT or _has_fixed_share(s, k))
     if not touch.is_followed:

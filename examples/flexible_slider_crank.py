@@ -1,7 +1,4 @@
-"""How far a slender connecting rod bends at 150 rad/s, as a beam and as a reduced mesh.
-
-The two differ by some percent, since only the beam is stiffened by the pull along it.
-"""
+"""How far a slender connecting rod bends at 150 rad/s, as a beam and as a reduced mesh."""
 
 import numpy as np
 from skfem import MeshTet

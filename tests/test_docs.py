@@ -27,7 +27,7 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
         ("spinning_top", r"precession 1\.0[45]\d+ rad/s\nfast top +1\.04"),
         ("slider_crank", r"peak torque \d+\.\d N m"),
         ("falling_cable", r"reaches 8\.\d m/s at 0\.4\d s\n.*\nenergy error \de-0[6-9]"),
-        ("flexible_slider_crank", r"beam: bows by 1\.6\d mm.*\nmesh: bows by 1\.7\d mm"),
+        ("flexible_slider_crank", r"beam: bows by 1\.6\d mm.*\nmesh: bows by 1\.6\d mm"),
         ("spinning_blade", r"(?s) 3\.52 .* 4\.80 .* 7\.36 .* 13\.1[78] "),  # Wright et al. (1982).
         # With a rigid rod the load takes 165.3 W at 500 rpm, and nine times that at 1,500.
         ("size_a_motor", r"(?s) 500 .* 165 .*1500 .* 148\d "),

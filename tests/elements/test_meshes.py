@@ -18,6 +18,7 @@ from polhode.trajectory.skin import skin_of
 
 TUMBLING = {"velocity": (1, -2, 0.5), "angular_velocity": (3, 5, -4), "rotation": turn(0.3, -0.2, 0.5)}
 FULL = {"formulation": "full"}
+LINEAR = {"stiffened_modes": 0}
 
 
 def alone(body, **options):
@@ -98,7 +99,8 @@ def test_craig_bampton_is_exact_for_loads_at_interfaces():
 def test_the_reduced_body_converges_to_the_full_one(formulation):
     def path(**options):
         model, body = alone(
-            bar((3, 1, 1), order=1, young=2e6, damping=1e-3, interfaces=ends(), **options), gravity=(0, 2, -G)
+            bar((3, 1, 1), order=1, young=2e6, damping=1e-3, interfaces=ends(), **options | LINEAR),
+            gravity=(0, 2, -G),
         )
         model.add(ph.Revolute(model.ground, body.interfaces["root"], axis=(0, 1, 0)))
         return ph.simulate(model, 0.5, times=11, step=1e-3, tolerance=1e-11)[body].shape
@@ -137,9 +139,10 @@ def test_in_free_flight_it_keeps_its_momenta_and_energy(options):
     close(result.angular_momentum() - result.angular_momentum()[0], 0, 1e-7)
 
 
+@pytest.mark.parametrize("kind", [LINEAR, {}], ids=["linear", "stiffening"])
 @pytest.mark.parametrize("options", [{"modes": 10}, FULL], ids=["reduced", "full"])
-def test_its_energy_and_momenta_are_those_of_its_nodes(options):
-    model, body = alone(bar((2, 1, 1), order=1, young=1e6, **TUMBLING, **options))
+def test_its_energy_and_momenta_are_those_of_its_nodes(options, kind):
+    model, body = alone(bar((2, 1, 1), order=1, young=1e6, **TUMBLING, **options, **kind))
     result, step = (
         ph.simulate(model, 0.2 + 1e-5, tolerance=1e-11, times=0.2 + 1e-5 * np.array([-1, 0, 1])),
         1e-5,
@@ -151,7 +154,8 @@ def test_its_energy_and_momenta_are_those_of_its_nodes(options):
     )
     close(result.angular_momentum()[1], np.cross(now, momenta).sum(axis=0), 1e-5)
     u = result[body].displacement[1].ravel()
-    assert result.energy.elastic[1] == pytest.approx(u @ body.stiffness_matrix @ u / 2, rel=1e-9)
+    if kind is LINEAR:
+        assert result.energy.elastic[1] == pytest.approx(u @ body.stiffness_matrix @ u / 2, rel=1e-9)
     node = result[body.at(body.nodes[5])]
     close([node.position[1], node.velocity[1]], [now[5], (after - before)[5] / (2 * step)], 1e-6)
     spin = (node.rotation[2] - node.rotation[0]) / (2 * step) @ node.rotation[1].T
@@ -190,7 +194,7 @@ def equations_of(model):
 
 def test_six_unit_masses_give_the_worked_numbers():
     """Exudyn's, whose Euler parameters have four times the inertia and twice the torque. The turn comes last here."""
-    matrices = {"nodes": OCTAHEDRON, "mass_matrix": np.eye(18)}
+    matrices = {"nodes": OCTAHEDRON, "mass_matrix": np.eye(18), **LINEAR}
     model, body = alone(ph.FlexibleBody(**matrices, stiffness_matrix=np.zeros((18, 18)), **FULL))
     close(equations_of(model)[0], [6] * 3 + [1] * 18 + [16 / 4] * 3, 1e-13)
     # Exudyn leaves the mesh's rows of a force on the frame unset.
@@ -227,7 +231,11 @@ def test_matrices_give_what_the_mesh_gives_and_each_damping_its_ratio(options):
     meshed = bar((2, 1, 1), order=1, young=1e7, damping=1e-4, **options)
     K, M = meshed.stiffness_matrix, meshed.mass_matrix
     own = ph.FlexibleBody(
-        nodes=meshed.nodes, mass_matrix=M.toarray(), stiffness_matrix=K, damping_matrix=1e-4 * K, **options
+        nodes=meshed.nodes,
+        mass_matrix=M.toarray(),
+        stiffness_matrix=K,
+        damping_matrix=1e-4 * K,
+        **options | LINEAR,
     )
     first, second = (ph.modes(alone(body)[0], 9) for body in (meshed, own))
     close(second.eigenvalues, first.eigenvalues, 1e-6)

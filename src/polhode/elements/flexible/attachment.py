@@ -25,6 +25,17 @@ class Attachment:
     nodes: Array
     matrix: Array
 
+    def false_motion(self, places: Array, turns: Array) -> Array:
+        """A rigid turn θ also moves the nodes by ½ θ × (θ × x), and `matrix` takes some of that for a turn.
+
+        With θ = `turns` y and all nodes at `places`, that is ½ y · G y. It gives six rows, each the upper triangle
+        of a G; the first three, for the point, are zero.
+        """
+        axes, (a, b) = turns.T[:, None], np.triu_indices(turns.shape[1])
+        swept = np.cross(axes, places[self.nodes] - self.point)
+        inwards = 0.5 * (np.cross(axes[a], swept[b]) + np.cross(axes[b], swept[a]))
+        return np.vstack([np.zeros((3, len(a))), self.matrix[3:] @ inwards.reshape(len(a), -1).T])
+
 
 class Mesh(NamedTuple):
     """What attaching needs of a continuum."""

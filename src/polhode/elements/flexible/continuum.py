@@ -1,13 +1,18 @@
 """A linear elastic body as finite elements give it: nodes, and matrices on their displacements."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from polhode.arguments import Arguments, is_symbolic, shown
+from polhode.elements.flexible.quadrature import Quadrature
 from polhode.symbolic.scalar import Array
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+STRAINS = ((0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1))
 _ROUNDED = 1e-6  # Matrices that went through a text file have about this many digits.
 
 
@@ -18,6 +23,7 @@ class Continuum:
     `mass` has one row a node, and serves each direction. `facets` are the surface's triangles, with three
     nodes or six. `strain` gives six a node (xx, yy, zz, and twice yz, xz, xy), and `elasticity` their stresses.
     `numbers` takes the user's node numbers to these, if some were left out; `sets` holds a file's named nodes.
+    A mesh also has its `quadrature`, and `slopes`, which takes a value at each node to its three slopes there.
     """
 
     nodes: Array
@@ -29,6 +35,8 @@ class Continuum:
     elasticity: Array | None = None
     numbers: Array | None = None
     sets: dict[str, Array] = field(default_factory=dict)
+    quadrature: Quadrature | None = None
+    slopes: "csr_array | None" = None
 
     @property
     def center(self) -> Array:

@@ -1,7 +1,9 @@
 """The flexible body from a mesh or from matrices."""
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,17 +16,23 @@ from polhode.elements.flexible import full_laws, reduced_laws
 from polhode.elements.flexible.attachment import Attachment, Mesh, selected
 from polhode.elements.flexible.continuum import Continuum, from_matrices, refuse_supports
 from polhode.elements.flexible.floating import Floating
-from polhode.elements.flexible.reduction import reduced_basis
+from polhode.elements.flexible.foreshortening import Foreshortening, foreshortening_of
+from polhode.elements.flexible.reduction import Solver, free_solver, reduced_basis
 from polhode.elements.flexible.section import checked_material
 from polhode.elements.flexible.tetrahedra import from_mesh
+from polhode.elements.marker import Anchor
 from polhode.elements.node import Kind, Node, Unit
+from polhode.errors import ModelWarning
 from polhode.shapes.color import checked_color
+from polhode.spatial.vectors import IDENTITY, ZERO
 from polhode.symbolic.functions import sqrt
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array, Scalar
 
 DEFAULT_MODES = 20
 MOST_MODES = 500
+DEFAULT_STIFFENED = 12  # Enough for a beam's first three modes in each plane. The cost grows as its square.
+MOST_STIFFENED = 30  # Kernels for so many take minutes to compile.
 MOST_PAIRS = 50_000  # Of nodes that a matrix joins, in a body that is not reduced.
 _FORMULATIONS = ("free-free", "craig-bampton", "full")
 
@@ -49,6 +57,7 @@ class ElasticBody(Floating):
     formulation: str | None = None
     modes: Any = None
     basis: Any = None
+    stiffened_modes: int | None = None
     damping: Number = 0.0
     damping_ratio: Number = 0.0
     deflection: Vector | None = None
@@ -85,20 +94,33 @@ class ElasticBody(Floating):
             for name, where in (self.interfaces or {}).items()
         }
         frame = [self._owned(node) for node in center_nodes(self, given, center)]
+        self._outer: list[Anchor] = []
+        stiffened, foreshortening = self._stiffened(given), None
         if self.formulation == "full":
-            self._own_terms = self._full(given, continuum, *frame)
+            self._own_terms = self._full(given, continuum, bool(stiffened), *frame)
         else:
-            self._own_terms = self._reduced(given, continuum, [*surfaces.values()], *frame)
+            foreshortening = self._reduce(given, continuum, [*surfaces.values()], stiffened)
+            self._own_terms = self._reduced(given, continuum, foreshortening, *frame)
         basis = eye_array(mesh.nodes.size, format="csr") if self.basis is None else self.basis
         if continuum.elasticity is None:
             self._mount(mesh, center, basis)
         else:
             self._mount(mesh, center, basis, continuum.strain @ basis, continuum.elasticity * self._young)
+        self._foreshortening = foreshortening
+        self._slopes = continuum.slopes if stiffened and self.formulation == "full" else None
         self._surfaces, self._numbering = [*surfaces.values()], numbering
         self.interfaces = {
             name: self._attached(self._marker_arguments(None), surface, surface.point, None, None, True)
             for name, surface in surfaces.items()
         }
+        if self.mesh is None and self.stiffened_modes is None:
+            warnings.warn(
+                f"{given.label}: matrices hold no stresses, so it will not stiffen under spin or tension, nor "
+                "buckle, and its frequencies under load will be wrong. Give mesh=, young= and density=; or "
+                "stiffened_modes=0 if its spin and loads are small.",
+                ModelWarning,
+                stacklevel=2,
+            )
 
     @property
     def frequencies(self) -> Array:
@@ -110,7 +132,12 @@ class ElasticBody(Floating):
         return np.sqrt(self._squares * value_of(self._young / self._density)) / (2 * np.pi)
 
     def _terms(self) -> Sequence[Term]:
-        return self._own_terms
+        # These markers are made here, and not kept, as no copy of the body could make them again.
+        given = self._marker_arguments(None)
+        particles = [
+            self._marker(given, ZERO, IDENTITY, None, False, ZERO, (own, ZERO)) for own in self._outer
+        ]
+        return [*self._own_terms, *(reduced_laws.outer_term(self._density, own) for own in particles)]
 
     def _check_formulation(self, given: Arguments) -> None:
         if not isinstance(self.interfaces, Mapping | None):
@@ -137,6 +164,27 @@ class ElasticBody(Floating):
             isinstance(self.modes, int | np.integer) and 0 <= self.modes <= MOST_MODES
         ):
             given.refuse(f"modes is {shown(self.modes)}. Give a whole number from 0 to {MOST_MODES}.")
+
+    def _stiffened(self, given: Arguments) -> int:
+        if (count := self.stiffened_modes) is None:
+            return 0 if self.mesh is None else DEFAULT_STIFFENED
+        if isinstance(count, bool) or not (
+            isinstance(count, int | np.integer) and 0 <= count <= MOST_STIFFENED
+        ):
+            given.refuse(
+                f"stiffened_modes is {shown(count)}. Give a whole number from 0 to {MOST_STIFFENED}."
+            )
+        if count and self.mesh is None:
+            given.refuse(
+                f"stiffened_modes is {count}, but matrices hold no stresses to stiffen it. Give 0; or mesh=, "
+                "young= and density=."
+            )
+        if count and self.formulation == "full":
+            given.refuse(
+                f"stiffened_modes is {count}, but a full body stiffens in all its motions. Leave it out, or give 0 "
+                "for none."
+            )
+        return int(count)
 
     def _continuum(self, given: Arguments) -> tuple[Continuum, Any, Any]:
         """With the factors on its stiffness and on its mass, which may be parameters."""
@@ -186,7 +234,9 @@ class ElasticBody(Floating):
             for name in ("deflection", "deflection_rate")
         ]
 
-    def _full(self, given: Arguments, continuum: Continuum, point: Node, turn: Node) -> list[Term]:
+    def _full(
+        self, given: Arguments, continuum: Continuum, stiffens: bool, point: Node, turn: Node
+    ) -> list[Term]:
         if (pairs := len(full_laws.joined_pairs(continuum))) > MOST_PAIRS:
             given.refuse(
                 f"its matrices join {pairs:,} pairs of nodes, and a full body takes {MOST_PAIRS:,}. Reduce it."
@@ -203,20 +253,37 @@ class ElasticBody(Floating):
             self._owned(Node(Kind.GAP, [Unit.OWN] * 6)),
             self.damping if _is_set(self.damping) else None,
         )
+        quadrature = continuum.quadrature if stiffens else None
         return full_laws.mesh_terms(
-            point, turn, own, conditions, continuum, self._density, self._young, damping
+            point, turn, own, conditions, continuum, self._density, self._young, damping, quadrature
         )
 
-    def _reduced(
-        self, given: Arguments, continuum: Continuum, surfaces: list[Attachment], point: Node, turn: Node
-    ) -> list[Term]:
-        from scipy.linalg import eigh
-
+    def _reduce(
+        self, given: Arguments, continuum: Continuum, surfaces: list[Attachment], stiffened: int
+    ) -> Foreshortening | None:
+        """Sets the basis. The modes and the foreshortening share one factorisation, which is then let go."""
+        solver = cache(partial(free_solver, given, continuum))
         self.basis = basis = (
             self._own_basis(given, continuum)
             if self.basis is not None
-            else self._modes(given, continuum, surfaces)
+            else self._modes(given, continuum, surfaces, solver)
         )
+        if not stiffened or continuum.quadrature is None:
+            return None
+        stiffness, count = basis.T @ (continuum.stiffness @ basis), min(stiffened, basis.shape[1])
+        return foreshortening_of(continuum.quadrature, solver(), basis, stiffness, count)
+
+    def _reduced(
+        self,
+        given: Arguments,
+        continuum: Continuum,
+        foreshortening: Foreshortening | None,
+        point: Node,
+        turn: Node,
+    ) -> list[Term]:
+        from scipy.linalg import eigh
+
+        basis = self.basis
         count, M = basis.shape[1], basis.T @ (continuum.whole_mass @ basis)
         squares, modes = eigh(basis.T @ (continuum.stiffness @ basis), M)
         if squares[0] < -1e-9 * squares[-1]:
@@ -227,12 +294,19 @@ class ElasticBody(Floating):
         names = [f"mode[{k}]" for k in range(count)]
         weights, rates = self._start(given, (count,))
         modal = self._owned(Node.coordinates(weights, rates, [Unit.LENGTH] * count, names))
-        moments = reduced_laws.moments_of(continuum.mass, continuum.nodes - continuum.center, basis)
+        x = continuum.nodes - continuum.center
+        inertia = point, turn, modal, reduced_laws.moments_of(continuum.mass, x, basis), self._density
+        if foreshortening is None:
+            terms = reduced_laws.inertia_terms(*inertia)
+        else:
+            drawn_in = (continuum.mass @ x).T @ foreshortening.shapes.reshape(len(x), -1)
+            terms, self._outer = reduced_laws.foreshortened_inertia(
+                *inertia, foreshortening.amplitudes, drawn_in.reshape(3, 3, -1)
+            )
         stiffnesses, viscosities = self._squares * self._young, None
         if _is_set(self.damping) or _is_set(self.damping_ratio):
             critical = np.sqrt(self._squares) * (2.0 * sqrt(self._young * self._density))
             viscosities = stiffnesses * self.damping + critical * self.damping_ratio
-        terms = reduced_laws.inertia_terms(point, turn, modal, moments, self._density)
         terms += reduced_laws.spring_terms(modal, modes.T @ M, stiffnesses, viscosities)
         if continuum.damping is not None:
             D = basis.T @ (continuum.damping @ basis)
@@ -242,7 +316,9 @@ class ElasticBody(Floating):
             terms += reduced_laws.spring_terms(modal, rows, np.zeros(len(rows)), np.ones(len(rows)))
         return terms
 
-    def _modes(self, given: Arguments, continuum: Continuum, surfaces: list[Attachment]) -> Array:
+    def _modes(
+        self, given: Arguments, continuum: Continuum, surfaces: list[Attachment], solver: Callable[[], Solver]
+    ) -> Array:
         held = surfaces if self.formulation == "craig-bampton" else []
         most = continuum.nodes.size - 6 * max(len(held), 1)
         if self.modes is None:
@@ -251,7 +327,7 @@ class ElasticBody(Floating):
             given.refuse(
                 f"modes is {self.modes}, but its {len(continuum.nodes)} nodes have {most}. Give fewer."
             )
-        return reduced_basis(given, continuum, int(self.modes), held)
+        return reduced_basis(given, continuum, solver(), int(self.modes), held)
 
     def _own_basis(self, given: Arguments, continuum: Continuum) -> Array:
         wanted = f"{continuum.nodes.size} rows of plain numbers, and from 1 to {MOST_MODES} columns"

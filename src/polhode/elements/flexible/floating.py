@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from polhode.arguments import Arguments, is_symbolic, shown
 from polhode.elements.bodies.rigid_body import center_frame
 from polhode.elements.flexible.attachment import Attachment, Mesh, selected
+from polhode.elements.flexible.continuum import STRAINS
+from polhode.elements.flexible.corotation import corotated_strain
 from polhode.elements.flexible.deformable import Arrays, Deformable, Reader
+from polhode.elements.flexible.foreshortening import Foreshortening, quadratic
 from polhode.elements.frame import Frame
 from polhode.elements.marker import Anchor, Marker
 from polhode.elements.node import Combination, Node
@@ -17,6 +20,9 @@ from polhode.spatial.rotations import checked_pose, matrix_of
 from polhode.spatial.vectors import IDENTITY, ZERO, cross, skew
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _QUARTERS = np.array([(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)])  # Of a triangle with six nodes.
 _MOST_NUMBERS = 500_000_000  # In one output.
@@ -27,6 +33,8 @@ class Floating(Deformable):
     """Its nodes are the frame's point at `_center` and its turn, and then the coordinates of the deformation.
 
     `_basis` takes those to the mesh's displacements and `_strain`, if known, to its strains. Both may be sparse.
+    If it stiffens, a reduced body adds its `_foreshortening` to the displacements, and a full one takes its
+    strains from its `_slopes`.
     """
 
     _form = "floating"
@@ -41,6 +49,8 @@ class Floating(Deformable):
             strain,
             elasticity,
         )
+        self._foreshortening: Foreshortening | None = None
+        self._slopes: csr_array | None = None
         self._surfaces: list[Attachment] = []
         self._numbering: tuple[Array | None, dict[str, Array]] = None, {}
         self._record.sizes.append(float(np.ptp(mesh.nodes, axis=0).max()))
@@ -112,13 +122,23 @@ class Floating(Deformable):
         point, turn, *own = self._record.nodes
         if attachment is None:
             return Anchor(center_frame, (point, turn)), position - self._center
+        rows, matrix, forms = _rows(attachment.nodes, 3), attachment.matrix, None
         if isinstance(self._basis, np.ndarray):
-            motion = Combination(own[:1], attachment.matrix @ self._basis[_rows(attachment.nodes, 3)])
+            matrix = matrix @ self._basis[rows]
+            if (drawn := self._foreshortening) is not None:
+                false = attachment.false_motion(self._mesh.nodes, matrix[3:] @ drawn.mixes)
+                forms = attachment.matrix @ drawn.shapes[rows] - false
+                matrix = np.vstack([matrix, drawn.amplitudes])
+            motion = Combination(own[:1], matrix)
         else:
-            motion = Combination([own[k] for k in attachment.nodes], attachment.matrix)
+            if self._slopes is not None:
+                forms = -attachment.false_motion(self._mesh.nodes, np.eye(3))
+                matrix = np.vstack([matrix, matrix[3:]])
+            motion = Combination([own[k] for k in attachment.nodes], matrix)
         vars(motion)["attachment"] = attachment
+        arguments = point, turn, motion, attachment.point - self._center
         return Anchor(
-            _carried, (point, turn, motion, attachment.point - self._center)
+            _carried, arguments if forms is None else (*arguments, forms)
         ), position - attachment.point
 
     def _joined(self, outputs: Arrays, position: Array) -> Arrays:
@@ -142,20 +162,29 @@ class Floating(Deformable):
         return self._worked_out(name, state, slice(None))
 
     def _worked_out(self, name: str, state: Array, nodes: Any) -> Array:
-        def at_nodes(matrix: Any, each: int) -> Array:
+        def at_nodes(matrix: Any, each: int, weights: Array) -> Array:
             rows = matrix if isinstance(nodes, slice) else matrix[_rows(nodes, each)]
-            return (rows @ deflection.T).T.reshape(len(state), -1, each)
+            return (rows @ weights.T).T.reshape(len(weights), -1, each)
 
         position, quaternion, deflection = np.split(state[:, : 7 + self._basis.shape[1]], [3, 7], axis=1)
         if name == "deflection":
             return deflection
         if name in ("strain", "stress", "von_mises"):
-            strain = at_nodes(self._strain, 6)
+            if self._slopes is None:
+                strain = at_nodes(self._strain, 6, deflection)
+            else:
+                gradient = np.stack(
+                    [at_nodes(self._slopes, 3, deflection[:, k::3]) for k in range(3)], axis=2
+                )
+                strain = corotated_strain(gradient)[..., *np.transpose(STRAINS)] * np.repeat([1.0, 2.0], 3)
             stress = strain if name == "strain" else strain @ value_of(self._elasticity)
             return _von_mises(stress) if name == "von_mises" else stress
+        displacement = at_nodes(self._basis, 3, deflection)
+        if (drawn := self._foreshortening) is not None:
+            displacement += at_nodes(drawn.shapes, 3, drawn.products(deflection))
         if name == "displacement":
-            return at_nodes(self._basis, 3)
-        local = self._mesh.nodes[nodes] - self._center + at_nodes(self._basis, 3)
+            return displacement
+        local = self._mesh.nodes[nodes] - self._center + displacement
         return position[:, None] + local @ matrix_of(quaternion.T).T
 
     @cached_property
@@ -187,6 +216,10 @@ class Floating(Deformable):
         stored |= _packed("neighbours", self._mesh.neighbours) | _packed("basis", self._basis)
         if self._strain is not None:
             stored |= _packed("strain", self._strain) | {"elasticity": value_of(self._elasticity)}
+        if self._slopes is not None:
+            stored |= _packed("slopes", self._slopes)
+        if self._foreshortening is not None:
+            stored |= {f"foreshortening_{name}": x for name, x in self._foreshortening._asdict().items()}
         for k, own in enumerate(self._surfaces):
             stored |= {
                 f"point_{k}": own.point,
@@ -205,6 +238,11 @@ class Floating(Deformable):
             _unpacked("strain", stored),
             stored.get("elasticity"),
         )
+        self._slopes = _unpacked("slopes", stored)
+        if "foreshortening_shapes" in stored:
+            self._foreshortening = Foreshortening(
+                *(stored[f"foreshortening_{name}"] for name in Foreshortening._fields)
+            )
         while f"point_{(k := len(self._surfaces))}" in stored:
             self._surfaces.append(
                 Attachment(stored[f"point_{k}"], stored[f"nodes_{k}"].astype(int), stored[f"matrix_{k}"])
@@ -225,12 +263,19 @@ class Floating(Deformable):
         return self._attached(self._marker_arguments(name), attachment, position, rotation, name, show)
 
 
-def _carried(point: Node, turn: Node, motion: Node, x: Array) -> Frame:
-    """The small turn θ becomes a rotation by Cayley's formula, which is one at any size."""
-    s, half = x + motion.q[:3], 0.5 * motion.q[3:]
+def _carried(point: Node, turn: Node, motion: Node, x: Array, forms: Array | None = None) -> Frame:
+    """The small turn θ becomes a rotation by Cayley's formula, which is one at any size.
+
+    `motion` is the displacement and θ, and then the y of which the quadratic `forms` add to those six.
+    """
+    q, v = motion.q[:6], motion.v[:6]
+    if forms is not None:
+        drawn, rate = quadratic(forms, motion.q[6:], motion.v[6:])
+        q, v = q + drawn, v + rate
+    s, half = x + q[:3], 0.5 * q[3:]
     scale, W = 1.0 / (1.0 + half @ half), skew(half)
-    spin = (motion.v[3:] + cross(half, motion.v[3:])) * scale
-    velocity = point.v + turn.q @ (cross(turn.v, s) + motion.v[:3])
+    spin = (v[3:] + cross(half, v[3:])) * scale
+    velocity = point.v + turn.q @ (cross(turn.v, s) + v[:3])
     return Frame(
         point.q + turn.q @ s,
         turn.q @ (IDENTITY + (W + W @ W) * (2.0 * scale)),

@@ -25,12 +25,12 @@ Solver = Callable[[Array], Array]  # From loads to displacements.
 
 
 def reduced_basis(
-    given: Arguments, continuum: Continuum, count: int, interfaces: Sequence[Attachment]
+    given: Arguments, continuum: Continuum, solve: Solver, count: int, interfaces: Sequence[Attachment]
 ) -> Array:
-    """With no interfaces, the free-free modes."""
+    """With no interfaces, the free-free modes. `solve` is the free body's."""
     from scipy.linalg import eigh
 
-    M, rigid, solve = continuum.whole_mass, continuum.rigid_motions, _free_solver(given, continuum)
+    M, rigid = continuum.whole_mass, continuum.rigid_motions
     shapes = np.zeros((len(rigid), 0))
     if interfaces:
         solve, shapes = _held(given, solve, rigid, interfaces)
@@ -47,7 +47,7 @@ def reduced_basis(
     return modes * np.sqrt(continuum.mass.sum())
 
 
-def _free_solver(given: Arguments, continuum: Continuum) -> Solver:
+def free_solver(given: Arguments, continuum: Continuum) -> Solver:
     """The deformation under loads that the body's inertia balances. Six springs, which then carry none, hold it."""
     from scipy.linalg import qr
     from scipy.sparse import diags_array

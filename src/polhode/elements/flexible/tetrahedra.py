@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from polhode.arguments import Arguments, shown
-from polhode.elements.flexible.continuum import Continuum, checked_cells, checked_points
+from polhode.elements.flexible.continuum import STRAINS, Continuum, checked_cells, checked_points
+from polhode.elements.flexible.quadrature import Quadrature
 from polhode.symbolic.scalar import Array
 
 MOST_NODES = 100_000
@@ -16,7 +17,7 @@ _EDGES = np.array(
 _FACETS = np.array(
     [(0, 2, 1, 6, 5, 4), (0, 1, 3, 4, 8, 7), (1, 2, 3, 5, 9, 8), (0, 3, 2, 7, 9, 6)]
 )  # Outwards.
-_STRAINS = ((0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1))
+_STRAIGHT = 1e-9  # An edge's middle node lies off its middle by less than this share of its length.
 
 
 def from_mesh(
@@ -91,7 +92,7 @@ def _assembled(given: Arguments, nodes: Array, cells: Array, as_given: Array, po
     def assemble(form: Any) -> Any:
         return csr_array(skfem.BilinearForm(form).assemble(basis))[ours][:, ours]
 
-    G = {(a, b): assemble(lambda u, v, _, a=a, b=b: v.grad[a] * u.grad[b]) for a, b in _STRAINS}
+    G = {(a, b): assemble(lambda u, v, _, a=a, b=b: v.grad[a] * u.grad[b]) for a, b in STRAINS}
     G |= {(b, a): matrix.T for (a, b), matrix in G.items()}
     shear, lame, axes = 0.5 / (1 + poisson), poisson / ((1 + poisson) * (1 - 2 * poisson)), np.eye(3)
     blocks = {
@@ -101,14 +102,34 @@ def _assembled(given: Arguments, nodes: Array, cells: Array, as_given: Array, po
     stiffness = sum(kron(G[pair], csr_array(block), format="csr") for pair, block in blocks.items())
     at_nodes = skfem.Basis(mesh, element, quadrature=(element.doflocs.T, np.ones(cells.shape[1])))
     elasticity = shear * np.diag([2.0, 2, 2, 1, 1, 1]) + lame * np.pad(np.ones((3, 3)), (0, 3))
-    strain = _nodal_strains(at_nodes, cells, basis.dx.sum(axis=1))
+    strain, slopes = _nodal_strains(at_nodes, cells, basis.dx.sum(axis=1))
+    mass = assemble(lambda u, v, _: u * v)
+    # Fewer points give the same stiffness, unless edges are curved.
+    if cells.shape[1] == 4:
+        basis = skfem.Basis(mesh, element, quadrature=(np.full((3, 1), 1 / 4), np.array([1 / 6])))
+    elif _has_straight_edges(nodes, cells):
+        basis = skfem.Basis(mesh, element, intorder=2)
+    at_points = np.array([function[0].grad for function in basis.basis]).transpose(2, 3, 1, 0)
     return Continuum(
-        nodes, assemble(lambda u, v, _: u * v), stiffness, _surface(cells), None, strain, elasticity
+        nodes,
+        mass,
+        stiffness,
+        _surface(cells),
+        strain=strain,
+        elasticity=elasticity,
+        quadrature=Quadrature(cells, at_points, basis.dx, float(lame), float(shear)),
+        slopes=slopes,
     )
 
 
+def _has_straight_edges(nodes: Array, cells: Array) -> bool:
+    first, last = nodes[cells[:, _EDGES[:, 0]]], nodes[cells[:, _EDGES[:, 1]]]
+    bows = np.linalg.norm(nodes[cells[:, 4:]] - (first + last) / 2, axis=2)
+    return bool((bows <= _STRAIGHT * np.linalg.norm(last - first, axis=2)).all())
+
+
 def _nodal_strains(at_nodes: Any, cells: Array, volumes: Array) -> Any:
-    """At each node, the mean by volume over the tetrahedra that meet there."""
+    """At each node, the means by volume over the tetrahedra that meet there: of the strains, and of the slopes."""
     from scipy.sparse import csr_array, kron
 
     shares = volumes[:, None] / np.bincount(cells.ravel(), np.repeat(volumes, cells.shape[1]))[cells]
@@ -117,11 +138,12 @@ def _nodal_strains(at_nodes: Any, cells: Array, volumes: Array) -> Any:
     )  # Function, axis, cell, node.
     rows, columns = (x.ravel() for x in np.broadcast_arrays(cells, cells.T[:, :, None]))
     picks = np.zeros((3, 6, 3))
-    for k, (a, b) in enumerate(_STRAINS):
+    for k, (a, b) in enumerate(STRAINS):
         picks[a, k, b] = picks[b, k, a] = 1.0
-    return sum(
-        kron(csr_array((slopes[:, a].ravel(), (rows, columns))), csr_array(picks[a]), format="csr")
-        for a in range(3)
+    along = [csr_array((slopes[:, a].ravel(), (rows, columns))) for a in range(3)]
+    return tuple(
+        sum(kron(along[a], csr_array(own[a]), format="csr") for a in range(3))
+        for own in (picks, np.eye(3)[:, :, None])
     )
 
 

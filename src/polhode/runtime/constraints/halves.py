@@ -3,6 +3,7 @@
 import math
 
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Point, Rule
+from polhode.runtime.constraints.islands import is_small
 from polhode.runtime.constraints.points import CLOSED, refuse_driven_in, slow, softness_of
 from polhode.runtime.constraints.ports import add_rates
 from polhode.runtime.constraints.rows import direction_of, give, impulse_of, spin_at, strike, velocity_at
@@ -123,7 +124,10 @@ def close_first(s: Scene, h: float, ledger: Floats) -> None:
 
 @compiled
 def open_second(s: Scene, h: float, accelerations: Floats) -> None:
-    """The rows ahead hold the whole step's impulses, of which the first half's are applied already."""
+    """The rows ahead hold the whole step's impulses, of which the first half's are applied already.
+
+    A large island takes none of those back: its redundant points would, where nothing lifts.
+    """
     known = s.state.points
     for k in range(s.point_count):
         q = s.points[k]
@@ -148,6 +152,7 @@ def open_second(s: Scene, h: float, accelerations: Floats) -> None:
                 friction * share,
                 p.early_couple * share,
             )
+            row.least = 0.0 if s.model.minimal or is_small(s.islands[s.ports[q.b or q.a].island]) else early
             slip = across(p.velocity, n)
             if dot(slip, q.velocity) > _SLIDES_ON * dot(slip, slip) and norm(slip) > slow(s, q):
                 row.slip_bias = slip  # While it slides on, friction opposes the mean velocity.
@@ -193,7 +198,8 @@ def close_second(s: Scene, h: float, last_h: float, ledger: Floats) -> None:
         if p.row >= 0:  # The mean of the forces as they acted, each along its own normal.
             early = p.normal * p.early_n + p.early_t
             q.force += (early - detail.applied) / h
-            s.withdrawn = max(s.withdrawn, (p.early_n - row.impulse_n) * row.response)
+            lifts = dot(velocity_at(s, row), q.normal) if row.least and row.gain else 0.0
+            s.withdrawn = max(s.withdrawn, (p.early_n - row.impulse_n) * row.response, lifts)
             if s.driven_count and row.impulse_n:
                 s.veered = max(s.veered, _veering(s, row, detail, p))
             if last_h:  # The lesser of two measures where they agree, so that a jump makes no overshoot.

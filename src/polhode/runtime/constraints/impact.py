@@ -5,7 +5,10 @@ Sources: Smith, Kaufman, Vouga, Tamstorf and Grinspun, ACM Trans. Graph. 31 (201
 Glocker, Multibody Syst. Dyn. 29 (2013), 77-117.
 """
 
+import math
+
 from polhode.runtime.collision.geometry import RIGID, ROUNDING
+from polhode.runtime.constraints.islands import cost_of_effort
 from polhode.runtime.constraints.points import CLOSED, LEAP, bounce_speed, slow, write
 from polhode.runtime.constraints.ports import deliver
 from polhode.runtime.constraints.rows import gather, impulse_of, spin_at, strike, velocity_at
@@ -22,7 +25,8 @@ _WORK_LIMIT = (
 )
 _LEAST_REFLECTIONS, _COARSE_REFLECTIONS = 20, 4
 _CREEP = 1e-4  # Of a slow approach. Any less is no reason for a reflection.
-_HALVINGS, _COARSE_HALVINGS = 45, 8  # In search of the expansion that gives back just what was stored.
+_SEARCHES, _COARSE_SEARCHES = 45, 8  # For the expansion that gives back just what was stored.
+_EXACTLY, _ROUGHLY = 1e-13, 4e-3  # Of that energy: the least and the most by which it may miss.
 # Of the highest speed: the tolerances in a crowd, of a heap, a small island and one that is held.
 _COARSE_TOLERANCE, _FINE, _FINEST = 1e-4, 1e-9, 1e-12
 _LEAST_DOUBT = (
@@ -112,6 +116,33 @@ def _expand(s: Scene, number: int, island: Island, share: float) -> float:
 
 
 @compiled
+def _give_back(s: Scene, number: int, island: Island, stored: float, impulse: float) -> None:
+    """With friction or unlike restitutions, Poisson's law can give back more than was stored. It is then cut.
+
+    The energy's root is nearly linear in the share, which suits the Illinois method.
+    """
+    returned, most = _expand(s, number, island, 1.0), stored * (1 + _EXACTLY)
+    if returned <= most:
+        return
+    slack = min(_EXACTLY * stored + s.tolerance * impulse, _ROUGHLY * stored)
+    aim, low, high, side = math.sqrt(stored - 0.5 * slack), 0.0, 1.0, 0
+    under, over = aim, math.sqrt(returned) - aim
+    for _ in range(_COARSE_SEARCHES if s.state.coarse else _SEARCHES):
+        share = low + (high - low) * under / (under + over)
+        if not low < share < high:
+            break
+        returned = _expand(s, number, island, share)
+        if stored - slack <= returned <= most:
+            return
+        miss = math.sqrt(max(returned, 0.0)) - aim
+        if miss > 0:
+            high, over, under, side = share, miss, under * (0.5 if side > 0 else 1.0), 1
+        else:
+            low, under, over, side = share, -miss, over * (0.5 if side < 0 else 1.0), -1
+    _expand(s, number, island, low)
+
+
+@compiled
 def _resolve(s: Scene, number: int, island: Island) -> None:
     rounds = (
         _COARSE_REFLECTIONS if s.state.coarse else _LEAST_REFLECTIONS + _WORK_LIMIT // max(island.count, 1)
@@ -120,14 +151,12 @@ def _resolve(s: Scene, number: int, island: Island) -> None:
         if s.fault or not _choose(s, island, round_ == rounds):
             break
         _solve(s, number, island)
-        stored, low, high = max(_settle(s, island), 0.0), 0.0, 1.0
-        # With friction or unlike restitutions, Poisson's law can give back more than was stored.
-        if _expand(s, number, island, 1.0) > stored * (1 + 1e-13):
-            for _ in range(_COARSE_HALVINGS if s.state.coarse else _HALVINGS):
-                middle = 0.5 * (low + high)
-                low, high = (low, middle) if _expand(s, number, island, middle) > stored else (middle, high)
-            _expand(s, number, island, low)
-        _settle(s, island)
+        stored, impulse = max(_settle(s, island), 0.0), 0.0
+        for k in range(island.first, island.first + island.count):
+            impulse += s.details[k].elastic
+        if impulse:
+            _give_back(s, number, island, stored, impulse)
+            _settle(s, island)
 
 
 @compiled
@@ -159,7 +188,7 @@ def impact(run: ContactRun, request: int) -> int:
         if s.state.coarse
         else (16 * ROUNDING * s.speed, _SWEEPS)
     )
-    s.nearly = NEARLY
+    s.nearly, s.effort = NEARLY, 0.0
     if s.state.coarse:
         s.fine, s.finest = _FINE * s.speed, _FINEST * s.speed
         s.enough = max(s.slop / s.state.coarse_h, s.tolerance)
@@ -167,6 +196,7 @@ def impact(run: ContactRun, request: int) -> int:
     for k in range(s.island_count):
         _resolve(s, k, s.islands[k])
     s.fine = s.enough = 0.0
+    s.state.budget -= 0.0 if s.state.coarse else cost_of_effort(s)
     for k in range(s.row_count):
         row, detail = s.rows[k], s.details[k]
         p = s.solving[detail.point]

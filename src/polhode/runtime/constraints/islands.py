@@ -8,6 +8,11 @@ from polhode.runtime.core.vector import norm
 
 _SMALL = 12  # Coordinates. Newton's method then costs no more than a few sweeps.
 _DENSE = 240  # Coordinates of one mechanism. Their factorisation takes a millisecond.
+_SPARSE = 2.0  # Pairs for each port, as a ball bearing has. A heap has three or more.
+_MOSTLY = 0.75
+# In the budget, a unit is so many sweeps over a row for each port, or over the fewest rows.
+_SWEEPS_A_UNIT, _FEWEST_ROWS = 60.0, 32
+_USUAL_SWEEPS = 120.0  # A step's or an impact's own price covers so many.
 
 
 @inlined
@@ -19,6 +24,26 @@ def is_small(island: Island) -> bool:
 def is_held(island: Island) -> bool:
     """Whether it is a structure that stands or moves as a whole, for the most part, and no heap that flows."""
     return 2 * island.held >= island.touching > 0
+
+
+@inlined
+def is_rolling(island: Island) -> bool:
+    """Whether its bodies mostly roll or stick on a few others each, as in a bearing or a tower that rocks."""
+    is_sparse = island.pairs <= _SPARSE * island.members
+    return island.gripping >= _MOSTLY * island.touching > 0 and is_sparse and not is_small(island)
+
+
+@inlined
+def is_exact(island: Island) -> bool:
+    """Whether a crowd's step solves it as it would be alone."""
+    return is_small(island) or is_held(island) or is_rolling(island)
+
+
+@inlined
+def cost_of_effort(s: Scene) -> float:
+    """In the budget, beyond the usual."""
+    unusual = max(s.effort - _USUAL_SWEEPS * s.row_count, 0.0)
+    return unusual / (_SWEEPS_A_UNIT * max(s.port_count, _FEWEST_ROWS))
 
 
 @compiled
@@ -57,12 +82,14 @@ def _number_islands(s: Scene) -> None:
             if _root(s, k) == k:
                 port.island, island = s.island_count, s.islands[s.island_count]
                 island.count, island.coordinates, island.lightest, island.heaviest = 0, 0, 0.0, math.inf
-                island.touching = island.held = island.is_dense = 0
+                island.touching = island.gripping = island.held = 0
+                island.members = island.pairs = island.is_dense = 0
                 island.root, island.is_steady, island.speed, island.motion = k, 1, 0.0, 0.0
                 s.island_count += 1
             port.island = s.ports[_root(s, k)].island
             island = s.islands[port.island]
             island.speed, island.is_steady = max(island.speed, port.speed), island.is_steady & port.steady
+            island.members += 1
             island.motion = max(island.motion, norm(port.v) + norm(port.w) * max(port.reach, s.size))
             if port.mechanism < 0:
                 island.coordinates += port.freedoms

@@ -4,7 +4,7 @@ import math
 
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Point, Rule
 from polhode.runtime.constraints.halves import most_bend
-from polhode.runtime.constraints.islands import is_held, is_small
+from polhode.runtime.constraints.islands import is_exact, is_rolling
 from polhode.runtime.constraints.points import (
     CLOSED,
     bounce_speed,
@@ -14,7 +14,7 @@ from polhode.runtime.constraints.points import (
     write,
 )
 from polhode.runtime.constraints.rows import give, impulse_of, spin_at, strike, velocity_at
-from polhode.runtime.constraints.scene import ARRANGE, TRAVEL, ContactRow, Detail, Scene
+from polhode.runtime.constraints.scene import ARRANGE, TRAVEL, ContactRow, Detail, Island, Scene
 from polhode.runtime.core.jit import compiled, enter, inlined
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.vector import across, dot, filled, in_disc, minmod
@@ -26,15 +26,16 @@ _CARELESS = 1e-3  # In slops: the overlap that a start may have, and that a tigh
 _SWEPT = 0.5  # The same in a crowd, whose sweeps soon make as much.
 _WARM = 16.0  # In last steps. A short one's forces are those of a blow, and would stay on as self-stress.
 _SLIDES_ON = 0.5  # Of its slip: a point whose last step changed it by less does not stop in this one.
+_GRAZES = 4.0  # Times what curving takes from an approach in a step: a point that comes no faster may pass.
 _AT_THE_LIMIT = 0.998  # Of the friction's limit, squared.
 
 
 @inlined
-def _closing_bias(s: Scene, gap: float, reach: float) -> float:
+def _closing_bias(s: Scene, island: Island, gap: float, reach: float) -> float:
     if gap >= 0:  # Among redundant points, to close what rounding has opened would shift all the load.
         return gap / reach if gap > CLOSED * s.size else 0.0
     deep = _RECOVERY * min(gap + _DEEP * s.slop, 0.0) / reach
-    left = (_SWEPT if s.model.crowded else _CARELESS) * s.slop
+    left = (_SWEPT if s.model.crowded and not is_rolling(island) else _CARELESS) * s.slop
     return deep + max(_RECOVERY * min(gap + left, 0.0) / reach, -_GENTLE * reach * s.state.pull)
 
 
@@ -93,6 +94,15 @@ def _follow_curves(s: Scene, row: ContactRow, p: Point, q: Point, h: float, reac
 
 
 @inlined
+def _let_graze(s: Scene, row: ContactRow, p: Point, q: Point, h: float, reach: float) -> None:
+    """A ball that rolls over a seam only grazes the edge ahead, though by its tangent it would strike it."""
+    approach = -dot(q.velocity, q.normal)
+    rise, interval = -approach - dot(p.velocity, p.normal), s.state.age + 0.5 * h
+    if 0 < approach < _GRAZES * rise and q.key >= 0 and s.rules[q.rule].kind == RIGID:
+        row.bias += min(min(rise, most_bend(s, q, interval)) * (0.5 * reach / interval), approach)
+
+
+@inlined
 def _slides_on(s: Scene, row: ContactRow, p: Point, q: Point, h: float) -> bool:
     friction, slip = across(p.force, p.normal), across(q.velocity, q.normal)
     if not (s.state.last_h and dot(friction, friction) > _AT_THE_LIMIT * (row.friction * p.force_n) ** 2):
@@ -117,13 +127,6 @@ def _is_located(s: Scene, q: Point, h: float, lively: float) -> bool:
     return strikes and approach > lively and approach > lively + slow(s, q)
 
 
-@inlined
-def _is_exact(s: Scene, q: Point) -> bool:
-    """Whether its island in a crowd is solved as it would be alone."""
-    island = s.islands[s.ports[q.b or q.a].island]
-    return is_small(island) or is_held(island)
-
-
 @compiled
 def open_rows(s: Scene, h: float, reach: float, is_retry: bool) -> None:
     """From the points found and matched. No gap may close within the time `reach`.
@@ -141,22 +144,26 @@ def open_rows(s: Scene, h: float, reach: float, is_retry: bool) -> None:
         row, detail = s.rows[k], s.details[k]
         q = s.points[detail.point]
         rule, detail.planned, detail.spring = s.rules[q.rule], 0.0, 0.0
-        p = s.state.points[max(q.match, 0)]
+        p, island = s.state.points[max(q.match, 0)], s.islands[max(s.ports[q.b or q.a].island, 0)]
         row.impulse_n = warm * p.force_n if row.gain and q.match >= 0 else 0.0
         if rule.kind == DRY:
             give(row, h * rule.stiffness)
         elif rule.kind == COMPLIANT:
             _open_compliant(s, row, detail, q, rule, h)
         else:
-            row.bias = detail.planned = _closing_bias(s, max(q.gap, 0.0) if is_retry else q.gap, reach)
+            row.bias = detail.planned = _closing_bias(
+                s, island, max(q.gap, 0.0) if is_retry else q.gap, reach
+            )
             s.recovers |= row.bias < 0
         if q.match >= 0 and row.impulse_n:
             row.impulse_t = in_disc(across(p.force, q.normal) * warm, row.friction * row.impulse_n)
             detail.couple = p.moment * warm
-            if not is_retry and (not s.model.crowded or _is_exact(s, q)):
+            if not is_retry and (not s.model.crowded or is_exact(island)):
                 _follow_curves(s, row, p, q, h, reach)
                 if rule.kind != DRY and _slides_on(s, row, p, q, h):
                     row.slip_bias = across(q.velocity, q.normal)  # Friction then opposes the mean velocity.
+        elif q.match >= 0 and not is_retry and (not s.model.crowded or is_exact(island)):
+            _let_graze(s, row, p, q, h, reach)
         if row.impulse_n:
             strike(s, row, detail, impulse_of(row), detail.couple)
 

@@ -113,7 +113,10 @@ class Island(Row):
     speed: float  # Its fastest port's,
     motion: float  # and the same with the spin of round shapes.
     touching: int  # How many of its points touch,
-    held: int  # and how many of those do not move at all.
+    gripping: int  # how many of those roll or stick, roughly,
+    held: int  # and how many do not move at all.
+    members: int  # Its ports,
+    pairs: int  # and the pairs of them that have rows.
     is_steady: int  # Whether all its ports are.
     rests: int
     floor: float  # The error in its last solution that rounding alone gives.
@@ -241,6 +244,8 @@ class Scene(Geometry):
     floor: float  # What rounding in the impulses adds to that.
     rounding: float  # What rounding in the positions does to a step's mean velocity.
     sweeps: int
+    may_fail: int  # Whether the caller has another way, so that a large island is not worth all means.
+    effort: float  # Spent on large islands since the caller cleared it, in rows swept.
     backwards: int  # The sweeps' direction.
     first_change: float  # The error that the last solution began with,
     residual: float  # and that it left,
@@ -255,7 +260,7 @@ class Scene(Geometry):
     impact_time: float  # Of the first impact that was located in it.
     landings: int  # The impacts that it has written after the log's end.
     veered: float  # The most, squared, by which a driven slip changed its direction.
-    withdrawn: float  # The velocity that the second half took back of the first half's.
+    withdrawn: float  # The velocity that the second half took back of the first half's, or would have.
     slip_power: Floats  # By ledger entry: the change in the contacts' power.
 
     kept: IntRows  # One row: the state's words, and next the probe, during a step that is not kept.

@@ -8,7 +8,7 @@ import math
 
 from polhode.runtime.collision.geometry import RIGID, Point, Port
 from polhode.runtime.constraints.coordinates import factorize_responses, pose_cones
-from polhode.runtime.constraints.islands import is_held, is_small
+from polhode.runtime.constraints.islands import is_exact
 from polhode.runtime.constraints.points import CLOSED, slow
 from polhode.runtime.constraints.ports import column_at
 from polhode.runtime.constraints.scene import ARRANGE, OVERFLOW, Island, Scene
@@ -126,7 +126,7 @@ def shares(s: Scene, request: int) -> int:
     n = s.cones
     for number in range(0 if s.fault else s.island_count):
         island = s.islands[number]
-        if island.count < 2 or (s.state.coarse and not (is_held(island) or is_small(island))):
+        if island.count < 2 or (s.state.coarse and not is_exact(island)):
             continue
         if s.model.minimal or (not island.is_dense and factorize_responses(s, number)):
             _pose(s, island)

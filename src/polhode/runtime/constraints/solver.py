@@ -13,7 +13,7 @@ from polhode.runtime.constraints.coordinates import (
     take_impulses,
     take_matrix,
 )
-from polhode.runtime.constraints.islands import find_islands, is_held, is_small
+from polhode.runtime.constraints.islands import find_islands, is_held, is_rolling, is_small
 from polhode.runtime.constraints.points import blame
 from polhode.runtime.constraints.ports import find_responses, rates, transfer
 from polhode.runtime.constraints.rows import hasten, impulse_of, oppose_driven, strike, sweep, velocity_at
@@ -37,6 +37,10 @@ HELD_FAST = 1e-11  # Of a typical response. Any less is the rounding of none.
 _PATIENCE = 5  # Sweeps, after which a coarse step makes do with less.
 _MOST_SWEEPS = 400  # They cost about one factorisation of a large heap.
 _HELD = 1e-7  # Of the speeds in play. Sweeps never leave a heap's points so still.
+_GRIPPING = (
+    0.02  # Of its ports' speed and of that which the forces give in a step. Sweeps leave less of a slip.
+)
+_FACTORIZATION = 20.0  # The sweeps that cost as much as an iteration with one.
 _NEGLIGIBLE, _NEARLY_HELD = 1e-6, 30.0  # In its tolerance: what a held island ignores, and makes do with.
 _UNEVEN = 100.0  # The ratio of responses at which sweeps alone are hopeless.
 _CALM = 0.1  # Of the speed of a fall by the scene's size.
@@ -45,7 +49,8 @@ _EACH_STEP = 240  # Coordinates. A heap with more gets Newton's method the more 
 # Products of tiles for each cone. At the first a factorisation costs less than the rest of an iteration, as in a wall.
 # A heap of balls has more, and some of them roll in their cages for ever: held exactly, it would never sleep.
 _CHEAP, _BEARABLE = 12.0, 40.0
-_IF_CHEAP, _SURE_IF_BEARABLE, _AT_ANY_COST, _BY_ALL_MEANS = range(4)  # Efforts.
+_NO_FILL = 2.0  # A bearing or a tower has less, and a heap that flows has more.
+_IF_NO_FILL, _IF_CHEAP, _SURE_IF_BEARABLE, _AT_ANY_COST, _BY_ALL_MEANS = range(5)  # Efforts.
 _REPEATS = 3  # Of Newton's method, whose coordinates leave out the part of a response that is not symmetric.
 
 
@@ -185,6 +190,8 @@ def _answer(s: Scene, row: ContactRow, impulse: Vector, couple: Vector) -> tuple
 def _make_row(s: Scene, p: Point, number: int) -> None:
     island, n, sideways, turning = s.islands[s.ports[p.b or p.a].island], p.normal, 0.0, 0.0
     p.row = island.first + island.count
+    last = s.rows[max(p.row - 1, 0)]
+    island.pairs += p.a > 0 and not (island.count and last.a == p.a and last.b == p.b)
     island.count += 1
     row, detail = _begin_row(s, p, number)
     row.along = _velocity_for(s, row, n)
@@ -204,6 +211,8 @@ def _make_row(s: Scene, p: Point, number: int) -> None:
         is_still = motion <= _HELD * _HELD * (s.size * s.state.pull + island.speed * island.speed)
         # What slides on the world may still be one piece.
         island.touching, island.held = island.touching + (is_still or p.a > 0), island.held + is_still
+        slip = _GRIPPING * (min(s.ports[p.a].speed, s.ports[p.b].speed) + s.state.coarse_h * s.state.pull)
+        island.gripping += is_still or (p.a > 0 and dot(p.velocity, p.velocity) <= slip * slip)
     if row.response:
         island.lightest, island.heaviest = (
             max(island.lightest, row.response),
@@ -222,13 +231,18 @@ def _arrange(s: Scene) -> None:
             _make_row(s, s.solving[k], k)
 
 
+@inlined
+def _spend(s: Scene, island: Island, sweeps: float) -> None:
+    s.effort += 0.0 if is_small(island) else sweeps * island.count
+
+
 @compiled
 def _finish(s: Scene, number: int, residual: float, tolerance: float, nearly: float, effort: int) -> float:
     """Newton's method, for what the sweeps have left."""
     n, island = s.cones, s.islands[number]
-    n.most_work = _CHEAP if effort == _IF_CHEAP else math.inf
+    n.most_work = _NO_FILL if effort == _IF_NO_FILL else _CHEAP if effort == _IF_CHEAP else math.inf
     n.most_sure_work = math.inf if effort >= _AT_ANY_COST else _BEARABLE
-    n.attempts = ATTEMPTS if effort == _BY_ALL_MEANS else 1
+    n.attempts = ATTEMPTS if effort == _BY_ALL_MEANS and (is_small(island) or not s.may_fail) else 1
     n.tolerance, n.nearly, n.negligible = (
         tolerance,
         nearly,
@@ -236,7 +250,9 @@ def _finish(s: Scene, number: int, residual: float, tolerance: float, nearly: fl
     )
     for _ in range(_REPEATS if factorize_responses(s, number) else 0):
         pose_cones(s, island)
+        factorizations = n.factorizations
         status = enter(s.model.springs, n, SOLVE)
+        _spend(s, island, _FACTORIZATION * (n.factorizations - factorizations))
         s.fault = OVERFLOW if status == TOO_LARGE else s.fault
         if status != ORDERED or not n.error < residual:
             break
@@ -292,22 +308,37 @@ def _solve_heap(s: Scene, number: int, island: Island, is_still: bool) -> float:
 
 
 @compiled
+def _sweep_finely(s: Scene, island: Island, tolerance: float) -> float:
+    """A large island's sweeps end as soon as their rate shows that they will not get there."""
+    residual = earlier = sweep(s, island, 0.0)
+    s.first_change = max(s.first_change, residual)
+    most = _MOST_SWEEPS if island.is_dense else _PATIENCE if s.enough else s.sweeps
+    for k in range(most):
+        if residual <= tolerance:
+            break
+        if k and k % _PATIENCE == 0 and not (is_small(island) or island.is_dense):
+            if residual * (residual / earlier) ** ((most - k) / _PATIENCE) > tolerance:
+                break
+            earlier = residual
+        residual = sweep(s, island, 0.0)
+        _spend(s, island, 1.0)
+    return residual
+
+
+@compiled
 def _solve(s: Scene, number: int, island: Island) -> float:
     """Gives its error."""
     is_still, island.floor = island.motion <= _STILL * s.state.coarse_h * s.state.pull, 0.0
-    if s.fine and is_held(island) and not island.is_dense:
+    if s.fine and (is_held(island) or is_rolling(island)) and not island.is_dense:
         effort = _AT_ANY_COST if is_still or not s.enough else _SURE_IF_BEARABLE
+        effort = effort if is_held(island) or not s.enough else _IF_NO_FILL
         residual = _finish(s, number, math.inf, s.finest, _NEARLY_HELD, effort)
         if residual <= s.tolerance:
             return residual
     if s.enough and not is_small(island):
         return _solve_heap(s, number, island, is_still)
-    residual, tolerance = sweep(s, island, 0.0), s.fine or s.tolerance
-    s.first_change = max(s.first_change, residual)
-    for _ in range(_MOST_SWEEPS if island.is_dense else _PATIENCE if s.enough else s.sweeps):
-        if residual <= tolerance:
-            break
-        residual = sweep(s, island, 0.0)
+    tolerance = s.fine or s.tolerance
+    residual = _sweep_finely(s, island, tolerance)
     if residual > tolerance:
         return _finish(s, number, residual, 0.5 * tolerance, s.nearly, _BY_ALL_MEANS)
     return residual

@@ -6,6 +6,7 @@ It chooses the modes. It also judges an island whose forces of least norm have l
 import math
 
 from polhode.runtime.collision.geometry import RIGID, ROUNDING
+from polhode.runtime.constraints.islands import cost_of_effort
 from polhode.runtime.constraints.ports import rates, three
 from polhode.runtime.constraints.rows import give, impulse_of, spin_at, strike, velocity_at
 from polhode.runtime.constraints.scene import ALL, ARRANGE, NEARLY, ContactRow, Detail, Scene
@@ -38,6 +39,8 @@ _STIRS = 1e-9  # What counts as an acceleration.
 _STILL = 0.3  # Of the creep.
 _OPPOSED = 0.99
 _SWEEPS = 30
+# A choice pays for the judgements that locate its event. Samples ask for those too, and must leave no trace.
+_JUDGEMENTS = 40.0
 
 
 @inlined
@@ -111,6 +114,7 @@ def _set_biases(s: Scene, w: Lasting, row: ContactRow, detail: Detail, again: in
 def _solve(s: Scene, w: Lasting) -> bool:
     pull, moves = s.state.course[0].pull, False
     s.sweeps, s.nearly, s.backwards, s.fine, s.enough = _SWEEPS, NEARLY, 0, 0.0, 0.0
+    s.may_fail, s.effort = 1, 0.0
     for again in range(2):
         for i in range(s.row_count):
             moves |= _set_biases(s, w, s.rows[i], s.details[i], again)
@@ -119,6 +123,7 @@ def _solve(s: Scene, w: Lasting) -> bool:
         enter(s.model.solver, s, ALL)
         if not moves:
             break
+    s.may_fail = 0
     return s.residual <= NEARLY * (s.tolerance + s.floor) and not s.fault
 
 
@@ -183,6 +188,15 @@ def _list_islands(s: Scene, w: Lasting) -> None:
 
 
 @compiled
+def _charge(s: Scene) -> None:
+    """Nothing, if all sleeps."""
+    for i in range(s.row_count):
+        if s.state.touches[s.details[i].point].mode != ASLEEP:
+            s.state.budget -= _JUDGEMENTS * cost_of_effort(s)
+            return
+
+
+@compiled
 def _share(s: Scene, w: Lasting, sleepers: bool) -> None:
     """Among those last asked about, or only the sleepers. The solver's own forces depend on where it began."""
     any_closed = False
@@ -229,5 +243,6 @@ def consult(run: LastingRun, request: int) -> int:
                 w.mismatch = max(w.mismatch, norm(_stirring(s, w, row, k, kind)) - 100 * s.floor)
     if request == CHOOSE:
         _list_islands(s, w)
+        _charge(s)
         _share(s, w, True)
     return solved

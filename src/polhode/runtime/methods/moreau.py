@@ -15,6 +15,7 @@ import math
 
 from polhode.runtime.collision.geometry import ROUNDING
 from polhode.runtime.constraints import halves
+from polhode.runtime.constraints.islands import cost_of_effort
 from polhode.runtime.constraints.points import find_points, match
 from polhode.runtime.constraints.ports import deliver, load_jacobians, load_ports, note_pulls
 from polhode.runtime.constraints.rows import gather_all
@@ -265,7 +266,9 @@ def method(run: ContactRun, request: int) -> int:
     if request == INTERPOLATE:
         interpolate_cubic(run.base, run.state.stages[_STEP], run.state.stages[_WORK], 0.0)
     elif request == STEP:
+        run.scene.effort = 0.0
         status = _step(run)
+        run.scene.state.budget -= cost_of_effort(run.scene)
         run.work.fault = run.scene.fault
         return status
     return DONE

@@ -27,10 +27,15 @@ def is_held(island: Island) -> bool:
 
 
 @inlined
+def is_sparse(island: Island) -> bool:
+    """Whether it has many bodies, which touch few others each."""
+    return island.pairs <= _SPARSE * island.members and not is_small(island)
+
+
+@inlined
 def is_rolling(island: Island) -> bool:
-    """Whether its bodies mostly roll or stick on a few others each, as in a bearing or a tower that rocks."""
-    is_sparse = island.pairs <= _SPARSE * island.members
-    return island.gripping >= _MOSTLY * island.touching > 0 and is_sparse and not is_small(island)
+    """Whether its bodies mostly roll or stick, as in a bearing or a tower that rocks."""
+    return island.gripping >= _MOSTLY * island.touching > 0 and is_sparse(island)
 
 
 @inlined

@@ -13,7 +13,7 @@ from polhode.runtime.constraints.coordinates import (
     take_impulses,
     take_matrix,
 )
-from polhode.runtime.constraints.islands import find_islands, is_held, is_rolling, is_small
+from polhode.runtime.constraints.islands import find_islands, is_held, is_rolling, is_small, is_sparse
 from polhode.runtime.constraints.points import blame
 from polhode.runtime.constraints.ports import find_responses, rates, transfer
 from polhode.runtime.constraints.rows import hasten, impulse_of, oppose_driven, strike, sweep, velocity_at
@@ -329,7 +329,9 @@ def _sweep_finely(s: Scene, island: Island, tolerance: float) -> float:
 def _solve(s: Scene, number: int, island: Island) -> float:
     """Gives its error."""
     is_still, island.floor = island.motion <= _STILL * s.state.coarse_h * s.state.pull, 0.0
-    if s.fine and (is_held(island) or is_rolling(island)) and not island.is_dense:
+    # What sweeps leave would keep a stack rattling, and so bring on the next spell of coarse steps.
+    rattles = s.enough > 0 and not s.model.crowded and is_sparse(island)
+    if s.fine and (is_held(island) or is_rolling(island) or rattles) and not island.is_dense:
         effort = _AT_ANY_COST if is_still or not s.enough else _SURE_IF_BEARABLE
         effort = effort if is_held(island) or not s.enough else _IF_NO_FILL
         residual = _finish(s, number, math.inf, s.finest, _NEARLY_HELD, effort)

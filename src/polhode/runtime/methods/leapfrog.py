@@ -14,7 +14,7 @@ Anal. 32 (1995), 797-823.
 
 import math
 
-from polhode.runtime.collision.geometry import ROUNDING
+from polhode.runtime.collision.geometry import RIGID, ROUNDING
 from polhode.runtime.constraints.brakes import apply_brakes, close_brakes, open_brakes
 from polhode.runtime.constraints.kick import close_rows, most_recovery, open_rows
 from polhode.runtime.constraints.points import LEAP, SWEPT, find_points, match
@@ -55,6 +55,7 @@ _SHORTEST_PART = 1 / 1024  # Of a step that does not converge.
 _SWEEPS, _SWEEPS_BEFORE_NEWTON = 60, 10
 _WEDGED = 3.0  # Times all the momentum that the model could have: no overlap is worth such an impulse.
 _MOST_SEARCHES = 4
+_CARRIED_IN = 0.01  # In slops: the most overlap that the first step of a spell may make.
 _PASSED_OVER = -1  # As a port's `rest`: the search leaves it out as if it slept.
 _LEAST_PULL = 1e-3  # Of the accelerations by the matrix's diagonal, which overrates those of light links.
 _LEVERS = 4.0  # The most, in the model's sizes, by which a turn in one joint moves a point, roughly.
@@ -293,6 +294,19 @@ def _is_wedged(run: ContactRun) -> bool:
 
 
 @compiled
+def _begins_too_boldly(s: Scene, h: float) -> bool:
+    """Whether a spell's first half step, which nothing has braked for, carries a point in."""
+    state, deepest = s.state, 0.0
+    if state.last_h or state.fixed_step or s.model.crowded or not state.coarse:
+        return False
+    for k in range(s.point_count):
+        q = s.points[k]
+        if s.rules[q.rule].kind == RIGID:
+            deepest = max(deepest, min(-q.gap, -0.5 * h * dot(q.velocity, q.normal)))
+    return deepest > _CARRIED_IN * s.slop
+
+
+@compiled
 def _try_shorter(run: ContactRun) -> int:
     """After a step that has not converged. A fixed one is first retried at its length."""
     s, state = run.scene, run.state
@@ -339,6 +353,8 @@ def _step(run: ContactRun) -> int:
             load_ports(s, middle)
         swept = SWEPT * s.speed
         find_waking_points(s, horizon, swept)
+        if _begins_too_boldly(s, h):
+            return FAILED
         match(s)
         open_rows(s, h, reach, run.work.retry > 0)
         open_brakes(s, h)

@@ -55,6 +55,8 @@ def test_a_tower_that_rattles_gets_coarse_steps(count):
     result, fine = ph.simulate(model, 0.4, times=2), ph.simulate(model, 0.4, step=2e-4, times=2)
     assert result.stats.coarse_steps > 0 and result.stats.steps < 600
     assert result.final[cubes[0]].position == pytest.approx(fine.final[cubes[0]].position, abs=1e-3)
+    assert np.abs(result.energy.residual).max() < 1e-4 * result.energy.dissipated[-1]
+    assert result.stats.overlap < 1e-5
 
 
 def test_a_tall_tower_that_is_nudged_ends_upright_at_its_height():

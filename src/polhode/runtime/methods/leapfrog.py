@@ -55,7 +55,7 @@ _SHORTEST_PART = 1 / 1024  # Of a step that does not converge.
 _SWEEPS, _SWEEPS_BEFORE_NEWTON = 60, 10
 _WEDGED = 3.0  # Times all the momentum that the model could have: no overlap is worth such an impulse.
 _MOST_SEARCHES = 4
-_CARRIED_IN = 0.01  # In slops: the most overlap that the first step of a spell may make.
+_CARRIED_IN = 0.01  # In slops: the most overlap that a step of a spell may make unforeseen.
 _PASSED_OVER = -1  # As a port's `rest`: the search leaves it out as if it slept.
 _LEAST_PULL = 1e-3  # Of the accelerations by the matrix's diagonal, which overrates those of light links.
 _LEVERS = 4.0  # The most, in the model's sizes, by which a turn in one joint moves a point, roughly.
@@ -294,14 +294,16 @@ def _is_wedged(run: ContactRun) -> bool:
 
 
 @compiled
-def _begins_too_boldly(s: Scene, h: float) -> bool:
-    """Whether a spell's first half step, which nothing has braked for, carries a point in."""
+def _grows_too_boldly(s: Scene, h: float) -> bool:
+    """Whether a step of a spell, longer than the last, carries in a point that was not braked for it."""
     state, deepest = s.state, 0.0
-    if state.last_h or state.fixed_step or s.model.crowded or not state.coarse:
+    if h <= GROWTH * state.last_h or state.fixed_step or s.model.crowded or not state.coarse:
         return False
     for k in range(s.point_count):
         q = s.points[k]
-        if s.rules[q.rule].kind == RIGID:
+        if s.rules[q.rule].kind == RIGID and not (
+            q.match >= 0 and state.last_h and state.points[q.match].force_n
+        ):
             deepest = max(deepest, min(-q.gap, -0.5 * h * dot(q.velocity, q.normal)))
     return deepest > _CARRIED_IN * s.slop
 
@@ -353,9 +355,9 @@ def _step(run: ContactRun) -> int:
             load_ports(s, middle)
         swept = SWEPT * s.speed
         find_waking_points(s, horizon, swept)
-        if _begins_too_boldly(s, h):
-            return FAILED
         match(s)
+        if _grows_too_boldly(s, h):
+            return FAILED
         open_rows(s, h, reach, run.work.retry > 0)
         open_brakes(s, h)
         if state.fixed_step and h * s.state.ringing > 1.5 * RINGING_STEP:

@@ -8,12 +8,12 @@ from polhode.formulations.contact.notes import Notes
 from polhode.formulations.contact.scene import scene_of
 from polhode.formulations.problem import Problem
 from polhode.runtime.collision.geometry import COMPLIANT
-from polhode.runtime.constraints import brakes, pace, watch
+from polhode.runtime.constraints import brakes, pace, touches, watch
 from polhode.runtime.constraints.scene import ContactState, Note
 from polhode.runtime.constraints.touches import GRIPS
 from polhode.runtime.core.dynamics import Dynamics
 from polhode.runtime.core.record import lazy_zeros
-from polhode.runtime.core.run import LASTING, LEAPFROG, NOTE, OUT_OF_ROOM, SMOOTH, Run
+from polhode.runtime.core.run import GIVE_UP, LASTING, LEAPFROG, NOTE, OUT_OF_ROOM, SMOOTH, Run
 from polhode.runtime.lasting.workspace import LastingRun
 from polhode.simulation import meshes
 from polhode.simulation.memory import physical_memory
@@ -27,6 +27,14 @@ _ALLOWANCE = (
 )
 _BYTES_A_POINT = 4000  # In the state, the solver and the logs.
 _LEAST_TOUCHES = 8
+_CAUSES = {
+    touches.NO_MODES: "the contacts had no steady modes",
+    touches.NOT_FOLLOWED: "a point of contact could not be followed",
+    touches.TOO_LARGE: "too many points of contact acted on each other",
+    touches.TOO_THICK: "impacts or changes of mode came too thick",
+    touches.CURVING: "a slow slip curved",
+    touches.TOO_STIFF: "a large model with lasting contact proved stiff",
+}
 _NO_STEP = 1.0  # In s. Where nothing limits a coarse step, the first one is no longer.
 
 
@@ -75,11 +83,11 @@ class Contacts:
             setattr(self.scene, name, getattr(before, name))
         self.scene.model.longest, self.run.work.fault = before.model.longest, 0
 
-    def take_room(self, points: int, touches: int) -> None:
+    def take_room(self, points: int, touch_room: int) -> None:
         """That of a saved state, unless no run can have had it. The state must be laid out again after this."""
         if self.scene.room < points < physical_memory() // _BYTES_A_POINT:
             self.widen(points)
-        self.touch_room = min(max(touches, 0), 2 * self.scene.room)
+        self.touch_room = min(max(touch_room, 0), 2 * self.scene.room)
 
     def bound_steps(self, max_step: float) -> None:
         self.scene.model.longest = min(max_step, self._explicit_step)
@@ -161,6 +169,15 @@ class Contacts:
         else:
             entry = watch.watch
         entry(self.run, request)
+
+    def leave_for_stiffness(self) -> None:
+        self.ask(GIVE_UP)
+        self.scene.state.course["cause"] = touches.TOO_STIFF
+
+    @property
+    def cause(self) -> str:
+        """Why time stepping is wanted."""
+        return _CAUSES.get(self.scene.state.course["cause"].item(), "a contact lasted")
 
     def forces_at_probe(self) -> Notes:
         """The log stays as it is."""

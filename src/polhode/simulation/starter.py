@@ -16,7 +16,7 @@ from polhode.formulations.contact.notes import has_contact
 from polhode.formulations.problem import Problem
 from polhode.runtime.core import driver
 from polhode.runtime.core.dynamics import ACCELERATE
-from polhode.runtime.core.run import GIVE_UP, LASTING, LEAPFROG, ON_STEP, SMOOTH, TRY, TWO_HALVES, Run
+from polhode.runtime.core.run import LASTING, LEAPFROG, ON_STEP, SMOOTH, TRY, TWO_HALVES, Run
 from polhode.simulation import meshes
 from polhode.simulation.diagnosis import Ending, diagnose, law_failed
 from polhode.simulation.engine import Engine
@@ -48,6 +48,7 @@ class Starter:
         self._engine = Engine(problem, self.options, stops=stops)
         self._switched: list[float] = []
         self._first_stepping: float | None = None
+        self._cause = ""
         self._sampled_before = 0
         if options.method == STEPPING or (has_contact(system) and not clear):
             self._engine.add_contacts()
@@ -76,10 +77,9 @@ class Starter:
     def _use(self, kind: int) -> None:
         """A smooth method, or one of the kinds of time stepping. After that comes its first method again."""
         engine, contacts, smooth = self._engine, self.contacts, METHODS[self._smooth_method]
-        if smooth.name == STEPPING and not kind:
-            assert contacts
-            model = contacts.scene.model
-            kind = LEAPFROG if model.given_step or model.crowded else TWO_HALVES
+        may_refine, is_first = not (self.options.step or self._meshed), smooth.name == STEPPING and not kind
+        if is_first:
+            kind = TWO_HALVES if may_refine else LEAPFROG
         if contacts and kind == LASTING:
             contacts.make_room()
             if contacts.kind not in STEPPING_KINDS and engine.can_last(engine.method):
@@ -87,7 +87,9 @@ class Starter:
         engine.use(STEPPING_KINDS.get(kind, smooth), lasting=kind == LASTING)
         if contacts:
             contacts.change_kind(kind)
-            contacts.scene.state.course["is_allowed"] = engine.can_last(smooth)
+            course = contacts.scene.state.course
+            course["is_allowed"], course["may_refine"] = engine.can_last(smooth), may_refine
+            course["is_fine"] |= is_first and may_refine
             self.run.state.fixed_step = self.options.step or 0.0
 
     def reached(self, *, accelerated: bool = False) -> Array:
@@ -112,10 +114,14 @@ class Starter:
         self._begin()
 
     def _begin(self) -> None:
-        """A sample may follow at once, so it needs the contacts' forces."""
         self._restart()
         if self.run.state.handover:
             self._hand_over()
+        else:
+            self._find_first_forces()
+
+    def _find_first_forces(self) -> None:
+        """A sample or a condition may need them before any time step has been taken."""
         contacts = self._engine.contacts
         if contacts and contacts.scene.state.stepping and not self.run.state.at_event:
             contacts.ask(TRY)
@@ -215,15 +221,18 @@ class Starter:
     def _hand_over(self) -> None:
         """Between a smooth method and time stepping, or from one kind of that to the other."""
         assert self._engine.contacts
+        had_forces = self._engine.contacts.kind in STEPPING_KINDS and self.run.state.last_h
         while (state := self._engine.contacts.scene.state).handover:
             kind, next_h = state.wanted, state.next_h
             if self._first_stepping is None and kind in STEPPING_KINDS:
-                self._first_stepping = state.reached
+                self._first_stepping, self._cause = state.reached, self._engine.contacts.cause
             state.handover = 0
             self._use(kind)
             self._restart()
             if kind not in STEPPING_KINDS and not self.run.state.fixed_step:
                 self.run.state.next_h = next_h or self.run.state.next_h
+        if not had_forces:
+            self._find_first_forces()
 
     def _switch(self) -> None:
         """Between the explicit method and the implicit one."""
@@ -237,7 +246,7 @@ class Starter:
         method, contacts = METHODS["rk" if implicit else "radau"], self.contacts
         lasting = contacts is not None and contacts.kind == LASTING
         if contacts and lasting and not self._engine.can_last(method):
-            contacts.ask(GIVE_UP)
+            contacts.leave_for_stiffness()
             return
         self._engine.use(method, lasting=lasting)
         if leaving:
@@ -303,8 +312,8 @@ class Starter:
     def _reason(self) -> str:
         method, options = self._engine.method, self.options
         if self._first_stepping is not None and options.method != STEPPING:
-            lasted = f"a contact lasted from t = {self._first_stepping:.3g} s"
-            return lasted if method.name == STEPPING else f"{lasted}, under {STEPPING}, and has ended"
+            since = f"{self._cause} from t = {self._first_stepping:.3g} s"
+            return since if method.name == STEPPING else f"{STEPPING} took over for a while, as {since}"
         if self._switched:
             first, count = self._switched[0], len(self._switched)
             again = f", and the method changed {count - 1} more time(s)" if count > 1 else ""

@@ -3,6 +3,7 @@
 from polhode.runtime.collision.geometry import RIGID
 from polhode.runtime.constraints.points import CLOSED
 from polhode.runtime.constraints.scene import Scene
+from polhode.runtime.constraints.touches import TOO_THICK
 from polhode.runtime.core.jit import compiled
 from polhode.runtime.core.run import LASTING, LEAPFROG, SMOOTH, TWO_HALVES
 
@@ -23,7 +24,8 @@ def _ask_for(s: Scene, kind: int) -> None:
 
 @compiled
 def _stepping_kind(s: Scene) -> int:
-    return LEAPFROG if s.model.given_step > 0 or s.model.crowded or s.state.spell > 0 else TWO_HALVES
+    is_crowded = s.model.crowded and not s.state.course[0].is_fine
+    return LEAPFROG if s.model.given_step > 0 or is_crowded or s.state.spell > 0 else TWO_HALVES
 
 
 @compiled
@@ -38,12 +40,13 @@ def want(s: Scene, lasts: bool) -> None:
 
 
 @compiled
-def give_up(s: Scene) -> None:
+def give_up(s: Scene, cause: int) -> None:
     """The smooth method cannot go on with the contacts."""
     state, course = s.state, s.state.course[0]
     if not (state.handover and state.wanted != LASTING and state.wanted != SMOOTH):
         has_paid = course.steps - course.stalls > _WORTH_IT and state.budget >= course.reserve
         course.patience = _PATIENCE if has_paid else max(2 * course.patience, _PATIENCE)
+    course.cause, course.is_fine = cause, course.may_refine and cause != TOO_THICK
     course.onset = _ONSET_STEPS * course.is_stiff
     course.calm, state.spell = 0, SPELL if state.budget < 0 else 0
     _ask_for(s, _stepping_kind(s))
@@ -52,11 +55,18 @@ def give_up(s: Scene) -> None:
 @compiled
 def count_calm(s: Scene) -> None:
     """After a time step. It is not calm if a point bears a load across a gap, as in a landing or a coarse pile."""
-    state, is_calm = s.state, not (s.state.at_event or s.state.spell)
-    for k in range(state.point_count if is_calm and state.course[0].is_allowed else 0):
+    state, course, is_calm = s.state, s.state.course[0], not (s.state.at_event or s.state.spell)
+    for k in range(state.point_count if is_calm and (course.is_allowed or course.may_refine) else 0):
         p = state.points[k]
         is_calm &= not (p.force_n > 0 and p.gap > CLOSED * s.size and s.rules[p.rule].kind == RIGID)
-    course = state.course[0]
     course.calm, course.onset = course.calm + 1 if is_calm else 0, course.onset * is_calm
+    course.is_fine = course.is_fine and not state.spell
+    if (
+        s.model.crowded
+        and course.may_refine
+        and not (course.is_allowed or course.is_fine)
+        and course.calm > course.patience
+    ):
+        course.is_fine, course.patience = 1, max(2 * course.patience, SPELL)
     if course.calm < course.onset:
         state.max_step = min(state.max_step, _ONSET_STEP * state.coarse_h)

@@ -10,6 +10,7 @@ from polhode.runtime.collision.geometry import DRY, Point
 from polhode.runtime.constraints.points import CLOSED, slow, write
 from polhode.runtime.constraints.ports import load_jacobians
 from polhode.runtime.constraints.scene import ContactRun, Scene
+from polhode.runtime.constraints.springs import SHEAR
 from polhode.runtime.core.jit import compiled, evaluate, inlined
 from polhode.runtime.core.run import top_rate
 from polhode.runtime.core.vector import filled, vector
@@ -122,7 +123,7 @@ def choose_holds(run: ContactRun) -> bool:
 
 @compiled
 def note_holds(run: ContactRun) -> None:
-    """The efforts at the sample. Friction takes what it can, and a limit the rest."""
+    """The efforts at the sample. A limit that is pressed shares them with friction as any open forces are shared."""
     d, s, x = run.dynamics, run.scene, run.work.probe
     active = False
     for hold in range(len(d.hold_rows)):
@@ -140,6 +141,8 @@ def note_holds(run: ContactRun) -> None:
             numbers, slope, most = x[d.holds + HOLD * hold :], _slope(s, p), s.rules[p.rule].stiffness
             force = s.efforts[d.moving + hold] / slope if numbers[HELD] else 0.0
             if of_friction:
+                is_stopped = numbers[MOST if force * slope > 0 else LEAST] in (_ENDLESS, -_ENDLESS)
+                force *= SHEAR / (1 + SHEAR) if is_stopped else 1.0
                 force = min(max(force, -most), most) - numbers[SIGN] * math.copysign(most, slope)
             elif force * p.normal[0] < 0 or p.gap >= CLOSED * s.size:
                 force = 0.0

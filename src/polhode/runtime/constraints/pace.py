@@ -15,7 +15,7 @@ _NO_LIMIT = 1e30
 @compiled
 def limit_steps(s: Scene) -> None:
     model, state = s.model, s.state
-    state.coarse = state.stepping and (model.crowded or state.spell > 0)
+    state.coarse = state.stepping and (state.spell > 0 or (model.crowded and not state.course[0].is_fine))
     longest = min(model.longest, GROWTH * state.coarse_h) if state.landing else model.longest
     if model.given_step:
         travel = TRAVEL * s.size / s.speed if state.coarse else math.inf

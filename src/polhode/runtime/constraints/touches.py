@@ -17,6 +17,9 @@ SLIP, ROLL, SPIN = range(3)  # The grips of a touch,
 GRIPS = 3
 LOOSE, STUCK, MOVING = range(3)  # and their modes.
 
+# Why time stepping takes over.
+NO_MODES, NOT_FOLLOWED, TOO_LARGE, TOO_THICK, CURVING, TOO_STIFF = range(1, 7)
+
 
 class Touch(Row):
     """They are listed by increasing key, as points are."""
@@ -79,6 +82,9 @@ class Course(Row):
     is_stiff: int  # Whether a slip's direction turns too fast for a smooth method.
     steps: int  # Since it took over.
     stalls: int  # Steps in a row that time stepping would take better.
+    cause: int  # Why it last gave up.
+    may_refine: int  # Whether a crowd that is calm may leave its coarse steps,
+    is_fine: int  # and whether it has.
     reserve: float  # The budget that it leaves to time stepping.
     calm: int  # Time steps in a row in which nothing struck.
     onset: int  # So many are to be short.

@@ -22,6 +22,7 @@ from polhode.runtime.core.dynamics import accelerate
 from polhode.runtime.core.events import hold_modes
 from polhode.runtime.core.jit import Entry, compiled, copy, enter
 from polhode.runtime.core.run import (
+    FOR_CONDITIONS,
     FORGET,
     IMPACT,
     LEAPFROG,
@@ -191,6 +192,9 @@ def watch(run: ContactRun, request: int) -> int:
         forget(run)
     else:
         try_step(run)
+        if run.model.gauged & FOR_CONDITIONS:
+            hold_modes(run.base, run.state.x1)
+            copy(run.state.x1, run.state.x0)
     for k in range(noted, s.force_count):
         s.forces[k].time = run.work.sampled  # Two samples may have one time.
     run.work.fault, run.work.pause = s.fault, max(s.impact_count, s.force_count) >= s.model.log_room

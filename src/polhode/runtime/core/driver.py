@@ -414,6 +414,10 @@ def _advance(run: Run, request: int) -> int:
         return FINISHED if status == _GOING else status
     status, last = _GOING, _last_wanted(run)
     while status == _GOING and work.fault != OUT_OF_ROOM:
+        if state.handover and not (
+            state.last_h or state.at_event
+        ):  # No sample or condition has its forces yet.
+            return SWITCH_METHOD
         # At a clock's instant, a sample shows the new value, unless that belongs to the next step's end.
         slack = time_slack(run, state.reached)
         is_due = state.alarm <= state.reached + slack

@@ -29,10 +29,13 @@ from polhode.runtime.constraints.touches import (
     IDLE,
     LOOSE,
     MOVING,
+    NO_MODES,
+    NOT_FOLLOWED,
     OPEN,
     PRESSED,
     SPIN,
     STUCK,
+    TOO_LARGE,
     Touch,
 )
 from polhode.runtime.core.dynamics import accelerate
@@ -42,7 +45,7 @@ from polhode.runtime.core.vector import across, dot, filled, norm, vector
 from polhode.runtime.lasting.consult import heading_for
 from polhode.runtime.lasting.kernels import take_state
 from polhode.runtime.lasting.margins import lateness
-from polhode.runtime.lasting.survey import coefficient_of, has_moving_grip, part_for, pressure
+from polhode.runtime.lasting.survey import arrange, coefficient_of, has_moving_grip, part_for, pressure
 from polhode.runtime.lasting.upkeep import book_kick, close, set_slacks
 from polhode.runtime.lasting.workspace import CHOOSE, CHOOSE_BASIS, CLOSE, SOLVE, SURVEY, Lasting, LastingRun
 
@@ -229,8 +232,8 @@ def _let_go(run: LastingRun) -> bool:
 
 
 @compiled
-def engage(run: LastingRun) -> bool:
-    """At x1, whose points are known. It then has the accelerations with contact. False if no modes are found."""
+def engage(run: LastingRun) -> int:
+    """At x1, whose points are known. It then has the accelerations with contact. Gives 0, or why it cannot."""
     s, w, x, course = run.scene, run.lasting, run.state.x1, run.scene.state.course[0]
     _take_points(s, w)
     take_state(run, x)
@@ -240,19 +243,21 @@ def engage(run: LastingRun) -> bool:
             w.bearings[k].force, w.bearings[k].couple = s.state.touches[k].force, s.state.touches[k].couple
         enter(w.respond, run, SURVEY)
         if not enter(w.consult, run, CHOOSE):
-            return False
+            return NO_MODES
         if _let_go(run):
             continue
-        if not (_put_to_sleep(run) and _find_forces(run)):
-            return False
+        if not _put_to_sleep(run):
+            return NOT_FOLLOWED
+        if not _find_forces(run):
+            return NO_MODES if arrange(s, w) else TOO_LARGE
         excess = w.mismatch / (lateness(run) * course.pull) * _WRONG
         for k in range(course.count):
             excess = max(excess, set_slacks(run, k) if s.state.touches[k].mode != ASLEEP else 0.0)
         if excess < _WRONG:
             run.state.engaged = 1
             if not close(run, CLOSE, False):
-                return False
+                return NO_MODES
             book_kick(run)
             take_state(run, x)
-            return accelerate(run.dynamics, x)
-    return False
+            return 0 if accelerate(run.dynamics, x) else NO_MODES
+    return NO_MODES

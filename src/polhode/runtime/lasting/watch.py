@@ -10,7 +10,7 @@ from polhode.runtime.constraints.points import CLOSED as TOUCHING
 from polhode.runtime.constraints.points import find_points, slow
 from polhode.runtime.constraints.ports import load_ports
 from polhode.runtime.constraints.scene import Scene
-from polhode.runtime.constraints.touches import ASLEEP, GONE, OPEN
+from polhode.runtime.constraints.touches import ASLEEP, CURVING, GONE, NO_MODES, OPEN, TOO_THICK
 from polhode.runtime.core.events import hold_modes
 from polhode.runtime.core.jit import Entry, compiled, enter, inlined
 from polhode.runtime.core.run import BEGIN, GIVE_UP, IMPACT, MARK, NOTE, PREPARE, RELEASE, WATCH
@@ -72,13 +72,14 @@ def _prepare(run: LastingRun) -> None:
     if wanted > course.room:
         course.wanted_room, state.handover = wanted, 1
     elif state.budget < course.reserve or course.stalls >= _most_stalls(s):
-        give_up(s)
+        give_up(s, TOO_THICK)
     elif wanted and not state.at_event:
-        if engage(run):
-            _allow_for_rounding(run)
-        else:
+        cause = engage(run)
+        if cause:
             state.engaged = 0
-            give_up(s)
+            give_up(s, cause)
+        else:
+            _allow_for_rounding(run)
     load_ports(s, state.x1)
     set_slacks(run.base)
     if s.model.guarded:
@@ -160,7 +161,7 @@ def _watch(run: LastingRun) -> None:
     )
     state.free_steps = 0 if course.is_needed and state.engaged else state.free_steps + 1
     if course.stalls >= _most_stalls(s):
-        give_up(s)
+        give_up(s, CURVING if course.is_stiff else TOO_THICK if state.at_event else NO_MODES)
     elif state.free_steps > _FREE_STEPS and not state.at_event:
         want(s, False)
 
@@ -217,7 +218,7 @@ def watch(run: LastingRun, request: int) -> int:
             touch.position = touch.position if touch.mode >= ASLEEP else run.lasting.places[k].position
         run.state.engaged = 0
     elif request == GIVE_UP:
-        give_up(s)
+        give_up(s, NO_MODES)
     elif request != NOTE:
         enter(run.lasting.watch, run, request)
     elif engaged:

@@ -66,3 +66,59 @@ def test_walls_that_just_touch_a_box_do_not_hold_it(height, options):
     assert final[box].position[2] == pytest.approx(max(height - 0.02 * G, 0.05), abs=1e-8)
     for wall in walls:
         assert np.abs(final[wall, box].force).max() < 1e-6
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "moreau"}, {"step": 0.002}], ids=str)
+def test_a_box_in_a_snug_guide_rubs_only_on_the_wall_that_it_is_pushed_to(options):
+    model = on_floor(friction=0.3)
+    for side in (1, -1):
+        model.add(ph.Obstacle(ph.Plane((0, -side, 0), (0, side * 0.1, 0))))
+    box = block(model, (0.3, 0.2, 0.2), (0, 0, 0.1), velocity=(2, 0, 0))
+    model.add(ph.Force(box, lambda t, _: (0, 3 * np.sin(20 * t), 0)))
+    final = ph.simulate(model, np.pi / 10, **options).final
+    assert final[box].velocity[0] == pytest.approx(
+        2 - 0.3 * (G * np.pi / 10 + 0.6), abs=1e-4 if options else 1e-9
+    )
+
+
+@pytest.mark.parametrize("method", [None, "moreau"])
+def test_a_push_of_a_few_micrometres_a_second_takes_the_whole_friction(method):
+    model = on_floor(friction=0.3)
+    block(model, (0.2, 0.2, 0.1), (0, 0, 0.05))
+    pusher = model.add(ph.RigidBody(shape=ph.Sphere(0.01), mass=1, position=(-0.11, 0.03, 0.03)))
+    motion = model.add(
+        ph.Motion(model.add(ph.Prismatic(model.ground, pusher, at=pusher.position)), lambda t: 1e-5 * t)
+    )
+    result = ph.simulate(model, 5.0 if method else 1000.0, times=11, method=method)
+    assert result[motion].effort[1:] == pytest.approx(2.7, abs=0.2)
+    assert method or result.stats.steps < 1000
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "moreau"}, {"step": 0.01}], ids=str)
+def test_a_stop_on_a_contact_force_waits_for_it(options):
+    model = on_floor(friction=0.5)
+    box = block(model, (0.2, 0.2, 0.2), (0, 0, 0.1))
+    model.add(ph.Force(box, lambda t, _: (0, 0, t)))
+    result = ph.simulate(model, 6.0, stop_when=lambda t, s: s["floor", box].force[2] < 5, **options)
+    assert result.t[-1] == pytest.approx(G - 5, abs=1e-6)
+
+
+def test_a_limit_and_dry_friction_share_a_load_in_a_run_as_in_statics():
+    model = ph.Model(gravity=(0, 0, -5))
+    slider = model.add(ph.RigidBody(mass=1, inertia=(1, 1, 1)))
+    rail = model.add(ph.Prismatic(model.ground, slider, axis=(0, 0, 1), limits=(0, 1), friction=2))
+    run, rest = ph.simulate(model, 0.1).final[rail], ph.solve_static(model)[rail]
+    assert (run.limit_effort, run.friction_effort) == pytest.approx((rest.limit_effort, rest.friction_effort))
+
+
+@pytest.mark.parametrize("method", [None, "moreau"])
+def test_a_plate_rolls_on_forty_balls_as_exactly_as_on_few(method):
+    model = on_floor(friction=0.5)
+    for place in np.indices((20, 2)).reshape(2, -1).T:
+        model.add(
+            ph.RigidBody(shape=ph.Sphere(0.05), mass=1, position=(*(0.15 * place - (1.425, 0.075)), 0.05))
+        )
+    plate = block(model, (5, 0.4, 0.1), (0, 0, 0.15), mass=100)
+    model.add(ph.Force(plate, (10, 0, 0)))
+    result = ph.simulate(model, 1.0, times=2, method=method)
+    assert result.final[plate].position == pytest.approx([5 / (100 + 40 * 0.35), 0, 0.15], abs=1e-9)

@@ -8,7 +8,7 @@ from polhode.formulations.contact.notes import Notes
 from polhode.formulations.contact.scene import scene_of
 from polhode.formulations.problem import Problem
 from polhode.runtime.collision.geometry import COMPLIANT
-from polhode.runtime.constraints import brakes, pace, touches, watch
+from polhode.runtime.constraints import brakes, handover, pace, touches, watch
 from polhode.runtime.constraints.scene import ContactState, Note
 from polhode.runtime.constraints.touches import GRIPS
 from polhode.runtime.core.dynamics import Dynamics
@@ -173,6 +173,12 @@ class Contacts:
     def leave_for_stiffness(self) -> None:
         self.ask(GIVE_UP)
         self.scene.state.course["cause"] = touches.TOO_STIFF
+
+    @property
+    def slips_stiffly(self) -> bool:
+        """Whether a slip has stayed too slow for an explicit method, through more than one of its attempts."""
+        course = self.scene.state.course[0]
+        return bool(course["cause"] == touches.CURVING and course["patience"] > handover.PATIENCE)
 
     @property
     def cause(self) -> str:

@@ -84,6 +84,8 @@ class Starter:
             contacts.make_room()
             if contacts.kind not in STEPPING_KINDS and engine.can_last(engine.method):
                 smooth = engine.method
+            elif contacts.slips_stiffly and not self.options.method and engine.can_last(METHODS["radau"]):
+                smooth, self.run.state.explicit_h = METHODS["radau"], contacts.scene.state.coarse_h
         engine.use(STEPPING_KINDS.get(kind, smooth), lasting=kind == LASTING)
         if contacts:
             contacts.change_kind(kind)

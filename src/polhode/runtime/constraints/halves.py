@@ -4,6 +4,7 @@ import math
 
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Point, Rule
 from polhode.runtime.constraints.islands import is_small
+from polhode.runtime.constraints.play import give_play
 from polhode.runtime.constraints.points import CLOSED, refuse_driven_in, slow, softness_of
 from polhode.runtime.constraints.ports import add_rates
 from polhode.runtime.constraints.rows import direction_of, give, impulse_of, spin_at, strike, velocity_at
@@ -64,6 +65,7 @@ def open_first(s: Scene, h: float, gentle: float) -> None:
         detail.planned = row.bias
         row.impulse_t = in_disc(across(p.force, p.normal) * (0.5 * h), row.friction * row.impulse_n)
         detail.couple = p.moment * (0.5 * h if row.impulse_n else 0.0)
+    give_play(s, max(h, state.coarse_h))
 
 
 @compiled
@@ -163,6 +165,8 @@ def open_second(s: Scene, h: float, accelerations: Floats) -> None:
             detail.elastic = -factor * rule.stiffness * q.gap
             give(row, early + max(detail.elastic - factor * rule.damping * dot(q.velocity, n), 0.0))
         strike(s, row, detail, impulse_of(row) - detail.applied, detail.couple - detail.applied_couple)
+        detail.planned = 0.0
+    give_play(s, max(h, s.state.coarse_h))
 
 
 @compiled

@@ -9,7 +9,7 @@ from polhode.runtime.core.run import LASTING, LEAPFROG, SMOOTH, TWO_HALVES
 
 LOAD = 9  # A request: all that belongs to x1, whose accelerations are those without contact.
 SPELL = 25  # Coarse steps, once the budget is spent.
-_PATIENCE = 4  # Time steps.
+PATIENCE = 4  # Time steps.
 # A slip that has just begun turns too fast for a smooth method. So many short time steps take it on, and keep the
 # error near that method's.
 _ONSET_STEPS, _ONSET_STEP = 32, 0.04  # And their length, in coarse steps.
@@ -45,7 +45,7 @@ def give_up(s: Scene, cause: int) -> None:
     state, course = s.state, s.state.course[0]
     if not (state.handover and state.wanted != LASTING and state.wanted != SMOOTH):
         has_paid = course.steps - course.stalls > _WORTH_IT and state.budget >= course.reserve
-        course.patience = _PATIENCE if has_paid else max(2 * course.patience, _PATIENCE)
+        course.patience = PATIENCE if has_paid else max(2 * course.patience, PATIENCE)
     course.cause, course.is_fine = cause, course.may_refine and cause != TOO_THICK
     course.onset = _ONSET_STEPS * course.is_stiff
     course.calm, state.spell = 0, SPELL if state.budget < 0 else 0

@@ -5,6 +5,7 @@ import math
 from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Point, Rule
 from polhode.runtime.constraints.halves import most_bend
 from polhode.runtime.constraints.islands import is_exact, is_rolling
+from polhode.runtime.constraints.play import give_play
 from polhode.runtime.constraints.points import (
     CLOSED,
     bounce_speed,
@@ -166,6 +167,8 @@ def open_rows(s: Scene, h: float, reach: float, is_retry: bool) -> None:
             _let_graze(s, row, p, q, h, reach)
         if row.impulse_n:
             strike(s, row, detail, impulse_of(row), detail.couple)
+    if not s.state.coarse:
+        give_play(s, reach)
 
 
 @compiled

@@ -19,6 +19,10 @@ from polhode.runtime.linalg.graph import ORDERED
 
 _INDEPENDENT = 1e-9  # The least determinant of a point's own Gram matrix, over its trace cubed.
 _PEELINGS = 4
+_AT_THE_LIMIT, _CREEPS = (
+    0.999,
+    1e-4,
+)  # Of friction's limit, and of a slow approach: a point there slides, if so slowly.
 
 
 @inlined
@@ -93,7 +97,8 @@ def _pose(s: Scene, island: Island) -> None:
         slip = across(p.velocity, p.normal)
         if pressed > 0:
             cone.drag = friction / pressed
-        if norm(slip) > slow(s, p):
+        is_at_limit = pressed > 0 and norm(friction) > _AT_THE_LIMIT * row.friction * pressed
+        if norm(slip) > slow(s, p) * (_CREEPS if is_at_limit else 1.0):
             cone.drag, cone.gain_t = cone.drag if pressed > 0 else slip * (-row.friction / norm(slip)), 0.0
         if row.turn_gain:
             couple = n.cones[detail.cone + 1]

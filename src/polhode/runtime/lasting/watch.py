@@ -30,6 +30,7 @@ _MOST_STALLS, _SLIP_STALL, _FORGIVEN = 40, 10, 3
 # In coarse steps: a step that gets nowhere, if it ends in no event, in an impact, or in a change of mode.
 _NOWHERE, _RATTLE, _CHATTER = 1e-5, 1e-4, 1e-2
 _STIFF_SLIP = 30.0  # In 1 / coarse step: the rate at which friction turns a slip that has only just begun.
+_COPING = 1e-3  # In coarse steps: a step with which an implicit method copes with such a slip.
 _FASTER = 1.25  # Than at any stage, which a port may have been between them.
 _SAME_POINT = 1e-3  # Of the smaller part.
 _QUIET = 1e3  # Times a fall by the scene's size: the steps that rounding in the forces should allow a body at rest.
@@ -91,7 +92,8 @@ def _begin(run: LastingRun) -> None:
     state, course = run.scene.state, run.scene.state.course[0]
     forget_glimpses(run)
     if state.last_h:
-        course.is_stiff = renew(run) * state.coarse_h > _STIFF_SLIP
+        is_coping = run.model.holds_step and state.next_h > _COPING * state.coarse_h
+        course.is_stiff = renew(run) * state.coarse_h > _STIFF_SLIP and not is_coping
 
 
 @compiled

@@ -43,13 +43,13 @@ def test_a_wall_of_bricks_stands_as_one_island():
     assert abs(result.energy.residual[-1]) < 1e-3 * result.energy.total[0]
 
 
-@pytest.mark.parametrize(("method", "within"), [(None, 1e-4), ("moreau", 0.03)])
-def test_balls_in_a_crowd_still_bounce(method, within):
+@pytest.mark.parametrize(("step", "within"), [(None, 1e-4), (0.002, 0.03)])
+def test_balls_in_a_crowd_still_bounce(step, within):
     model = on_floor(restitution=0.8)
     block(model, (0.1,) * 3, (-1, 0, 0.05))
     balls = [ball(model, 0.05, (k, 0, 1.05 + 0.01 * k)) for k in range(40)]
-    result = ph.simulate(model, 1.2, times=601, method=method)
-    assert bool(result.stats.coarse_steps) == bool(method)
+    result = ph.simulate(model, 1.2, times=601, step=step)
+    assert bool(result.stats.coarse_steps) == bool(step)
     tops = [result[own].position[result.t > 0.6, 2].max() - 0.05 for own in balls]
     assert tops == pytest.approx(0.64 * (1 + 0.01 * np.arange(40)), rel=within)
 

@@ -90,7 +90,7 @@ def test_a_push_of_a_few_micrometres_a_second_takes_the_whole_friction(method):
         ph.Motion(model.add(ph.Prismatic(model.ground, pusher, at=pusher.position)), lambda t: 1e-5 * t)
     )
     result = ph.simulate(model, 5.0 if method else 1000.0, times=11, method=method)
-    assert result[motion].effort[1:] == pytest.approx(2.7, abs=0.2)
+    assert result[motion].effort[1:] == pytest.approx(0.27 * G, abs=0.03 * G)
     assert method or result.stats.steps < 1000
 
 

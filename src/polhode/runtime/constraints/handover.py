@@ -13,6 +13,9 @@ PATIENCE = 4  # Time steps.
 # A slip that has just begun turns too fast for a smooth method. So many short time steps take it on, and keep the
 # error near that method's.
 _ONSET_STEPS, _ONSET_STEP = 32, 0.04  # And their length, in coarse steps.
+_CROWDS_BUDGET = (
+    20.0  # A crowd keeps its exact steps only while it is calm: a blow would run through it for long.
+)
 _WORTH_IT = 12  # Steps of a smooth method, which pay for the hand-over to it and back.
 
 
@@ -68,5 +71,7 @@ def count_calm(s: Scene) -> None:
         and course.calm > course.patience
     ):
         course.is_fine, course.patience = 1, max(2 * course.patience, SPELL)
+    if s.model.crowded and course.is_fine:
+        state.budget, state.max_step = min(state.budget, _CROWDS_BUDGET), min(state.max_step, state.coarse_h)
     if course.calm < course.onset:
         state.max_step = min(state.max_step, _ONSET_STEP * state.coarse_h)

@@ -17,7 +17,7 @@ from polhode.elements.element import Element
 from polhode.elements.node import Unit
 from polhode.errors import ModelError
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.runtime.collision.geometry import RIGID
+from polhode.runtime.collision.point import RIGID
 from polhode.simulation.gaps import listed
 from polhode.simulation.touching import TOUCHING, Probe, overlap_of, overlaps
 from polhode.symbolic.scalar import Array

@@ -7,7 +7,7 @@ from polhode.formulations.contact.blueprint import FOLLOWED, MORE_ROOM, blueprin
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.contact.scene import scene_of
 from polhode.formulations.problem import Problem
-from polhode.runtime.collision.geometry import COMPLIANT
+from polhode.runtime.collision.point import COMPLIANT
 from polhode.runtime.constraints import brakes, handover, pace, touches, watch
 from polhode.runtime.constraints.scene import ContactState, Note
 from polhode.runtime.constraints.touches import GRIPS

@@ -6,8 +6,8 @@ import numpy as np
 
 from polhode.formulations.contact.blueprint import Blueprint
 from polhode.formulations.problem import NO_PLAN, Problem
-from polhode.runtime.collision.geometry import Point
 from polhode.runtime.collision.places import Feature, Place
+from polhode.runtime.collision.point import Point
 from polhode.runtime.collision.recognition import MOST_CANDIDATES, Candidates
 from polhode.runtime.constraints import watch as contacts
 from polhode.runtime.constraints.scene import Reading

@@ -8,7 +8,8 @@ from polhode.formulations.absolute.ports import READING
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.blueprint import MORE_ROOM, Blueprint, blueprint_of
 from polhode.runtime.collision.collide import collide
-from polhode.runtime.collision.geometry import COMPLIANT, DRY, ROUNDING, Geometry
+from polhode.runtime.collision.geometry import ROUNDING, Geometry
+from polhode.runtime.collision.point import COMPLIANT, DRY
 from polhode.runtime.constraints.scene import JAMMED, MOST_TOUCHING, RUNAWAY, UNSETTLED, Reading, Scene
 from polhode.symbolic.scalar import Array
 

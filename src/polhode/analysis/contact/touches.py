@@ -14,8 +14,9 @@ from polhode.analysis.contact.ports import PortMotion
 from polhode.formulations.contact.blueprint import Blueprint
 from polhode.formulations.contact.notes import Notes
 from polhode.runtime.collision import recognition
-from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Geometry, Port
+from polhode.runtime.collision.geometry import Geometry
 from polhode.runtime.collision.places import FLAT, Place
+from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Port
 from polhode.runtime.constraints.scene import Note
 from polhode.symbolic.scalar import Array
 

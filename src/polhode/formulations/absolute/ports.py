@@ -16,7 +16,7 @@ from polhode.formulations.absolute.program import Calls, direct_calls
 from polhode.formulations.contact.declared import Declared
 from polhode.formulations.contact.forces import has_forces, is_damped
 from polhode.formulations.problem import Ports, Problem
-from polhode.runtime.collision.geometry import Port
+from polhode.runtime.collision.point import Port
 from polhode.runtime.constraints.scene import Reading
 from polhode.runtime.constraints.solver import HELD_FAST
 from polhode.runtime.core.dynamics import SOLVE

@@ -7,7 +7,8 @@ import numpy as np
 
 from polhode.elements.element import Element
 from polhode.runtime.collision.collide import collide
-from polhode.runtime.collision.geometry import RIGID, Geometry, Rule
+from polhode.runtime.collision.geometry import Geometry
+from polhode.runtime.collision.point import RIGID, Rule
 from polhode.symbolic.parameter import value_of
 
 _OVERLAP = 1e-7  # Of the smaller shape: above rounding, and safely below what the start of a run refuses.

@@ -8,7 +8,7 @@ from polhode.elements.element import Element
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.blueprint import blueprint_of, ends_of
 from polhode.formulations.contact.notes import Notes
-from polhode.runtime.collision.geometry import DRY
+from polhode.runtime.collision.point import DRY
 from polhode.runtime.core.dynamics import SOLVE
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System

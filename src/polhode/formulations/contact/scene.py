@@ -11,7 +11,7 @@ from polhode.formulations.contact.blueprint import (
 from polhode.formulations.contact.forces import has_forces, is_damped
 from polhode.formulations.problem import Ports, Problem
 from polhode.runtime.collision import collide
-from polhode.runtime.collision.geometry import COMPLIANT, DRY, Point
+from polhode.runtime.collision.point import COMPLIANT, DRY, Point
 from polhode.runtime.constraints import impact, newton, scan, shares, solver, springs
 from polhode.runtime.constraints import scene as s
 from polhode.runtime.constraints.cones import empty_cones

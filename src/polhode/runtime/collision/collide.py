@@ -5,7 +5,6 @@ import math
 from polhode.runtime.collision.features import feature, low_corners, signs
 from polhode.runtime.collision.geometry import (
     BOX,
-    COMPLIANT,
     CYLINDER,
     HULL,
     PLANE,
@@ -16,6 +15,7 @@ from polhode.runtime.collision.geometry import (
     Part,
 )
 from polhode.runtime.collision.manifold import FOUND, emit, keep
+from polhode.runtime.collision.point import COMPLIANT
 from polhode.runtime.collision.tree import build, next_leaf, overlaps
 from polhode.runtime.core.jit import Entry, compiled, enter, inlined
 from polhode.runtime.core.vector import absolute, dot, filled, greater, largest, lesser, norm, of_rows, vector

@@ -5,7 +5,6 @@ import math
 from polhode.runtime.collision.distance import WITNESS, separation
 from polhode.runtime.collision.features import feature, gap_along, support
 from polhode.runtime.collision.geometry import (
-    COMPLIANT,
     CYLINDER,
     HULL,
     MESH,
@@ -17,6 +16,7 @@ from polhode.runtime.collision.geometry import (
     Part,
 )
 from polhode.runtime.collision.manifold import add_nearest, clip, drop_nearer, keep, put_nearest
+from polhode.runtime.collision.point import COMPLIANT
 from polhode.runtime.collision.rims import exact_normal
 from polhode.runtime.collision.tree import next_leaf
 from polhode.runtime.core.jit import Entry, compiled

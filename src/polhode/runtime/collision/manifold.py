@@ -2,7 +2,8 @@
 
 import math
 
-from polhode.runtime.collision.geometry import COMPLIANT, Geometry, Spot
+from polhode.runtime.collision.geometry import Geometry, Spot
+from polhode.runtime.collision.point import COMPLIANT
 from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm
 

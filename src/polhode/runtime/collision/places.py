@@ -5,7 +5,8 @@ The detector finds points one state at a time, and its choices jump. A method of
 
 import math
 
-from polhode.runtime.collision.geometry import Geometry, Port
+from polhode.runtime.collision.geometry import Geometry
+from polhode.runtime.collision.point import Port
 from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.table import Row
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm

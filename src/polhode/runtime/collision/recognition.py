@@ -5,19 +5,9 @@ from typing import Annotated
 
 from polhode.runtime.collision.extents import in_part, margins, within_face
 from polhode.runtime.collision.features import signs
-from polhode.runtime.collision.geometry import (
-    BOX,
-    CYLINDER,
-    HULL,
-    MESH,
-    PLANE,
-    SEGMENT,
-    SKIN,
-    Geometry,
-    Part,
-    Point,
-)
+from polhode.runtime.collision.geometry import BOX, CYLINDER, HULL, MESH, PLANE, SEGMENT, SKIN, Geometry, Part
 from polhode.runtime.collision.places import CIRCLE, FLAT, LINE, POINT, STOP, Feature, Place, place, unturned
+from polhode.runtime.collision.point import Point
 from polhode.runtime.collision.tree import next_leaf
 from polhode.runtime.core.jit import Entry, compiled, inlined
 from polhode.runtime.core.record import Record

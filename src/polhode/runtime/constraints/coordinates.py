@@ -6,7 +6,7 @@ Z Zᵀ: that gives as many coordinates as it has freedoms, with a unit mass, and
 
 import math
 
-from polhode.runtime.collision.geometry import Port
+from polhode.runtime.collision.point import Port
 from polhode.runtime.constraints.cones import OPEN, Cone, Cones
 from polhode.runtime.constraints.ports import three, transfer
 from polhode.runtime.constraints.rows import impulse_of, spin_at, velocity_at

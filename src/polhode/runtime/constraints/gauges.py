@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from polhode.runtime.collision.geometry import DRY
+from polhode.runtime.collision.point import DRY
 from polhode.runtime.constraints.ports import three
 from polhode.runtime.constraints.scene import ContactRun, Note, Reading, Scene
 from polhode.runtime.core.dynamics import ACCELERATE, Dynamics

@@ -2,7 +2,7 @@
 
 import math
 
-from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Point, Rule
+from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point, Rule
 from polhode.runtime.constraints.islands import is_small
 from polhode.runtime.constraints.play import give_play
 from polhode.runtime.constraints.points import CLOSED, refuse_driven_in, slow, softness_of

@@ -1,6 +1,6 @@
 """Which kind of method the contacts want. A smooth one is tried first, and again after ever longer waits."""
 
-from polhode.runtime.collision.geometry import RIGID
+from polhode.runtime.collision.point import RIGID
 from polhode.runtime.constraints.points import CLOSED
 from polhode.runtime.constraints.scene import Scene
 from polhode.runtime.constraints.touches import TOO_THICK

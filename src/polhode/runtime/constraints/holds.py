@@ -6,7 +6,7 @@ matrix. It has one solution, which pivoting on the first wrong hold finds (Murty
 
 import math
 
-from polhode.runtime.collision.geometry import DRY, Point
+from polhode.runtime.collision.point import DRY, Point
 from polhode.runtime.constraints.points import CLOSED, slow, write
 from polhode.runtime.constraints.ports import load_jacobians
 from polhode.runtime.constraints.scene import ContactRun, Scene

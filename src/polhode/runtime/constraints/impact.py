@@ -7,7 +7,8 @@ Glocker, Multibody Syst. Dyn. 29 (2013), 77-117.
 
 import math
 
-from polhode.runtime.collision.geometry import RIGID, ROUNDING
+from polhode.runtime.collision.geometry import ROUNDING
+from polhode.runtime.collision.point import RIGID
 from polhode.runtime.constraints.islands import cost_of_effort
 from polhode.runtime.constraints.points import CLOSED, LEAP, bounce_speed, slow, write
 from polhode.runtime.constraints.ports import deliver

@@ -2,7 +2,7 @@
 
 import math
 
-from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Point, Rule
+from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point, Rule
 from polhode.runtime.constraints.halves import most_bend
 from polhode.runtime.constraints.islands import is_exact, is_rolling
 from polhode.runtime.constraints.play import give_play

@@ -1,6 +1,6 @@
 """The contact forces of a sample that lies in a time step."""
 
-from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID, Point
+from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point
 from polhode.runtime.constraints.brakes import level_brakes, note_brakes
 from polhode.runtime.constraints.pace import FIRST_STEP
 from polhode.runtime.constraints.points import (

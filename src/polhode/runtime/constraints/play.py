@@ -4,7 +4,7 @@ Any squeeze would obey the rigid laws there. A solver keeps what its sweeps and 
 friction of that would brake the body. With play, at most the wall that is pushed on bears a load.
 """
 
-from polhode.runtime.collision.geometry import RIGID, Point
+from polhode.runtime.collision.point import RIGID, Point
 from polhode.runtime.constraints.points import slow
 from polhode.runtime.constraints.scene import Scene
 from polhode.runtime.core.jit import compiled, inlined

@@ -5,7 +5,8 @@ The state has the *known* points, with their last forces. The workspace has thos
 
 import math
 
-from polhode.runtime.collision.geometry import COMPLIANT, RIGID, TOUCH, Point, Rule
+from polhode.runtime.collision.geometry import TOUCH
+from polhode.runtime.collision.point import COMPLIANT, RIGID, Point, Rule
 from polhode.runtime.constraints.rows import spin_at, velocity_at
 from polhode.runtime.constraints.scene import JAMMED, OVERFLOW, ContactRow, Note, Scene
 from polhode.runtime.core.jit import compiled, enter, inlined

@@ -1,6 +1,6 @@
 """Between a model's coordinates and its ports."""
 
-from polhode.runtime.collision.geometry import Port
+from polhode.runtime.collision.point import Port
 from polhode.runtime.constraints.scene import ENTANGLED, MOST_TOUCHING, Scene
 from polhode.runtime.core.jit import call_kernel, compiled, evaluate, inlined
 from polhode.runtime.core.record import Floats, IntRows

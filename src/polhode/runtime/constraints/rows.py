@@ -2,7 +2,8 @@
 
 import math
 
-from polhode.runtime.collision.geometry import ROUNDING, Point
+from polhode.runtime.collision.geometry import ROUNDING
+from polhode.runtime.collision.point import Point
 from polhode.runtime.constraints.ports import push
 from polhode.runtime.constraints.scene import ContactRow, Detail, Island, Scene
 from polhode.runtime.core.jit import compiled, inlined

@@ -2,7 +2,8 @@
 
 import math
 
-from polhode.runtime.collision.geometry import DRY, RIGID, ROUNDING, TOUCH
+from polhode.runtime.collision.geometry import ROUNDING, TOUCH
+from polhode.runtime.collision.point import DRY, RIGID
 from polhode.runtime.constraints.points import CLOSED, find_points, slow
 from polhode.runtime.constraints.ports import load_ports
 from polhode.runtime.constraints.scene import RUNAWAY, ContactRun, Scene

@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from polhode.runtime.collision.geometry import Geometry, Point
+from polhode.runtime.collision.geometry import Geometry
 from polhode.runtime.collision.places import Feature
+from polhode.runtime.collision.point import Point
 from polhode.runtime.constraints.cones import Cones
 from polhode.runtime.constraints.touches import Course, Grip, Touch
 from polhode.runtime.core.record import FloatRows, Floats, Indices, IntRows, Record

@@ -6,7 +6,7 @@ tenfold. Being springs' forces, they press nowhere that the loads do not, as the
 
 import math
 
-from polhode.runtime.collision.geometry import RIGID, Point, Port
+from polhode.runtime.collision.point import RIGID, Point, Port
 from polhode.runtime.constraints.coordinates import factorize_responses, pose_cones
 from polhode.runtime.constraints.islands import is_exact
 from polhode.runtime.constraints.points import CLOSED, slow

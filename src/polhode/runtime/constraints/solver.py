@@ -2,7 +2,7 @@
 
 import math
 
-from polhode.runtime.collision.geometry import DRY, Point
+from polhode.runtime.collision.point import DRY, Point
 from polhode.runtime.constraints.cones import Cones
 from polhode.runtime.constraints.coordinates import (
     add_cone,

@@ -2,7 +2,7 @@
 
 import math
 
-from polhode.runtime.collision.geometry import COMPLIANT, DRY, RIGID
+from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID
 from polhode.runtime.constraints.handover import LOAD, SPELL, count_calm, want
 from polhode.runtime.constraints.holds import choose_holds, hold_of, note_holds, set_slacks
 from polhode.runtime.constraints.notes import forget, note_stepping, try_step

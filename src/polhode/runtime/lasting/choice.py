@@ -2,20 +2,9 @@
 
 import math
 
-from polhode.runtime.collision.geometry import (
-    BOX,
-    COMPLIANT,
-    CYLINDER,
-    DRY,
-    MESH,
-    PLANE,
-    RIGID,
-    ROUNDING,
-    SPHERE,
-    Point,
-    Rule,
-)
+from polhode.runtime.collision.geometry import BOX, CYLINDER, MESH, PLANE, ROUNDING, SPHERE
 from polhode.runtime.collision.places import CIRCLE, Place
+from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point, Rule
 from polhode.runtime.collision.recognition import ON_EDGE, recognise
 from polhode.runtime.constraints.points import CLOSED as TOUCHING
 from polhode.runtime.constraints.points import slow

@@ -5,7 +5,8 @@ It chooses the modes. It also judges an island whose forces of least norm have l
 
 import math
 
-from polhode.runtime.collision.geometry import RIGID, ROUNDING
+from polhode.runtime.collision.geometry import ROUNDING
+from polhode.runtime.collision.point import RIGID
 from polhode.runtime.constraints.islands import cost_of_effort
 from polhode.runtime.constraints.ports import rates, three
 from polhode.runtime.constraints.rows import give, impulse_of, spin_at, strike, velocity_at

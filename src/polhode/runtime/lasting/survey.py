@@ -2,8 +2,8 @@
 
 import math
 
-from polhode.runtime.collision.geometry import Rule
 from polhode.runtime.collision.places import Place, on_stop, place
+from polhode.runtime.collision.point import Rule
 from polhode.runtime.constraints.ports import load_jacobians, load_ports, read_ports, three
 from polhode.runtime.constraints.scene import Scene
 from polhode.runtime.constraints.springs import SHEAR

@@ -2,8 +2,9 @@
 
 import math
 
-from polhode.runtime.collision.geometry import DRY, RIGID, ROUNDING, Point
+from polhode.runtime.collision.geometry import ROUNDING
 from polhode.runtime.collision.places import place
+from polhode.runtime.collision.point import DRY, RIGID, Point
 from polhode.runtime.constraints.handover import LOAD, give_up, want
 from polhode.runtime.constraints.holds import hold_of, set_slacks
 from polhode.runtime.constraints.points import CLOSED as TOUCHING

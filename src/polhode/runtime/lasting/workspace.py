@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from polhode.runtime.collision.geometry import Point
 from polhode.runtime.collision.places import Place
+from polhode.runtime.collision.point import Point
 from polhode.runtime.collision.recognition import Candidates
 from polhode.runtime.constraints.scene import ContactRun
 from polhode.runtime.constraints.touches import Grip, Touch

@@ -14,7 +14,8 @@ Anal. 32 (1995), 797-823.
 
 import math
 
-from polhode.runtime.collision.geometry import RIGID, ROUNDING
+from polhode.runtime.collision.geometry import ROUNDING
+from polhode.runtime.collision.point import RIGID
 from polhode.runtime.constraints.brakes import apply_brakes, close_brakes, open_brakes
 from polhode.runtime.constraints.kick import close_rows, most_recovery, open_rows
 from polhode.runtime.constraints.points import LEAP, SWEPT, find_points, match

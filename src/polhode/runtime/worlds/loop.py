@@ -10,7 +10,7 @@ Live worlds each have a time of their own, and take one sample a call, through t
 import math
 from typing import Annotated
 
-from polhode.runtime.collision.geometry import COMPLIANT, DRY
+from polhode.runtime.collision.point import COMPLIANT, DRY
 from polhode.runtime.constraints.scene import ContactRun, Note, Scene
 from polhode.runtime.core.driver import FASTER, FINISHED, PAUSED, RESTART, STOPPED
 from polhode.runtime.core.exchange import REPORT, Exchange

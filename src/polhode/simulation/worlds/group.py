@@ -17,7 +17,7 @@ from polhode.errors import ModelError, SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.tree.problem import TreeProblem
 from polhode.formulations.tree.topology import NoTreeError
-from polhode.runtime.collision.geometry import Point
+from polhode.runtime.collision.point import Point
 from polhode.runtime.constraints.scene import ContactState, Note
 from polhode.runtime.core import driver
 from polhode.runtime.core.dynamics import PROJECT, WORLD

@@ -9,7 +9,8 @@ import numpy as np
 from polhode.elements.element import Element
 from polhode.elements.sensors.range_finder import RangeFinder
 from polhode.errors import ModelError
-from polhode.runtime.collision.geometry import Item, Node, Port
+from polhode.runtime.collision.geometry import Item, Node
+from polhode.runtime.collision.point import Port
 from polhode.runtime.collision.rays import Placement, Ray, Rays, cast_rays
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array

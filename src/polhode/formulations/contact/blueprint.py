@@ -15,6 +15,7 @@ from polhode.formulations.contact.pairs import find_pairs
 from polhode.formulations.contact.parts import Parts
 from polhode.runtime.collision import boxes, convex
 from polhode.runtime.collision import geometry as g
+from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point, Rule, Stop
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.rows import FRICTION, HIGHEST, LOWEST, RESTITUTION
@@ -63,7 +64,7 @@ class Blueprint:
 
         def rule(owner: Element, account: int, **columns: Any) -> int:
             numbers = {name: value_of(x) for name, x in columns.items()}
-            rules.append(g.Rule.table(1, account=2 * account + 1, **numbers))
+            rules.append(Rule.table(1, account=2 * account + 1, **numbers))
             self.rule_owners.append(owner)
             return len(rules) - 1
 
@@ -71,7 +72,7 @@ class Blueprint:
             rule(
                 contact,
                 accounts[id(contact)],
-                kind=g.RIGID if contact.stiffness is None else g.COMPLIANT,
+                kind=RIGID if contact.stiffness is None else COMPLIANT,
                 stiffness=0.0 if contact.stiffness is None else contact.stiffness,
                 rolling=contact.rolling_friction,
                 spinning=contact.spinning_friction,
@@ -87,7 +88,7 @@ class Blueprint:
                 if np.isfinite(bound):
                     own = rule(row.element, row.account, restitution=row.numbers[RESTITUTION])
                     stops.append(
-                        g.Stop.table(
+                        Stop.table(
                             1,
                             port=port,
                             rule=own,
@@ -98,9 +99,9 @@ class Blueprint:
                         )
                     )
             if limit := row.numbers[FRICTION]:
-                own = rule(row.element, row.account, kind=g.DRY, friction=1.0, stiffness=limit / scale)
-                stops.append(g.Stop.table(1, port=port, rule=own, normal=(0, 1, 0), scale=scale, hold=-1))
-        return np.concatenate([g.Rule.table(0), *rules]), np.concatenate([g.Stop.table(0), *stops])
+                own = rule(row.element, row.account, kind=DRY, friction=1.0, stiffness=limit / scale)
+                stops.append(Stop.table(1, port=port, rule=own, normal=(0, 1, 0), scale=scale, hold=-1))
+        return np.concatenate([Rule.table(0), *rules]), np.concatenate([Stop.table(0), *stops])
 
     @cached_property
     def _has_pairs(self) -> bool:
@@ -176,7 +177,7 @@ class Blueprint:
             found_corners=np.zeros(parts.outline_room, np.uint32),
             corner_marks=np.zeros(len(parts.corners), np.uint32),
             simplex=g.Spot.table(5),
-            points=g.Point.table(room),
+            points=Point.table(room),
             room=room,
             convex=convex.collide_convex.address if general else 0,
             boxes=boxes.collide_boxes.address if np.count_nonzero(kinds == g.BOX) > 1 else 0,

@@ -111,6 +111,15 @@ def test_newtons_cradle(arriving, gap, e, wanted, mode):
     )
 
 
+def test_a_blow_runs_through_a_cradle_of_any_length():
+    model = ph.Model()
+    for i in range(300):
+        ball(model, 0.1, (0.2 * i, 0, 0), velocity=(i == 0, 0, 0))
+    model.add(ph.Contact(restitution=1))
+    final = ph.simulate(model, 0.1, times=2).final
+    assert [final[body].velocity[0] for body in model.bodies] == pytest.approx([0] * 299 + [1], abs=1e-9)
+
+
 def test_a_cradle_on_strings_passes_the_swing_on():
     model = ph.Model(gravity=(0, 0, -G))
     for i in range(4):
@@ -197,8 +206,8 @@ def test_random_impacts_gain_no_energy_and_keep_both_momenta(first, second):
         )
         result = ph.simulate(model, 0.4, times=101)
         energy, momentum, spin = result.energy.total, result.momentum, result.angular_momentum()
-        # Where a contact lasts, the steps are of second order.
-        error = 1e-4 if "lasted" in result.stats.reason else 1e-9
+        # Time stepping is of second order.
+        error = 1e-4 if "moreau" in result.stats.reason + result.stats.method else 1e-9
         hits += len(result.impacts) > 0
         times, which = np.unique(result.impacts["time"], return_inverse=True)
         assert np.bincount(which, result.impacts["loss"], len(times)).min(initial=0) > -1e-12 * energy[0]

@@ -189,10 +189,18 @@ def test_a_sweep_keeps_each_worlds_contacts():
     assert swept[own].acceleration[:, -1] == pytest.approx(0, abs=1e-8)
 
 
-@pytest.mark.parametrize("analysis", [ph.solve_static, ph.modes, lambda model: model.ode()])
-def test_analyses_that_know_no_contact_refuse_shapes_that_touch(analysis):
+def test_a_state_as_built_has_the_forces_with_which_a_run_would_begin():
+    model = on_floor(friction=0.5)
+    sliding, flying = ball(model, 0.1, (0, 0, 0.1), velocity=(1, 0, 0)), ball(model, 0.1, (1, 0, 1))
+    for state in (model.state(), ph.assemble(model)):
+        assert state[..., sliding].force == pytest.approx(sliding.mass * G * np.array([-0.5, 0, 1]))
+        assert state[sliding].acceleration == pytest.approx([-0.5 * G, 0, 0], abs=1e-9)
+        assert state[flying].acceleration == pytest.approx([0, 0, -G])
+
+
+def test_the_plain_ode_refuses_shapes_that_touch():
     model = on_floor()
     own = ball(model, 0.1, (0, 0, 0.1), name="ball")
     model.add(ph.Bushing(model.ground.at((0, 0, 0.1)), own, stiffness=[100] * 6))
     with pytest.raises(ph.ModelError, match=r"'ball' and Obstacle 'floor'.*simulate"):
-        analysis(model)
+        model.ode()

@@ -7,6 +7,7 @@ import numpy as np
 
 from polhode.aliases import FilePath, Matrix, Number, Vector
 from polhode.analysis.assemble import Targets, assemble
+from polhode.analysis.contact.unsolved import Unsolved
 from polhode.api.container import Key
 from polhode.api.pictures import Shown
 from polhode.api.reader import Snapshot
@@ -16,7 +17,7 @@ from polhode.elements.element import Element
 from polhode.elements.marker import Marker
 from polhode.elements.sensors.range_finder import checked_directions, checked_range, checked_vectors
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.formulations.contact.notes import Notes
+from polhode.formulations.contact.notes import Notes, has_contact
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
@@ -134,10 +135,11 @@ def state_of(
     problem.count_turns(x)
     with overriding(system.parameters):
         problem.record_callbacks(x)
-    sample = x if whole else x[: system.layout.a]
-    return State(
-        Snapshot.of(ground, system), Computed(system, sample[None], notes), Restart(x, system.structure)
-    )
+    if notes is None and not whole and has_contact(system):
+        history: Computed = Unsolved(system, x)
+    else:
+        history = Computed(system, (x if whole else x[: system.layout.a])[None], notes)
+    return State(Snapshot.of(ground, system), history, Restart(x, system.structure))
 
 
 def assembled(

@@ -36,6 +36,7 @@ class Spells:
     rejections: int = 0
     mean: float = 0.0
     longest: float = 0.0
+    looks: int = 0  # For a jump in a force, that are still to be taken.
     stalled: int = 0  # The spells in a row in which the steps have not grown.
 
     @property

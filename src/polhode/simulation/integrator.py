@@ -34,8 +34,9 @@ _SLOWEST_DECAY = (
 )
 _CALLBACK_WORK = 5000  # The rows that would cost a step as much as a callback does.
 _FIRST_WORK = 200_000  # Steps times rows before the first return to Python.
-_CHATTER_REJECTIONS = 0.4  # For each time step. On a jump in a force it is over a half.
+_CHATTER_REJECTIONS = 0.1  # For each time step. On a jump in a force it is a fifth or more.
 _CHATTER_STEPS = 300.0  # Its steps there, against those that are tiny for the other methods.
+_LOOKS, _LOOK_EVERY = 20, 101  # For the jump, as coarse steps throw it off; and the steps between two.
 _COUNTERS = ("steps", "rejections", "events", "evaluations", "factorizations")
 
 Report = Callable[[float], None]
@@ -138,8 +139,12 @@ class Integrator(Starter):
                     was_pending, pending = pending is not None, None
                     if self.gauges.error is not None:
                         raise self.gauges.error
-                    if status in (driver.FINISHED, driver.PAUSED) and spells.is_over(work.steps):
+                    # A run that keeps changing its method may never pause.
+                    leaves = status == driver.SWITCH_METHOD and self._engine.method.name == STEPPING
+                    if (leaves or status in (driver.FINISHED, driver.PAUSED)) and spells.is_over(work.steps):
                         self._refuse_crawling(spells, t_end)
+                    elif status == driver.PAUSED and spells.looks:
+                        self._refuse_sliding(spells)
                     for callback in callbacks:  # Its NaN stops no step in a condition.
                         if isinstance(callback.error, MisuseError):
                             raise callback.error
@@ -155,6 +160,7 @@ class Integrator(Starter):
                     elif status == driver.PAUSED and not was_pending:
                         pace = _PAUSE_EVERY / (time.perf_counter() - began + 1e-9)
                         self._attempts = max(1, min(int(self._attempts * min(pace, 4.0)), spells.length))
+                    self._attempts = min(self._attempts, _LOOK_EVERY) if spells.looks else self._attempts
                     if report is not None:
                         report(self.run.state.reached)
             except KeyboardInterrupt:
@@ -233,10 +239,18 @@ class Integrator(Starter):
         # Time stepping has so loose a tolerance that only its rejections tell chatter from a fast motion.
         chatters = self._engine.method.name == STEPPING and rejected > _CHATTER_REJECTIONS
         tiny = TINY * (_CHATTER_STEPS if chatters else 1.0) / self._top_rate if self._top_rate else np.inf
-        pace, error = spells.pace(work.steps, state.reached, t_end, tiny), None
+        pace = spells.pace(work.steps, state.reached, t_end, tiny)
         if pace is not Pace.FINE and not state.fixed_step and spells.mean < 0.5 * state.max_step:
-            error = sliding(self.whole, self.reached(accelerated=True), spells.mean, self._top_rate)
-        if error := error or (crawling(self._ending(), spells.mean) if pace is Pace.HOPELESS else None):
+            spells.looks = _LOOKS if chatters else 1
+            self._refuse_sliding(spells)
+        if pace is Pace.HOPELESS:
+            error = crawling(self._ending(), spells.mean)
+            self._sample_the_end()
+            raise error
+
+    def _refuse_sliding(self, spells: Spells) -> None:
+        spells.looks -= 1
+        if error := sliding(self.whole, self.reached(accelerated=True), spells.mean, self._top_rate):
             self._sample_the_end()
             raise error
 

@@ -18,6 +18,8 @@ _SLIDES_ON = (
     0.75  # Of its slip: a point that keeps so much of it for half a step does not stop in the next half.
 )
 _DRAINING = 5.0  # Steps for the way out of a compliant contact that has let go.
+_NO_JUMP = 1e-3  # Of a force. Its trend is then not limited, which would unbalance a body's points.
+_NOISE = 0.25  # Of the rounding that a step allows for: a bend that is only the last digits of two gaps.
 
 
 @compiled
@@ -85,6 +87,7 @@ def straighten(s: Scene, h: float) -> float:
             q, u = s.points[p.heir], velocity_at(s, row)
             row.slip_bias = across(q.velocity - u, p.normal) * 0.5
             bend = (q.gap - p.gap) / h - dot(u, p.normal) if s.rules[p.rule].kind == RIGID else 0.0
+            bend *= abs(bend) > _NOISE * s.rounding
             # A declared row is smooth. A bend that opens no gap is not worth the iterations that it costs.
             limit = math.inf if p.key < 0 and abs(bend) * h > CLOSED * s.size else most_bend(s, p, h)
             row.bias = s.details[k].planned + min(max(bend, -limit), limit)
@@ -208,6 +211,7 @@ def close_second(s: Scene, h: float, last_h: float, ledger: Floats) -> None:
                 s.veered = max(s.veered, _veering(s, row, detail, p))
             if last_h:  # The lesser of two measures where they agree, so that a jump makes no overshoot.
                 within = (q.force * h - early * 2.0) * (2 / h)
-                q.trend = minmod(within, (q.force - p.force) * (2 * h / (h + last_h)))
+                since = (q.force - p.force) * (2 * h / (h + last_h))
+                q.trend = since if norm(within - since) < _NO_JUMP * q.force_n else minmod(within, since)
     for k in range(s.point_count):
         s.points[k].velocity = velocity_at(s, s.points[k])

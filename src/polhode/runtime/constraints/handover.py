@@ -13,9 +13,7 @@ PATIENCE = 4  # Time steps.
 # A slip that has just begun turns too fast for a smooth method. So many short time steps take it on, and keep the
 # error near that method's.
 _ONSET_STEPS, _ONSET_STEP = 32, 0.04  # And their length, in coarse steps.
-_CROWDS_BUDGET = (
-    20.0  # A crowd keeps its exact steps only while it is calm: a blow would run through it for long.
-)
+_CROWDS_BUDGET = 20.0  # A crowd keeps its exact steps only while calm: a blow would run through it for long.
 _WORTH_IT = 12  # Steps of a smooth method, which pay for the hand-over to it and back.
 
 

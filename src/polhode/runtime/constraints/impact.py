@@ -24,6 +24,7 @@ from polhode.system.header import TIME
 _WORK_LIMIT = (
     50_000  # Reflections times rows. What then still approaches has collapsed into a plastic impact.
 )
+_ROUNDS_A_POINT = 2  # And enough for a blow to run down a row and back, however long.
 _LEAST_REFLECTIONS, _COARSE_REFLECTIONS = 20, 4
 _CREEP = 1e-4  # Of a slow approach. Any less is no reason for a reflection.
 _SEARCHES, _COARSE_SEARCHES = 45, 8  # For the expansion that gives back just what was stored.
@@ -145,9 +146,8 @@ def _give_back(s: Scene, number: int, island: Island, stored: float, impulse: fl
 
 @compiled
 def _resolve(s: Scene, number: int, island: Island) -> None:
-    rounds = (
-        _COARSE_REFLECTIONS if s.state.coarse else _LEAST_REFLECTIONS + _WORK_LIMIT // max(island.count, 1)
-    )
+    passing = _ROUNDS_A_POINT * island.count + _LEAST_REFLECTIONS + _WORK_LIMIT // max(island.count, 1)
+    rounds = _COARSE_REFLECTIONS if s.state.coarse else passing
     for round_ in range(rounds + 1):
         if s.fault or not _choose(s, island, round_ == rounds):
             break

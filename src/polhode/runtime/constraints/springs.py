@@ -115,7 +115,9 @@ def _settle_modes(n: Cones, iterations: int, negligible: float) -> bool:
     for iteration in range(iterations + 1):
         error = _judge(n)
         stalls = error > 0.5 * before
-        if error <= (n.tolerance if iteration else negligible):
+        # Rounding's bound may hide errors of one sign, which add up along a stack.
+        is_hidden = iteration < min(2, iterations) and n.floor * n.tiled.graph.size > n.tolerance
+        if error <= (n.tolerance if iteration else negligible) and not is_hidden:
             n.error, n.saved_floor = error, n.floor
             save_iterate(n)
             return True

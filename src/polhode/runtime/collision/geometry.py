@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from polhode.runtime.collision.point import Point, Port, Rule, Stop
+from polhode.runtime.collision.surfaces import Surfaces
 from polhode.runtime.core.record import Indices, IntRows, Record
 from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Matrix3, Vector
@@ -82,6 +83,7 @@ class Geometry(Record):
     faces: Annotated[Table, Face]
     links: Indices
     mesh_nodes: Annotated[Table, Node]
+    surfaces: Surfaces  # Only if there is a mesh, or a part that is flush with another.
     rules: Annotated[Table, Rule]
     rule_of: IntRows  # By the two parts' groups; -1 for none.
     exceptions: IntRows  # Sorted rows of a pair of owners' key and its own rule.
@@ -110,8 +112,10 @@ class Geometry(Record):
     overflow: int
 
     # The pair in hand.
-    convex: int  # The address of the entry for general convex parts and meshes; 0 if none is needed.
+    convex: int  # The address of the entry for general convex parts; 0 if none is needed.
     boxes: int
+    meshes: int
+    seams: int  # That which keeps one of the points that flush parts share.
     part_a: int
     part_b: int
     rule: int

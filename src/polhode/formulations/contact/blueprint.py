@@ -9,10 +9,10 @@ import numpy as np
 from polhode.elements.element import Element
 from polhode.formulations.absolute.ports import AbsolutePorts
 from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.formulations.contact.colliders import Colliders
 from polhode.formulations.contact.declared import declared_rows
 from polhode.formulations.contact.links import has_links, overlapping_links
 from polhode.formulations.contact.pairs import find_pairs
-from polhode.formulations.contact.parts import Parts
 from polhode.runtime.collision import boxes, convex
 from polhode.runtime.collision import geometry as g
 from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point, Rule, Stop
@@ -44,7 +44,7 @@ class Blueprint:
         self._lasting = [x for x in system.elements if x not in structure.switches]
         self._overlapping: list[tuple[Element, Element]] = []
         self.pairs = find_pairs(self._lasting, self.contacts)
-        self.parts = parts = Parts(self.pairs.owners, self.pairs.groups)
+        self.parts = parts = Colliders(self.pairs)
         self.bodies = [owner for owner in self.pairs.owners if owner.kind == "body"]
         moving = parts.table[: parts.moving]
         self.size = _least_size(moving) if parts.moving else system.length or 1.0
@@ -157,6 +157,7 @@ class Blueprint:
             faces=parts.faces,
             links=parts.links,
             mesh_nodes=parts.mesh_nodes,
+            **parts.surface_fields(seeks_inside=record is g.Geometry),
             rules=self.rules,
             rule_of=pairs.rule_of,
             exceptions=pairs.exceptions,

@@ -6,6 +6,7 @@ The state has the *known* points, with their last forces. The workspace has thos
 import math
 
 from polhode.runtime.collision.geometry import TOUCH
+from polhode.runtime.collision.heirs import match_across_seams
 from polhode.runtime.collision.point import COMPLIANT, RIGID, Point, Rule
 from polhode.runtime.constraints.rows import spin_at, velocity_at
 from polhode.runtime.constraints.scene import JAMMED, OVERFLOW, ContactRow, Note, Scene
@@ -84,6 +85,8 @@ def match(s: Scene) -> None:
             if p.heir >= 0:
                 s.points[p.heir].match = -1
             p.heir, p.distance, q.match = k, least, best
+    if s.seams:
+        match_across_seams(s.base, known, last)
 
 
 @compiled

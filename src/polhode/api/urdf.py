@@ -27,6 +27,7 @@ def read_urdf(
     ignore: str | Collection[str] = (),
     keep: str | Collection[str] = (),
     repair_inertia: bool = False,
+    convex: bool = False,
     max_bytes: int = 16 << 20,
     max_links: int = 10_000,
 ) -> Model:
@@ -41,6 +42,7 @@ def read_urdf(
     ignore: what to leave out, of "limits", "damping", "friction", "mimic" and "effort" (the joints' `rated_effort`).
     keep: the names of fixed joints that stay `Fixed` joints between two bodies, so that their loads can be read.
     repair_inertia: take the nearest possible moments of inertia for impossible ones, and list the changes.
+    convex: whether meshes collide as their convex hulls, which is faster, and not as their own surfaces.
     max_bytes, max_links: a larger file is refused.
     """
     from polhode.io.urdf.elements import Assembly
@@ -59,7 +61,7 @@ def read_urdf(
     keep = [keep] if isinstance(keep, str) else keep
     if not isinstance(keep, Collection) or not all(isinstance(name, str) for name in keep):
         given.refuse(f"keep is {shown(keep)}. Give the names of fixed joints.")
-    for name, flag in (("floating", floating), ("repair_inertia", repair_inertia)):
+    for name, flag in (("floating", floating), ("repair_inertia", repair_inertia), ("convex", convex)):
         if flag not in (True, False):
             given.refuse(f"{name} is {shown(flag)}. Give True or False.")
     for name, limit in (("max_bytes", max_bytes), ("max_links", max_links)):
@@ -73,7 +75,7 @@ def read_urdf(
         inboard = [f" That link's joint is {x.name!r}." for x in robot.joints.values() if x.child == name]
         hint = "".join(inboard) or nearest(name, robot.joints) or " Give the names of fixed joints."
         given.refuse(f"keep holds {shown(name)}, which is no joint of {source.path.name}.{hint}")
-    geometry = Geometry(robot.tag, MeshFinder(source.path, named, folders))
+    geometry = Geometry(robot.tag, MeshFinder(source.path, named, folders), convex=bool(convex))
     assembly = Assembly(
         robot, geometry, model.ground, base, floating=floating, repair=repair_inertia, kept=keep
     )

@@ -112,15 +112,26 @@ class Mesh(Polyhedron):
     `scale` is one factor or three: 0.001 for a file in mm. A negative one mirrors. Vertices that coincide
     are joined, and the faces of a closed mesh are turned outward. Only a closed mesh has mass properties.
     STL and OBJ have no unit, so a body of such a file that would be over 10 m across needs `scale`.
+    It collides as its own surface, with its holes and cavities; with `convex=True`, as its convex hull.
     """
 
     path: Path | None
+    convex: bool = False
     _unit_is_assumed = False
 
     def __init__(
-        self, path: Any = None, *, scale: Any = _AS_WRITTEN, vertices: Any = None, faces: Any = None
+        self,
+        path: Any = None,
+        *,
+        scale: Any = _AS_WRITTEN,
+        vertices: Any = None,
+        faces: Any = None,
+        convex: bool = False,
     ) -> None:
         given = self._given
+        if not isinstance(convex, (bool, np.bool_)):
+            given.refuse(f"convex is {shown(convex)}. Give True or False.")
+        vars(self)["convex"] = bool(convex)
         if (path is None) == (vertices is None) or (vertices is None) != (faces is None):
             given.refuse("give either a file's path, or both vertices= and faces=.")
         if path is not None:
@@ -132,17 +143,18 @@ class Mesh(Polyhedron):
             vars(self)["_contents"] = self._tidied(vertices, faces)
 
     @classmethod
-    def _painted(cls, vertices: Array, faces: Array, colors: Array) -> Self:
+    def _painted(cls, vertices: Array, faces: Array, colors: Array, *, convex: bool = False) -> Self:
         mesh = object.__new__(cls)
         mesh._set_scale(1.0)
-        vars(mesh).update(path=None, _contents=mesh._tidied(vertices, faces, colors))
+        vars(mesh).update(path=None, convex=convex, _contents=mesh._tidied(vertices, faces, colors))
         return mesh
 
     @classmethod
-    def _deferred(cls, path: Any, scale: Any = 1.0) -> Self:
+    def _deferred(cls, path: Any, scale: Any = 1.0, *, convex: bool = False) -> Self:
         """The file's name, format and size are checked now. It is read when its triangles are first needed."""
         mesh = object.__new__(cls)
         mesh._name_file(path, scale)
+        vars(mesh)["convex"] = convex
         return mesh
 
     def _name_file(self, path: Any, scale: Any) -> None:
@@ -189,6 +201,11 @@ class Mesh(Polyhedron):
             given.refuse("no triangle has three different corners. Check the vertices and their unit.")
         colors = np.full(len(faces), UNPAINTED, np.int32) if colors is None else colors[left]
         return vertices, triangles.outward(vertices, faces), colors
+
+    @cached_property
+    def _is_hull(self) -> bool:
+        """Whether it collides as its hull: because it is asked to, or because that is the same."""
+        return self.convex or (not self._fault and triangles.is_convex(*self._unscaled))
 
     def _why_not_solid(self) -> str | None:
         return self._fault

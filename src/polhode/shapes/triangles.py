@@ -7,6 +7,9 @@ import numpy as np
 from polhode.symbolic.scalar import Array
 
 _WELD = 1e-9  # Of the mesh's size: closer vertices are one.
+_DENT = (
+    1e-6  # Of its size, or of its volume: a hollow that is only the rounding of a file's single precision.
+)
 
 
 def welded(vertices: Array, faces: Array) -> tuple[Array, Array, Array]:
@@ -109,3 +112,20 @@ def moments(vertices: Array, faces: Array) -> tuple[float, Array, Array]:
     points = np.concatenate([corners, sums[:, None]], axis=1).reshape(-1, 3)
     second = points.T * np.repeat(volumes, 4) @ points / 20
     return volume, apex + centroid, second - volume * np.outer(centroid, centroid)
+
+
+def is_convex(vertices: Array, faces: Array) -> bool:
+    """Of a closed mesh with a volume. No edge may be hollow, and its hull must hold no more."""
+    from scipy.spatial import ConvexHull
+
+    edge = _edges(faces)[0]
+    if (np.bincount(edge) != 2).any():
+        return False
+    sides, corners = np.argsort(edge, kind="stable").reshape(-1, 2), vertices[faces]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+    apexes = np.roll(corners, 1, axis=1).reshape(-1, 3)[sides]
+    rises = np.vecdot(apexes[:, ::-1] - apexes, normals[sides // 3]).min(axis=1)
+    if rises.max() > _DENT * np.ptp(vertices, axis=0).max():
+        return False
+    return bool(moments(vertices, faces)[0] > (1 - 10 * _DENT) * ConvexHull(vertices).volume)

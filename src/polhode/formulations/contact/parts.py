@@ -1,14 +1,14 @@
 """Shapes as the narrow phase takes them: convex cores with a radius, triangles and planes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from polhode.errors import ModelError
+from polhode.formulations.contact.trees import box_tree
 from polhode.runtime.collision import geometry as kinds
-from polhode.runtime.collision.geometry import Corner, Face, Geometry, Item, Node, Part
-from polhode.runtime.collision.tree import plant
+from polhode.runtime.collision.geometry import Corner, Face, Node, Part
 from polhode.shapes.plane import Plane
 from polhode.shapes.polyhedra import Mesh, Polyhedron
 from polhode.shapes.solids import Box, Capsule, Cylinder, Rod, Sphere
@@ -26,13 +26,23 @@ _CORES: dict[type, Any] = {
 }
 
 
+class Solid(NamedTuple):
+    """A mesh's triangles, in the axes of its part."""
+
+    vertices: Array
+    faces: Array
+    is_closed: bool
+    first_face: int  # Their place in the table of faces.
+
+
 class Parts:
     """`table` has the moving parts, then the other bounded ones, then the planes, and one spare row."""
 
     def __init__(self, owners: Sequence[Any], groups: Array) -> None:
         self._tables: dict[type, list[Array]] = {kind: [kind.table(0)] for kind in (Corner, Face, Node)}
         self._links, self._cores = [np.zeros(0, int)], dict[int, dict[str, Any]]()
-        self.outline_room = 32
+        self._counts, self._link_count = dict.fromkeys(self._tables, 0), 0
+        self.outline_room, self.solids = 32, dict[int, Solid]()  # By the first node of its tree.
         rows = [
             self._part(owner, leaf)
             | {"owner": k, "group": groups[k], "port": (k + 1) * (owner.kind == "body")}
@@ -44,11 +54,15 @@ class Parts:
         for k, row in enumerate(rows):
             for name, value in row.items():
                 table[name][k] = value
+        self.moving = int(np.count_nonzero(table["port"]))
+        self.bounded = len(rows) - int(np.count_nonzero(table["kind"] == kinds.PLANE))
+        self._finish()
+
+    def _finish(self) -> None:
+        table = self.table
         table["center"], table["axes"] = table["offset"], table["local_axes"]
         extent = np.einsum("ni,nij->nj", table["half"], np.abs(table["axes"])) + table["radius"][:, None]
         table["low"], table["high"] = table["center"] - extent, table["center"] + extent
-        self.moving = int(np.count_nonzero(table["port"]))
-        self.bounded = len(rows) - int(np.count_nonzero(table["kind"] == kinds.PLANE))
         self.corners, self.faces, self.mesh_nodes = (np.concatenate(own) for own in self._tables.values())
         self.links = np.concatenate(self._links).astype(np.uint32)
 
@@ -64,8 +78,6 @@ class Parts:
         else:
             turn = value_of(owner.rotation)
             position, rotation = value_of(owner.position) + turn @ position, turn @ rotation
-            if isinstance(shape, Mesh):
-                return self._mesh(position + shape.vertices @ rotation.T, shape.faces)
         if id(shape) not in self._cores:
             self._cores[id(shape)] = self._core(shape)
         core = self._cores[id(shape)]
@@ -75,6 +87,8 @@ class Parts:
         }
 
     def _core(self, shape: Any) -> dict[str, Any]:
+        if isinstance(shape, Mesh) and not shape._is_hull:
+            return self._mesh(shape.vertices, shape.faces, is_closed=not shape._fault)
         if isinstance(shape, Polyhedron):
             return self._hull(shape)
         if isinstance(shape, Plane):
@@ -92,16 +106,17 @@ class Parts:
         }
 
     def _add(self, row: Any, count: int, /, **columns: Any) -> int:
-        first = sum(map(len, self._tables[row]))
         self._tables[row].append(row.table(count, **columns))
-        return first
+        self._counts[row] += count
+        return self._counts[row] - count
 
     def _link(self, numbers: Array) -> int:
         self._links.append(numbers.ravel())
-        return sum(map(len, self._links[:-1]))
+        self._link_count += numbers.size
+        return self._link_count - numbers.size
 
     def _add_corners(self, vertices: Array, triangles: Array) -> int:
-        count, first = len(vertices), sum(map(len, self._tables[Corner]))
+        count, first = len(vertices), self._counts[Corner]
         own, other = triangles[:, [0, 1, 2, 1, 2, 0]], triangles[:, [1, 2, 0, 0, 1, 2]]
         own, other = np.divmod(np.unique(own.astype(np.int64) * count + other), count)
         neighbours = np.bincount(own, minlength=count)
@@ -115,9 +130,7 @@ class Parts:
         try:
             hull = ConvexHull(shape.vertices)
         except QhullError:
-            raise ModelError(
-                f"{shape!r} is flat, so it cannot collide as a body. Give it a thickness."
-            ) from None
+            raise ModelError(f"{shape!r} is flat, so it has no convex hull. Give it a thickness.") from None
         center = hull.points[hull.vertices].mean(axis=0)
         points = hull.points[hull.vertices] - center
         reach = np.linalg.norm(points, axis=1).max()
@@ -149,32 +162,32 @@ class Parts:
             "faces": len(counts),
         }
 
-    def _mesh(self, vertices: Array, faces: Array) -> dict[str, Any]:
+    def _mesh(self, vertices: Array, faces: Array, *, is_closed: bool) -> dict[str, Any]:
+        """Its corners are kept about the middle of its box."""
         edges = vertices[faces[:, 1:]] - vertices[faces[:, :1]]
         area = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1)
         faces = faces[area > 1e-12 * np.square(edges).sum(axis=(1, 2))]
-        first_corner = self._add_corners(vertices, faces)
-        numbers = np.arange(len(faces))
-        first_face = self._add(
-            Face, len(faces), first=self._link(first_corner + faces) + 3 * numbers, count=3
-        )
-        corners = vertices[faces]
-        tree = Geometry(
-            items=Item.table(
-                len(faces), low=corners.min(1), high=corners.max(1), number=first_face + numbers
-            ),
-            nodes=Node.table(2 * len(faces) - 1),
-        )
-        plant(tree, len(faces))
-        first_node = sum(map(len, self._tables[Node]))
-        self._tables[Node].append(tree.nodes)
+        if not len(faces):
+            raise ModelError("A Mesh has no triangle with an area, so it cannot collide. Check its vertices.")
         low, high = vertices.min(axis=0), vertices.max(axis=0)
+        vertices = vertices - (high + low) / 2
+        first_node = self._add_triangles(vertices, faces, is_closed=is_closed)
         return {
             "kind": kinds.MESH,
             "half": (high - low) / 2,
-            "reach": np.inf,
+            "reach": np.linalg.norm(vertices, axis=1).max(),
             "offset": (high + low) / 2,
             "local_axes": np.eye(3),
             "first_face": first_node,
             "faces": len(faces),
         }
+
+    def _add_triangles(self, vertices: Array, faces: Array, *, is_closed: bool) -> int:
+        """With their tree, whose first node it gives."""
+        numbers, corners = np.arange(len(faces)), vertices[faces]
+        first_link = self._link(self._add(Corner, len(vertices), position=vertices) + faces)
+        first_face = self._add(Face, len(faces), first=first_link + 3 * numbers, count=3)
+        nodes = box_tree(corners.min(axis=1), corners.max(axis=1), first_face)
+        first_node = self._add(Node, len(nodes), **{name: nodes[name] for name in Node.dtype.names})
+        self.solids[first_node] = Solid(vertices, faces, is_closed, first_face)
+        return first_node

@@ -64,6 +64,8 @@ class ShapeWriter:
                 return None
             if isinstance(shape, Mesh) and (colors := shape._contents[2]).max() > UNPAINTED:
                 entry["colors"] = _packed(colors, "<i4")
+            if isinstance(shape, Mesh) and shape.convex:
+                return {**entry, "convex": True}
             return entry
         return {field.name: plain(getattr(shape, field.name)) for field in fields(shape)}
 
@@ -90,7 +92,9 @@ class ShapeReader:
             return ConvexHull(_unpacked(entry["vertices"], "<f8"))
         if entry["type"] == "Mesh":
             vertices, faces = _unpacked(entry["vertices"], "<f8"), _unpacked(entry["faces"], "<i4")
+            convex = bool(entry.get("convex"))
             if "colors" in entry:
-                return Mesh._painted(vertices, faces, np.frombuffer(base64.b64decode(entry["colors"]), "<i4"))
-            return Mesh(vertices=vertices, faces=faces)
+                colors = np.frombuffer(base64.b64decode(entry["colors"]), "<i4")
+                return Mesh._painted(vertices, faces, colors, convex=convex)
+            return Mesh(vertices=vertices, faces=faces, convex=convex)
         return _BY_FIELDS[entry["type"]](**{name: size for name, size in entry.items() if name != "type"})

@@ -17,8 +17,8 @@ _BY_RADIUS = {"sphere": Sphere, "cylinder": Cylinder, "capsule": Capsule}
 
 
 class Geometry:
-    def __init__(self, robot: Tag, finder: MeshFinder) -> None:
-        self._finder = finder
+    def __init__(self, robot: Tag, finder: MeshFinder, *, convex: bool) -> None:
+        self._finder, self._convex = finder, convex
         self._meshes: dict[tuple[str, bytes], Shape] = {}
         visuals = (visual for link in robot.all("link") for visual in link.all("visual"))
         materials = [*robot.all("material"), *(tag for visual in visuals for tag in visual.all("material"))]
@@ -80,7 +80,9 @@ class Geometry:
         key = address, scale.tobytes()
         if key not in self._meshes:
             try:
-                self._meshes[key] = Mesh._deferred(self._finder.find(address), scale * np.ones(3))
+                self._meshes[key] = Mesh._deferred(
+                    self._finder.find(address), scale * np.ones(3), convex=self._convex
+                )
             except (FileNotFoundError, ModelError) as error:
                 fault = f"mesh {address!r} {error}" if isinstance(error, OSError) else str(error).rstrip(".")
                 tag.note(

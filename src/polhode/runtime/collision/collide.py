@@ -7,6 +7,7 @@ from polhode.runtime.collision.geometry import (
     BOX,
     CYLINDER,
     HULL,
+    MESH,
     PLANE,
     SEGMENT,
     SKIN,
@@ -147,9 +148,11 @@ def _collide_pair(g: Geometry, i: int, j: int, rule: int) -> None:
     a, b = g.parts[j], g.parts[i]
     g.key, g.rule, g.part_a, g.part_b = i * g.part_count + j, rule, j, i
     g.margin = g.ports[a.port].margin + g.ports[b.port].margin
-    if a.kind == SPHERE and b.kind != SPHERE:
+    if (a.kind == SPHERE and b.kind != SPHERE) or (b.kind == MESH and a.kind < MESH):
         a, b, g.part_a, g.part_b = b, a, i, j
-    if a.kind == PLANE:
+    if MESH in (a.kind, b.kind):
+        enter(g.meshes, g, 0)
+    elif a.kind == PLANE:
         _on_plane(g, a, b)
     elif b.kind == SPHERE and a.kind <= CYLINDER:
         _on_sphere(g, a, b)
@@ -194,4 +197,6 @@ def collide(g: Geometry, request: int) -> int:
             k += 1
         if not sleeps:
             _collide_planes(g, i)
+    if g.seams:
+        enter(g.seams, g, 0)
     return 0

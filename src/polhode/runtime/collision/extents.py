@@ -3,18 +3,11 @@
 import math
 
 from polhode.runtime.collision.features import support
-from polhode.runtime.collision.geometry import BOX, CYLINDER, HULL, MESH, PLANE, SPHERE, Geometry, Part
+from polhode.runtime.collision.geometry import BOX, CYLINDER, HULL, MESH, PLANE, SPHERE, Geometry
+from polhode.runtime.collision.patches import FAR, in_part, patch_of, rise_beside, within_sheet
 from polhode.runtime.collision.places import FLAT, LINE, Feature, Place, turned, unturned
-from polhode.runtime.core.jit import compiled, inlined
+from polhode.runtime.core.jit import compiled
 from polhode.runtime.core.vector import Vector, absolute, across, cross, dot, largest, norm
-
-FAR = 1e150  # A margin that nothing uses up, and whose differences are still numbers.
-
-
-@inlined
-def in_part(part: Part, local: Vector) -> Vector:
-    """From its port's axes. A mesh's corners are in the world's."""
-    return local if part.kind == MESH else part.local_axes @ (local - part.offset)
 
 
 @compiled
@@ -36,8 +29,11 @@ def _within(g: Geometry, f: Feature, local: Vector) -> float:
     part = g.parts[f.part]
     if f.kind == LINE:
         return f.extent - abs(dot(local - f.origin, f.axis))
-    if f.kind != FLAT or part.kind == PLANE:
+    if f.kind != FLAT:
         return FAR
+    if part.kind in (MESH, PLANE):
+        patch = patch_of(g, f.part, f.face)
+        return FAR if patch < 0 else within_sheet(g.surfaces, part, patch, local)
     point, normal = in_part(part, local), part.local_axes @ f.axis
     if part.kind == BOX:
         return -largest(absolute(point) - part.half - absolute(normal) * norm(part.half))
@@ -48,7 +44,7 @@ def _within(g: Geometry, f: Feature, local: Vector) -> float:
 
 @compiled
 def _rise_beside(g: Geometry, f: Feature, outward: Vector) -> float:
-    """Of the corners next to a hull's or a mesh's corner, or to both ends of its edge."""
+    """Of the corners next to a hull's corner, or to both ends of its edge."""
     corner, other, most = g.corners[f.corner], g.corners[max(f.other, 0)], 0.0
     for i in range(corner.first_neighbour, corner.first_neighbour + corner.neighbours):
         is_beside = f.other < 0
@@ -63,9 +59,12 @@ def _rise_beside(g: Geometry, f: Feature, outward: Vector) -> float:
 def _rise(g: Geometry, f: Feature, point: Vector, outward: Vector) -> float:
     """By how much the rest of its part stands out beyond it."""
     part, port = g.parts[f.part], g.ports[f.port]
-    if f.kind == FLAT or part.kind == SPHERE or (part.kind == MESH and f.corner < 0):
+    if f.kind == FLAT or part.kind == SPHERE:
         return 0.0
-    if (part.kind == MESH or part.kind == HULL) and f.corner >= 0:
+    if part.kind == MESH:
+        m, own = g.surfaces, part.local_axes @ unturned(g, f.port, outward)
+        return rise_beside(m, m.summits[f.face], own) if 0 <= f.face < m.summit_count else 0.0
+    if part.kind == HULL and f.corner >= 0:
         return _rise_beside(g, f, part.local_axes @ unturned(g, f.port, outward))
     if f.port:
         part.center, part.axes = (

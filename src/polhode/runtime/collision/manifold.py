@@ -142,17 +142,6 @@ def keep(g: Geometry, count: int, n: Vector, radius_a: float, radius_b: float) -
 
 
 @compiled
-def drop_nearer(g: Geometry, count: int, least: float) -> int:
-    """No point is nearer than the cores are. One that seems so lies behind a triangle, and not in it."""
-    out, first, kept = g.outline, FOUND * g.outline_room, 0
-    for k in range(first, first + count):
-        if out[k].gap >= least:
-            out[first + kept].position, out[first + kept].gap = out[k].position, out[k].gap
-            kept += 1
-    return kept
-
-
-@compiled
 def add_nearest(g: Geometry, count: int, position: Vector, gap: float, allowance: float) -> int:
     """Add the cores' nearest point, unless one of those found is as near."""
     out, first = g.outline, FOUND * g.outline_room

@@ -1,14 +1,14 @@
-"""The nearest points of two placed parts' cores, however far apart. A fixed mesh counts triangle by triangle."""
+"""The nearest points of two placed parts' cores, however far apart. A mesh counts triangle by triangle."""
 
 import math
 from typing import Annotated
 
 from polhode.runtime.collision.distance import WITNESS, separation
 from polhode.runtime.collision.features import gap_along, support
-from polhode.runtime.collision.geometry import MESH, Geometry, Node, Spot
+from polhode.runtime.collision.geometry import MESH, Geometry, Node, Part, Spot
 from polhode.runtime.core.jit import Entry, compiled, inlined
 from polhode.runtime.core.table import Row, Table
-from polhode.runtime.core.vector import Vector, cross, filled, greater, norm, of_rows
+from polhode.runtime.core.vector import Vector, absolute, cross, filled, greater, norm, of_rows
 
 SEEK, TAKE, SUPPORTS = range(3)
 
@@ -45,9 +45,12 @@ def _core(g: Nearest, number: int, face: int, spare: int) -> int:
     """The part's own number; or for a mesh that of a spare part, which becomes this triangle."""
     if g.parts[number].kind != MESH:
         return number
-    triangle, first, corners = g.parts[g.part_count + spare], g.faces[face].first, g.corners
-    p, q = corners[g.links[first]].position, corners[g.links[first + 1]].position
-    r = corners[g.links[first + 2]].position
+    mesh, triangle, links = g.parts[number], g.parts[g.part_count + spare], g.links[g.faces[face].first :]
+    own = (
+        of_rows(g.corners[links[0]].position, g.corners[links[1]].position, g.corners[links[2]].position)
+        @ mesh.axes
+    )
+    p, q, r = mesh.center + own[0], mesh.center + own[1], mesh.center + own[2]
     triangle.axes, triangle.center = of_rows(p, q, r), (p + q + r) / 3.0
     triangle.reach = max(norm(q - p), norm(r - p))
     return g.part_count + spare
@@ -100,9 +103,19 @@ def _next_leaf(g: Nearest, k: int, end: int, low: Vector, high: Vector) -> int:
 
 
 @compiled
+def _box_in(mesh: Part, other: Part, low: Vector, high: Vector) -> tuple[Vector, Vector]:
+    """In the mesh's axes, around one that is given in those of the other part."""
+    turn = other.axes @ mesh.axes.T
+    center = mesh.axes @ (other.center - mesh.center) + ((low + high) * 0.5) @ turn
+    half = ((high - low) * 0.5) @ of_rows(absolute(turn[0]), absolute(turn[1]), absolute(turn[2]))
+    return center - half, center + half
+
+
+@compiled
 def _try_mesh(g: Nearest, low: Vector, high: Vector, face_b: int) -> None:
-    """Against the core of b that lies in this box."""
+    """Against the core of b that lies in this box, in b's axes."""
     mesh = g.parts[g.part_a]
+    low, high = _box_in(mesh, g.parts[g.part_b], low, high)
     first, end = _near_leaf(g.mesh_nodes, mesh.first_face, low, high), mesh.first_face + 2 * mesh.faces - 1
     _try_cores(g, first, face_b)
     k = _next_leaf(g, mesh.first_face, end, low, high)
@@ -118,14 +131,14 @@ def _seek(g: Nearest) -> None:
     if a.kind != MESH:
         _try_cores(g, -1, -1)
     elif b.kind != MESH:
-        _try_mesh(g, b.low, b.high, -1)
+        _try_mesh(g, -b.half, b.half, -1)
     else:
-        end = b.first_face + 2 * b.faces - 1
-        k = _next_leaf(g, b.first_face, end, a.low, a.high)
+        end, (low, high) = b.first_face + 2 * b.faces - 1, _box_in(b, a, -a.half, a.half)
+        k = _next_leaf(g, b.first_face, end, low, high)
         while k < end:
             leaf = g.mesh_nodes[k]
             _try_mesh(g, leaf.low, leaf.high, leaf.first)
-            k = _next_leaf(g, k + 1, end, a.low, a.high)
+            k = _next_leaf(g, k + 1, end, low, high)
 
 
 @Entry

@@ -26,8 +26,8 @@ class Feature(Row):
     axis: Vector  # Along a line, and normal to a circle or a face.
     extent: float  # Half a line's length, or a circle's radius.
     radius: float
-    face: int  # Of a hull or a mesh: its face, and the corners that it ends in. -1 for none.
-    corner: int
+    face: int  # Of a hull or a mesh; for a mesh's corner or edge, its summit. -1 for none.
+    corner: int  # Those of a hull that it ends in.
     other: int
 
 

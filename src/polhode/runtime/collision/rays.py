@@ -57,8 +57,6 @@ class Placement(Row):
 
 
 class Rays(Geometry):
-    """A fixed mesh's corners are in the world. A moving one's are in its part's axes, about its centre."""
-
     rays: Annotated[Table, Ray]
     ray_count: int
     placements: Annotated[Table, Placement]  # One for each part.
@@ -230,7 +228,7 @@ def _place(g: Rays, number: int) -> None:
     if part.port:
         port = g.ports[part.port]
         center, axes = port.position + port.rotation @ center, axes @ port.rotation.T
-    placed.center, placed.axes = filled(0.0) if part.kind == MESH and not part.port else center, axes
+    placed.center, placed.axes = center, axes
     if number < g.bounded_parts:
         extent = part.half @ of_rows(absolute(axes[0]), absolute(axes[1]), absolute(axes[2]))
         extent += filled(part.radius)

@@ -3,9 +3,10 @@
 import math
 from typing import Annotated
 
-from polhode.runtime.collision.extents import in_part, margins, within_face
+from polhode.runtime.collision.extents import margins, within_face
 from polhode.runtime.collision.features import signs
 from polhode.runtime.collision.geometry import BOX, CYLINDER, HULL, MESH, PLANE, SEGMENT, SKIN, Geometry, Part
+from polhode.runtime.collision.patches import in_part
 from polhode.runtime.collision.places import CIRCLE, FLAT, LINE, POINT, STOP, Feature, Place, place, unturned
 from polhode.runtime.collision.point import Point
 from polhode.runtime.collision.tree import next_leaf
@@ -14,7 +15,7 @@ from polhode.runtime.core.record import Record
 from polhode.runtime.core.table import Table
 from polhode.runtime.core.vector import Vector, absolute, across, cross, dot, filled, largest, norm, vector
 
-MOST_CANDIDATES = 32  # On one side. A corner of a mesh has three for each triangle around it.
+MOST_CANDIDATES = 32  # On one side. A corner of a hull has up to four for each face around it.
 ON_EDGE = 2e-6  # Of the scene's size. The detector counts a corner within half of this as on an edge.
 _SQUARE = 1e-4  # In rad: two directions this near to parallel or to a right angle may be so.
 _UPRIGHT = 1e-6  # In rad: a rim that is tilted by less has no lowest point.
@@ -37,7 +38,7 @@ class Candidates(Record):
 def _add(c: Candidates, part: Part, kind: int, origin: Vector, axis: Vector, extent: float) -> Feature:
     """From its part's axes."""
     f, c.count = c.features[min(c.count, c.end - 1)], min(c.count + 1, c.end)
-    f.origin = origin if part.kind == MESH else part.offset + origin @ part.local_axes
+    f.origin = part.offset + origin @ part.local_axes
     f.kind, f.port, f.axis, f.extent, f.radius = kind, part.port, axis @ part.local_axes, extent, part.radius
     f.face = f.corner = f.other = -1
     return f
@@ -83,9 +84,6 @@ def _of_face(
 ) -> None:
     links, count, normal = g.links[g.faces[face].first :], g.faces[face].count, g.faces[face].normal
     start = g.corners[links[0]].position
-    if part.kind == MESH:
-        normal = cross(g.corners[links[1]].position - start, g.corners[links[2]].position - start)
-        normal = normal / math.copysign(norm(normal), dot(normal, n))
     if abs(dot(point - start, normal)) > near or within_face(g, face, normal, point) < -near:
         return
     for k in range(count):
@@ -99,6 +97,37 @@ def _of_face(
             f.corner, f.other = corner, other
     if norm(across(n, normal)) < _SQUARE:
         _add(c, part, FLAT, start, normal, 0.0).face = face
+
+
+@compiled
+def _of_mesh(g: Geometry, c: Candidates, number: int, point: Vector, n: Vector, near: float) -> None:
+    m, part = g.surfaces, g.parts[number]
+    k = m.of_parts[number].edge_root
+    end = k + 2 * m.boughs[k].count - 1 if k >= 0 else k
+    while k < end:
+        bough = m.boughs[k]
+        is_near = largest(absolute(bough.axes @ (point - bough.center)) - bough.half) < near
+        if is_near and bough.count == 1:
+            edge = m.edges[bough.first]
+            for tip in (edge.first_tip, edge.last_tip):
+                if tip >= 0 and norm(m.summits[tip].position - point) < near:
+                    _add(c, part, POINT, m.summits[tip].position, n, 0.0).face = tip
+            if abs(dot(edge.along, n)) < _SQUARE:
+                middle = edge.start + edge.along * (0.5 * edge.length)
+                _add(c, part, LINE, middle, edge.along, 0.5 * edge.length).face = edge.summit
+        k += 1 if is_near else 2 * bough.count - 1
+    end, low, high = part.first_face + 2 * part.faces - 1, point - filled(near), point + filled(near)
+    k, last = next_leaf(g.mesh_nodes, part.first_face, end, low, high), -1
+    while k < end:
+        face = g.mesh_nodes[k].first
+        patch = m.patches[m.patch_of[face]]
+        is_on = (
+            abs(dot(point, patch.normal) - patch.height) < near and norm(across(n, patch.normal)) < _SQUARE
+        )
+        if is_on and m.patch_of[face] != last and within_face(g, face, patch.normal, point) > -near:
+            outward, last = patch.normal * math.copysign(1.0, dot(patch.normal, n)), m.patch_of[face]
+            _add(c, part, FLAT, patch.normal * patch.height, outward, 0.0).face = face
+        k = next_leaf(g.mesh_nodes, k + 1, end, low, high)
 
 
 @compiled
@@ -117,11 +146,7 @@ def _gather(
         for face in range(part.first_face, part.first_face + part.faces):
             _of_face(g, c, part, face, point, n, near)
     elif part.kind == MESH:
-        end, low, high = part.first_face + 2 * part.faces - 1, point - filled(near), point + filled(near)
-        k = next_leaf(g.mesh_nodes, part.first_face, end, low, high)
-        while k < end:
-            _of_face(g, c, part, g.mesh_nodes[k].first, point, n, near)
-            k = next_leaf(g.mesh_nodes, k + 1, end, low, high)
+        _of_mesh(g, c, number, point, n, near)
     else:
         _of_box(c, part, point, n, near)
     if part.kind != PLANE:
@@ -145,16 +170,22 @@ def _reproduces(g: Geometry, a: Feature, b: Feature, p: Point, at: Place) -> boo
 
 
 @compiled
-def _violation(g: Geometry, a: Feature, b: Feature, at: Place, is_material: bool) -> float:
+def _violation(g: Geometry, a: Feature, b: Feature, at: Place, last_resort: float) -> float:
     """How wrong the features are a little way on, in parts of that way. A material point is a last resort."""
     turning = max(norm(at.normal_rate - cross(g.ports[a.port].w, at.normal)), norm(at.spin))
     speed = max(norm(at.along_a), norm(at.along_b), turning * g.size)
     moves = speed > _UPRIGHT * (g.ports[a.port].speed + g.ports[b.port].speed) and speed > 0
     within, nearest = margins(g, a, b, at, _AHEAD * g.size / speed if moves else 0.0)
     violation = -min(within, nearest, 0.0) / (_AHEAD * g.size)
-    if is_material and moves and -nearest > _BLUNT * _AHEAD * g.size:
+    if last_resort and moves and -nearest > _BLUNT * _AHEAD * g.size:
         return math.inf
-    return (violation if violation > _BLUNT else 0.0) + 0.5 * _BLUNT * is_material
+    return (violation if violation > _BLUNT else 0.0) + _BLUNT * last_resort
+
+
+@inlined
+def _resort(part: Part, is_material: bool) -> float:
+    """The points round a cylinder's cap go with the cap, and do not stay behind on what it stands on."""
+    return 0.0 if not is_material or part.kind == PLANE else 0.5 if part.kind == CYLINDER else 0.75
 
 
 @compiled
@@ -167,10 +198,11 @@ def recognise(g: Geometry, c: Candidates, p: Point, a: Feature, b: Feature, at: 
     i, j = p.key // g.part_count, p.key % g.part_count
     i, j = (j, i) if g.parts[i].port == p.b else (i, j)
     part_a, part_b, half = g.parts[i], g.parts[j], p.normal * (0.5 * p.gap)
-    is_thin = part_b.kind == SEGMENT and (part_a.kind == SEGMENT or part_a.kind == MESH)
-    skin = (
-        2 * SKIN * min(part_a.reach, part_b.reach) if is_thin and part_a.radius + part_b.radius == 0 else 0.0
+    is_sheet = part_a.kind == MESH and not g.surfaces.of_parts[i].is_closed
+    is_thin = (
+        part_b.kind == SEGMENT and (part_a.kind == SEGMENT or is_sheet) and not part_a.radius + part_b.radius
     )
+    skin = 2 * SKIN * min(part_a.reach, part_b.reach) if is_thin else 0.0
     is_round = part_a.kind == CYLINDER or part_b.kind == CYLINDER
     near = _REPRODUCED * p.span if is_round else ON_EDGE * g.size
     c.count, c.end = 0, MOST_CANDIDATES
@@ -181,10 +213,8 @@ def recognise(g: Geometry, c: Candidates, p: Point, a: Feature, b: Feature, at: 
     for pair in range(first_b * (c.count - first_b)):
         k, m = pair % first_b, first_b + pair // first_b
         if least > 0 and _reproduces(g, c.features[k], c.features[m], p, at):
-            is_material = (k == first_b - 1 and part_a.kind != PLANE) or (
-                m == c.count - 1 and part_b.kind != PLANE
-            )
-            violation = _violation(g, c.features[k], c.features[m], at, is_material)
+            last_resort = max(_resort(part_a, k == first_b - 1), _resort(part_b, m == c.count - 1))
+            violation = _violation(g, c.features[k], c.features[m], at, last_resort)
             best, least = (pair, violation) if violation < least else (best, least)
     if best >= 0:
         _take(c.features[best % first_b], a)

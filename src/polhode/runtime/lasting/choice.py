@@ -2,8 +2,10 @@
 
 import math
 
-from polhode.runtime.collision.geometry import BOX, CYLINDER, MESH, PLANE, ROUNDING, SPHERE
-from polhode.runtime.collision.places import CIRCLE, Place
+from polhode.runtime.collision.features import CAP_CORNERS
+from polhode.runtime.collision.geometry import BOX, CYLINDER, MESH, PLANE, ROUNDING, SEGMENT, SPHERE
+from polhode.runtime.collision.heirs import kindred_keys
+from polhode.runtime.collision.places import CIRCLE, FLAT, Place
 from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point, Rule
 from polhode.runtime.collision.recognition import ON_EDGE, recognise
 from polhode.runtime.constraints.points import CLOSED as TOUCHING
@@ -41,6 +43,7 @@ from polhode.runtime.lasting.workspace import CHOOSE, CHOOSE_BASIS, CLOSE, SOLVE
 RESTING = 2e-4  # Of a slow approach. An impact ignores half of this.
 _AT_REST = 100.0  # Times the creep: friction would end so slow a slip before it has moved anything.
 _SURFACE = 4e-12  # Of the scene's size: an impact on a compliant contact is located nearer than this.
+_SAME_SHARE = 1e-9
 _ATTEMPTS, _EXCHANGES = 5, 12
 _WRONG = 1e3  # In slacks: a force so far past its bound shows that the modes contradict each other.
 
@@ -60,6 +63,14 @@ def _has_fixed_share(s: Scene, k: int) -> bool:
     if kind_a == PLANE:
         s.state.touches[k].is_one_of_many = kind_b != CYLINDER
         return kind_b <= BOX or (kind_b == CYLINDER and b.kind == CIRCLE)
+    if kind_a == MESH and a.kind == FLAT:  # As on a plane, unless it shares its load with another face.
+        touch = s.state.touches[k]
+        touch.is_one_of_many = kind_b != CYLINDER
+        corners = 1 if kind_b == SPHERE else 2 if kind_b in (SEGMENT, CYLINDER) else 4
+        is_whole = abs(touch.weight * corners - 1) < _SAME_SHARE
+        if kind_b == CYLINDER:
+            return b.kind == CIRCLE and (is_whole or abs(touch.weight * CAP_CORNERS - 1) < _SAME_SHARE)
+        return kind_b <= BOX and is_whole
     return SPHERE in (kind_a, kind_b) and kind_a != MESH
 
 
@@ -102,11 +113,16 @@ def _take_point(s: Scene, w: Lasting, p: Point, k: int) -> None:
 
 
 @compiled
-def _former(w: Lasting, count: int, first: int, touch: Touch) -> int:
-    """The nearest of the touches before, if any is near; or -1. Those of its pair begin at `first`."""
+def _former(w: Lasting, count: int, first: int, last_key: int, touch: Touch) -> int:
+    """The nearest of the touches before, if any is near; or -1. Those that it may be begin at `first`."""
     best, least = -1, math.inf if touch.key < 0 else 0.5 * touch.span
-    while first < count and w.former_touches[first].key == touch.key:
-        distance = norm(w.former_touches[first].position - touch.position)
+    while first < count and w.former_touches[first].key <= last_key:
+        former = w.former_touches[first]
+        distance = (
+            norm(former.position - touch.position)
+            if former.a == touch.a and former.b == touch.b
+            else math.inf
+        )
         best, least, first = (first, distance, first + 1) if distance < least else (best, least, first + 1)
     return best
 
@@ -150,10 +166,11 @@ def _take_points(s: Scene, w: Lasting) -> None:
         if not is_touch(s, p):
             continue
         _take_point(s, w, p, k)
-        while first < before and w.former_touches[first].key < p.key:
+        first_key, last_key = kindred_keys(s.base, p.key)
+        while first < before and w.former_touches[first].key < first_key:
             first += 1
         touch, course.count = state.touches[k], k + 1
-        former = _former(w, before, first, touch)
+        former = _former(w, before, first, last_key, touch)
         if former >= 0:
             touch.force, touch.couple = w.former_touches[former].force, w.former_touches[former].couple
         touch.former = former

@@ -6,7 +6,8 @@ to the motion is of second order, so a force's slack can be the root of the tole
 
 import math
 
-from polhode.runtime.collision.extents import FAR, margins
+from polhode.runtime.collision.extents import margins
+from polhode.runtime.collision.patches import FAR
 from polhode.runtime.constraints.touches import (
     ASLEEP,
     BRAKED,

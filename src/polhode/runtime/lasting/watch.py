@@ -2,8 +2,10 @@
 
 import math
 
-from polhode.runtime.collision.geometry import ROUNDING
-from polhode.runtime.collision.places import place
+from polhode.runtime.collision.geometry import MESH, PLANE, ROUNDING
+from polhode.runtime.collision.heirs import is_seamed, kindred_keys
+from polhode.runtime.collision.patches import part_under, patch_of
+from polhode.runtime.collision.places import FLAT, Feature, place, unturned
 from polhode.runtime.collision.point import DRY, RIGID, Point
 from polhode.runtime.constraints.handover import LOAD, give_up, want
 from polhode.runtime.constraints.holds import hold_of, set_slacks
@@ -15,7 +17,7 @@ from polhode.runtime.constraints.touches import ASLEEP, CURVING, GONE, NO_MODES,
 from polhode.runtime.core.events import hold_modes
 from polhode.runtime.core.jit import Entry, compiled, enter, inlined
 from polhode.runtime.core.run import BEGIN, GIVE_UP, IMPACT, MARK, NOTE, PREPARE, RELEASE, WATCH
-from polhode.runtime.core.vector import across, dot, in_disc, norm
+from polhode.runtime.core.vector import Vector, across, dot, in_disc, norm
 from polhode.runtime.lasting.choice import RESTING, engage, is_touch
 from polhode.runtime.lasting.glimpses import forget_glimpses
 from polhode.runtime.lasting.kernels import take_state
@@ -34,6 +36,7 @@ _STIFF_SLIP = 30.0  # In 1 / coarse step: the rate at which friction turns a sli
 _COPING = 1e-3  # In coarse steps: a step with which an implicit method copes with such a slip.
 _FASTER = 1.25  # Than at any stage, which a port may have been between them.
 _SAME_POINT = 1e-3  # Of the smaller part.
+_SAME_FACE = 0.8  # The cosine below which a point of another part is not a touch that has crossed a seam.
 _QUIET = 1e3  # Times a fall by the scene's size: the steps that rounding in the forces should allow a body at rest.
 
 
@@ -123,11 +126,20 @@ def _mark(run: LastingRun) -> None:
             place(s.base, features[2 * k], features[2 * k + 1], touch.normal, run.lasting.places[k])
     for i in range(s.point_count):
         p = s.points[i]
-        while first < count and s.state.touches[first].key < p.key:
+        first_key, last_key = kindred_keys(s.base, p.key)
+        while first < count and s.state.touches[first].key < first_key:
             first += 1
         k = first
-        while p.row < 0 and k < count and s.state.touches[k].key == p.key:
-            p.row, k = k if _is_followed(run, p, k) else -1, k + 1
+        while p.row < 0 and k < count and s.state.touches[k].key <= last_key:
+            touch = s.state.touches[k]
+            is_kin = touch.key == p.key or (
+                touch.a == p.a
+                and touch.b == p.b
+                and is_seamed(s.base, touch.key)
+                and is_seamed(s.base, p.key)
+                and dot(touch.normal, p.normal) > _SAME_FACE
+            )
+            p.row, k = k if is_kin and _is_followed(run, p, k) else -1, k + 1
 
 
 @compiled
@@ -170,6 +182,19 @@ def _watch(run: LastingRun) -> None:
 
 
 @compiled
+def _part_at(s: Scene, f: Feature, position: Vector) -> int:
+    """A touch goes on across seams, and its force belongs to the part that it has come to."""
+    if (
+        f.kind != FLAT
+        or s.parts[f.part].kind not in (MESH, PLANE)
+        or not s.surfaces.of_parts[f.part].is_seamed
+    ):
+        return f.part
+    local = unturned(s.base, f.port, position - s.ports[f.port].position)
+    return part_under(s.base, f.part, patch_of(s.base, f.part, f.face), local)
+
+
+@compiled
 def _note(run: LastingRun) -> None:
     """A force that is past its bound by its slack is written as on it."""
     s, w = run.scene, run.lasting
@@ -200,6 +225,12 @@ def _note(run: LastingRun) -> None:
             (touch.position, touch.couple) if sleeps else (at.position, bearing.couple)
         )
         note.axis = s.ports[touch.b].rotation[1]
+        if not sleeps and is_seamed(s.base, touch.key):
+            i, j = (
+                _part_at(s, s.state.features[2 * k], at.position),
+                _part_at(s, s.state.features[2 * k + 1], at.position),
+            )
+            note.key = min(i, j) * s.part_count + max(i, j)
         s.force_count += pressed > 0 or note.energy > 0
 
 

@@ -27,13 +27,12 @@ _Record = TypeVar("_Record", bound=Geometry)
 
 
 class _Seen(Parts):
-    """A body's mesh is its triangles, where contact takes its hull."""
+    """A ray finds a convex mesh's triangle sooner than its hull's face."""
 
     def _core(self, shape: Shape) -> dict[str, object]:
-        if not isinstance(shape, Mesh):
+        if not isinstance(shape, Mesh) or shape.convex:
             return super()._core(shape)
-        center = (shape.vertices.min(axis=0) + shape.vertices.max(axis=0)) / 2
-        return self._mesh(shape.vertices - center, shape.faces) | {"offset": center}
+        return self._mesh(shape.vertices, shape.faces, is_closed=False)
 
 
 class Scenery:

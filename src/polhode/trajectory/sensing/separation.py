@@ -111,7 +111,8 @@ class _Search:
         if b["kind"] == MESH:
             nodes = record.mesh_nodes[b["first_face"] :][: 2 * b["faces"] - 1]
             firsts = record.faces["first"][nodes["first"][nodes["count"] == 1]]
-            points = record.corners["position"][record.links[firsts[:, None] + np.arange(3)].ravel()]
+            corners = record.links[firsts[:, None] + np.arange(3)].ravel()
+            points = b["center"] + record.corners["position"][corners] @ b["axes"]
         else:
             points = self._farthest(j, self._origin, -normal[None])
         lowest = points[(points @ normal).argmin()]

@@ -79,7 +79,7 @@ def find(ending):
 def read(path, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ph.ModelWarning)
-        return ph.read_urdf(path, **options)
+        return ph.read_urdf(path, **{"convex": True} | options)  # As MuJoCo takes meshes.
 
 
 @dataclass(frozen=True)

@@ -94,15 +94,16 @@ def test_a_compound_is_as_near_as_its_nearest_part():
         close(between(first, second, shift, TURN).distance, expected, 1e-13)
 
 
-def test_an_obstacles_mesh_counts_by_its_triangles_and_a_bodys_by_its_hull():
+def test_a_mesh_counts_by_its_triangles_unless_it_asks_for_its_hull():
     ring = trimesh.creation.torus(0.5, 0.15, 24, 12)
     mesh, triangles = ph.Mesh(vertices=ring.vertices, faces=ring.faces), ring.vertices[ring.faces]
     for center in np.random.default_rng(3).normal(size=(12, 3)) * 0.3:
         nearest = trimesh.triangles.closest_point(triangles, np.tile(center, (len(triangles), 1)))
-        found = between(mesh, ph.Sphere(0.1), center, moving=(False, True))
+        found = between(mesh, ph.Sphere(0.1), center, moving=(center[0] > 0, True))
         close(found.distance, ph.norm(nearest - center).min() - 0.1, 1e-12)
         close(found.point_a, nearest[ph.norm(nearest - center).argmin()], 1e-9)
-    close(between(mesh, ph.Sphere(0.1), (0, 0, 0)).distance, -0.25, 1e-12)
+    hull = ph.Mesh(vertices=ring.vertices, faces=ring.faces, convex=True)
+    close(between(hull, ph.Sphere(0.1), (0, 0, 0)).distance, -0.25, 1e-12)
     lowest = (ring.vertices @ TURN[2]).min()
     close(between(ph.Plane(), mesh, (0, 0, 1), TURN, moving=(False, False)).distance, 1 + lowest, 1e-14)
 

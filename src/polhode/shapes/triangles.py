@@ -10,6 +10,7 @@ _WELD = 1e-9  # Of the mesh's size: closer vertices are one.
 _DENT = (
     1e-6  # Of its size, or of its volume: a hollow that is only the rounding of a file's single precision.
 )
+_HOLLOW = 0.1  # In rad: more than rounding bends all edges inwards together, for each size of their length.
 
 
 def welded(vertices: Array, faces: Array) -> tuple[Array, Array, Array]:
@@ -126,6 +127,11 @@ def is_convex(vertices: Array, faces: Array) -> bool:
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
     apexes = np.roll(corners, 1, axis=1).reshape(-1, 3)[sides]
     rises = np.vecdot(apexes[:, ::-1] - apexes, normals[sides // 3]).min(axis=1)
-    if rises.max() > _DENT * np.ptp(vertices, axis=0).max():
+    size, lengths = (
+        np.ptp(vertices, axis=0).max(),
+        np.linalg.norm(corners - np.roll(corners, -1, axis=1), axis=2),
+    )
+    bends = np.linalg.norm(normals[sides[:, 0] // 3] - normals[sides[:, 1] // 3], axis=1)
+    if rises.max() > _DENT * size or (bends * lengths.ravel()[sides[:, 0]])[rises > 0].sum() > _HOLLOW * size:
         return False
     return bool(moments(vertices, faces)[0] > (1 - 10 * _DENT) * ConvexHull(vertices).volume)

@@ -161,8 +161,8 @@ class Colliders(Parts):
         table, alike = self.table[:-1], dict[Hashable, list[Array]]()
         faceted = np.flatnonzero(np.isin(table["kind"], (BOX, HULL, MESH, PLANE)))
         faceted = faceted[np.bincount(table["port"][faceted], minlength=1)[table["port"][faceted]] > 1]
-        for port, own in groupby(faceted.tolist(), key=lambda row: table["port"][row]):
-            rows = np.array(list(own))
+        for port, group in groupby(faceted.tolist(), key=lambda row: table["port"][row]):
+            rows = np.array(list(group))
             columns = (table[name][rows].tobytes() for name in (*_SHAPE, "offset", "local_axes"))
             alike.setdefault((port > 0, (rows - rows[0]).tobytes(), *columns), []).append(rows)
         members: list[_Member] = []

@@ -149,7 +149,7 @@ class Tables:
         spread = np.sqrt(np.maximum(2 - np.linalg.norm(wings[:, 0] - wings[:, 1], axis=1), 0)) + 1e-7
         ends -= self._centers[member, None]
         lines["start"] = ends[:, 0]
-        count = np.count_nonzero(is_true)
+        count = int(is_true.sum())
         self.edges = Edge.table(
             count,
             **{name: column[is_true] for name, column in lines.items()},

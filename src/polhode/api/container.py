@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, cast
 from polhode.api.catalog import Catalog, UnknownNameError
 from polhode.arguments import shown
 from polhode.elements.bodies.body import Body
-from polhode.elements.contacts.contact import Contact
+from polhode.elements.contacts.contact import Contact, has_surface
 from polhode.elements.contacts.obstacle import Obstacle
 from polhode.elements.control.sensing import Item
 from polhode.elements.element import Element
@@ -147,7 +147,7 @@ class Container:
         if (
             isinstance(item, Marker)
             or item.kind not in ("body", "obstacle")
-            or getattr(item, "shape", None) is None
+            or not has_surface(item)
         ):
             raise ModelError(
                 f"{item!r} has no shape that collides. Give two bodies or obstacles: [floor, box]."
@@ -173,7 +173,7 @@ class Container:
             "the model has no Contact, so its obstacles are only drawn": self.obstacles
             and not (self.contacts or self.sensors),
             "no body has a shape, so the Contact acts on nothing": self.contacts
-            and all(getattr(body, "shape", None) is None for body in self.bodies),
+            and not any(map(has_surface, self.bodies)),
             "the model has no Buoyancy, so its water lifts nothing": self.waters
             and not any(hasattr(force, "water") for force in self.forces),
             "gravity is along z, so it does not move planar bodies, which lie in the x-y plane": z

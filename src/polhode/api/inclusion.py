@@ -20,7 +20,7 @@ from polhode.elements.bodies.rigid_body import RigidBody
 from polhode.elements.bodies.rotor import Rotor
 from polhode.elements.bodies.slider import Slider
 from polhode.elements.connector import Connector
-from polhode.elements.contacts.contact import Contact
+from polhode.elements.contacts.contact import Contact, has_surface
 from polhode.elements.contacts.obstacle import Obstacle
 from polhode.elements.control.sensing import Sensing
 from polhode.elements.element import Element
@@ -89,9 +89,7 @@ class Mover(Remaker):
         super().__init__(Container(source.ground, source._gravity, source._elements), ground=model.ground)
         self._given, self._model, self._prefix, self._motion = given, model, prefix, motion
         self._markers: dict[Marker, Marker] = {}
-        self._shaped = [
-            x for x in (*source.bodies, *source.obstacles) if getattr(x, "shape", None) is not None
-        ]
+        self._shaped = [*filter(has_surface, (*source.bodies, *source.obstacles))]
 
     def elements(self) -> list[Element]:
         for kind, catalog in self._source._catalogs.items():
@@ -101,7 +99,8 @@ class Mover(Remaker):
                         f"the model already has a {kind} named {self._prefix + name!r}. Give another prefix=."
                     )
         self.name_markers(self._source.ground)
-        idle = [x for x in self._source.contacts if x.between is None and len(self._shaped) < 2]
+        has_pair = len(self._shaped) > 1 or any(x._meshed for x in self._shaped)
+        idle = [x for x in self._source.contacts if x.between is None and not has_pair]
         for rule in idle:
             warnings.warn(
                 f"model.include: {rule!r} is left out, since it holds only among the included shapes, and there "

@@ -15,6 +15,7 @@ from polhode.elements.as_built import AsBuilt
 from polhode.elements.equations import Equations, Term, World
 from polhode.elements.marker import Marker, noting_its_call
 from polhode.elements.node import Node
+from polhode.elements.outline import Shell, Tube
 from polhode.elements.recipe import Recipe
 from polhode.symbolic.scalar import Array
 from polhode.symbolic.tree import Bundle
@@ -185,6 +186,14 @@ class Element(Bundle):
     def _markers(self) -> dict[str, Any]:
         """Where it is attached, by role. Its `force` and `torque` act on the last."""
         return {}
+
+    def _outline(self) -> Tube | Shell:
+        """By what it touches, if it is `_meshed`."""
+        raise NotImplementedError
+
+    def _vertices_under(self, marker: Marker) -> list[int]:
+        """Those of its `Shell` that a marker holds on to."""
+        return []
 
     def _welded_ends(self) -> tuple[Marker, ...]:
         """If it locks every freedom between two markers: those, which its law has as `_ends`."""

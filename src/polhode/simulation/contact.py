@@ -9,7 +9,7 @@ from polhode.formulations.contact.scene import scene_of
 from polhode.formulations.problem import Problem
 from polhode.runtime.collision.point import COMPLIANT
 from polhode.runtime.constraints import brakes, handover, pace, touches, watch
-from polhode.runtime.constraints.scene import ContactState, Note
+from polhode.runtime.constraints.scene import ContactRun, ContactState, Note
 from polhode.runtime.constraints.touches import GRIPS
 from polhode.runtime.core.dynamics import Dynamics
 from polhode.runtime.core.record import lazy_zeros
@@ -17,7 +17,7 @@ from polhode.runtime.core.run import GIVE_UP, LASTING, LEAPFROG, NOTE, OUT_OF_RO
 from polhode.runtime.lasting.workspace import LastingRun
 from polhode.simulation import meshes
 from polhode.simulation.memory import physical_memory
-from polhode.simulation.options import DEFAULT_TOLERANCE, STEPPING, Options
+from polhode.simulation.options import DEFAULT_TOLERANCE, STEPPING, STEPPING_KINDS, Options
 from polhode.simulation.touching import contact_fault
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
@@ -44,13 +44,15 @@ def _copied(table: Array) -> Array:
 
 
 class Contacts:
+    _record: type[ContactRun] = LastingRun
+    _watch = watch.watch
+    stepping_kinds = STEPPING_KINDS
+
     def __init__(self, problem: Problem, options: Options, run: Run) -> None:
         """`run` is replaced by one that has them. It still needs a state from `lay_out`."""
         self.blueprint, self._problem, self._options = blueprint_of(problem.system), problem, options
-        # A mesh's steps are too short for a located impact to gain anything.
         self._meshed = meshes.has_mesh(problem.system)
-        self._explicit_step = meshes.explicit_step(problem) if self._meshed else np.inf
-        self.run = LastingRun(dynamics=run.dynamics, model=run.model, state=run.state, work=run.work)
+        self.run = self._record(dynamics=run.dynamics, model=run.model, state=run.state, work=run.work)
         self.touch_room = 0
         self._make_scene(0)
         self._impacts, self._forces, self._numbers = [Note.table(0)], [Note.table(0)], [np.zeros(0, int)]
@@ -64,7 +66,7 @@ class Contacts:
             stays=options.method == STEPPING,
             room=room,
         )
-        self.run.model.contacts, model = watch.watch.address, scene.model
+        self.run.model.contacts, model = self._watch.address, scene.model
         model.crowded |= self._meshed
         model.given_step = options.step or 0.0
         self.bound_steps(options.max_step or np.inf)
@@ -90,7 +92,7 @@ class Contacts:
         self.touch_room = min(max(touch_room, 0), 2 * self.scene.room)
 
     def bound_steps(self, max_step: float) -> None:
-        self.scene.model.longest = min(max_step, self._explicit_step)
+        self.scene.model.longest = max_step
 
     def lay_out(self, shapes: dict[str, int | tuple[int, ...]]) -> ContactState:
         """The tables of the state before, if there was one, go on in it."""
@@ -123,15 +125,20 @@ class Contacts:
 
     def dynamics(self, *, lasting: bool, implicit: bool) -> Dynamics:
         """For a method with the contacts' forces in its equations, or without."""
-        self.run.model.contacts = watch.watch.address
+        self.run.model.contacts = self._watch.address
         if not lasting:
             return self._problem.dynamics
         from polhode.simulation.lasting import dynamics_for, workspace_for
 
+        assert isinstance(self.run, LastingRun)
         if self._workspace_room != self.touch_room:
             self.run.lasting = workspace_for(self._problem, self.blueprint, self.run, self.touch_room)
             self._workspace_room = self.touch_room
         return dynamics_for(self._problem, self.run, implicit=implicit)
+
+    def activate(self, x: Array) -> None:
+        """Leave out what is released at x."""
+        self.blueprint.activate(self.scene, x)
 
     @property
     def points(self) -> Array:
@@ -167,7 +174,7 @@ class Contacts:
         if self.kind == LASTING:
             from polhode.runtime.lasting.watch import watch as entry
         else:
-            entry = watch.watch
+            entry = self._watch
         entry(self.run, request)
 
     def leave_for_stiffness(self) -> None:

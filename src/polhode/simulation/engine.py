@@ -82,7 +82,12 @@ class Engine:
 
         if not self._shapes:
             self._lay_out(0, 0)
-        self.contacts = Contacts(self.problem, self.options, self.run)
+        kind = Contacts
+        if meshes.has_mesh(self.problem.system):
+            from polhode.simulation.flexible import FlexibleContacts
+
+            kind = FlexibleContacts
+        self.contacts = kind(self.problem, self.options, self.run)
         self.run, self._shapes = self.contacts.run, self._shapes | {"stages": (0, 0)}
         return self.contacts
 
@@ -139,6 +144,8 @@ class Engine:
             self.run.dynamics = problem.dynamics
         if method.implicit or (stepping and self.contacts and self.contacts.scene.model.damped):
             model.damped_plan, work.damped = problem.matrix("damped")
+        if stepping and meshes.has_mesh(problem.system):
+            model.residual_plan = problem.plan("residual")
         if self.contacts and not (stepping or lasting):
             self.contacts.scene.model.effort_plan = problem.plan("efforts")
             model.switch_plan = np.vstack([problem.plan("switches"), problem.plan("hold_guards")])
@@ -218,7 +225,7 @@ class Engine:
             return self.run.state.at_event >= 0 and not self.run.state.engaged
         from polhode.simulation.soundness import is_sound
 
-        return is_sound(self.contacts.scene, self.contacts.touch_room)
+        return is_sound(self.contacts.scene, self.contacts.touch_room, self.contacts.blueprint)
 
     def restore(self, words: Array) -> bool:
         """False if they are no state of this problem and method, which is then as it was."""

@@ -17,7 +17,7 @@ from polhode.runtime.core.run import LASTING, SMOOTH
 from polhode.simulation import divergence
 from polhode.simulation.collapse import TINY, Pace, Spells
 from polhode.simulation.diagnosis import crawling, not_finite, sliding
-from polhode.simulation.options import METHODS, STEPPING, STEPPING_KINDS, Options
+from polhode.simulation.options import METHODS, STEPPING, Options
 from polhode.simulation.starter import Starter
 from polhode.symbolic.parameter import overrides, overriding
 from polhode.symbolic.scalar import Array
@@ -319,7 +319,8 @@ class Integrator(Starter):
                 engine.contacts.take_room(memory["points"], memory["touches"])
             kind = memory["stepping"]
             lasting = kind == LASTING and memory["touches"] > 0
-            engine.use(STEPPING_KINDS.get(kind) or METHODS[memory["method"]], lasting=lasting)
+            kinds = engine.contacts.stepping_kinds if engine.contacts else {}
+            engine.use(kinds.get(kind) or METHODS[memory["method"]], lasting=lasting)
             if engine.restore(memory["words"]):
                 self._activate()
                 return True

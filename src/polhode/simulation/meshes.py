@@ -42,8 +42,8 @@ def slack(problem: Problem) -> Array:
     return slack[: layout.moving_rows]
 
 
-def explicit_step(problem: Problem) -> float:
-    """Half of the longest step at which explicit elastic forces are stable: 1 over the highest frequency as built."""
+def quickest_step(problem: Problem) -> float:
+    """1 over the highest angular frequency as built. No shorter step shows anything new."""
     x, moving = problem.system.as_built, problem.layout.moving_rows
     stiffness = problem.sparse("tangent", x, (0.0, 0.0, 1.0))[:moving, :moving]
     shape, square = np.random.default_rng(0).normal(size=moving), 0.0

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polhode.formulations.contact.blueprint import Blueprint
 from polhode.runtime.collision.geometry import HULL, MESH
 from polhode.runtime.collision.places import FLAT, STOP
 from polhode.runtime.constraints.scene import Scene
@@ -13,18 +14,22 @@ def _inside(table: Array, ranges: dict[str, tuple[int, int]]) -> bool:
     return all(((table[name] >= low) & (table[name] < high)).all() for name, (low, high) in ranges.items())
 
 
-def is_sound(scene: Scene, touch_room: int) -> bool:
+def is_sound(scene: Scene, touch_room: int, blueprint: Blueprint) -> bool:
     """Whether the indices in a restored state can be followed."""
     points = scene.state.points[: scene.state.point_count]
     state, course = scene.state, scene.state.course[0]
     count = course["count"]
     if not (0 <= state.point_count <= scene.room and 0 <= count <= course["room"] == touch_room):
         return False
+    sides, facets = scene.port_count, 0
+    if blueprint.outlines and state.stepping:
+        facets = len(blueprint.outlines.facets)
+        sides = len(blueprint.outlines.ports.table) + facets
     of_points = {
-        "a": (0, scene.port_count),
-        "b": (0, scene.port_count),
+        "a": (0, sides),
+        "b": (0, sides),
         "rule": (0, len(scene.rules)),
-        "key": (-scene.stop_count, max(scene.part_count**2, 1)),
+        "key": (-scene.stop_count, max(scene.part_count**2 + facets * (scene.part_count + facets), 1)),
     }
     touches = state.touches[:count]
     followed = state.features[: 2 * count][np.repeat(touches["is_followed"] != 0, 2)]

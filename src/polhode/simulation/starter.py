@@ -86,7 +86,7 @@ class Starter:
                 smooth = engine.method
             elif contacts.slips_stiffly and not self.options.method and engine.can_last(METHODS["radau"]):
                 smooth, self.run.state.explicit_h = METHODS["radau"], contacts.scene.state.coarse_h
-        engine.use(STEPPING_KINDS.get(kind, smooth), lasting=kind == LASTING)
+        engine.use(contacts.stepping_kinds.get(kind, smooth) if contacts else smooth, lasting=kind == LASTING)
         if contacts:
             contacts.change_kind(kind)
             course = contacts.scene.state.course
@@ -156,7 +156,7 @@ class Starter:
 
     def _activate(self) -> None:
         if (contacts := self._engine.contacts) and self.problem.system.structure.switches:
-            contacts.blueprint.activate(contacts.scene, self.reached())
+            contacts.activate(self.reached())
 
     def _fire(self) -> None:
         state = self.run.state

@@ -16,6 +16,7 @@ Group = tuple[Element, ...]
 class Contact(Element):
     """Makes the shapes of bodies and obstacles collide: all of them, or those `between=(group_a, group_b)`.
 
+    Flexible bodies touch by their sections or their surfaces, and also themselves.
     A group is a body, an obstacle, or a list of them. `exclude=[(group_a, group_b), ...]` lists pairs that
     this rule does not match. Of the rules that match a pair, the last holds.
     Bodies that share a joint collide only with `jointed=True`, or if `between` names just those two.
@@ -83,6 +84,11 @@ def _account(world: World) -> Equations:
     return Equations(damping=[(0.0, 0.0)])
 
 
+def has_surface(element: Element) -> bool:
+    """Whether it is a shape or a flexible body."""
+    return element._meshed or getattr(element, "shape", None) is not None
+
+
 def _is_many(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
@@ -105,7 +111,7 @@ def _checked_exclusions(given: Arguments, exclude: Any) -> tuple[tuple[Group, ..
             )
         pairs.append(_checked_pair(given, name, pair))
         for group in pairs[-1]:  # Some may lack a shape, as among all of a model's bodies.
-            if all(getattr(member, "shape", None) is None for member in group):
+            if not any(map(has_surface, group)):
                 _refuse_shapeless(given, name, group[0])
     return tuple(pairs)
 
@@ -132,18 +138,13 @@ def _checked_pair(given: Arguments, name: str, pair: Sequence[Any]) -> tuple[Gro
     for member in members:
         if getattr(member, "kind", None) not in ("body", "obstacle"):
             given.refuse(f"{name} has {shown(member)}. Give bodies and obstacles themselves.")
-    if all(member is members[0] for member in members):
+    if all(member is members[0] for member in members) and not members[0]._meshed:
         given.refuse(f"{name} has only {members[0]!r}. Give something else for it to hit.")
     return groups
 
 
 def _refuse_shapeless(given: Arguments, name: str, member: Element) -> None:
-    if member._meshed:
-        given.refuse(
-            f"{name} has {member!r}, which deforms and so has no shape. Fix rigid bodies to its markers, "
-            "or give those a SphereSphereContact or a SphereTriangleContact."
-        )
-    if getattr(member, "shape", None) is None:
+    if not has_surface(member):
         given.refuse(
             f"{name} has {member!r}, which has no shape. Give it shape=; a floor is Obstacle(Plane())."
         )

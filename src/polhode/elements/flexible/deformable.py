@@ -21,7 +21,7 @@ class Deformable(Body):
     _rigid = False
     _many_termed = _meshed = True
     _form: ClassVar[str]  # Which kind of stand-in a file makes of it.
-    shape: ClassVar[None] = None  # It takes no part in contact between shapes.
+    shape: ClassVar[None] = None  # It touches by its `_outline`.
 
     def _field(self, name: str, read: Reader) -> Array:
         raise NotImplementedError

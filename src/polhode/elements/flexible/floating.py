@@ -16,6 +16,7 @@ from polhode.elements.flexible.foreshortening import Foreshortening, quadratic
 from polhode.elements.frame import Frame
 from polhode.elements.marker import Anchor, Marker
 from polhode.elements.node import Combination, Node
+from polhode.elements.outline import Shell
 from polhode.spatial.rotations import checked_pose, matrix_of
 from polhode.spatial.vectors import IDENTITY, ZERO, cross, skew
 from polhode.symbolic.parameter import value_of
@@ -195,6 +196,33 @@ class Floating(Deformable):
             facets if facets.shape[1] == 3 else facets[:, _QUARTERS], return_inverse=True
         )
         return nodes if len(nodes) else np.arange(len(self._mesh.nodes)), faces.reshape(-1, 3)
+
+    def _outline(self) -> Shell:
+        (point, turn, *own), (nodes, triangles), drawn = (
+            self._record.nodes,
+            self._outside,
+            self._foreshortening,
+        )
+        rest, rows = self._mesh.nodes[nodes] - self._center, _rows(nodes, 3)
+
+        def by_vertex(matrix: Array) -> Array:
+            return matrix[rows].reshape(len(nodes), 3, -1).transpose(0, 2, 1)
+
+        is_reduced = isinstance(self._basis, np.ndarray)
+        return Shell(
+            Anchor(center_frame, (point, turn)),
+            rest,
+            triangles[:, ::-1] if np.linalg.det(rest[triangles]).sum() < 0 else triangles,
+            own[:1] * len(nodes) if is_reduced else [own[k] for k in nodes],
+            by_vertex(self._basis) if is_reduced else np.eye(3)[None],
+            np.zeros((1, 0, 3)) if drawn is None else by_vertex(drawn.shapes),
+            np.zeros((0, 0)) if drawn is None else drawn.amplitudes,
+        )
+
+    def _vertices_under(self, marker: Marker) -> list[int]:
+        is_carried = marker._anchor.frame is _carried
+        held = marker._anchor.arguments[2].attachment.nodes if is_carried else []
+        return np.flatnonzero(np.isin(self._outside[0], held)).tolist()
 
     def _faces(self) -> tuple[Array, bool]:
         return self._outside[1], False

@@ -15,8 +15,10 @@ from polhode.elements.flexible.section import Section
 from polhode.elements.flexible.slender import Slender
 from polhode.elements.flexible.span import Span, Theory
 from polhode.elements.frame import Frame
+from polhode.elements.outline import Tube
 from polhode.shapes.color import checked_color
-from polhode.spatial.vectors import cross, vector
+from polhode.spatial.vectors import ZERO, cross, vector
+from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array, apply
 
 MOST_ELEMENTS = 100_000
@@ -96,7 +98,21 @@ class Line(Slender):
                 span.rest = rest + np.array([theory.strains(span, xi) for xi in theory.points])
             spans.append(span)
         self._chain(spans, [vars(section)["_profile"] for section in sections], line.length)
+        self._has_outline = [vars(section)["_has_outline"] for section in sections]
         self.mass = sum(section.mass_per_length for section in sections) * length
+
+    def _outline(self) -> Tube:
+        spans, flow = self._spans, self._spans[0].flow
+        theory, each = spans[0].theory, spans[0].theory.joints - 1
+        places = [(span, k / each) for span in spans for k in range(each)] + [(spans[-1], 1.0)]
+        sections = value_of(self._profiles)[:, :3] * np.where(np.c_[self._has_outline], 1.0, (1.0, 0.0, 0.0))
+        return Tube(
+            [theory.anchor(span, xi, ZERO)[0] for span, xi in places],
+            float(value_of(self.length)),
+            len(spans),
+            sections.repeat(each, axis=0),
+            flow.travel if flow and flow.itself else None,
+        )
 
     def _theory(self, given: Arguments) -> Theory:
         raise NotImplementedError

@@ -26,6 +26,7 @@ class Section:
     torsional_stiffness: GJ in N m². Only a `Beam` needs it.
     inertia_per_length: about x, y and z in kg m; by default that of one material with these stiffnesses.
     viscosity: the section forces per rate of strain, in N s and N m² s: along and about x, y and z.
+    radius: that of the circle by which it touches and is drawn, in m. With none it touches by its centre line.
 
     `rectangle`, `circle` and `tube` work these out from a material, and also give stresses.
     """
@@ -37,6 +38,7 @@ class Section:
     torsional_stiffness: Number | None = None
     inertia_per_length: Any = None
     viscosity: Vector | None = None
+    radius: Number | None = None
 
     def __post_init__(self) -> None:
         given, own = Arguments("Section"), vars(self)
@@ -61,7 +63,10 @@ class Section:
             own["inertia_per_length"] = np.array([sum(gyration), *gyration]) * self.mass_per_length
         # It is drawn as the ellipse with these radii of gyration.
         own["_profile"] = Profile(1.0, 2.0 * sqrt(gyration[1]), 2.0 * sqrt(gyration[0]))
-        own["_given"] = given
+        if self.radius is not None:
+            own["radius"] = given.positive("radius", self.radius)
+            own["_profile"] = Profile(1.0, self.radius, self.radius)
+        own["_given"], own["_has_outline"] = given, self.radius is not None
 
     @classmethod
     def rectangle(
@@ -135,7 +140,7 @@ class Section:
             torsional_stiffness=shear * polar,
         )
         given.adopt(vars(section)["_given"])
-        vars(section).update(_profile=profile, _given=given)
+        vars(section).update(_profile=profile, _given=given, _has_outline=True)
         return section
 
     def _stiffnesses(self) -> Array:

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from polhode.elements.element import Element
 from polhode.elements.equations import Equations, Term, World
 from polhode.elements.frame import Frame
+from polhode.elements.marker import Anchor
 from polhode.elements.node import Kind
 from polhode.errors import ModelError
 from polhode.formulations.absolute.kernels import batch_kernel, input_columns
@@ -50,21 +52,28 @@ class AbsolutePorts:
     """Port 0 is the world. `table` holds what does not change during a run."""
 
     def __init__(
-        self, problem: Problem, bodies: Sequence[Any], rows: Sequence[Declared], size: float
+        self,
+        problem: Problem,
+        bodies: Sequence[Any],
+        rows: Sequence[Declared],
+        size: float,
+        frames: Sequence[tuple[Anchor, Element]] = (),
     ) -> None:
-        """The bodies' ports come first. An angle is multiplied by `size`, to make it a length."""
-        self.scales = np.array([1.0] * (1 + len(bodies)) + [size if row.is_angle else 1.0 for row in rows])
+        """The bodies' ports come first, and any further `frames` last. An angle is multiplied by `size`."""
+        lengths = [size if row.is_angle else 1.0 for row in rows]
+        self.scales = np.array([1.0] * (1 + len(bodies)) + lengths + [1.0] * len(frames))
         self.table = Port.table(len(self.scales), mechanism=-1, freedoms=6)
-        self.table["freedoms"][1 + len(bodies) :] = 1
+        self.table["freedoms"][1 + len(bodies) :][: len(rows)] = 1
         pieces = [Piece(Term(_body_port, tuple(body._anchor_for(ZERO)[0])), body._label()) for body in bodies]
         pieces += [
             Piece(
                 Term(_row_port, (row.term.law, row.number, scale, *row.term.arguments)), row.element._label()
             )
-            for row, scale in zip(rows, self.scales[1 + len(bodies) :].tolist(), strict=True)
+            for row, scale in zip(rows, lengths, strict=True)
         ]
+        pieces += [Piece(Term(_body_port, tuple(anchor)), body._label()) for anchor, body in frames]
         self._compile(problem, pieces)
-        for row, columns in zip(rows, self.table["columns"][1 + len(bodies) :], strict=True):
+        for row, columns in zip(rows, self.table["columns"][1 + len(bodies) :], strict=False):
             if not columns:
                 raise ModelError(f"{row.element!r}: its row depends on nothing that can move. Leave it out.")
         port = np.repeat(self._order, self.table["columns"][self._order])

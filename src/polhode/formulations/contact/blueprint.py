@@ -2,7 +2,7 @@
 
 import hashlib
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.rows import FRICTION, HIGHEST, LOWEST, RESTITUTION
 from polhode.system.system import System, collector_paused
+
+if TYPE_CHECKING:
+    from polhode.formulations.contact.skins import Outlines
 
 FOLLOWED = 32  # The most free bodies and mechanisms whose impacts are located while some contact lasts.
 _POINTS_PER_PART = 64  # At first. A box in a dense pile has about a third as many.
@@ -42,6 +45,7 @@ class Blueprint:
         self._structure = structure = system.structure
         # The bodies of a joint that may be released collide, as those of none do.
         self._lasting = [x for x in system.elements if x not in structure.switches]
+        self.facet_room = 0  # For the points on flexible bodies.
         self._overlapping: list[tuple[Element, Element]] = []
         self.pairs = find_pairs(self._lasting, self.contacts)
         self.parts = parts = Colliders(self.pairs)
@@ -57,6 +61,16 @@ class Blueprint:
             self._overlapping = overlapping_links(self.geometry(g.Geometry), self.pairs.owners)
             self.pairs = find_pairs(self._lasting, self.contacts, self._overlapping)
             del self._has_pairs
+        self.outlines: Outlines | None = None  # Only a model with flexible bodies has them.
+        if any(element._meshed for element in system.elements):
+            from polhode.formulations.contact import skins
+
+            self.outlines = skins.Outlines(problem, self, self._lasting)
+
+    @property
+    def has_skins(self) -> bool:
+        """Whether any flexible body collides."""
+        return bool(self.outlines and self.outlines.bodies)
 
     def _rules_and_stops(self, system: System) -> tuple[Any, Any]:
         accounts = {id(element): k for k, element in enumerate(system.structure.accounts)}
@@ -129,6 +143,7 @@ class Blueprint:
             pairs.exceptions,
             self.rules,
             self.stops,
+            *(self.outlines.tables if self.outlines and self.has_skins else ()),
         )
         return hashlib.sha256(b"".join(table.tobytes() for table in tables)).hexdigest()
 
@@ -140,6 +155,7 @@ class Blueprint:
         room = room or (
             _POINTS_PER_PART * count
             + len(self.stops)
+            + self.facet_room
             + (_SPARE_POINTS_WITH_MESHES if meshed else _SPARE_POINTS)
         )
         solids = kinds[(kinds != g.SPHERE) & (kinds != g.PLANE)]
@@ -193,6 +209,8 @@ class Blueprint:
         if any(contact in structure.switches for contact in self.contacts):
             pairs = find_pairs(self._lasting, self.contacts, self._overlapping, idle)
             geometry.rule_of, geometry.exceptions, geometry.pair_count = pairs.rule_of, pairs.exceptions, -1
+        if self.outlines:
+            self.outlines.activate(geometry, idle)
         is_off = np.array([owner in idle for owner in self.rule_owners], dtype=int)
         geometry.stops["is_off"] = is_off[geometry.stops["rule"]]
 
@@ -204,6 +222,9 @@ class Blueprint:
         """The two elements that a point lies between."""
         if key < 0:
             return ends_of(self.rule_owners[self.stops["rule"][key]])
+        if self.outlines and self.outlines.is_own(np.array(key)):
+            first, second = self.outlines.sides(np.array(key))
+            return self.outlines.owners[first], self.outlines.owners[second]
         b, a = self.parts.table[list(divmod(key, len(self.parts.table) - 1))]
         a, b = (a, b) if b["port"] == port_b else (b, a)
         return self.pairs.owners[a["owner"]], self.pairs.owners[b["owner"]]

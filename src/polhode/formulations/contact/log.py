@@ -25,10 +25,14 @@ class Log:
             notes.sample,
         )
 
+    def _on_skins(self, notes: Array) -> Array:
+        outlines = self.blueprint.outlines
+        return outlines.is_own(notes["key"]) if outlines else np.zeros(len(notes), bool)
+
     def _ports(self, notes: Array) -> tuple[Any, Any, Array]:
         """For notes between shapes: the parts on sides a and b, and for all notes the port on side a."""
         parts = self.blueprint.parts.table
-        i, j = np.divmod(np.maximum(notes["key"], 0), max(len(parts) - 1, 1))
+        i, j = np.divmod(np.maximum(notes["key"], 0) * ~self._on_skins(notes), max(len(parts) - 1, 1))
         swapped = parts["port"][i] != notes["b"]
         a, b = np.where(swapped, i, j), np.where(swapped, j, i)
         return a, b, np.where(notes["key"] < 0, 0, parts["port"][a])
@@ -46,11 +50,14 @@ class Log:
         for k, (role, parts) in enumerate(zip("ab", self._ports(notes), strict=False)):
             by_rule = numbers(pair[k] for pair in ends)
             parties[role] = np.where(notes["key"] < 0, by_rule[notes["rule"]], by_part[parts])
+        if blueprint.outlines and (on_skins := self._on_skins(notes)).any():
+            for role, owners in zip("ab", blueprint.outlines.sides(notes["key"][on_skins]), strict=True):
+                parties[role][on_skins] = numbers(blueprint.outlines.owners)[owners]
         return parties
 
     def _efforts(self, notes: Array) -> Array:
         """Along declared coordinates."""
-        return notes["force"][:, 0] * self.blueprint.ports.scales[notes["b"]]
+        return notes["force"][:, 0] * self.blueprint.ports.scales[notes["b"] * (notes["key"] < 0)]
 
     def impact_block(self, elements: Any) -> Block:
         notes = self.impacts
@@ -96,10 +103,13 @@ class Log:
             first, last = np.searchsorted(self.sample, [rows[0], rows[-1] + 1])
             notes, own = self.forces[first:last], np.searchsorted(rows, self.sample[first:last])
             part, wrenches = states[rows], np.zeros((len(rows), len(ports.table), 6))
-            positions = ports.positions(problem, part)
+            positions, on_skins = ports.positions(problem, part), self._on_skins(notes)
+            outlines = self.blueprint.outlines
+            of_skins = outlines.loads(part, notes[on_skins], own[on_skins]) if outlines else 0.0
+            notes, own = notes[~on_skins], own[~on_skins]
             for sign, port in ((1, notes["b"]), (-1, self._ports(notes)[2])):
                 torque = np.cross(notes["position"] - positions[own, port], notes["force"]) + notes["moment"]
                 np.add.at(wrenches, (own, port), sign * np.hstack([notes["force"], torque]))
-            changes = ports.loads(problem, part, wrenches)
+            changes = ports.loads(problem, part, wrenches) + of_skins
             problem.serve(SOLVE, part, changes)
             states[rows, problem.layout.a :] += changes

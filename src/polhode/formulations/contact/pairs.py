@@ -46,6 +46,43 @@ def _welded(elements: Sequence[Any]) -> list[list[Any]]:
     return [cluster + obstacles * any(not body._record.nodes for body in cluster) for cluster in distinct]
 
 
+def held_with(elements: Sequence[Any], body: Element) -> list[Element]:
+    """It, and all that cannot move against it."""
+    for cluster in _welded(elements):
+        if body in cluster:
+            return cluster
+    return [body, *(x for x in elements if x.kind == "obstacle" and not body._record.nodes)]
+
+
+def flexible_rules(
+    elements: Sequence[Any],
+    contacts: Sequence[Any],
+    bodies: Sequence[Element],
+    owners: Sequence[Element],
+    idle: Collection[Element],
+) -> Array:
+    """By flexible body and by owner, the number of a contact or -1. Such a body may also meet itself."""
+    rows, columns = ({x: k for k, x in enumerate(own)} for own in (bodies, owners))
+
+    def matched(pairs: Iterable[Sequence[Sequence[Element]]]) -> Array:
+        found = np.zeros((len(bodies), len(owners)), bool)
+        for a, b in pairs:
+            for own, other in ((a, b), (b, a)):
+                places = [rows[x] for x in own if x in rows], [columns[x] for x in other if x in columns]
+                found[np.ix_(*places)] = True
+        return found
+
+    joined = (_bodies_of(joint) for joint in elements if joint.kind == "joint")
+    is_jointed = matched((own[:1], own[1:]) for own in joined)
+    rules = np.full(is_jointed.shape, -1, dtype=np.int64)
+    for number, contact in enumerate(contacts):
+        applies = matched([contact.between or (bodies, owners)]) & ~matched(contact.exclude)
+        if not (contact.jointed or (contact.between and all(len(group) == 1 for group in contact.between))):
+            applies &= ~is_jointed
+        rules[applies & (contact not in idle)] = number
+    return rules
+
+
 def _owners(elements: Sequence[Any], contacts: Sequence[Any]) -> list[Any]:
     named = {id(member) for contact in contacts for group in contact.between or () for member in group}
     everything = any(not contact.between for contact in contacts)

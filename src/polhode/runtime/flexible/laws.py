@@ -1,0 +1,250 @@
+"""The points of an implicit step: what each keeps from search to search, its cones, and what it has done.
+
+A point's `force` and `moment` are its means over the step, and `early_t` and `early_couple` the share of its last
+step's impulses that the method carries on. That share is taken off again, so the cone holds for the whole impulse
+of the step, and a blow has no echo. `early_n` is its gap at the step's start, and `travel` and `change` are those of
+its place and its normal since. `trend` and `loss` add up over a landing.
+"""
+
+import math
+
+from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point, Rule
+from polhode.runtime.constraints.points import softness_of, write
+from polhode.runtime.core.jit import compiled, enter, inlined
+from polhode.runtime.core.record import Floats
+from polhode.runtime.core.table import copy_rows
+from polhode.runtime.core.vector import across, dot, filled, norm
+from polhode.runtime.flexible.columns import add_point, add_wrench, rate, spread
+from polhode.runtime.flexible.skins import FIND
+from polhode.runtime.flexible.workspace import CUSHION, STEP, SparseCone, FlexibleRun, Implicit
+
+_SAME_NORMAL = 0.7  # The cosine below which two points are not the same.
+_FIRM = 30.0  # Times the matrix's diagonal.
+_RECOVERY, _GENTLE = (
+    0.1,
+    0.01,
+)  # A step takes back this share of a deep overlap, at this share of the speed at most.
+_SLOW = 1e-3  # Of the typical speed: a slower approach is no impact.
+_SOON = 2.0  # In steps. A point that is to bounce does so before the cushion brakes it.
+_LANDED = 0.01  # In slops: a step that closes a gap by less has no landing in it.
+
+
+@compiled
+def _match(w: Implicit) -> None:
+    """Each point found with the nearest former one of its pair, as seen from whichever side carries it along."""
+    g, first = w.geometry, 0
+    for k in range(w.former_count):
+        w.former[k].heir, w.former[k].distance = -1, math.inf
+    for k in range(g.found_count):
+        q = g.found[k]
+        while first < w.former_count and w.former[first].key < q.key:
+            first += 1
+        i, best, least, q.match = first, -1, q.span, -1
+        while i < w.former_count and w.former[i].key == q.key:
+            p = w.former[i]
+            distance = norm(
+                q.lever_b - p.lever_b if q.b >= g.port_count else across(q.lever_b - p.lever_b, q.normal)
+            )
+            distance = min(distance, norm(across(q.lever_a - p.lever_a, q.normal)))
+            if distance < least and dot(p.normal, q.normal) > _SAME_NORMAL:
+                best, least = i, distance
+            i += 1
+        if best >= 0 and least < w.former[best].distance:
+            p = w.former[best]
+            if p.heir >= 0:
+                g.found[p.heir].match = -1
+            p.heir, p.distance, q.match = k, least, best
+
+
+@compiled
+def _inherit(q: Point, p: Point) -> None:
+    n = q.normal
+    q.force = n * dot(p.force, p.normal) + across(across(p.force, p.normal), n)
+    q.early_t = n * dot(p.early_t, p.normal) + across(across(p.early_t, p.normal), n)
+    q.moment, q.early_couple, q.trend, q.loss = p.moment, p.early_couple, p.trend, p.loss
+    q.early_n, q.start_velocity, q.spin = p.early_n, p.start_velocity, p.spin
+    q.travel, q.change = p.travel + q.position - p.position, p.change + n - p.normal
+
+
+@compiled
+def recall(run: FlexibleRun) -> None:
+    """The known points become the former ones, with what the method would carry on of their impulses."""
+    w, state = run.implicit, run.scene.state
+    copy_rows(state.points, w.former, state.point_count)
+    w.former_count = state.point_count
+    for k in range(w.former_count):
+        p = w.former[k]
+        time = w.carry * state.last_h * (w.geometry.rules[p.rule].kind != COMPLIANT)
+        p.early_t, p.early_couple = p.force * time, p.moment * time
+    for i in range(len(w.echoes)):
+        w.echoes[i] = 0.0
+
+
+@compiled
+def _add_cone(w: Implicit, number: int, turns: bool) -> SparseCone:
+    g, c = w.geometry, w.cones[w.cone_count]
+    q = g.found[number]
+    c.first = add_point(g, q.a, q.b, q.lever_a, q.lever_b, q.normal, turns)
+    c.end, c.point, c.turns, c.normal, c.scale = (
+        g.column_count,
+        number,
+        turns,
+        q.normal,
+        g.size if turns else 1.0,
+    )
+    w.cone_count += 1
+    return c
+
+
+@compiled
+def find_points(run: FlexibleRun, is_start: bool) -> None:
+    """With the surfaces placed at the step `found_at`. Each point takes over from a former one, and gets its cones."""
+    w, v0 = run.implicit, run.state.x0[run.dynamics.v :]
+    g = w.geometry
+    enter(w.survey, g, FIND)
+    _match(w)
+    g.column_count = w.cone_count = 0
+    for k in range(w.former_count):
+        p = w.former[k]
+        if p.heir < 0 and dot(p.early_t, p.early_t):
+            add_wrench(g, p.a, p.b, p.lever_a, p.lever_b, p.normal, p.early_t, p.early_couple, w.echoes)
+    w.deepest = 0.0 if is_start else w.deepest
+    for k in range(g.found_count):
+        q, rule = g.found[k], g.rules[g.found[k].rule]
+        q.row, c = w.cone_count, _add_cone(w, k, False)
+        if q.match >= 0:
+            _inherit(q, w.former[q.match])
+        else:
+            q.force = q.moment = q.early_t = q.early_couple = q.trend = filled(0.0)
+            q.loss = 0.0
+        is_new = is_start or q.match < 0
+        if is_new:
+            q.early_n = q.gap - dot(rate(g, c.first, c.end, w.found_at), q.normal)
+            q.start_velocity, q.travel, q.change = rate(g, c.first, c.end, v0), filled(0.0), filled(0.0)
+            w.deepest = max(w.deepest, -q.gap) if is_start and rule.kind == RIGID else w.deepest
+            q.early_n = max(q.early_n, -w.deepest) if rule.kind == RIGID else q.early_n
+        if rule.rolling or rule.spinning:
+            c = _add_cone(w, k, True)
+            q.spin = rate(g, c.first, c.end, v0) if is_new else q.spin
+
+
+@compiled
+def keep_points(w: Implicit) -> None:
+    """Before another search."""
+    copy_rows(w.geometry.found, w.former, w.geometry.found_count)
+    w.former_count = w.geometry.found_count
+
+
+@inlined
+def _lively(run: FlexibleRun) -> float:
+    return 2 * run.scene.state.pull * run.state.h + _SLOW * run.implicit.speed
+
+
+@compiled
+def _least_gap(w: Implicit, q: Point, h: float, slid: float) -> float:
+    """At the step's end. What a curved surface takes from a gap as it slides past is no landing."""
+    if q.early_n >= 0:
+        return CUSHION * max(q.early_n - slid * norm(q.change), 0.0)
+    return q.early_n + min(_RECOVERY * max(-q.early_n - w.geometry.slop, 0.0), _GENTLE * w.speed * h)
+
+
+@compiled
+def _weigh(w: Implicit, c: SparseCone) -> None:
+    """By the matrix's diagonal. A point that cannot move along its normal gets no force."""
+    along = aside = light = 0.0
+    for k in range(c.first, c.end):
+        column = w.geometry.columns[k]
+        mass, size, normal = (
+            w.masses[column.row],
+            dot(column.along, column.along),
+            dot(column.along, c.normal) ** 2,
+        )
+        firm = max(abs(w.matrix.entries[column.row]), mass)
+        along, aside, light = (
+            along + normal / firm,
+            aside + max(size - normal, 0.0) / firm,
+            light + size / mass,
+        )
+    least = 1e-6 * (along + aside) or 1.0
+    c.firm_n, c.firm_t, c.lightness = _FIRM / max(along, least), _FIRM / max(aside, least), light or 1.0
+
+
+@compiled
+def _open_compliant(w: Implicit, c: SparseCone, q: Point, rule: Rule, gap: float) -> float:
+    """Its law is made linear at this gap. Gives the normal velocity, from that at which it has no force."""
+    factor = q.weight if rule.exponent == 1 else softness_of(rule, q, -gap)
+    damping = rule.damping * (min(gap, q.early_n) < 0)
+    force = factor * (-rule.stiffness * gap - damping * dot(c.u, c.normal))
+    c.firm_n, c.is_given = w.tau * factor * (rule.exponent * rule.stiffness * w.tau + damping), 1
+    c.center = filled(0.0)
+    return -w.tau * force / c.firm_n if c.firm_n else 0.0
+
+
+@compiled
+def open_cones(run: FlexibleRun) -> None:
+    """At the iterate in x1. It adds to `lack` what the method carries on of the last step's impulses."""
+    w, h, step, v1 = run.implicit, run.state.h, run.state.stages[STEP], run.state.x1[run.dynamics.v :]
+    g, lively = w.geometry, _lively(run)
+    for i in range(w.moving):
+        w.lack[i] += w.echoes[i]
+    for k in range(w.cone_count):
+        c = w.cones[k]
+        q = g.found[c.point]
+        rule, n, echo = g.rules[q.rule], c.normal, q.early_couple if c.turns else q.early_t
+        time = w.tau if rule.kind == COMPLIANT else h
+        _weigh(w, c)
+        spread(g, c.first, c.end, echo, w.lack)
+        c.u, c.is_given, c.impulse = rate(g, c.first, c.end, v1), 0, (q.moment if c.turns else q.force) * time
+        if c.turns:
+            c.friction, c.spinning = rule.rolling, rule.spinning
+            continue
+        c.least, c.most, c.friction, moved = 0.0, math.inf, rule.friction, rate(g, c.first, c.end, step)
+        gap, approach = q.gap + dot(moved - rate(g, c.first, c.end, w.found_at), n), -dot(q.start_velocity, n)
+        if rule.kind == DRY:
+            c.least = c.most = h * rule.stiffness
+            c.impulse, c.center, c.is_given, rising = n * c.most + across(c.impulse, n), filled(0.0), 1, 0.0
+        elif rule.kind == COMPLIANT:
+            rising = _open_compliant(w, c, q, rule, gap)
+        elif rule.restitution and approach > lively and q.early_n < _SOON * h * approach:
+            rising = dot(c.u, n) - rule.restitution * approach
+        else:
+            rising = (gap - _least_gap(w, q, h, norm(across(moved, n)))) / w.tau
+        c.u = across(c.u, n) + n * rising
+
+
+@compiled
+def take_forces(run: FlexibleRun) -> None:
+    w, g = run.implicit, run.implicit.geometry
+    for k in range(w.cone_count):
+        c = w.cones[k]
+        q = g.found[c.point]
+        mean = c.impulse / (w.tau if g.rules[q.rule].kind == COMPLIANT else run.state.h)
+        q.force, q.moment = (q.force, mean) if c.turns else (mean, q.moment)
+
+
+@compiled
+def close_cones(run: FlexibleRun, ledger: Floats, t: float) -> None:
+    """Book the losses, and write the landings that have ended after the log's end."""
+    w, s, h, step = run.implicit, run.scene, run.state.h, run.state.stages[STEP]
+    g, v1, lively = w.geometry, run.state.x1[run.dynamics.v :], _lively(run)
+    s.landings = s.to_locate = 0
+    for k in range(g.found_count):
+        q, c = g.found[k], w.cones[g.found[k].row]
+        rule, n = g.rules[q.rule], q.normal
+        q.gap += dot(rate(g, c.first, c.end, step) - rate(g, c.first, c.end, w.found_at), n)
+        q.velocity, q.force_n = rate(g, c.first, c.end, v1), dot(q.force, n)
+        loss = -0.5 * h * dot(q.force, q.start_velocity + q.velocity)
+        if rule.kind == COMPLIANT:
+            loss = -h * dot(q.force + n * (softness_of(rule, q, -q.gap) * rule.stiffness * q.gap), q.velocity)
+        if rule.rolling or rule.spinning:
+            c = w.cones[q.row + 1]
+            loss -= 0.5 * h * dot(q.moment, q.spin + rate(g, c.first, c.end, v1))
+        ledger[rule.account] += loss
+        if rule.kind != RIGID:
+            continue
+        s.to_locate |= q.early_n - q.gap > max(CUSHION * q.gap, _LANDED * g.slop)
+        if dot(q.trend, q.trend) or (q.force_n > 0 and -dot(q.start_velocity, n) > lively):
+            q.trend, q.loss = q.trend + q.force * h, q.loss + loss
+            if not (q.force_n > 0 and -dot(q.velocity, n) > 0.5 * lively):
+                write(s.impacts[s.impact_count + s.landings], t, q, q.trend, filled(0.0), q.loss)
+                s.landings, q.trend, q.loss = s.landings + 1, filled(0.0), 0.0

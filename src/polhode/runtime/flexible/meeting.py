@@ -1,0 +1,201 @@
+"""The points of one facet's pair. The narrow phase finds them on stand-ins, and they are moved to the true surface."""
+
+from polhode.runtime.collision.collide import _collide_pair as collide_pair
+from polhode.runtime.collision.geometry import MESH, PLANE, SEGMENT, TRIANGLE, Part
+from polhode.runtime.collision.point import Point
+from polhode.runtime.core.jit import compiled, inlined
+from polhode.runtime.core.vector import Vector, dot, filled, largest, norm, vector
+from polhode.runtime.flexible.facets import lever_at, normal_of, section, weights_at
+from polhode.runtime.flexible.pairs import box_of, key_of, margin_of
+from polhode.runtime.flexible.skins import EDGE_OWNER, FAR_VERTEX, Facet, Skins
+
+# The slope at which a neighbour rises towards the other body, beyond which it has the true contact. Below it both
+# keep their points, so that none flickers where a surface lies flat.
+_RISE = 0.05
+_AT_THE_END = 1e-6  # Of a facet.
+_STRAIGHT = 1e-10  # Of a facet: a bulge that is rounding.
+_SAME_NORMAL, _OWN_NORMAL = 0.9, 0.999  # Cosines.
+_BEHIND = -0.1  # The cosine below which a point lies on a triangle's back.
+
+
+@inlined
+def _is_thin(kind: int, radius: float) -> bool:
+    return kind >= MESH or (kind == SEGMENT and not radius)
+
+
+@compiled
+def _stand_in(g: Skins, side: int, f: Facet, share: float, radius: float, margin: float) -> None:
+    """The chord's part; or, for a `share` that is not negative, the same part on the tangent there."""
+    part, port = g.parts[g.stand_in + side], g.ports[g.port_count + side]
+    part.kind, part.half, part.radius, part.reach = f.kind, f.half, radius, f.reach
+    part.center, part.axes = section(g, f, share) if share >= 0 else (f.center, f.axes)
+    part.low, part.high = box_of(f, margin + radius - f.radius + (f.reach if share >= 0 else 0.0))
+    port.position = part.center
+
+
+@compiled
+def _ask(g: Skins, facet: int, other: int, rule: int, share: float, other_share: float) -> None:
+    """Append the stand-ins' points to the geometry's, with the facet as b."""
+    f, margin, first = g.facets[facet], margin_of(g, facet, other), g.point_count
+    own, radius, port = g.stand_in, f.radius, g.ports[g.port_count]
+    if other >= g.part_count:
+        e = g.facets[other - g.part_count]
+        g.ports[g.port_count + 1].v = g.ways[g.port_count + other - g.part_count].move
+        margin, other = margin + e.bulge, g.stand_in + 1
+        _stand_in(g, 1, e, other_share, e.radius, 0.0)
+    part = g.parts[other]
+    if f.kind == SEGMENT and not radius and part.kind != PLANE and _is_thin(part.kind, part.radius):
+        radius = g.skins[f.skin].thin
+    _stand_in(g, 0, f, share, radius, margin)
+    port.margin, port.v = margin + f.bulge - g.ports[part.port].margin, g.ways[g.port_count + facet].move
+    if f.kind == TRIANGLE and part.kind < TRIANGLE:
+        own, other = other, own
+    collide_pair(g.base, own, other, rule)
+    for k in range(first, g.point_count):
+        p = g.points[k]
+        p.normal = p.normal if p.b == g.port_count else -p.normal
+
+
+@inlined
+def _core(part: Part, p: Point, sign: float) -> Vector:
+    """The point's foot on a stand-in's core. `sign` is 1 for b's."""
+    return p.position + p.normal * (sign * (0.5 * p.gap + part.radius))
+
+
+@inlined
+def _share(part: Part, p: Point, sign: float, middle: float) -> float:
+    return (middle if middle >= 0 else 0.5) + 0.5 * dot(
+        _core(part, p, sign) - part.center, part.axes[2]
+    ) / part.half[2]
+
+
+@compiled
+def _on_beam(
+    g: Skins, number: int, part: Part, p: Point, sign: float, middle: float
+) -> tuple[int, Vector, Vector]:
+    """The facet that has the point, or -1; its coordinates; and its shift from the stand-in to the surface."""
+    f, core, outward = g.facets[number], _core(part, p, sign), p.normal * -sign
+    local, share = part.axes @ (core - part.center), _share(part, p, sign, middle)
+    y, z = (0.0, 0.0) if f.kind == SEGMENT else (local[0], local[1])
+    beside, sense = (f.after, 1.0) if share > 0.5 else (f.before, -1.0)
+    if abs(share - 0.5) > 0.5 - _AT_THE_END:
+        if middle < 0 and beside >= 0 and sense * dot(outward, g.facets[beside].axes[2]) > _RISE:
+            return -1, core, core
+        share = 0.5 + 0.5 * sense if abs(share - 0.5) < 0.5 + _AT_THE_END or beside < 0 else share
+        if beside >= 0 and g.facets[beside].kind == f.kind and not 0 <= share < 1:
+            number, share = beside, share - sense
+    f = g.facets[number]
+    center, axes = section(g, f, share)
+    return number, vector(y, z, share * f.size), center + axes[0] * y + axes[1] * z - core
+
+
+@inlined
+def _rises(g: Skins, start: Vector, vertex: int, outward: Vector) -> bool:
+    way = g.vertices[vertex].position - start
+    return dot(way, outward) > _RISE * norm(way)
+
+
+@compiled
+def _on_triangle(g: Skins, number: int, part: Part, p: Point, sign: float) -> tuple[int, Vector, Vector]:
+    """As `_on_beam`. A vertex and an edge belong to the first triangle that has them."""
+    f, core, outward = g.facets[number], _core(part, p, sign), p.normal * -sign
+    facing, links, lever = dot(outward, normal_of(f)), g.facet_links[f.first :], lever_at(g, f, core)
+    weights, is_hidden = weights_at(f, lever), False
+    for k in range(3):
+        if weights[k] > 1 - _AT_THE_END:
+            vertex = g.vertices[links[k]]
+            number = vertex.facet
+            for i in range(vertex.first_neighbour, vertex.first_neighbour + vertex.neighbours):
+                is_hidden |= _rises(g, vertex.position, g.facet_links[i], outward)
+        elif weights[k] < _AT_THE_END and largest(weights) <= 1 - _AT_THE_END:
+            number = links[EDGE_OWNER + k]
+            is_hidden |= _rises(g, core, links[FAR_VERTEX + k], outward)
+    if facing < _BEHIND or (is_hidden and facing < _OWN_NORMAL):
+        return -1, core, core
+    f = g.facets[number]
+    lever = lever_at(g, f, core)
+    least = _AT_THE_END * f.size  # Weights that are exactly zero save their columns.
+    return number, vector(lever[0] * (lever[0] > least), lever[1] * (lever[1] > least), 0.0), filled(0.0)
+
+
+@compiled
+def _on_facet(g: Skins, number: int, side: int, p: Point, middle: float) -> tuple[int, Vector, Vector]:
+    part, sign = g.parts[g.stand_in + side], 1.0 - 2 * side
+    if g.is_plain:
+        return number, filled(0.0), filled(0.0)
+    if part.kind == TRIANGLE:
+        return _on_triangle(g, number, part, p, sign)
+    return _on_beam(g, number, part, p, sign, middle)
+
+
+@compiled
+def _keep(g: Skins, facet: int, other: int, p: Point, share: float, other_share: float) -> None:
+    facet, lever_b, shift_b = _on_facet(g, facet, 0, p, share)
+    if other < g.part_count:
+        a = g.parts[other].port
+        lever_a, shift_a = p.position - p.normal * (0.5 * p.gap) - g.ports[a].position, filled(0.0)
+    else:
+        a, lever_a, shift_a = _on_facet(g, other - g.part_count, 1, p, other_share)
+        a, other = g.port_count + a if a >= 0 else -1, g.part_count + a
+    if facet < 0 or a < 0:
+        return
+    if g.unsorted_count == g.room:
+        g.overflow = 1
+        return
+    q = g.unsorted[g.unsorted_count]
+    q.key, q.a, q.b, q.rule, q.span = (
+        key_of(g, facet, other),
+        a,
+        g.port_count + facet,
+        p.rule,
+        g.facets[facet].size,
+    )
+    q.gap, q.normal = p.gap + dot(shift_b - shift_a, p.normal), p.normal
+    q.position, q.lever_a, q.lever_b = p.position + (shift_a + shift_b) * 0.5, lever_a, lever_b
+    g.unsorted_count += 1
+
+
+@compiled
+def _tangent_at(g: Skins, number: int, side: int, p: Point) -> float:
+    """The share at which a curved facet's side has the point, or -1."""
+    f = g.facets[max(number, 0)]
+    if number < 0 or f.kind == TRIANGLE or f.bulge < _STRAIGHT * f.size:
+        return -1.0
+    share = _share(g.parts[g.stand_in + side], p, 1.0 - 2 * side, -1.0)
+    return share if abs(share - 0.5) < 0.5 - _AT_THE_END else -1.0
+
+
+@compiled
+def _nearest_like(g: Skins, f: Facet, p: Point, first: int) -> int:
+    """Among the points from `first` on, or -1."""
+    best, least = -1, 0.45 * f.size
+    for k in range(first, g.point_count):
+        q = g.points[k]
+        distance = norm(q.position - p.position)
+        if distance < least and dot(q.normal, p.normal) > _SAME_NORMAL:
+            best, least = k, distance
+    return best
+
+
+@compiled
+def meet(g: Skins, facet: int, other: int, rule: int) -> None:
+    """A point between a chord's ends is sought again on the tangent there, so that no kink is felt."""
+    g.point_count = 0
+    _ask(g, facet, other, rule, -1.0, -1.0)
+    count, f = g.point_count, g.facets[facet]
+    for k in range(count):
+        p = g.points[k]
+        p.spin = vector(_tangent_at(g, facet, 0, p), _tangent_at(g, other - g.part_count, 1, p), 0.0)
+        mark = g.unsorted_count
+        _keep(g, facet, other, p, -1.0, -1.0)
+        p.row = mark if g.unsorted_count > mark else -1
+    for k in range(count):
+        p = g.points[k]
+        if p.row >= 0 and max(p.spin[0], p.spin[1]) >= 0:
+            g.point_count, mark = count, g.unsorted_count
+            _ask(g, facet, other, rule, p.spin[0], p.spin[1])
+            best = _nearest_like(g, f, p, count)
+            if best >= 0:
+                _keep(g, facet, other, g.points[best], p.spin[0], p.spin[1])
+            if g.unsorted_count > mark:
+                g.unsorted[p.row].rule = -1

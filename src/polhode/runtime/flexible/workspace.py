@@ -1,0 +1,102 @@
+"""The scratch of an implicit time step with contact."""
+
+from typing import Annotated
+
+from polhode.runtime.collision.point import Point
+from polhode.runtime.constraints.scene import ContactRun
+from polhode.runtime.core.record import Floats, Indices, IntRows, Record
+from polhode.runtime.core.table import Row, Table
+from polhode.runtime.core.vector import Matrix3, Vector
+from polhode.runtime.flexible.skins import Skins
+from polhode.runtime.linalg.skyline import Skyline
+from polhode.runtime.linalg.sparse import Matrix
+
+# Rows of the state's `stages`: the changes in position and in velocity over this step, and over the last one.
+STEP, LAST_STEP, LAST_CHANGE, WORK, MEMORY = range(5)
+ROWS = 5
+TRAVEL, CALM = range(
+    2
+)  # In the last: the farthest that anything has moved, and the steps since anything was near.
+# A step leaves at least this share of a gap. The next coasts on by less, so a point that lands does not bounce.
+CUSHION = 0.4
+
+
+class SparseCone(Row):
+    """A point's force, or its couple: along the normal between two bounds, and across it within a disc.
+
+    Its impulse is the nearest such to `center` less `firm` times the velocity `u`, which counts from the one wanted.
+    """
+
+    first: int  # Its columns.
+    end: int
+    point: int
+    turns: int  # Whether it is a couple. It then follows its point's force.
+    normal: Vector
+    least: float
+    most: float
+    radius: float
+    friction: float  # The radius for a unit of normal impulse,
+    spinning: float  # and a couple's bounds.
+    is_given: int  # Whether its normal impulse follows a law of its own, and its centre stays.
+    firm_n: float
+    firm_t: float
+    lightness: float  # The velocity that an impulse gives it at most.
+    scale: float  # From its velocity to a speed.
+    center: Vector
+    u: Vector
+    du: Vector
+    impulse: Vector
+    foreseen: Vector  # What the last linear step made of the impulse.
+    slope: Matrix3  # As factorised.
+
+
+class Implicit(Record):
+    survey: int  # The addresses of entries.
+    settle: int
+    smooth_watch: int
+    geometry: Skins
+    skyline: Skyline
+
+    plan: IntRows
+    matrix: Matrix  # Only its entries are used.
+    entry_rows: Indices  # Those that are not always zero.
+    entry_columns: Indices
+    entry_places: Indices
+    moving: int
+    states: int
+    guarded: int  # Whether constraints may be redundant.
+    held_masses: Floats  # By row: the typical mass if a constraint holds it, and otherwise 0.
+    masses: Floats
+    levers: Floats  # By moving row: from its rate to a speed.
+    shares: Floats  # By moving row: its mass over its body's,
+    bodies: Indices  # and the number of that body.
+    sums: Floats
+    flexible_bodies: int  # They come first.
+    as_built: Floats
+    quickest: float  # A step that follows the mesh's highest mode.
+
+    former: Annotated[Table, Point]  # The points before the last search.
+    former_count: int
+    cones: Annotated[Table, SparseCone]
+    cone_count: int
+    found_at: Floats  # The step at which the points were found.
+    echoes: Floats  # What the last step's impulses at points that have gone would add.
+    lack: Floats  # By row: the impulse that the contacts must give.
+    change: Floats
+    direction: Floats
+    pushed: Floats
+    shifts: Floats
+    stress: Floats
+
+    carry: float  # The share of the last step's changes that this one carries on,
+    tau: float  # and the time for which its forces act.
+    speed: float  # A typical one.
+    deepest: float  # The overlap at the step's start.
+    tolerance: float  # A speed.
+    envelope: int  # When the rows were last put in order, or 0.
+    factorizations: int
+    worst: int  # The point that was the last to settle.
+
+
+class FlexibleRun(ContactRun):
+    implicit: Implicit

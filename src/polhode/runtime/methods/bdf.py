@@ -1,0 +1,252 @@
+"""Time stepping for a model with flexible bodies: all forces and all contacts are implicit.
+
+It is the backward differentiation formula of order 2. With the last step's changes Δq and Δv, and the impulses P:
+
+    q₁ = q₀ ∘ exp(ρ Δq + τ v₁)        M (v₁ - v₀ - ρ Δv) = τ F(q₁, v₁) + Jᵀ (P₁ - ρ P₀)
+
+At equal steps ρ = 1/3 and τ = 2h/3. The joints and the gaps hold at q₁. A vibration that the step does not resolve
+dies away within a few steps, and its energy is left in the ledger's residual.
+"""
+
+import math
+
+from polhode.runtime.collision.geometry import ROUNDING
+from polhode.runtime.constraints.scene import OVERFLOW, UNSETTLED
+from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate
+from polhode.runtime.core.lie import retract
+from polhode.runtime.core.record import Floats
+from polhode.runtime.core.run import DONE, FAILED, INTERPOLATE, SHORTEN
+from polhode.runtime.core.run import STEP as TAKE_A_STEP
+from polhode.runtime.flexible import workspace
+from polhode.runtime.flexible.laws import (
+    close_cones,
+    find_points,
+    keep_points,
+    open_cones,
+    recall,
+    take_forces,
+)
+from polhode.runtime.flexible.settle import SETTLED
+from polhode.runtime.flexible.skins import PAIR, PLACE, STRAYS
+from polhode.runtime.flexible.workspace import (
+    CUSHION,
+    LAST_CHANGE,
+    LAST_STEP,
+    MEMORY,
+    STEP,
+    TRAVEL,
+    WORK,
+    FlexibleRun,
+)
+from polhode.runtime.methods.implicit import assemble, interpolate_cubic
+from polhode.system.header import HEADER, TIME
+
+ROWS = workspace.ROWS
+
+_MOST_CARRIED = 0.8  # That of a step twice as long as the last. With more the formula is not stable.
+_ITERATIONS, _SEARCHES, _RESTARTS = 30, 5, 3
+_NEWTON, _FINEST = (
+    1e-2,
+    1e-5,
+)  # Newton's tolerance, in the step's own; and at a fixed step, of the typical speed.
+_CONTACT = 0.1  # The contacts', in Newton's.
+_STALLED = 1e3  # In roundings: corrections that no longer fall below this are noise.
+_MOVED = 1e-3  # Of the smallest facet. After less, the points' gaps are still right to its square.
+_SHORTEST = 1e-7  # Of the first step: one that fails is cut no further.
+_SMOOTH, _BULK = (
+    2.0,
+    3.0,
+)  # Times the tolerance and its root: what a velocity's change may vary by, of the speed.
+_LEAST_TRAVEL = 1e-4  # Of the model's size.
+
+
+@compiled
+def _size(run: FlexibleRun, change: Floats) -> float:
+    """As a speed. Its worst row is noted."""
+    w, d, state = run.implicit, run.dynamics, run.state
+    largest = total = 0.0
+    for i in range(d.states):
+        if i < d.moving:
+            size = abs(change[i]) * w.levers[i]
+        else:
+            size = abs(change[i]) * w.speed / max(state.top_states[i - d.moving], abs(state.x1[d.v + i]))
+        total += size
+        if size > largest:
+            largest, d.worst = size, i
+    return largest if math.isfinite(total) else math.inf
+
+
+@compiled
+def _follow(run: FlexibleRun) -> None:
+    """x1's positions and accelerations, from its velocities."""
+    w, d, state = run.implicit, run.dynamics, run.state
+    stages, v0, v1, a = state.stages, state.x0[d.v :], state.x1[d.v :], state.x1[d.a :]
+    for i in range(d.states):
+        stages[STEP, i] = w.carry * stages[LAST_STEP, i] + w.tau * v1[i]
+        a[i] = (v1[i] - v0[i] - w.carry * stages[LAST_CHANGE, i]) / w.tau
+    retract(d.plain, d.moving, state.x0, stages[STEP], state.x1)
+
+
+@compiled
+def _search(run: FlexibleRun, is_start: bool) -> bool:
+    """From the start the points are those that the step's way could close. False if it has left that way."""
+    w, state, g = run.implicit, run.state, run.implicit.geometry
+    copy(state.x0 if is_start else state.x1, g.x)
+    enter(w.survey, g, PLACE)
+    if is_start:
+        copy(state.stages[STEP], g.step)
+        enter(w.survey, g, PAIR)
+        recall(run)
+    elif enter(w.survey, g, STRAYS):
+        return False
+    else:
+        keep_points(w)
+    for i in range(len(w.found_at)):
+        w.found_at[i] = 0.0 if is_start else state.stages[STEP, i]
+    find_points(run, is_start)
+    return True
+
+
+@compiled
+def _correct(run: FlexibleRun) -> float:
+    """One step of Newton's method, with the contacts' impulses on their cones. Gives its size."""
+    w, d, x = run.implicit, run.dynamics, run.state.x1
+    copy(x, run.work.stage)
+    assemble(w.plan, w.matrix, x, 1.0, w.tau, w.tau * w.tau)
+    evaluate(run.model.residual_plan, x, w.lack)
+    run.work.evaluations += 1
+    for i in range(d.rows):
+        w.lack[i] *= w.tau if i < d.states else 1 / w.tau if i < d.gaps else 1.0
+    open_cones(run)
+    if enter(w.settle, w, 0) != SETTLED:
+        return math.inf
+    take_forces(run)
+    for i in range(d.states):
+        x[d.v + i] += w.change[i]
+    for i in range(d.states, d.rows):
+        x[d.a + i] += w.change[i] / w.tau
+    _follow(run)
+    return _size(run, w.change)
+
+
+@compiled
+def _has_moved(run: FlexibleRun) -> bool:
+    w, step, most = run.implicit, run.state.stages[STEP], 0.0
+    for i in range(w.moving):
+        most = max(most, abs(step[i] - w.found_at[i]) * w.levers[i])
+    return most > _MOVED * w.geometry.size
+
+
+@compiled
+def _newton(run: FlexibleRun) -> bool:
+    w, d, state, g = run.implicit, run.dynamics, run.state, run.implicit.geometry
+    rounding = 16 * ROUNDING * max(run.scene.extent, run.model.length) / w.tau
+    share = min(_NEWTON * run.model.tolerance, _FINEST) if not state.fixed_step else _FINEST
+    previous, searches, restarts = 0.0, 0, 0
+    _search(run, True)
+    for _ in range(_ITERATIONS):
+        w.tolerance = _CONTACT * share * w.speed + rounding
+        size = math.inf if g.overflow else _correct(run)
+        if size == math.inf:
+            return False
+        w.speed = max(w.speed, _size(run, state.x1[d.v :]) if not previous else 0.0)
+        wanted, rate = share * w.speed + rounding, size / previous if previous else 1.0
+        is_done = size * min(rate, 1.0) <= wanted or (
+            rate > 0.5 and size < _STALLED * rounding and previous > 0
+        )
+        previous = size
+        if searches < _SEARCHES and (_has_moved(run) or (run.model.reads_time and not searches)):
+            searches += 1
+            if _search(run, False):
+                is_done &= not g.found_count
+            elif restarts == _RESTARTS:
+                return False
+            else:
+                restarts, searches, is_done = restarts + 1, 0, False
+                _search(run, True)
+        if is_done:
+            return not g.overflow
+    return False
+
+
+@compiled
+def _judge(run: FlexibleRun) -> float:
+    """By how much each body's change in velocity differs from the last step's, as a mean by mass.
+
+    That may be large if it moves nothing by much, as at a landing or in a mesh's high modes. But a blow that changes
+    the velocity of a flexible body's bulk is followed through it, so that it can spring back.
+    """
+    w, d, state, tolerance = run.implicit, run.dynamics, run.state, run.model.tolerance
+    h, sums, travel = state.h, w.sums, state.stages[MEMORY, TRAVEL]
+    ratio, worst, bulk = h / state.last_h if state.last_h else 0.0, 0.0, 0.0
+    for k in range(len(sums)):
+        sums[k] = 0.0
+    for i in range(d.states):
+        bend = state.x1[d.v + i] - state.x0[d.v + i] - ratio * state.stages[LAST_CHANGE, i]
+        if i < d.moving:
+            sums[w.bodies[i]] += w.shares[i] * bend * bend
+        else:
+            worst = max(worst, abs(bend) / max(state.top_states[i - d.moving], abs(state.x1[d.v + i])))
+    of_states, worst = worst / (_SMOOTH * tolerance), 0.0
+    for k in range(len(sums)):
+        worst, bulk = max(worst, sums[k]), max(bulk, sums[k] if k < w.flexible_bodies else 0.0)
+    shift = tolerance**1.5 * max(travel, _LEAST_TRAVEL * run.model.length)
+    speed = max(w.speed, math.sqrt(run.scene.state.pull * shift))
+    smooth = math.sqrt(worst) / max(_SMOOTH * tolerance * speed, shift / h)
+    blow = min(math.sqrt(bulk) / (_BULK * math.sqrt(tolerance) * speed), h / w.quickest)
+    return max(smooth, blow, of_states)
+
+
+@compiled
+def _fail(run: FlexibleRun) -> int:
+    w, s, state, g = run.implicit, run.scene, run.state, run.implicit.geometry
+    is_last = run.work.retry and state.h < _SHORTEST * s.state.coarse_h
+    if g.overflow:
+        s.fault = OVERFLOW
+    elif is_last and 0 <= w.worst < g.found_count:
+        s.fault, s.culprit[0].key, s.culprit[0].b = UNSETTLED, g.found[w.worst].key, g.found[w.worst].b
+    if s.fault or is_last or not state.fixed_step:
+        return FAILED
+    state.next_h, run.work.retry = 0.5 * state.h, 1
+    return SHORTEN
+
+
+@compiled
+def _step(run: FlexibleRun) -> int:
+    w, d, s, state, h = run.implicit, run.dynamics, run.scene, run.state, run.state.h
+    g, ratio, x0, x1 = w.geometry, h / state.last_h if state.last_h else 0.0, state.x0, state.x1
+    w.carry = min(ratio * ratio / (1 + 2 * ratio), CUSHION if s.state.landing else _MOST_CARRIED)
+    w.tau, w.envelope, w.worst = h - w.carry * state.last_h, 0, -1
+    w.speed, s.extent = max(state.top_speed, state.top_spin * g.size, s.state.pull * h, 1e-150), 0.0
+    for i in range(d.plain):
+        s.extent = max(s.extent, abs(x0[HEADER + i]) * run.model.lengthwise[i])
+    for k in range(g.port_count + g.facet_count):
+        g.ways[k].swerve = 0.0
+    for i in range(d.states, 0 if state.last_h else d.rows):  # Those at a start know nothing of the contacts.
+        x1[d.a + i] = 0.0
+    g.allowance = 0.0
+    _follow(run)
+    if not _newton(run):
+        return _fail(run)
+    close_cones(run, x1[d.ledger : d.a], x0[TIME] + 0.5 * h)
+    evaluate(d.power_plan, x1, state.power1)
+    for i in range(len(state.power1)):
+        state.power0[i] = state.power0[i] if state.last_h else state.power1[i]
+        x1[d.ledger + i] += 0.5 * h * (state.power0[i] + state.power1[i])
+    run.work.error = 0.0 if state.fixed_step else _judge(run)
+    return DONE
+
+
+@Entry
+def method(run: FlexibleRun, request: int) -> int:
+    if request == INTERPOLATE:
+        interpolate_cubic(run.base.base, run.state.stages[STEP], run.state.stages[WORK], 0.0)
+    elif request == TAKE_A_STEP:
+        status = _step(run)
+        run.work.fault, run.work.factorizations = (
+            run.scene.fault,
+            run.work.factorizations + run.implicit.factorizations,
+        )
+        run.implicit.factorizations = 0
+        return status
+    return DONE

@@ -89,7 +89,7 @@ def implicit_of(problem: Problem, geometry: Skins, quickest: float) -> Implicit:
     (rows, columns, places), moving = _entries(sparsity), layout.moving_rows
     typical = (scaling.inertia / scaling.unit**2)[:moving]
     masses = np.maximum((scaling.own_inertia / scaling.unit**2)[:moving], _LIGHTEST * typical)
-    vectors = ("lack", "change", "direction", "pushed", "shifts", "stress", "echoes")
+    vectors = ("lack", "first_lack", "change", "direction", "pushed", "shifts", "stress", "echoes")
     return Implicit(
         survey=survey.address,
         settle=settle.address,

@@ -19,7 +19,9 @@ from polhode.runtime.flexible.skins import FIND
 from polhode.runtime.flexible.workspace import CUSHION, STEP, SparseCone, FlexibleRun, Implicit
 
 _SAME_NORMAL = 0.7  # The cosine below which two points are not the same.
-_FIRM = 30.0  # Times the matrix's diagonal.
+# A cone is as firm as so many times its mass; or so that it gives by this share of the typical speed under its load.
+_FIRM, _GIVE = 300.0, 1e-3
+_STIFFEST = 1e-3  # Of its response in all directions: the least that counts for any one.
 _RECOVERY, _GENTLE = (
     0.1,
     0.01,
@@ -150,23 +152,17 @@ def _least_gap(w: Implicit, q: Point, h: float, slid: float) -> float:
 
 @compiled
 def _weigh(w: Implicit, c: SparseCone) -> None:
-    """By the matrix's diagonal. A point that cannot move along its normal gets no force."""
-    along = aside = light = 0.0
+    """By the mass at the point, or by its load. A firmer one would make the solver feel each high mode's kinks."""
+    along = aside = yielding = 0.0
     for k in range(c.first, c.end):
         column = w.geometry.columns[k]
-        mass, size, normal = (
-            w.masses[column.row],
-            dot(column.along, column.along),
-            dot(column.along, c.normal) ** 2,
-        )
-        firm = max(abs(w.matrix.entries[column.row]), mass)
-        along, aside, light = (
-            along + normal / firm,
-            aside + max(size - normal, 0.0) / firm,
-            light + size / mass,
-        )
-    least = 1e-6 * (along + aside) or 1.0
-    c.firm_n, c.firm_t, c.lightness = _FIRM / max(along, least), _FIRM / max(aside, least), light or 1.0
+        mass, size, normal = w.masses[column.row], dot(column.along, column.along), dot(column.along, c.normal) ** 2
+        along, aside = along + normal / mass, aside + max(size - normal, 0.0) / mass
+        yielding += size / max(abs(w.matrix.entries[column.row]), mass)
+    c.lightness = along + aside or 1.0
+    least, loaded = _STIFFEST * c.lightness, norm(c.impulse) * c.scale / (_GIVE * w.speed)
+    loaded = min(loaded, _FIRM / (yielding or 1.0))
+    c.firm_n, c.firm_t = max(_FIRM / max(along, least), loaded), max(_FIRM / max(aside, least), loaded)
 
 
 @compiled
@@ -192,9 +188,9 @@ def open_cones(run: FlexibleRun) -> None:
         q = g.found[c.point]
         rule, n, echo = g.rules[q.rule], c.normal, q.early_couple if c.turns else q.early_t
         time = w.tau if rule.kind == COMPLIANT else h
-        _weigh(w, c)
         spread(g, c.first, c.end, echo, w.lack)
         c.u, c.is_given, c.impulse = rate(g, c.first, c.end, v1), 0, (q.moment if c.turns else q.force) * time
+        _weigh(w, c)
         if c.turns:
             c.friction, c.spinning = rule.rolling, rule.spinning
             continue

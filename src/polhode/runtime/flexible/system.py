@@ -57,11 +57,8 @@ def _add_cone(w: Implicit, c: SparseCone) -> None:
     k, columns = w.skyline, w.geometry.columns
     for m in range(c.first, c.end):
         i, pushed = int(k.place[columns[m].row]), c.slope @ columns[m].along
-        add(k, i, i, dot(pushed, columns[m].along))
-        for n in range(c.first, m):
-            j, value = int(k.place[columns[n].row]), dot(pushed, columns[n].along)
-            add(k, i, j, value)
-            add(k, j, i, value)
+        for n in range(c.first, c.end):
+            add(k, int(k.place[columns[n].row]), i, dot(pushed, columns[n].along))
 
 
 @compiled

@@ -38,6 +38,7 @@ class SparseCone(Row):
     friction: float  # The radius for a unit of normal impulse,
     spinning: float  # and a couple's bounds.
     is_given: int  # Whether its normal impulse follows a law of its own, and its centre stays.
+    follows: int  # Whether the disc follows the normal impulse at once, or keeps its `radius` for a round.
     firm_n: float
     firm_t: float
     lightness: float  # The velocity that an impulse gives it at most.
@@ -47,6 +48,11 @@ class SparseCone(Row):
     du: Vector
     impulse: Vector
     foreseen: Vector  # What the last linear step made of the impulse.
+    through: float  # In tolerances: the velocity that it lets through,
+    before: float  # and the same in the last round.
+    guess: Vector  # These three as the solver found them.
+    first_u: Vector
+    first_firm: Vector
     slope: Matrix3  # As factorised.
 
 
@@ -82,6 +88,7 @@ class Implicit(Record):
     found_at: Floats  # The step at which the points were found.
     echoes: Floats  # What the last step's impulses at points that have gone would add.
     lack: Floats  # By row: the impulse that the contacts must give.
+    first_lack: Floats
     change: Floats
     direction: Floats
     pushed: Floats

@@ -49,7 +49,7 @@ _NEWTON, _FINEST = (
     1e-2,
     1e-5,
 )  # Newton's tolerance, in the step's own; and at a fixed step, of the typical speed.
-_CONTACT = 0.1  # The contacts', in Newton's.
+_CONTACT = 0.5  # The contacts', in Newton's.
 _STALLED = 1e3  # In roundings: corrections that no longer fall below this are noise.
 _MOVED = 1e-3  # Of the smallest facet. After less, the points' gaps are still right to its square.
 _SHORTEST = 1e-7  # Of the first step: one that fails is cut no further.
@@ -57,6 +57,7 @@ _SMOOTH, _BULK = (
     2.0,
     3.0,
 )  # Times the tolerance and its root: what a velocity's change may vary by, of the speed.
+_LEAST_SPEED = 1e-9  # In facets a second.
 _LEAST_TRAVEL = 1e-4  # Of the model's size.
 
 
@@ -217,7 +218,7 @@ def _step(run: FlexibleRun) -> int:
     g, ratio, x0, x1 = w.geometry, h / state.last_h if state.last_h else 0.0, state.x0, state.x1
     w.carry = min(ratio * ratio / (1 + 2 * ratio), CUSHION if s.state.landing else _MOST_CARRIED)
     w.tau, w.envelope, w.worst = h - w.carry * state.last_h, 0, -1
-    w.speed, s.extent = max(state.top_speed, state.top_spin * g.size, s.state.pull * h, 1e-150), 0.0
+    w.speed, s.extent = max(state.top_speed, state.top_spin * g.size, s.state.pull * h, _LEAST_SPEED * g.size), 0.0
     for i in range(d.plain):
         s.extent = max(s.extent, abs(x0[HEADER + i]) * run.model.lengthwise[i])
     for k in range(g.port_count + g.facet_count):

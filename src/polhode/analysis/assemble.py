@@ -67,7 +67,20 @@ def assemble(
     assembly.problem.count_turns(x)
     x = assembly.state(x, coordinates, rates, system if separating and has_contact(system) else None)
     assembly.problem.record_callbacks(x)
+    if separating and has_contact(system):
+        _refuse_flexible_overlap(system, x[: system.layout.a])
     return x[: system.layout.a]
+
+
+def _refuse_flexible_overlap(system: System, x: Array) -> None:
+    from polhode.formulations.absolute.problem import AbsoluteProblem
+    from polhode.simulation.touching import skin_probe
+
+    if (skins := skin_probe(AbsoluteProblem(system))) and (fault := skins.overlap(x, after_a_run=False)):
+        raise ModelError(
+            f"assemble: {fault}, and it does not part flexible bodies. Build them clear of each other, or leave the "
+            "pair out with Contact(exclude=...)."
+        )
 
 
 def _bases(system: System) -> list[Element]:

@@ -14,6 +14,7 @@ from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
 
 if TYPE_CHECKING:
+    from polhode.simulation.skin_probe import SkinProbe
     from polhode.simulation.touching import Probe
 
 _REMEDY = "f(t, y) knows no contact: use simulate"
@@ -27,10 +28,11 @@ class Clearance:
     def __init__(self, given: Arguments, problem: AbsoluteProblem) -> None:
         self._given, self._problem = given, problem
         self._probe: Probe | None = None
+        self._skins: SkinProbe | None = None
         if has_contact(problem.system):
-            from polhode.simulation.touching import Probe
+            from polhode.simulation.touching import Probe, skin_probe
 
-            self._probe = Probe(problem)
+            self._probe, self._skins = Probe(problem), skin_probe(problem)
             if (joint := self._probe.joint_with_friction()) is not None:
                 given.refuse(
                     f"{joint!r} has dry friction, which f(t, y) cannot hold. To leave it out, give "
@@ -46,6 +48,8 @@ class Clearance:
             return
         from polhode.simulation.touching import TOUCHING, overlap_of
 
+        if self._skins:
+            self._skins.refuse_touching(x, f"{_REMEDY}.")
         points = self._probe.points(x)
         self._refuse_shapes(points)
         for point in points[points["key"] < 0]:
@@ -64,6 +68,8 @@ class Clearance:
 
     def check_between(self, start: Array, end: Array) -> None:
         """The shapes on the straight way between two states, each stride as long as the least gap."""
+        if self._skins:
+            self._skins.refuse_passing(start, end, f"{_REMEDY}.")
         if self._probe is None or not self._probe.blueprint.parts.moving:
             return
         layout, blueprint = self._problem.system.layout, self._probe.blueprint

@@ -3,12 +3,14 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from polhode.analysis.statics import Balance
+from polhode.analysis.statics import Balance, solve_static
 from polhode.analysis.turning import Observer
 from polhode.arguments import Arguments
 from polhode.elements.element import Element
+from polhode.errors import SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import has_contact
+from polhode.simulation.meshes import has_mesh
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 
@@ -28,13 +30,15 @@ def refuse_sampled(given: Arguments, system: System) -> None:
 
 def _finder(problem: AbsoluteProblem, x: Array, after_a_run: bool) -> "Finder":
     from polhode.analysis.contact.finder import Finder
-    from polhode.simulation.touching import refuse_overlap
+    from polhode.simulation.touching import refuse_overlap, skin_probe
 
     refuse_overlap(problem, x, after_a_run=after_a_run)
+    if skins := skin_probe(problem):
+        skins.refuse_touching(x)
     return Finder(problem)
 
 
-def balance_at(
+def _balance_at(
     problem: AbsoluteProblem, x: Array, observer: Observer | None = None, *, after_a_run: bool = False
 ) -> Balance:
     if not has_contact(problem.system):
@@ -42,6 +46,37 @@ def balance_at(
     from polhode.analysis.contact.support import Supported
 
     return Supported(_finder(problem, x, after_a_run), x, observer)
+
+
+def refuse_flexible_contact(problem: AbsoluteProblem, start: Array, end: Array) -> None:
+    """On the way from one state to another."""
+    if has_contact(problem.system):
+        from polhode.simulation.touching import skin_probe
+
+        if skins := skin_probe(problem):
+            skins.refuse_passing(start, end)
+
+
+def rest_from(
+    problem: AbsoluteProblem,
+    x: Array,
+    observer: Observer | None = None,
+    load_steps: int = 1,
+    *,
+    after_a_run: bool = False,
+) -> Balance:
+    """The equilibrium that it sinks into."""
+    balance = _balance_at(problem, x, observer, after_a_run=after_a_run)
+    try:
+        rest = solve_static(balance, load_steps)
+    except SolverError as error:
+        if not (has_contact(problem.system) and has_mesh(problem.system)):
+            raise
+        raise SolverError(
+            f"{error} If it is to rest on a flexible body, or that on it, only simulate finds how."
+        ) from None
+    refuse_flexible_contact(problem, x, rest.x)
+    return rest
 
 
 def held_at(

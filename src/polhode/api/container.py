@@ -144,11 +144,7 @@ class Container:
 
     def _colliding(self, key: Key) -> Element:
         item = self._own(key)
-        if (
-            isinstance(item, Marker)
-            or item.kind not in ("body", "obstacle")
-            or not has_surface(item)
-        ):
+        if isinstance(item, Marker) or item.kind not in ("body", "obstacle") or not has_surface(item):
             raise ModelError(
                 f"{item!r} has no shape that collides. Give two bodies or obstacles: [floor, box]."
             )

@@ -12,8 +12,8 @@ from polhode.aliases import FilePath
 from polhode.analysis import differences
 from polhode.analysis import linearize as analysis
 from polhode.analysis.modes import eigenmodes
-from polhode.analysis.start import balance_at, held_at, refuse_sampled
-from polhode.analysis.statics import at_rest, in_steady_motion, solve_static
+from polhode.analysis.start import held_at, refuse_sampled, rest_from
+from polhode.analysis.statics import at_rest, in_steady_motion
 from polhode.analysis.turning import Observer
 from polhode.api import columns
 from polhode.api.contact_modes import checked_free, summary, table_of
@@ -202,12 +202,12 @@ def _about(
         for k in np.unique(layout.node_of_row[np.flatnonzero(x[layout.v :][: layout.moving_rows])])
     ]
     if state is None and not moving:
-        x = solve_static(balance_at(problem, at_rest(problem, x))).finished()
+        x = rest_from(problem, at_rest(problem, x)).finished()
     elif state is None and has_mesh(system):
         # As built, a flexible body lacks the stress that its motion gives it.
         in_place = not any(node.in_world_axes or node.kind is Kind.ROTATION for node in moving)
         if frame is not None or in_place:
-            x = solve_static(balance_at(problem, in_steady_motion(observer, x), observer)).finished()
+            x = rest_from(problem, in_steady_motion(observer, x), observer).finished()
     return observer, x, held_at(given, problem, observer, x, loose, after_a_run=is_from_a_run(state))
 
 

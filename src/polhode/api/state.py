@@ -88,6 +88,10 @@ class State(Shown):
 
         given = Arguments("distance")
         first, second = self._solid(given, a), self._solid(given, b)
+        for element in (x for x in (first, second) if x._meshed):
+            given.refuse(
+                f"{element!r} is flexible, and only rigid shapes are measured. Read its `shape`, or its markers."
+            )
         for element in (x for x in (first, second) if getattr(x, "shape", None) is None):
             given.refuse(f"{element!r} has no shape. Give bodies that have a shape=, or obstacles.")
         if first is second:

@@ -1,10 +1,12 @@
 """`assemble`, `solve_static` and `static_path`."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from polhode.analysis import assemble as assembly
 from polhode.analysis import path, statics
-from polhode.analysis.start import balance_at, refuse_sampled
+from polhode.analysis.start import refuse_flexible_contact, refuse_sampled, rest_from
 from polhode.analysis.turning import Observer
 from polhode.analysis.variation import Variation
 from polhode.api.catalog import Catalog
@@ -22,6 +24,7 @@ from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import has_contact
 from polhode.runtime.core.dynamics import PROJECT
 from polhode.simulation.gaps import refuse_gaps
+from polhode.simulation.meshes import has_mesh
 from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.computed import Computed
@@ -79,9 +82,7 @@ def solve_static(
         else:
             observer, x = observed(given, model, problem, x, frame, after_a_run=start is not None)
             x = statics.in_steady_motion(observer, x)
-        rest = statics.solve_static(
-            balance_at(problem, x, observer, after_a_run=is_from_a_run(start)), load_steps
-        )
+        rest = rest_from(problem, x, observer, load_steps, after_a_run=is_from_a_run(start))
         return state_of(model.ground, system, rest.finished(), whole=True, notes=rest.notes)
 
 
@@ -160,13 +161,13 @@ def static_path(
     with announcing(on_terminal()):
         problem, x = AbsoluteProblem(system), whole_state(given, "start", start, system)
         refuse_sampled(given, system)
-        rest = statics.solve_static(
-            balance_at(problem, statics.at_rest(problem, x), after_a_run=is_from_a_run(start))
-        )
+        rest = rest_from(problem, statics.at_rest(problem, x), after_a_run=is_from_a_run(start))
         if has_contact(system):
             from polhode.analysis.contact.loading import Loading
 
             points = Loading(problem_at, parameter, spacing).follow(rest)
+            for before, point in pairwise(points) if has_mesh(system) else ():
+                refuse_flexible_contact(problem.with_system(point.system), before.x, point.x)
         else:
             points = [path.Station.of(point) for point in path.follow(problem_at, rest.finished(), spacing)]
     states = [

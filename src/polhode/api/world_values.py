@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polhode.analysis import assemble, statics
-from polhode.analysis.start import balance_at, refuse_sampled
+from polhode.analysis.start import refuse_sampled, rest_from
 from polhode.api.state import State, restart_of
 from polhode.arguments import Arguments, shown
 from polhode.formulations.absolute.problem import AbsoluteProblem
@@ -88,7 +88,7 @@ def _assembled(system: System) -> Array:
 def _at_rest(system: System) -> Array:
     problem = AbsoluteProblem(system)
     refuse_sampled(Arguments("solve_static"), system)
-    return statics.solve_static(balance_at(problem, statics.at_rest(problem, system.as_built))).finished()
+    return rest_from(problem, statics.at_rest(problem, system.as_built)).finished()
 
 
 def checked_starts(

@@ -194,9 +194,10 @@ class Engine:
     def _lasting_matrix(self) -> tuple[Array, Array, Matrix]:
         """The plans of the residual and of its matrix, which is dense: each contact force answers every load."""
         from polhode.formulations.differenced import Differenced
+        from polhode.runtime.lasting.workspace import LastingRun
         from polhode.simulation.lasting import residual_plan
 
-        assert self.contacts
+        assert self.contacts and isinstance(self.contacts.run, LastingRun)
         problem, conditioning = self.problem, self.problem.conditioning
         residual = residual_plan(problem, self.contacts.run)
         self._differenced = Differenced(problem, residual, bool(conditioning.weighted))

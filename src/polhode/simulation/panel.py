@@ -19,7 +19,7 @@ from polhode.runtime.collision.rays import cast_rays
 from polhode.runtime.constraints.gauges import OTHER, OWN, PAIR_SUMS, Columns, Panel
 from polhode.runtime.constraints.scene import Reading
 from polhode.runtime.core import dynamics
-from polhode.symbolic.graph import Tape, walk
+from polhode.symbolic.graph import Tape, depends, walk
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array, Real, symbols
 from polhode.symbolic.tree import numbers_in
@@ -36,7 +36,8 @@ class CompiledGauges:
         self.panel, self.left_over = Panel(sample=np.zeros(system.layout.size)), list[Gauge]()
         with overriding(system.parameters), collector_paused():
             self._traced = Traced(system)
-            self._blueprint, formulas = self._traced.blueprint, self._formulas(gauges)
+            self._blueprint = self._traced.blueprint
+            formulas = self._formulas(gauges)
             self._used = {id(node) for node in walk(formulas.values())}
             tabled = self._set_up_tables()
             summed = self._set_up_memory()
@@ -50,11 +51,19 @@ class CompiledGauges:
         for gauge in gauges:
             try:
                 values = self._traced.formula(gauge.item, gauge.quantity).ravel().tolist()
+                if self._blueprint and self._blueprint.has_skins and self._reads_contact(values):
+                    raise NoFormulaError  # The compiled sums know only the rigid shapes' ports.
             except NoFormulaError:
                 self.left_over.append(gauge)
             else:
                 formulas |= enumerate(values, start=layout.place_of(gauge.node) - layout.held)
         return formulas
+
+    def _reads_contact(self, values: list[Real]) -> bool:
+        traced = self._traced
+        tabled = [table.values for table in traced.tables if table.tabulation.reads_a]
+        leaves = numbers_in([traced.stored, traced.efforts, *tabled, *(pair.values for pair in traced.pairs)])
+        return depends(values, leaves)
 
     def _uses(self, leaves: Array) -> bool:
         return any(id(leaf) in self._used for leaf in leaves.flat)

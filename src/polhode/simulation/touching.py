@@ -1,5 +1,7 @@
 """What touches at one state, and the messages for shapes that overlap or jam."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from polhode.elements.element import Element
@@ -13,8 +15,20 @@ from polhode.runtime.collision.point import COMPLIANT, DRY
 from polhode.runtime.constraints.scene import JAMMED, MOST_TOUCHING, RUNAWAY, UNSETTLED, Reading, Scene
 from polhode.symbolic.scalar import Array
 
+if TYPE_CHECKING:
+    from polhode.simulation.skin_probe import SkinProbe
+
 TOUCHING = 1e-6  # An overlap that is no more than careless digits, relative to the smaller shape.
 _PRESSED = 0.2  # The most for a compliant contact, or one that a run has left.
+
+
+def skin_probe(problem: AbsoluteProblem) -> "SkinProbe | None":
+    """None unless a flexible body collides."""
+    if not blueprint_of(problem.system).has_skins:
+        return None
+    from polhode.simulation.skin_probe import SkinProbe
+
+    return SkinProbe(problem)
 
 
 class Probe:
@@ -74,6 +88,8 @@ def overlaps(points: Array, share: Array | float) -> Array:
 
 
 def refuse_overlap(problem: AbsoluteProblem, x: Array, *, after_a_run: bool) -> None:
+    if skins := skin_probe(problem):
+        skins.refuse_overlap(x, after_a_run=after_a_run)
     blueprint, points = blueprint_of(problem.system), Probe(problem).points(x)
     compliant = blueprint.rules["kind"][points["rule"]] == COMPLIANT
     is_deep = overlaps(points, np.where(after_a_run | compliant, _PRESSED, TOUCHING))

@@ -61,6 +61,9 @@ def between(
     )
     sums = {"force": np.zeros((count, 3)), "torque": np.zeros((count, 3)), "power": np.zeros(count)}
     np.add.at(sums["force"], sample, force)
+    is_flexible = np.array([False, *(element._meshed for element in elements)])[other] | b._meshed
+    if is_flexible.any():
+        np.add.at(sums["power"], sample, points["power"][chosen])
     sides = [(b, slice(None), 1.0), *((elements[k - 1], other == k, -1.0) for k in np.unique(other).tolist())]
     for side, rows, sense in sides:
         if isinstance(side, Body):
@@ -69,7 +72,7 @@ def between(
             motion = {"position": value_of(vars(side)["position"]), "velocity": 0.0, "angular_velocity": 0.0}
         torque = np.cross(place[rows] - motion["position"], force[rows]) + couple[rows]
         power = (force[rows] * motion["velocity"] + torque * motion["angular_velocity"]).sum(axis=1)
-        np.add.at(sums["power"], sample[rows], sense * power)
+        np.add.at(sums["power"], sample[rows], sense * power * ~is_flexible[rows])
         if sense > 0:
             np.add.at(sums["torque"], sample, torque)
     return sums

@@ -10,7 +10,7 @@ from polhode.runtime.core.record import lazy_zeros
 from polhode.runtime.flexible.settle import settle
 from polhode.runtime.flexible.skins import Skins
 from polhode.runtime.flexible.survey import survey
-from polhode.runtime.flexible.workspace import SparseCone, Implicit
+from polhode.runtime.flexible.workspace import Implicit, SparseCone
 from polhode.runtime.linalg.ordering import Sparsity, distinct
 from polhode.runtime.linalg.skyline import Skyline
 from polhode.symbolic.scalar import Array

@@ -74,13 +74,19 @@ class Log:
     def point_block(self, elements: Any) -> Block:
         between_shapes = self.forces["key"] >= 0
         notes = self.forces[between_shapes]
-        return self._parties(notes, elements) | {
-            "sample": self.sample[between_shapes].astype(np.uint32),
-            "point": notes["position"].copy(),
-            "normal": notes["normal"].copy(),
-            "force": notes["force"].copy(),
-            "torque": notes["moment"].copy(),
-        }
+        # No pose tells the velocity of a point on a flexible body, so its note has that in place of an axis.
+        power = np.vecdot(notes["force"], notes["axis"]) * self._on_skins(notes)
+        return (
+            self._parties(notes, elements)
+            | ({"power": power} if self.blueprint.has_skins else {})
+            | {
+                "sample": self.sample[between_shapes].astype(np.uint32),
+                "point": notes["position"].copy(),
+                "normal": notes["normal"].copy(),
+                "force": notes["force"].copy(),
+                "torque": notes["moment"].copy(),
+            }
+        )
 
     def stored(self, samples: int) -> Array:
         return np.bincount(self.sample, self.forces["energy"], samples)

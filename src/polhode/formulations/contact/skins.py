@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from polhode.elements.element import Element
-from polhode.elements.marker import Marker
+from polhode.elements.marker import Anchor, Marker
 from polhode.elements.outline import Shell, Tube
 from polhode.errors import ModelError
 from polhode.formulations.absolute.ports import AbsolutePorts
@@ -44,11 +44,15 @@ class Outlines:
             body for body, own in outlines.items() if isinstance(own, Shell) and not len(own.triangles)
         ]
         has_rule = (self._rules(flexible, [*rigid, *flexible], ()) >= 0).any(axis=1)
-        self.bodies = [body for body, own in zip(flexible, has_rule, strict=True) if own]
+        self.bodies = [body for body, own in zip(flexible, np.ravel(has_rule), strict=True) if own]
         self.owners = [*rigid, *self.bodies]
         self.rules = self._rules(self.bodies, self.owners, ())
         self._refuse_what_cannot_touch()
-        tables, anchors, first = Facets(problem.layout), [], len(blueprint.ports.table)
+        tables, anchors, first = (
+            Facets(problem.layout),
+            list[tuple[Anchor, Element]](),
+            len(blueprint.ports.table),
+        )
         for number, body in enumerate(self.bodies, start=len(rigid)):
             outline = outlines[body]
             tables.add(outline, first + len(anchors), number)

@@ -16,7 +16,7 @@ from polhode.runtime.core.table import copy_rows
 from polhode.runtime.core.vector import across, dot, filled, norm
 from polhode.runtime.flexible.columns import add_point, add_wrench, rate, spread
 from polhode.runtime.flexible.skins import FIND
-from polhode.runtime.flexible.workspace import CUSHION, STEP, SparseCone, FlexibleRun, Implicit
+from polhode.runtime.flexible.workspace import CUSHION, STEP, FlexibleRun, Implicit, SparseCone
 
 _SAME_NORMAL = 0.7  # The cosine below which two points are not the same.
 # A cone is as firm as so many times its mass; or so that it gives by this share of the typical speed under its load.
@@ -156,7 +156,11 @@ def _weigh(w: Implicit, c: SparseCone) -> None:
     along = aside = yielding = 0.0
     for k in range(c.first, c.end):
         column = w.geometry.columns[k]
-        mass, size, normal = w.masses[column.row], dot(column.along, column.along), dot(column.along, c.normal) ** 2
+        mass, size, normal = (
+            w.masses[column.row],
+            dot(column.along, column.along),
+            dot(column.along, c.normal) ** 2,
+        )
         along, aside = along + normal / mass, aside + max(size - normal, 0.0) / mass
         yielding += size / max(abs(w.matrix.entries[column.row]), mass)
     c.lightness = along + aside or 1.0
@@ -224,6 +228,8 @@ def close_cones(run: FlexibleRun, ledger: Floats, t: float) -> None:
     w, s, h, step = run.implicit, run.scene, run.state.h, run.state.stages[STEP]
     g, v1, lively = w.geometry, run.state.x1[run.dynamics.v :], _lively(run)
     s.landings = s.to_locate = 0
+    for i in range(len(ledger)):
+        s.slip_power[i] = 0.0
     for k in range(g.found_count):
         q, c = g.found[k], w.cones[g.found[k].row]
         rule, n = g.rules[q.rule], q.normal
@@ -236,6 +242,8 @@ def close_cones(run: FlexibleRun, ledger: Floats, t: float) -> None:
             c = w.cones[q.row + 1]
             loss -= 0.5 * h * dot(q.moment, q.spin + rate(g, c.first, c.end, v1))
         ledger[rule.account] += loss
+        if rule.kind != COMPLIANT:
+            s.slip_power[rule.account] -= dot(q.force, q.velocity - q.start_velocity)
         if rule.kind != RIGID:
             continue
         s.to_locate |= q.early_n - q.gap > max(CUSHION * q.gap, _LANDED * g.slop)

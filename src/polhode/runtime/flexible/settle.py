@@ -2,8 +2,10 @@
 
 An augmented Lagrangian holds the cones' centres in each round. Newton's method solves the round in the coordinates,
 with S + Jᵀ D J, so its cost is that of a sparse factorisation. If that does not settle, the rounds hold the bounds
-of friction too, which makes each the minimum of a convex function. The slope of a sliding cone is the primal-dual one of Chan, Golub and Mulet, SIAM J. Sci.
-Comput. 20 (1999), 1964-1977.
+of friction too, which makes each the minimum of a convex function.
+
+The slope of a sliding cone is the primal-dual one of Chan, Golub and Mulet, SIAM J. Sci. Comput. 20 (1999),
+1964-1977.
 """
 
 import math
@@ -14,7 +16,7 @@ from polhode.runtime.core.record import Floats
 from polhode.runtime.core.vector import Matrix3, Vector, across, dot, filled, in_disc, norm, of_rows, vector
 from polhode.runtime.flexible.columns import rate, spread
 from polhode.runtime.flexible.system import factorize_with_cones, solve_with_cones
-from polhode.runtime.flexible.workspace import SparseCone, Implicit
+from polhode.runtime.flexible.workspace import Implicit, SparseCone
 from polhode.runtime.linalg.sparse import multiply
 
 SETTLED, UNSETTLED = range(2)
@@ -199,7 +201,9 @@ def _next_round(w: Implicit, least: float, share: float) -> None:
         if c.turns:
             c.most += share * (c.spinning * pressure - c.most)
             c.least = -c.most
-        c.center = c.normal * dot(c.center, c.normal) + across(c.impulse, c.normal) if c.is_given else c.impulse
+        c.center = (
+            c.normal * dot(c.center, c.normal) + across(c.impulse, c.normal) if c.is_given else c.impulse
+        )
         firmer, c.before = _FIRMER if c.through > max(_SLOW * c.before, least) else 1.0, c.through or math.inf
         c.firm_n, c.firm_t = c.firm_n * (1.0 if c.is_given else firmer), c.firm_t * firmer
     for k in range(w.cone_count):
@@ -232,7 +236,11 @@ def _iterate(w: Implicit, follows: bool, iterations: int) -> bool:
         if error <= 1 or (error < _ENOUGH and 2 * iteration > iterations):
             return True
         if miss <= max(1.0, through, 0.5 * bounds):
-            _next_round(w, max(bounds, 1.0, 0.1 * through) if rounds < _FIRMING_ROUNDS else math.inf, 1.0 if rounds < _BOLD_ROUNDS else 0.5)
+            _next_round(
+                w,
+                max(bounds, 1.0, 0.1 * through) if rounds < _FIRMING_ROUNDS else math.inf,
+                1.0 if rounds < _BOLD_ROUNDS else 0.5,
+            )
             since, rounds = 0, rounds + 1
     return False
 

@@ -3,7 +3,7 @@
 from polhode.runtime.core.jit import compiled, copy, inlined
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.vector import dot
-from polhode.runtime.flexible.workspace import SparseCone, Implicit
+from polhode.runtime.flexible.workspace import Implicit, SparseCone
 from polhode.runtime.linalg.skyline import add, clear_edges, factorize, join, lay_out, order, solve
 
 _SHIFT = 1e-10  # Of a multiplier's likely pivot. It carries the factorisation through redundant constraints.

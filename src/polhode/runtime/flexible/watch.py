@@ -29,12 +29,22 @@ from polhode.runtime.core.table import copy_rows
 from polhode.runtime.core.vector import across, dot, norm
 from polhode.runtime.flexible.columns import add_point, rate
 from polhode.runtime.flexible.skins import FIND, PAIR, PLACE
-from polhode.runtime.flexible.workspace import CALM, LAST_CHANGE, LAST_STEP, MEMORY, STEP, TRAVEL, FlexibleRun
+from polhode.runtime.flexible.workspace import (
+    CALM,
+    LAST_CHANGE,
+    LAST_POWER,
+    LAST_STEP,
+    MEMORY,
+    STEP,
+    TRAVEL,
+    FlexibleRun,
+)
 from polhode.system.header import GRAVITY, HEADER, TIME
 
 _NEAR = 10.0  # In slops: a surface so near is left to time stepping.
-_CLEAR, _PATIENCE = 4.0, 50  # So many times farther for so many steps, and a smooth method takes over again.
+_CLEAR, _PATIENCE = 4.0, 20  # So many times farther for so many steps, and a smooth method takes over again.
 _LONGEST_STRIDE = 0.25  # Of a smooth step: a swing out and back then shows in the velocities.
+_CLOSE = 0.01  # Of a smooth step: so near to its ends, the interpolant is about as good as they are.
 _FIRST, _LONGEST = 0.01, 0.2  # Steps, in the time to travel the model's size or to fall by it.
 _GROWTH, _GROWTH_IN_A_LANDING = (
     1.6,
@@ -96,6 +106,14 @@ def _look_out(run: FlexibleRun) -> None:
 
 
 @compiled
+def _come_closer(run: FlexibleRun) -> None:
+    """A long step's interpolant strains a stiff mesh. So the step is taken again, to just before the impact."""
+    state, t0 = run.scene.state, run.state.x0[TIME]
+    if min(state.reached - t0, state.x1[TIME] - state.reached) > max(_CLOSE * state.h, run.implicit.quickest):
+        state.next_h, state.reached, state.handover = (1 - 0.5 * _CLOSE) * (state.reached - t0), t0, 0
+
+
+@compiled
 def _note_travel(run: FlexibleRun) -> None:
     memory, x = run.state.stages[MEMORY], run.state.x1
     for i in range(run.dynamics.plain):
@@ -129,6 +147,7 @@ def _after_stepping(run: FlexibleRun) -> None:
     stages, is_clear = state.stages, True
     for i in range(d.states):
         stages[LAST_STEP, i], stages[LAST_CHANGE, i] = stages[STEP, i], state.x1[d.v + i] - state.x0[d.v + i]
+    copy(state.power1, stages[LAST_POWER, : len(state.power1)])
     _adopt(run)
     _note_travel(run)
     for k in range(state.point_count):
@@ -163,6 +182,8 @@ def _note(run: FlexibleRun) -> None:
         if p.force_n > 0 or stored:
             write(note, t, p, force, p.moment, stored)
             note.position, note.time = p.position + p.travel * (share - 1), run.work.sampled
+            if p.b >= run.implicit.geometry.port_count:
+                note.axis = p.start_velocity + (p.velocity - p.start_velocity) * share
             s.force_count += 1
 
 
@@ -178,6 +199,7 @@ def _try_step(run: FlexibleRun) -> None:
         for k in range(state.point_count):
             p = state.points[k]
             p.position, p.gap, p.trend, p.loss = p.position - p.travel, p.early_n, p.trend * 0.0, 0.0
+            p.velocity = p.start_velocity
     copy(state.x0, state.x1)
     state.next_h = next_h
     if run.model.gauged & FOR_CONDITIONS:
@@ -192,6 +214,8 @@ def _while_smooth(run: FlexibleRun, request: int) -> None:
     enter(run.implicit.smooth_watch, run, request)
     if request == WATCH and g.facet_count:
         _look_out(run)
+    if request == WATCH and state.at_event == IMPACT and not state.fixed_step:
+        _come_closer(run)
     elif request == PREPARE and (is_asked or (g.facet_count and _may_touch(run, state.x1[TIME], 0.0))):
         state.wanted, state.handover = LEAPFROG, 1
 

@@ -11,9 +11,9 @@ from polhode.runtime.flexible.skins import Skins
 from polhode.runtime.linalg.skyline import Skyline
 from polhode.runtime.linalg.sparse import Matrix
 
-# Rows of the state's `stages`: the changes in position and in velocity over this step, and over the last one.
-STEP, LAST_STEP, LAST_CHANGE, WORK, MEMORY = range(5)
-ROWS = 5
+# Rows of the state's `stages`: this step's change in position; the last one's, that in velocity, and its powers.
+STEP, LAST_STEP, LAST_CHANGE, LAST_POWER, WORK, MEMORY = range(6)
+ROWS = 6
 TRAVEL, CALM = range(
     2
 )  # In the last: the farthest that anything has moved, and the steps since anything was near.

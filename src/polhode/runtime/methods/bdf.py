@@ -31,6 +31,7 @@ from polhode.runtime.flexible.skins import PAIR, PLACE, STRAYS
 from polhode.runtime.flexible.workspace import (
     CUSHION,
     LAST_CHANGE,
+    LAST_POWER,
     LAST_STEP,
     MEMORY,
     STEP,
@@ -199,6 +200,28 @@ def _judge(run: FlexibleRun) -> float:
 
 
 @compiled
+def _book(run: FlexibleRun) -> None:
+    """The powers are taken halfway, at the mean velocity. That at the end would strain a stiff damper as it turns."""
+    d, state, h, x = run.dynamics, run.state, run.state.h, run.work.probe
+    x0, x1, half, ledger = state.x0, state.x1, state.stages[WORK], state.x1[d.ledger : d.a]
+    close_cones(run, ledger, x0[TIME] + 0.5 * h)
+    copy(x1, x)
+    x[TIME] = x0[TIME] + 0.5 * h
+    for i in range(d.states):
+        half[i] = 0.5 * state.stages[STEP, i]
+        x[d.v + i] = state.stages[STEP, i] / h if i < d.moving else 0.5 * (x0[d.v + i] + x1[d.v + i])
+    for i in range(d.rows if state.last_h else 0):
+        x[d.a + i] = 0.5 * (x0[d.a + i] + x1[d.a + i])
+    retract(d.plain, d.moving, x0, half, x)
+    evaluate(d.power_plan, x, state.power1)
+    for i in range(len(ledger)):
+        power = state.power1[i]
+        rise = (power - state.stages[LAST_POWER, i]) * 2 * h / (h + state.last_h) if state.last_h else 0.0
+        # Only the difference between the two shapes the interpolant.
+        ledger[i], state.power0[i] = ledger[i] + h * power, power - rise - run.scene.slip_power[i]
+
+
+@compiled
 def _fail(run: FlexibleRun) -> int:
     w, s, state, g = run.implicit, run.scene, run.state, run.implicit.geometry
     is_last = run.work.retry and state.h < _SHORTEST * s.state.coarse_h
@@ -218,7 +241,10 @@ def _step(run: FlexibleRun) -> int:
     g, ratio, x0, x1 = w.geometry, h / state.last_h if state.last_h else 0.0, state.x0, state.x1
     w.carry = min(ratio * ratio / (1 + 2 * ratio), CUSHION if s.state.landing else _MOST_CARRIED)
     w.tau, w.envelope, w.worst = h - w.carry * state.last_h, 0, -1
-    w.speed, s.extent = max(state.top_speed, state.top_spin * g.size, s.state.pull * h, _LEAST_SPEED * g.size), 0.0
+    w.speed, s.extent = (
+        max(state.top_speed, state.top_spin * g.size, s.state.pull * h, _LEAST_SPEED * g.size),
+        0.0,
+    )
     for i in range(d.plain):
         s.extent = max(s.extent, abs(x0[HEADER + i]) * run.model.lengthwise[i])
     for k in range(g.port_count + g.facet_count):
@@ -229,11 +255,7 @@ def _step(run: FlexibleRun) -> int:
     _follow(run)
     if not _newton(run):
         return _fail(run)
-    close_cones(run, x1[d.ledger : d.a], x0[TIME] + 0.5 * h)
-    evaluate(d.power_plan, x1, state.power1)
-    for i in range(len(state.power1)):
-        state.power0[i] = state.power0[i] if state.last_h else state.power1[i]
-        x1[d.ledger + i] += 0.5 * h * (state.power0[i] + state.power1[i])
+    _book(run)
     run.work.error = 0.0 if state.fixed_step else _judge(run)
     return DONE
 

@@ -37,6 +37,8 @@ class Hits:
 
 
 def _seen(asker: str, history: History, elements: Sequence[Element]) -> Scenery:
+    for body in (x for x in elements if x._meshed):
+        raise ModelError(f"{asker} cannot see {body!r}, which is flexible. Put it in ignore=.")
     try:
         return scenery_of(history, with_shapes(elements), hulls=False)
     except ModelError as error:

@@ -54,10 +54,9 @@ _CONTACT = 0.5  # The contacts', in Newton's.
 _STALLED = 1e3  # In roundings: corrections that no longer fall below this are noise.
 _MOVED = 1e-3  # Of the smallest facet. After less, the points' gaps are still right to its square.
 _SHORTEST = 1e-7  # Of the first step: one that fails is cut no further.
-_SMOOTH, _BULK = (
-    2.0,
-    3.0,
-)  # Times the tolerance and its root: what a velocity's change may vary by, of the speed.
+# By how much a velocity's change may vary, of the speed: times the tolerance, and in a blow times its root.
+_SMOOTH, _BULK = 0.1, 3.0
+_CALM = 0.01  # Of the shift that a step may be out by in a landing: that for any other.
 _LEAST_SPEED = 1e-9  # In facets a second.
 _LEAST_TRAVEL = 1e-4  # Of the model's size.
 
@@ -194,6 +193,7 @@ def _judge(run: FlexibleRun) -> float:
         worst, bulk = max(worst, sums[k]), max(bulk, sums[k] if k < w.flexible_bodies else 0.0)
     shift = tolerance**1.5 * max(travel, _LEAST_TRAVEL * run.model.length)
     speed = max(w.speed, math.sqrt(run.scene.state.pull * shift))
+    shift *= 1.0 if run.scene.to_locate or run.scene.landings or run.scene.state.landing else _CALM
     smooth = math.sqrt(worst) / max(_SMOOTH * tolerance * speed, shift / h)
     blow = min(math.sqrt(bulk) / (_BULK * math.sqrt(tolerance) * speed), h / w.quickest)
     return max(smooth, blow, of_states)

@@ -12,10 +12,11 @@ from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.colliders import Colliders
 from polhode.formulations.contact.declared import declared_rows
 from polhode.formulations.contact.links import has_links, overlapping_links
-from polhode.formulations.contact.pairs import find_pairs
+from polhode.formulations.contact.pairs import Pairs, find_pairs
 from polhode.runtime.collision import boxes, convex
 from polhode.runtime.collision import geometry as g
 from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point, Rule, Stop
+from polhode.runtime.collision.surfaces import FLUSH
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.rows import FRICTION, HIGHEST, LOWEST, RESTITUTION
@@ -48,7 +49,8 @@ class Blueprint:
         self.facet_room = 0  # For the points on flexible bodies.
         self._overlapping: list[tuple[Element, Element]] = []
         self.pairs = find_pairs(self._lasting, self.contacts)
-        self.parts = parts = Colliders(self.pairs)
+        has_mesh = any(element._meshed for element in system.elements)
+        self.parts = parts = _BesideFlexible(self.pairs, system.length) if has_mesh else Colliders(self.pairs)
         self.bodies = [owner for owner in self.pairs.owners if owner.kind == "body"]
         moving = parts.table[: parts.moving]
         self.size = _least_size(moving) if parts.moving else system.length or 1.0
@@ -62,7 +64,7 @@ class Blueprint:
             self.pairs = find_pairs(self._lasting, self.contacts, self._overlapping)
             del self._has_pairs
         self.outlines: Outlines | None = None  # Only a model with flexible bodies has them.
-        if any(element._meshed for element in system.elements):
+        if has_mesh:
             from polhode.formulations.contact import skins
 
             self.outlines = skins.Outlines(problem, self, self._lasting)
@@ -228,6 +230,18 @@ class Blueprint:
         b, a = self.parts.table[list(divmod(key, len(self.parts.table) - 1))]
         a, b = (a, b) if b["port"] == port_b else (b, a)
         return self.pairs.owners[a["owner"]], self.pairs.owners[b["owner"]]
+
+
+class _BesideFlexible(Colliders):
+    """Flexible bodies meet meshes and seams even where no rigid shape moves."""
+
+    def __init__(self, pairs: Pairs, size: float) -> None:
+        super().__init__(pairs)
+        if not self.moving:
+            self._pairs, self._flush = pairs, FLUSH * size
+            members = self._seamed_members()
+            if members or (self.table["kind"] == g.MESH).any():
+                self._tabulate(members + self._lone_members({row for x in members for row in x.rows}))
 
 
 def ends_of(element: Element) -> tuple[Element | None, Element | None]:

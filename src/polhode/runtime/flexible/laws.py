@@ -2,8 +2,8 @@
 
 A point's `force` and `moment` are its means over the step, and `early_t` and `early_couple` the share of its last
 step's impulses that the method carries on. That share is taken off again, so the cone holds for the whole impulse
-of the step, and a blow has no echo. `early_n` is its gap at the step's start, and `travel` and `change` are those of
-its place and its normal since. `trend` and `loss` add up over a landing.
+of the step, and a blow has no echo. `early_n` is its gap at the step's start, and `travel` how far it has
+gone since. `trend` and `loss` add up over a landing.
 """
 
 import math
@@ -65,7 +65,7 @@ def _inherit(q: Point, p: Point) -> None:
     q.early_t = n * dot(p.early_t, p.normal) + across(across(p.early_t, p.normal), n)
     q.moment, q.early_couple, q.trend, q.loss = p.moment, p.early_couple, p.trend, p.loss
     q.early_n, q.start_velocity, q.spin = p.early_n, p.start_velocity, p.spin
-    q.travel, q.change = p.travel + q.position - p.position, p.change + n - p.normal
+    q.travel = p.travel + q.position - p.position
 
 
 @compiled
@@ -122,7 +122,7 @@ def find_points(run: FlexibleRun, is_start: bool) -> None:
         is_new = is_start or q.match < 0
         if is_new:
             q.early_n = q.gap - dot(rate(g, c.first, c.end, w.found_at), q.normal)
-            q.start_velocity, q.travel, q.change = rate(g, c.first, c.end, v0), filled(0.0), filled(0.0)
+            q.start_velocity, q.travel = rate(g, c.first, c.end, v0), filled(0.0)
             w.deepest = max(w.deepest, -q.gap) if is_start and rule.kind == RIGID else w.deepest
             q.early_n = max(q.early_n, -w.deepest) if rule.kind == RIGID else q.early_n
         if rule.rolling or rule.spinning:
@@ -143,10 +143,10 @@ def _lively(run: FlexibleRun) -> float:
 
 
 @compiled
-def _least_gap(w: Implicit, q: Point, h: float, slid: float) -> float:
-    """At the step's end. What a curved surface takes from a gap as it slides past is no landing."""
+def _least_gap(w: Implicit, q: Point, h: float, bend: float) -> float:
+    """At the step's end. What the `bend` of a passing surface takes from a gap is no landing."""
     if q.early_n >= 0:
-        return CUSHION * max(q.early_n - slid * norm(q.change), 0.0)
+        return CUSHION * max(q.early_n - 2 * max(bend, 0.0), 0.0)
     return q.early_n + min(_RECOVERY * max(-q.early_n - w.geometry.slop, 0.0), _GENTLE * w.speed * h)
 
 
@@ -208,7 +208,7 @@ def open_cones(run: FlexibleRun) -> None:
         elif rule.restitution and approach > lively and q.early_n < _SOON * h * approach:
             rising = dot(c.u, n) - rule.restitution * approach
         else:
-            rising = (gap - _least_gap(w, q, h, norm(across(moved, n)))) / w.tau
+            rising = (gap - _least_gap(w, q, h, q.early_n + dot(moved, n) - gap)) / w.tau
         c.u = across(c.u, n) + n * rising
 
 

@@ -1,11 +1,12 @@
 """The points of one facet's pair. The narrow phase finds them on stand-ins, and they are moved to the true surface."""
 
 from polhode.runtime.collision.collide import _collide_pair as collide_pair
-from polhode.runtime.collision.geometry import MESH, PLANE, SEGMENT, TRIANGLE, Part
+from polhode.runtime.collision.geometry import BOX, MESH, SEGMENT, TRIANGLE, Part
 from polhode.runtime.collision.point import Point
 from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.vector import Vector, dot, filled, largest, norm, vector
 from polhode.runtime.flexible.facets import lever_at, normal_of, section, weights_at
+from polhode.runtime.flexible.on_meshes import meet_mesh
 from polhode.runtime.flexible.pairs import box_of, key_of, margin_of
 from polhode.runtime.flexible.skins import EDGE_OWNER, FAR_VERTEX, Facet, Skins
 
@@ -18,15 +19,11 @@ _SAME_NORMAL, _OWN_NORMAL = 0.9, 0.999  # Cosines.
 _BEHIND = -0.1  # The cosine below which a point lies on a triangle's back.
 
 
-@inlined
-def _is_thin(kind: int, radius: float) -> bool:
-    return kind >= MESH or (kind == SEGMENT and not radius)
-
-
 @compiled
 def _stand_in(g: Skins, side: int, f: Facet, share: float, radius: float, margin: float) -> None:
     """The chord's part; or, for a `share` that is not negative, the same part on the tangent there."""
     part, port = g.parts[g.stand_in + side], g.ports[g.port_count + side]
+    part.port = g.port_count + side
     part.kind, part.half, part.radius, part.reach = f.kind, f.half, radius, f.reach
     part.center, part.axes = section(g, f, share) if share >= 0 else (f.center, f.axes)
     part.low, part.high = box_of(f, margin + radius - f.radius + (f.reach if share >= 0 else 0.0))
@@ -44,13 +41,16 @@ def _ask(g: Skins, facet: int, other: int, rule: int, share: float, other_share:
         margin, other = margin + e.bulge, g.stand_in + 1
         _stand_in(g, 1, e, other_share, e.radius, 0.0)
     part = g.parts[other]
-    if f.kind == SEGMENT and not radius and part.kind != PLANE and _is_thin(part.kind, part.radius):
+    if f.kind == SEGMENT and not radius and part.kind == SEGMENT and not part.radius:
         radius = g.skins[f.skin].thin
     _stand_in(g, 0, f, share, radius, margin)
     port.margin, port.v = margin + f.bulge - g.ports[part.port].margin, g.ways[g.port_count + facet].move
     if f.kind == TRIANGLE and part.kind < TRIANGLE:
         own, other = other, own
-    collide_pair(g.base, own, other, rule)
+    if part.kind == MESH and (f.kind == BOX or f.kind == TRIANGLE):
+        meet_mesh(g, f, other, rule)
+    else:
+        collide_pair(g.base, own, other, rule)
     for k in range(first, g.point_count):
         p = g.points[k]
         p.normal = p.normal if p.b == g.port_count else -p.normal

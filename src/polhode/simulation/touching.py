@@ -119,7 +119,7 @@ def contact_fault(blueprint: Blueprint, scene: Scene, t: float) -> SolverError:
         fault = (
             f"no contact forces were found between {b!r} and {a!r}, however short the step: they cannot give "
             "way, or friction jams them. If a Motion drives one there, keep that within the room it has, or drive "
-            "with an Actuator. Otherwise give their Contact a stiffness, or less friction."
+            f"with an Actuator. Otherwise give their Contact {'' if b._meshed else 'a stiffness, or '}less friction."
         )
     elif scene.fault == RUNAWAY:
         fault = (

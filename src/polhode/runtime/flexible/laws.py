@@ -16,7 +16,15 @@ from polhode.runtime.core.table import copy_rows
 from polhode.runtime.core.vector import across, dot, filled, norm
 from polhode.runtime.flexible.columns import add_point, add_wrench, rate, spread
 from polhode.runtime.flexible.skins import FIND
-from polhode.runtime.flexible.workspace import CUSHION, STEP, FlexibleRun, Implicit, SparseCone
+from polhode.runtime.flexible.workspace import (
+    CUSHION,
+    ON_A_ROW,
+    ON_A_SHAPE,
+    STEP,
+    FlexibleRun,
+    Implicit,
+    SparseCone,
+)
 
 _SAME_NORMAL = 0.7  # The cosine below which two points are not the same.
 # A cone is as firm as so many times its mass; or so that it gives by this share of the typical speed under its load.
@@ -227,7 +235,7 @@ def close_cones(run: FlexibleRun, ledger: Floats, t: float) -> None:
     """Book the losses, and write the landings that have ended after the log's end."""
     w, s, h, step = run.implicit, run.scene, run.state.h, run.state.stages[STEP]
     g, v1, lively = w.geometry, run.state.x1[run.dynamics.v :], _lively(run)
-    s.landings = s.to_locate = 0
+    s.landings = w.landing = 0
     for i in range(len(ledger)):
         s.slip_power[i] = 0.0
     for k in range(g.found_count):
@@ -246,7 +254,9 @@ def close_cones(run: FlexibleRun, ledger: Floats, t: float) -> None:
             s.slip_power[rule.account] -= dot(q.force, q.velocity - q.start_velocity)
         if rule.kind != RIGID:
             continue
-        s.to_locate |= q.early_n - q.gap > max(CUSHION * q.gap, _LANDED * g.slop)
+        bounces = rule.restitution > 0 and q.force_n > 0 and -dot(q.start_velocity, n) > lively
+        if bounces or q.early_n - q.gap > max(CUSHION * q.gap, _LANDED * g.slop):
+            w.landing = max(w.landing, ON_A_ROW if q.key < 0 else ON_A_SHAPE)
         if dot(q.trend, q.trend) or (q.force_n > 0 and -dot(q.start_velocity, n) > lively):
             q.trend, q.loss = q.trend + q.force * h, q.loss + loss
             if not (q.force_n > 0 and -dot(q.velocity, n) > 0.5 * lively):

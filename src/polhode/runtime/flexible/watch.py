@@ -125,7 +125,7 @@ def _note_travel(run: FlexibleRun) -> None:
 def _prepare(run: FlexibleRun) -> None:
     model, state, x, length = run.scene.model, run.scene.state, run.state.x1, run.model.length
     state.pull = math.sqrt(x[GRAVITY] ** 2 + x[GRAVITY + 1] ** 2 + x[GRAVITY + 2] ** 2)
-    natural = min(length / state.top_speed, 1 / state.top_spin, math.sqrt(length / state.pull), 1.0)
+    natural = min(length / state.top_speed, math.sqrt(length / state.pull), 1.0)
     state.coarse_h = min(model.given_step or _FIRST * natural, model.longest)
     state.max_step, state.landing, state.handover = min(model.longest, _LONGEST * natural), 0, 0
     for i in range(run.dynamics.states):
@@ -158,7 +158,7 @@ def _after_stepping(run: FlexibleRun) -> None:
             if -p.gap > _SQUASHED * p.span:
                 blame(s, p)
     s.impact_count += s.landings if state.reached >= state.x0[TIME] + 0.5 * state.h else 0
-    s.coarse_steps, state.landing = s.coarse_steps + 1, s.to_locate
+    s.coarse_steps, state.landing = s.coarse_steps + 1, run.implicit.landing
     if state.fixed_step:
         state.next_h = min(_RECOVERY * state.next_h, state.coarse_h)
         return

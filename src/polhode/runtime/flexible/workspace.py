@@ -19,6 +19,7 @@ TRAVEL, CALM = range(
 )  # In the last: the farthest that anything has moved, and the steps since anything was near.
 # A step leaves at least this share of a gap. The next coasts on by less, so a point that lands does not bounce.
 CUSHION = 0.4
+ON_A_ROW, ON_A_SHAPE = 1, 2  # Where something lands. Shapes land too thick to be followed closely.
 
 
 class SparseCone(Row):
@@ -100,6 +101,7 @@ class Implicit(Record):
     speed: float  # A typical one.
     deepest: float  # The overlap at the step's start.
     tolerance: float  # A speed.
+    landing: int  # The highest kind in this step, or 0.
     envelope: int  # When the rows were last put in order, or 0.
     factorizations: int
     worst: int  # The point that was the last to settle.

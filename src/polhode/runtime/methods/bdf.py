@@ -34,6 +34,7 @@ from polhode.runtime.flexible.workspace import (
     LAST_POWER,
     LAST_STEP,
     MEMORY,
+    ON_A_SHAPE,
     STEP,
     TRAVEL,
     WORK,
@@ -53,6 +54,7 @@ _NEWTON, _FINEST = (
 _CONTACT = 0.5  # The contacts', in Newton's.
 _STALLED = 1e3  # In roundings: corrections that no longer fall below this are noise.
 _MOVED = 1e-3  # Of the smallest facet. After less, the points' gaps are still right to its square.
+_TOO_FAR = 0.05  # After so much, with the searches spent, they are no longer to be trusted.
 _SHORTEST = 1e-7  # Of the first step: one that fails is cut no further.
 # By how much a velocity's change may vary, of the speed: times the tolerance, and in a blow times its root.
 _SMOOTH, _BULK = 0.1, 3.0
@@ -131,11 +133,12 @@ def _correct(run: FlexibleRun) -> float:
 
 
 @compiled
-def _has_moved(run: FlexibleRun) -> bool:
+def _moved(run: FlexibleRun) -> float:
+    """Since the last search, in the smallest facet's size."""
     w, step, most = run.implicit, run.state.stages[STEP], 0.0
     for i in range(w.moving):
         most = max(most, abs(step[i] - w.found_at[i]) * w.levers[i])
-    return most > _MOVED * w.geometry.size
+    return most / w.geometry.size
 
 
 @compiled
@@ -156,7 +159,7 @@ def _newton(run: FlexibleRun) -> bool:
             rate > 0.5 and size < _STALLED * rounding and previous > 0
         )
         previous = size
-        if searches < _SEARCHES and (_has_moved(run) or (run.model.reads_time and not searches)):
+        if searches < _SEARCHES and (_moved(run) > _MOVED or (run.model.reads_time and not searches)):
             searches += 1
             if _search(run, False):
                 is_done &= not g.found_count
@@ -166,7 +169,7 @@ def _newton(run: FlexibleRun) -> bool:
                 restarts, searches, is_done = restarts + 1, 0, False
                 _search(run, True)
         if is_done:
-            return not g.overflow
+            return not g.overflow and _moved(run) < _TOO_FAR
     return False
 
 
@@ -193,7 +196,7 @@ def _judge(run: FlexibleRun) -> float:
         worst, bulk = max(worst, sums[k]), max(bulk, sums[k] if k < w.flexible_bodies else 0.0)
     shift = tolerance**1.5 * max(travel, _LEAST_TRAVEL * run.model.length)
     speed = max(w.speed, math.sqrt(run.scene.state.pull * shift))
-    shift *= 1.0 if run.scene.to_locate or run.scene.landings or run.scene.state.landing else _CALM
+    shift *= 1.0 if max(w.landing, run.scene.state.landing) == ON_A_SHAPE else _CALM
     smooth = math.sqrt(worst) / max(_SMOOTH * tolerance * speed, shift / h)
     blow = min(math.sqrt(bulk) / (_BULK * math.sqrt(tolerance) * speed), h / w.quickest)
     return max(smooth, blow, of_states)
@@ -242,9 +245,11 @@ def _step(run: FlexibleRun) -> int:
     w.carry = min(ratio * ratio / (1 + 2 * ratio), CUSHION if s.state.landing else _MOST_CARRIED)
     w.tau, w.envelope, w.worst = h - w.carry * state.last_h, 0, -1
     w.speed, s.extent = (
-        max(state.top_speed, state.top_spin * g.size, s.state.pull * h, _LEAST_SPEED * g.size),
+        max(state.top_speed, s.state.pull * h, _LEAST_SPEED * g.size),
         0.0,
     )
+    for i in range(d.moving):
+        w.speed = max(w.speed, abs(x0[d.v + i]) * w.levers[i])
     for i in range(d.plain):
         s.extent = max(s.extent, abs(x0[HEADER + i]) * run.model.lengthwise[i])
     for k in range(g.port_count + g.facet_count):

@@ -58,8 +58,10 @@ from polhode.elements.sensors.range_finder import RangeFinder
 from polhode.elements.water import Water, Wave
 from polhode.errors import Interrupted, ModelError, ModelWarning, SlowFunctionWarning, SolverError
 from polhode.shapes.compound import Compound, Part
+from polhode.shapes.height_field import HeightField
 from polhode.shapes.plane import Plane
 from polhode.shapes.polyhedra import ConvexHull, Mesh
+from polhode.shapes.profile import Profile
 from polhode.shapes.solids import Box, Capsule, Cylinder, Rod, Sphere
 from polhode.spatial.inertia import MassProperties
 from polhode.symbolic.parameter import Parameter
@@ -103,6 +105,7 @@ __all__ = [
     "Gear",
     "GenericJoint",
     "Gravitation",
+    "HeightField",
     "HydraulicActuator",
     "Interrupted",
     "JointSpringDamper",
@@ -124,6 +127,7 @@ __all__ = [
     "Plane",
     "PointMass",
     "Prismatic",
+    "Profile",
     "RangeFinder",
     "Result",
     "Revolute",

@@ -3,8 +3,8 @@
 import numpy as np
 
 from polhode.formulations.contact.blueprint import Blueprint
-from polhode.runtime.collision.geometry import HULL, MESH
-from polhode.runtime.collision.places import FLAT, STOP
+from polhode.runtime.collision.geometry import CURVED, HULL, MESH
+from polhode.runtime.collision.places import CURVE, FLAT, STOP
 from polhode.runtime.constraints.scene import Scene
 from polhode.runtime.constraints.touches import GRIPS
 from polhode.symbolic.scalar import Array
@@ -36,8 +36,12 @@ def is_sound(scene: Scene, touch_room: int, blueprint: Blueprint) -> bool:
     stops, shapes = followed[followed["kind"] == STOP], followed[followed["kind"] != STOP]
     corners = -1, len(scene.corners)
     is_faced = np.isin(scene.parts["kind"][np.clip(shapes["part"], 0, scene.part_count)], (HULL, MESH))
+    splines, on_curved = shapes[shapes["kind"] >= CURVE], scene.parts["kind"] == CURVED
+    curves = len(scene.curved.curves) if on_curved.any() else 0
     return (
-        _inside(points, of_points)
+        _inside(splines, {"face": (0, curves)})
+        and bool(on_curved[np.clip(splines["part"], 0, scene.part_count)].all())
+        and _inside(points, of_points)
         and _inside(touches, of_points | {"listed": (0, count), "grips": (0, GRIPS + 1)})
         and len(np.unique(touches["listed"])) == count
         and _inside(stops, {"port": of_points["a"], "part": (0, scene.stop_count)})

@@ -5,7 +5,7 @@ import numpy as np
 from polhode.analysis.contact.finder import Finder
 from polhode.analysis.contact.touches import Touches, passing
 from polhode.errors import SolverError
-from polhode.runtime.collision.geometry import MESH, PLANE
+from polhode.runtime.collision.geometry import CURVED, MESH, PLANE
 from polhode.simulation.touching import overlap_of
 from polhode.symbolic.scalar import Array
 
@@ -33,7 +33,7 @@ def _thickness(touches: Touches) -> Array:
     """By point, the least overlap at which the middles of its two shapes may meet."""
     parts = _parts(touches)
     halves = np.where(parts["kind"] == PLANE, np.inf, parts["half"].min(axis=2) + parts["radius"])
-    return np.where(parts["kind"] == MESH, 0.0, halves).sum(axis=1)
+    return np.where(np.isin(parts["kind"], (MESH, CURVED)), 0.0, halves).sum(axis=1)
 
 
 def refuse_crushed(start: Touches, end: Touches) -> None:

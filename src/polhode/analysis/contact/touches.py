@@ -94,8 +94,10 @@ class Touches:
         for name in ("position", "rotation"):
             ports[name][1:] = self._readings[name][features["port"]]
         features["port"] = np.arange(1, len(ports))
+        parts, size = self.blueprint.parts, self.blueprint.size
+        geometry = Geometry(ports=ports, parts=parts.table, size=size, **parts.splines.fields("follow"))
         followed = recognition.Followed(
-            geometry=Geometry(ports=ports), count=len(shapes), points=shapes, features=features
+            geometry=geometry, count=len(shapes), points=shapes, features=features
         )
         for twist, own in zip(twists, places, strict=True):
             ports["v"][1::2], ports["w"][1::2], ports["v"][2::2], ports["w"][2::2] = twist.reshape(4, 3)

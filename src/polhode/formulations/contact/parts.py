@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polhode.errors import ModelError
+from polhode.formulations.contact.splines import Splines
 from polhode.formulations.contact.trees import box_tree
 from polhode.runtime.collision import geometry as kinds
 from polhode.runtime.collision.geometry import Corner, Face, Node, Part
+from polhode.shapes.height_field import HeightField
 from polhode.shapes.plane import Plane
 from polhode.shapes.polyhedra import Mesh, Polyhedron
+from polhode.shapes.profile import Profile
 from polhode.shapes.solids import Box, Capsule, Cylinder, Rod, Sphere
 from polhode.spatial.vectors import basis_about
 from polhode.symbolic.parameter import value_of
@@ -43,6 +46,7 @@ class Parts:
         self._links, self._cores = [np.zeros(0, int)], dict[int, dict[str, Any]]()
         self._counts, self._link_count = dict.fromkeys(self._tables, 0), 0
         self.outline_room, self.solids = 32, dict[int, Solid]()  # By the first node of its tree.
+        self.splines = Splines()
         rows = [
             self._part(owner, leaf)
             | {"owner": k, "group": groups[k], "port": (k + 1) * (owner.kind == "body")}
@@ -87,6 +91,8 @@ class Parts:
         }
 
     def _core(self, shape: Any) -> dict[str, Any]:
+        if isinstance(shape, (Profile, HeightField)):
+            return self.splines.core(shape)
         if isinstance(shape, Mesh) and not shape._is_hull:
             return self._mesh(shape.vertices, shape.faces, is_closed=not shape._fault)
         if isinstance(shape, Polyhedron):

@@ -20,6 +20,7 @@ from polhode.symbolic.scalar import Array
 _ROBOT = (
     64  # A mechanism of up to so many bodies counts as one. A longer chain falls in a heap, as a pile does.
 )
+_IN_A_HOLLOW, _LEAST = 0.25, 0.05  # Of its radius, as a look does not foresee its bend; and of the size.
 _FAR = 1e3  # In the scene's sizes: with few parts, a look for impacts may as well take them all.
 
 
@@ -29,6 +30,14 @@ def _movers(blueprint: Blueprint, ports: Ports) -> int:
     mechanism = ports.table["mechanism"][1 : 1 + len(blueprint.bodies)]
     bodies = np.bincount(mechanism[mechanism >= 0])
     return int(np.count_nonzero(mechanism < 0) + np.where(bodies > _ROBOT, bodies, bodies > 0).sum())
+
+
+def _lookahead(blueprint: Blueprint) -> float:
+    """How far a body may go between two looks for impacts."""
+    parts = blueprint.parts
+    is_intricate = parts.bounded > FOLLOWED or len(parts.mesh_nodes) or len(parts.splines)
+    in_hollows = max(_IN_A_HOLLOW * parts.splines.hollow, _LEAST * blueprint.size)
+    return min(blueprint.size * (1.0 if is_intricate else _FAR), in_hollows)
 
 
 def _stops(blueprint: Blueprint, ports: Ports, *, brakes: bool) -> Array:
@@ -76,7 +85,7 @@ def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays:
         has_springs=has_springs,
         damped=stiff or any(map(is_damped, laws)),
         stiff=stiff,
-        lookahead=blueprint.size * (1.0 if scene.bounded_parts > FOLLOWED or len(scene.mesh_nodes) else _FAR),
+        lookahead=_lookahead(blueprint),
         log_room=room // 8,
     )
     readings, touching = s.Reading.table(count), np.minimum(sizes, s.MOST_TOUCHING)

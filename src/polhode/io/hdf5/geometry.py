@@ -10,9 +10,11 @@ import numpy as np
 from polhode.aliases import Number, Vector
 from polhode.errors import ModelError, ModelWarning
 from polhode.shapes.compound import Compound, Part
+from polhode.shapes.height_field import HeightField
 from polhode.shapes.mesh_colors import UNPAINTED
 from polhode.shapes.plane import Plane
 from polhode.shapes.polyhedra import ConvexHull, Mesh, Polyhedron
+from polhode.shapes.profile import Profile
 from polhode.shapes.shape import Shape
 from polhode.shapes.solids import Box, Capsule, Cylinder, Rod, Sphere
 from polhode.symbolic.parameter import value_of
@@ -29,8 +31,8 @@ def _packed(rows: Array, kind: str) -> str:
     return base64.b64encode(rows.astype(kind).tobytes()).decode()
 
 
-def _unpacked(text: str, kind: str) -> Array:
-    return np.frombuffer(base64.b64decode(text), kind).reshape(-1, 3)
+def _unpacked(text: str, kind: str, columns: int = 3) -> Array:
+    return np.frombuffer(base64.b64decode(text), kind).reshape(-1, columns)
 
 
 class ShapeWriter:
@@ -56,6 +58,12 @@ class ShapeWriter:
                 if (own := self.write(part.shape)) is not None
             ]
             return {"parts": parts} if parts else None
+        if isinstance(shape, Profile):
+            loops = [_packed(points, "<f8") for points in (shape.points, *shape.holes)]
+            return {"loops": loops, "thickness": plain(shape.thickness)}
+        if isinstance(shape, HeightField):
+            grid = {"heights": _packed(shape.heights, "<f8"), "columns": shape.heights.shape[1]}
+            return grid | {"size": plain(shape.size), "depth": shape.depth, "smooth": shape.smooth}
         if isinstance(shape, Polyhedron):
             try:
                 entry = {"vertices": _packed(shape.vertices, "<f8"), "faces": _packed(shape.faces, "<i4")}
@@ -88,6 +96,12 @@ class ShapeReader:
     def _built(self, entry: dict[str, Any]) -> Shape:
         if entry["type"] == "Compound":
             return Compound([Part(**part | {"shape": self.read(part["shape"])}) for part in entry["parts"]])
+        if entry["type"] == "Profile":
+            points, *holes = (_unpacked(loop, "<f8", 2) for loop in entry["loops"])
+            return Profile(points, entry["thickness"], holes=holes)
+        if entry["type"] == "HeightField":
+            heights = _unpacked(entry["heights"], "<f8", entry["columns"])
+            return HeightField(heights, entry["size"], depth=entry["depth"], smooth=entry["smooth"])
         if entry["type"] == "ConvexHull":
             return ConvexHull(_unpacked(entry["vertices"], "<f8"))
         if entry["type"] == "Mesh":

@@ -5,6 +5,7 @@ import math
 from polhode.runtime.collision.features import feature, low_corners, signs
 from polhode.runtime.collision.geometry import (
     BOX,
+    CURVED,
     CYLINDER,
     HULL,
     MESH,
@@ -150,7 +151,9 @@ def _collide_pair(g: Geometry, i: int, j: int, rule: int) -> None:
     g.margin = g.ports[a.port].margin + g.ports[b.port].margin
     if (a.kind == SPHERE and b.kind != SPHERE) or (b.kind == MESH and a.kind < MESH):
         a, b, g.part_a, g.part_b = b, a, i, j
-    if MESH in (a.kind, b.kind):
+    if CURVED in (a.kind, b.kind):
+        enter(g.curved.collide, g, 0)
+    elif MESH in (a.kind, b.kind):
         enter(g.meshes, g, 0)
     elif a.kind == PLANE:
         _on_plane(g, a, b)

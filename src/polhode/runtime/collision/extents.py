@@ -3,11 +3,12 @@
 import math
 
 from polhode.runtime.collision.features import support
-from polhode.runtime.collision.geometry import BOX, CYLINDER, HULL, MESH, PLANE, SPHERE, Geometry
+from polhode.runtime.collision.geometry import BOX, CURVED, CYLINDER, HULL, MESH, PLANE, SPHERE, Geometry
 from polhode.runtime.collision.patches import FAR, in_part, patch_of, rise_beside, within_sheet
-from polhode.runtime.collision.places import FLAT, LINE, Feature, Place, turned, unturned
-from polhode.runtime.core.jit import compiled
+from polhode.runtime.collision.places import FLAT, LINE, Feature, Place, hand_over, turned, unturned
+from polhode.runtime.core.jit import compiled, enter
 from polhode.runtime.core.vector import Vector, absolute, across, cross, dot, largest, norm
+from polhode.runtime.curved.tables import JUDGE
 
 
 @compiled
@@ -76,6 +77,21 @@ def _rise(g: Geometry, f: Feature, point: Vector, outward: Vector) -> float:
 
 
 @compiled
+def _judge(g: Geometry, f: Feature, point: Vector, outward: Vector) -> tuple[float, float]:
+    part, local = g.parts[f.part], unturned(g, f.port, point - g.ports[f.port].position)
+    if part.kind != CURVED:
+        return _within(g, f, local), _rise(g, f, point, outward)
+    c = g.curved
+    hand_over(f, c.sides[0])
+    c.answer[0].value, c.answer[1].value = (
+        in_part(part, local),
+        part.local_axes @ unturned(g, f.port, outward),
+    )
+    enter(c.follow, g, JUDGE)
+    return min(c.first_number, FAR), c.second_number
+
+
+@compiled
 def margins(g: Geometry, a: Feature, b: Feature, at: Place, ahead: float) -> tuple[float, float]:
     """Two lengths that are not negative while the features are the right ones, a short time `ahead`.
 
@@ -83,9 +99,7 @@ def margins(g: Geometry, a: Feature, b: Feature, at: Place, ahead: float) -> tup
     """
     on_a, on_b, n = at.on_a + at.along_a * ahead, at.on_b + at.along_b * ahead, at.normal
     port_a, port_b = g.ports[a.port], g.ports[b.port]
-    within = min(
-        _within(g, a, unturned(g, a.port, on_a - port_a.position)),
-        _within(g, b, unturned(g, b.port, on_b - port_b.position)),
-    )
     from_a, from_b = at.normal_rate - cross(port_a.w, n), at.normal_rate - cross(port_b.w, n)
-    return within, -max(_rise(g, a, on_a, n + from_a * ahead), _rise(g, b, on_b, -n - from_b * ahead))
+    within_a, rise_a = _judge(g, a, on_a, n + from_a * ahead)
+    within_b, rise_b = _judge(g, b, on_b, -n - from_b * ahead)
+    return min(within_a, within_b), -max(rise_a, rise_b)

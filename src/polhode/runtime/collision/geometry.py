@@ -7,9 +7,10 @@ from polhode.runtime.collision.surfaces import Surfaces
 from polhode.runtime.core.record import Indices, IntRows, Record
 from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Matrix3, Vector
+from polhode.runtime.curved.tables import Curved
 
 # A part is a convex core with a radius around it. A segment, a cylinder and a plane's normal lie along z.
-SPHERE, SEGMENT, BOX, CYLINDER, HULL, TRIANGLE, MESH, PLANE = range(8)
+SPHERE, SEGMENT, BOX, CYLINDER, HULL, TRIANGLE, MESH, PLANE, CURVED = range(9)
 TOUCH = 1e-9  # The gap that counts as closed, relative to the scene's size.
 SKIN = 1e-4  # Of its length: a rod's radius against another thing without thickness.
 ROUNDING = 2.0**-52
@@ -84,6 +85,7 @@ class Geometry(Record):
     links: Indices
     mesh_nodes: Annotated[Table, Node]
     surfaces: Surfaces  # Only if there is a mesh, or a part that is flush with another.
+    curved: Curved  # Only if there is a profile or a height field.
     rules: Annotated[Table, Rule]
     rule_of: IntRows  # By the two parts' groups; -1 for none.
     exceptions: IntRows  # Sorted rows of a pair of owners' key and its own rule.

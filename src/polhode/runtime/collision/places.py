@@ -7,17 +7,21 @@ import math
 
 from polhode.runtime.collision.geometry import Geometry
 from polhode.runtime.collision.point import Port
-from polhode.runtime.core.jit import compiled, inlined
+from polhode.runtime.core.jit import compiled, enter, inlined
 from polhode.runtime.core.table import Row
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm
+from polhode.runtime.curved.tables import MEET, Mate
 
-POINT, LINE, CIRCLE, FLAT, STOP = range(5)
+POINT, LINE, CIRCLE, FLAT, STOP, CURVE, SURFACE = range(7)
 _ITERATIONS, _LARGEST_TURN = 20, 0.5  # Of Newton's method on a circle, and in rad for each.
 _SETTLED = 1e-9  # In rad. The next correction would be its square.
 
 
 class Feature(Row):
-    """A corner, an edge, a rim or a face, in the axes of its port, with a radius around it."""
+    """A corner, an edge, a rim or a face, in the axes of its port, with a radius around it.
+
+    A spline's curve or surface has for its `origin` the parameters at which it touched last, and a curve as its `face`.
+    """
 
     kind: int
     port: int
@@ -49,6 +53,8 @@ class Place(Row):
     on_b: Vector
     along_a: Vector  # and how fast each travels over its own body.
     along_b: Vector
+    seat_a: Vector  # On a spline, their parameters.
+    seat_b: Vector
     sharpness: float  # From 1 down to 0, where the features no longer fix a point and a normal.
 
 
@@ -156,6 +162,32 @@ def _on_curves(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> 
 
 
 @inlined
+def hand_over(f: Feature, side: Mate) -> None:
+    side.kind, side.part, side.port, side.face = f.kind, f.part, f.port, f.face
+    side.origin, side.axis, side.extent = f.origin, f.axis, f.extent
+
+
+@compiled
+def _on_spline(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> Vector:
+    c, first, second = g.curved, g.curved.sides[0], g.curved.sides[1]
+    hand_over(a, first)
+    hand_over(b, second)
+    c.answer[0].value = hint
+    enter(c.follow, g, MEET)
+    at.on_a, at.along_a, at.seat_a = first.point, first.travel, first.seat
+    at.on_b, at.along_b, at.seat_b = second.point, second.travel, second.seat
+    at.normal, at.normal_rate, at.sharpness = c.answer[0].value, c.answer[1].value, c.first_number
+    return c.answer[2].value
+
+
+@inlined
+def reseat(a: Feature, b: Feature, at: Place) -> None:
+    """The next search on a spline begins where this one ended."""
+    a.origin = at.seat_a if a.kind >= CURVE else a.origin
+    b.origin = at.seat_b if b.kind >= CURVE else b.origin
+
+
+@inlined
 def on_stop(g: Geometry, b: Feature, at: Place) -> None:
     stop, port = g.stops[b.part], g.ports[b.port]
     at.gap, at.normal = dot(port.position, stop.normal) - stop.height, stop.normal
@@ -171,7 +203,9 @@ def place(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> None:
     if b.kind == STOP:
         on_stop(g, b, at)
         return
-    if a.kind == FLAT:
+    if max(a.kind, b.kind) >= CURVE:
+        way_rate = _on_spline(g, a, b, hint, at)
+    elif a.kind == FLAT:
         way_rate = _on_face(g, a, b, at, 1.0)
     elif b.kind == FLAT:
         way_rate = _on_face(g, b, a, at, -1.0)

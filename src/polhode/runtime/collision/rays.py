@@ -6,6 +6,7 @@ from typing import Annotated
 from polhode.runtime.collision.features import signs
 from polhode.runtime.collision.geometry import (
     BOX,
+    CURVED,
     CYLINDER,
     HULL,
     MESH,
@@ -18,7 +19,7 @@ from polhode.runtime.collision.geometry import (
     Part,
 )
 from polhode.runtime.collision.tree import build
-from polhode.runtime.core.jit import Entry, compiled, inlined
+from polhode.runtime.core.jit import Entry, compiled, enter, inlined
 from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import (
     Matrix3,
@@ -200,6 +201,23 @@ def _on_mesh(g: Rays, part: Part, p: Vector, d: Vector, reach: float) -> tuple[f
 
 
 @compiled
+def _on_spline(g: Rays, number: int, p: Vector, d: Vector, reach: float) -> tuple[float, Vector]:
+    c, half = g.curved, g.parts[number].half
+    enters, leaves = _in_box(-half - p, half - p, _inverse(d))
+    if max(enters, 0.0) > min(leaves, reach):
+        return math.inf, d
+    c.own, c.answer[0].value, c.answer[1].value, c.first_number, c.second_number = (
+        number,
+        p,
+        d,
+        enters,
+        leaves,
+    )
+    enter(c.cast, g, 0)
+    return c.first_number, c.answer[0].value
+
+
+@compiled
 def _try_part(g: Rays, ray: Ray, number: int, p_W: Vector, d_W: Vector) -> None:
     """Keep its crossing if that is the nearest so far."""
     part, placed, reach = g.parts[number], g.placements[number], min(ray.distance, ray.range)
@@ -208,6 +226,8 @@ def _try_part(g: Rays, ray: Ray, number: int, p_W: Vector, d_W: Vector) -> None:
     p, d = placed.axes @ (p_W - placed.center), placed.axes @ d_W
     if part.kind == MESH:
         t, normal = _on_mesh(g, part, p, d, reach)
+    elif part.kind == CURVED:
+        t, normal = _on_spline(g, number, p, d, reach)
     elif part.kind == PLANE:
         t, normal = -p[2] / d[2] if abs(d[2]) > _GRAZING else math.inf, vector(0.0, 0.0, 1.0)
     else:

@@ -5,15 +5,38 @@ from typing import Annotated
 
 from polhode.runtime.collision.extents import margins, within_face
 from polhode.runtime.collision.features import signs
-from polhode.runtime.collision.geometry import BOX, CYLINDER, HULL, MESH, PLANE, SEGMENT, SKIN, Geometry, Part
+from polhode.runtime.collision.geometry import (
+    BOX,
+    CURVED,
+    CYLINDER,
+    HULL,
+    MESH,
+    PLANE,
+    SEGMENT,
+    SKIN,
+    Geometry,
+    Part,
+)
 from polhode.runtime.collision.patches import in_part
-from polhode.runtime.collision.places import CIRCLE, FLAT, LINE, POINT, STOP, Feature, Place, place, unturned
+from polhode.runtime.collision.places import (
+    CIRCLE,
+    CURVE,
+    FLAT,
+    LINE,
+    POINT,
+    STOP,
+    Feature,
+    Place,
+    place,
+    unturned,
+)
 from polhode.runtime.collision.point import Point
 from polhode.runtime.collision.tree import next_leaf
-from polhode.runtime.core.jit import Entry, compiled, inlined
+from polhode.runtime.core.jit import Entry, compiled, enter, inlined
 from polhode.runtime.core.record import Record
 from polhode.runtime.core.table import Table
 from polhode.runtime.core.vector import Vector, absolute, across, cross, dot, filled, largest, norm, vector
+from polhode.runtime.curved.tables import GATHER
 
 MOST_CANDIDATES = 32  # On one side. A corner of a hull has up to four for each face around it.
 ON_EDGE = 2e-6  # Of the scene's size. The detector counts a corner within half of this as on an edge.
@@ -131,6 +154,17 @@ def _of_mesh(g: Geometry, c: Candidates, number: int, point: Vector, n: Vector, 
 
 
 @compiled
+def _of_spline(g: Geometry, c: Candidates, number: int, point: Vector, n: Vector, near: float) -> None:
+    own = g.curved
+    own.own, own.near, own.answer[0].value, own.answer[1].value = number, near, point, n
+    enter(own.follow, g, GATHER)
+    for k in range(own.side_count):
+        side = own.sides[k]
+        f = _add(c, g.parts[number], side.kind, side.origin, side.axis, 0.0)
+        f.face, f.origin = side.face, side.origin if side.kind >= CURVE else f.origin
+
+
+@compiled
 def _gather(
     g: Geometry, c: Candidates, number: int, surface: Vector, outward: Vector, skin: float, near: float
 ) -> None:
@@ -145,6 +179,8 @@ def _gather(
     elif part.kind == HULL:
         for face in range(part.first_face, part.first_face + part.faces):
             _of_face(g, c, part, face, point, n, near)
+    elif part.kind == CURVED:
+        _of_spline(g, c, number, point, n, near)
     elif part.kind == MESH:
         _of_mesh(g, c, number, point, n, near)
     else:

@@ -3,6 +3,7 @@
 import math
 
 from polhode.runtime.collision.geometry import ROUNDING
+from polhode.runtime.collision.places import reseat
 from polhode.runtime.constraints.points import CLOSED as TOUCHING
 from polhode.runtime.constraints.touches import (
     ASLEEP,
@@ -145,6 +146,7 @@ def _follow(run: LastingRun, k: int) -> float:
     s, w = run.scene, run.lasting
     touch, at, rate = s.state.touches[k], w.places[k], 0.0
     touch.normal, touch.position = at.normal, at.position
+    reseat(s.state.features[2 * k], s.state.features[2 * k + 1], at)
     for kind in range(touch.grips if touch.mode != OPEN and touch.key >= 0 else 0):
         grip, traction = s.state.grips[GRIPS * k + kind], w.tractions[GRIPS * k + kind]
         if kind == SPIN:

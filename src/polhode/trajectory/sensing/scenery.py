@@ -57,6 +57,7 @@ class Scenery:
             faces=parts.faces,
             links=parts.links,
             mesh_nodes=parts.mesh_nodes,
+            **parts.splines.fields("cast"),
         )
 
     def poses(self, history: History) -> tuple[Array, Array]:

@@ -10,12 +10,13 @@ import numpy as np
 
 from polhode.elements.element import Element
 from polhode.errors import ModelError
-from polhode.runtime.collision.geometry import MESH, PLANE, SPHERE, TRIANGLE, Part, Spot
+from polhode.runtime.collision.geometry import CURVED, MESH, PLANE, SPHERE, TRIANGLE, Part, Spot
 from polhode.runtime.collision.nearest import SEEK, SUPPORTS, TAKE, Meeting, Nearest, nearest
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.history import History
 from polhode.trajectory.sensing.penetration import way_out
 from polhode.trajectory.sensing.scenery import Scenery, scenery_of, with_shapes
+from polhode.trajectory.sensing.splines import nearest_to_spline
 
 # Of the larger core: how far two that met are parted, to find their nearest points. These are the same at
 # any distance, but the search cannot tell a very small one from touching.
@@ -81,7 +82,8 @@ class _Search:
     """After the parts come a point at the origin, and the runtime's two triangles."""
 
     def __init__(self, scenery: Scenery, parts: Array) -> None:
-        self._record = record = scenery.record(Nearest)
+        self._scenery, record = scenery, scenery.record(Nearest)
+        self._record = record
         self._origin, record.part_count = len(parts), len(parts) + 1
         record.parts = np.concatenate([parts, Part.table(3, kind=(SPHERE, TRIANGLE, TRIANGLE))])
         record.simplex, record.found = Spot.table(5), Spot.table(2)
@@ -89,9 +91,14 @@ class _Search:
 
     def between(self, i: int, j: int) -> Separation:
         a, b = self._record.parts[[i, j]]
-        if b["kind"] > a["kind"]:  # A plane comes first, and then a mesh.
+        if b["kind"] > a["kind"]:  # A spline comes first, then a plane, and then a mesh.
             other = self.between(j, i)
             return Separation(other.distance, other.point_b, other.point_a, -other.normal)
+        if a["kind"] == CURVED:
+            distance, middle, normal = nearest_to_spline(self._scenery, a, b)
+            return Separation(
+                distance, middle - normal * distance / 2, middle + normal * distance / 2, normal + 0.0
+            )
         gap, on_b, normal = self._to_plane(i, j) if a["kind"] == PLANE else self._of_cores(i, j)
         distance, point_b = float(gap - a["radius"] - b["radius"]), on_b - normal * b["radius"]
         return Separation(distance, point_b - normal * distance, point_b, normal + 0.0)

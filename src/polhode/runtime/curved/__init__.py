@@ -1,0 +1,1 @@
+"""Contact with a profile or a height field, on its own smooth surface."""

@@ -1,0 +1,189 @@
+"""The corners and edges of another part against a solid.
+
+Along an edge the distance from the solid is least where its slope turns, or at a kink, where another face takes over.
+"""
+
+import math
+
+from polhode.runtime.collision.features import support
+from polhode.runtime.collision.geometry import CURVED, MESH, Geometry
+from polhode.runtime.collision.patches import rise_beside
+from polhode.runtime.core.jit import compiled, inlined
+from polhode.runtime.core.vector import Vector, absolute, dot, filled, largest, norm
+from polhode.runtime.curved.depths import beyond_others, from_face, has_face, into_part, level, shares_of
+from polhode.runtime.curved.found import keep
+from polhode.runtime.curved.paths import LEVEL, ROOT_ITERATIONS, narrowed, path_at, stride
+from polhode.runtime.curved.tables import BENT
+
+_HALVINGS, _POLISHES = 8, 4  # For a kink.
+_LEANING = 0.1  # The slope by which an edge may lean away from a face, and yet have a point where it crosses the rim.
+_OVERHANG = 0.02  # The slope by which its own part may stand out beyond that point.
+
+
+@compiled
+def _behind(g: Geometry, p: Vector, normal: Vector) -> float:
+    """How far the other part goes on from its point p against a normal."""
+    other = g.parts[g.curved.other]
+    if other.kind == MESH:
+        return rise_beside(g.surfaces, g.surfaces.summits[g.curved.summit], other.axes @ -normal)
+    if other.kind != CURVED:
+        return max(dot(p - support(g, other, -normal, 0.0), normal), 0.0)
+    height, axis = into_part(other, p)[2], other.axes[2]  # Only that along its axis is sure to be there.
+    return max(
+        dot(axis, normal) * (height - other.half[2]), dot(axis, normal) * (height + other.half[2]), 0.0
+    )
+
+
+@compiled
+def look(g: Geometry, p: Vector) -> tuple[int, float, Vector, bool]:
+    """The face that p is farthest outside, its distance and the normal; and whether those are from an edge.
+
+    Where it is outside none, the face is that by which its part would be out soonest. Flush faces then do not count.
+    """
+    c, part = g.curved, g.parts[g.curved.own]
+    local, face, faces = into_part(part, p), BENT, c.solids[part.first_face].faces
+    first, normal = from_face(c, part, BENT, local)
+    bent, bent_normal, second, beside = first, normal, -math.inf, filled(0.0)
+    for k in range(1, faces):
+        height, own = from_face(c, part, k, local)
+        if has_face(c, part, k) and height > first:
+            face, first, normal, second, beside = k, height, own, first, normal
+        elif has_face(c, part, k) and height > second:
+            second, beside = height, own
+    if first > c.near:
+        one, two = shares_of(normal, beside, first, second)
+        way = normal * one + beside * two
+        if one > 0 and two > 0 and abs(dot(normal, beside)) < 1:
+            return face, norm(way), way @ part.axes / norm(way), True
+    elif first - _behind(g, p, normal @ part.axes) < second:
+        best = -math.inf
+        for k in range(faces):
+            height, own = (bent, bent_normal) if k == BENT else from_face(c, part, k, local)
+            score = height - _behind(g, p, own @ part.axes)
+            if has_face(c, part, k) and score > best:
+                face, first, normal, best = k, height, own, score
+    return face, first, normal @ part.axes, False
+
+
+@compiled
+def _glides_on(g: Geometry, face: int, p: Vector) -> bool:
+    """Whether its part lies in the plane of another face, and so would pass over this one."""
+    c, part = g.curved, g.parts[g.curved.own]
+    for k in range(1, c.solids[part.first_face].faces):
+        height, normal = from_face(c, part, k, into_part(part, p))
+        is_flush = k != face and has_face(c, part, k) and abs(height) <= c.near
+        if is_flush and not c.keeps_nearest and _behind(g, p, normal @ part.axes) <= c.near:
+            return True
+    return False
+
+
+@compiled
+def clearance(g: Geometry, p: Vector) -> float:
+    """At most the distance from the solid."""
+    part = g.parts[g.curved.own]
+    local = into_part(part, p)
+    return max(largest(absolute(local) - part.half), level(g.curved, part, local))
+
+
+@compiled
+def try_corner(g: Geometry, p: Vector) -> None:
+    if clearance(g, p) < g.margin:
+        face, gap, normal, _ = look(g, p)
+        if not _glides_on(g, face, p):
+            keep(g, g.curved.own, p - normal * (0.5 * gap), normal, gap)
+
+
+@inlined
+def _sample(g: Geometry, t: float) -> tuple[int, float]:
+    p, tangent = path_at(g, t)
+    face, _, normal, _ = look(g, p)
+    return face, dot(normal, tangent)
+
+
+@compiled
+def _try_crossing(g: Geometry, face_a: int, face_b: int, t: float) -> bool:
+    """Where the edge passes that between two faces, near t. The normal is the blend of theirs that is across it."""
+    c, part = g.curved, g.parts[g.curved.own]
+    p = normal_a = normal_b = filled(0.0)
+    height_a = height_b = slope_a = slope_b = 0.0
+    for _ in range(_POLISHES):
+        p, tangent = path_at(g, t)
+        local, tangent = into_part(part, p), part.axes @ tangent
+        (height_a, normal_a), (height_b, normal_b) = (
+            from_face(c, part, face_a, local),
+            from_face(c, part, face_b, local),
+        )
+        slope_a, slope_b = dot(normal_a, tangent), dot(normal_b, tangent)
+        if not slope_b - slope_a > LEVEL:
+            return False
+        t += (height_a - height_b) / (slope_b - slope_a)
+    path, share = c.paths[0], slope_b / (slope_b - slope_a)
+    if min(slope_b, -slope_a) < -_LEANING or not (path.is_closed or 0 <= t <= path.length):
+        return False
+    share = min(max(share, 0.0), 1.0)
+    blend = normal_a * share + normal_b * (1 - share)
+    normal, gap = blend @ part.axes / norm(blend), (height_a * share + height_b * (1 - share)) / norm(blend)
+    is_there = abs(height_a - height_b) < c.near and not (c.keeps_nearest and gap > c.near)
+    if not is_there or beyond_others(c, part, face_a, face_b, into_part(part, p)) > max(gap, 0.0) + c.near:
+        return False
+    if _behind(g, p, normal) > _OVERHANG * min(g.parts[c.other].reach, part.reach) + c.near:
+        return False
+    face = face_a if share > 0.5 else face_b
+    if not _glides_on(g, face, p):
+        keep(g, c.own, p - normal * (0.5 * gap), normal, gap)
+    return True
+
+
+@compiled
+def _try_kinks(g: Geometry, low: float, face: int, end: float, last_face: int) -> bool:
+    found = False
+    for _ in range(g.curved.solids[g.parts[g.curved.own].first_face].faces):
+        if face == last_face:
+            break
+        high, next_face = end, last_face
+        for _ in range(_HALVINGS):
+            middle = 0.5 * (low + high)
+            own = _sample(g, middle)[0]
+            low, high, next_face = (middle, high, next_face) if own == face else (low, middle, own)
+        found |= _try_crossing(g, face, next_face, 0.5 * (low + high))
+        low, face = high, next_face
+    return found
+
+
+@compiled
+def _try_minimum(g: Geometry, low: float, high: float, under: float, over: float) -> None:
+    t, side, slope = low, 0, 1.0
+    for _ in range(ROOT_ITERATIONS):
+        t = low + (high - low) * under / (under - over)
+        slope = _sample(g, t)[1]
+        if abs(slope) < LEVEL * LEVEL**0.5 or not low < t < high:
+            break
+        low, high, under, over, side = narrowed(low, high, under, over, t, slope, side)
+    if abs(slope) < LEVEL**0.5:  # Or else it is a kink.
+        try_corner(g, path_at(g, t)[0])
+
+
+@compiled
+def try_edge(g: Geometry) -> None:
+    """The path in hand, without its ends."""
+    c, path = g.curved, g.curved.paths[0]
+    t = before = falling = under = 0.0
+    face = -1  # While the last look was from afar.
+    while True:
+        p, tangent = path_at(g, t)
+        spare = clearance(g, p) - g.margin
+        if spare > 2 * path.step * path.speed:
+            face, under, step = -1, 0.0, spare / path.speed - path.step
+        else:
+            was, (face, gap, normal, _) = face, look(g, p)
+            slope = dot(normal, tangent)
+            step = stride(path, gap, slope, c.solids[g.parts[c.own].first_face].bend)
+            if was >= 0 and was != face and _try_kinks(g, before, was, t, face) and not c.keeps_nearest:
+                under = 0.0
+            if slope > LEVEL and under:
+                _try_minimum(g, falling, t, under, slope)
+            if abs(slope) > LEVEL:
+                falling, under = t, min(slope, 0.0)
+        if t >= path.length and not (path.is_closed and under and t < 2 * path.length):
+            return
+        before, t = t, t + step if t >= path.length else min(t + step, path.length)

@@ -19,6 +19,12 @@ _ENDS = (
     4  # The order of the differences that vanish at the borders. A higher one swings wide on rough ground.
 )
 _DEPTH = 0.05  # Of its shorter side, by default.
+_LOOKS, _LARGE, _STRIP = (
+    (2, 4),
+    100_000,
+    64,
+)  # At each cell of a large grid and of a small one; and the rows at a time.
+_UNSEEN = 0.1  # Of a derivative's range: what may lie beyond it, between the looks.
 _DRAWN = 96, 512  # The fewest and the most cells each way.
 
 
@@ -64,21 +70,35 @@ class HeightField(Polyhedron):
         return _interpolating(_interpolating(self.heights).T).T
 
     @cached_property
+    def _ranges(self) -> dict[tuple[int, int], Array]:
+        """By the orders of a derivative along x and y, counted in cells: the least and the most that it may be."""
+        grid, found = self._coefficients, dict[tuple[int, int], list[float]]()
+        looks = _LOOKS[0] if grid.size > _LARGE else _LOOKS[1]
+        for first in range(0, len(grid) - DEGREE, _STRIP):
+            strip = grid[first : first + _STRIP + DEGREE]
+            for j in range(3):
+                rows = _sampled(strip, looks * (len(strip) - DEGREE), j).T
+                for i in range(3 - j):
+                    own = _sampled(rows, looks * (len(rows) - DEGREE), i)
+                    found.setdefault((i, j), []).extend([own.min(), own.max()])
+        ranges = {key: np.array([min(own), max(own)]) for key, own in found.items()}
+        between = sum(np.abs(ranges[key]).max() for key in ((2, 0), (1, 1), (0, 2))) / (4 * looks**2)
+        return {
+            key: own + np.array([-1, 1]) * (_UNSEEN * np.ptp(own) if any(key) else between)
+            for key, own in ranges.items()
+        }
+
+    @cached_property
     def _floor(self) -> float:
-        """Lower, if the spline may dip between the heights by much of the depth."""
-        lowest = (self._coefficients if self.smooth else self.heights).min()
+        """Lower, if the spline dips between the heights by much of the depth."""
+        lowest = self._ranges[0, 0][0] if self.smooth else self.heights.min()
         return float(min(self.heights.min() - self.depth, lowest - 0.5 * self.depth))
 
     def _drawn_heights(self) -> Array:
-        from scipy.interpolate import BSpline
-
         grid = self._coefficients
         for _ in range(2):
             cells = len(grid) - DEGREE
-            drawn = min(cells * -(-_DRAWN[0] // cells), _DRAWN[1])
-            grid = BSpline(np.arange(-DEGREE, cells + DEGREE + 1.0), grid, DEGREE)(
-                np.linspace(0, cells, drawn + 1)
-            ).T
+            grid = _sampled(grid, min(cells * -(-_DRAWN[0] // cells), _DRAWN[1]), 0).T
         return grid
 
     @cached_property
@@ -117,6 +137,15 @@ class HeightField(Polyhedron):
 
     def __repr__(self) -> str:
         return f"HeightField({self.heights.shape[0]} by {self.heights.shape[1]} heights)"
+
+
+def _sampled(coefficients: Array, parts: int, order: int) -> Array:
+    """A derivative of each column's spline, at the ends of so many equal parts of it."""
+    from scipy.interpolate import BSpline
+
+    cells = len(coefficients) - DEGREE
+    spline = BSpline(np.arange(-DEGREE, cells + DEGREE + 1.0), coefficients, DEGREE)
+    return spline(np.linspace(0, cells, parts + 1), order)
 
 
 def _interpolating(values: Array) -> Array:

@@ -67,6 +67,7 @@ class Splines:
             facets=t.SmoothFacet.table(1),
             sides=t.Mate.table(t.MOST_SIDES),
             system=np.zeros((7, 8)),
+            foreseen=t.Term.table(t.MOST_FORESEEN),
             answer=t.Term.table(3),
         )
         return {"curved": curved}
@@ -142,19 +143,17 @@ class Splines:
         return t.Chord.table(len(ways), start=corners, way=ways, count=1, curve=number, t0=stations, t1=ends)
 
     def _field(self, solid: Array, shape: HeightField) -> tuple[Array, Array]:
-        """A B-spline's derivatives lie within the differences of its coefficients, which gives the bounds."""
-        size, grid = value_of(shape.size), shape._coefficients
-        cells = np.array(shape.heights.shape[::-1]) - 1
-        width, top = size / cells, grid.max() + _ROOM * size.min()
-        center, half = _UP * (top + shape._floor) / 2, np.r_[size / 2, (top - shape._floor) / 2]
-        grid = grid - center[2]
-        slope = math.hypot(*(np.abs(np.diff(grid, axis=1 - k)).max() / width[k] for k in range(2)))
-        twist = np.abs(np.diff(np.diff(grid, axis=0), axis=1)).max() / width.prod()
-        bends = [np.diff(grid, 2, axis=1 - k) / width[k] ** 2 for k in range(2)]
-        hollow, either = (
-            max(own.max() for own in bends) + twist,
-            max(np.abs(own).max() for own in bends) + twist,
+        size, cells = value_of(shape.size), np.array(shape.heights.shape[::-1]) - 1
+        width = size / cells
+        ranges = {key: own / np.prod(width**key) for key, own in shape._ranges.items()}
+        most, top = (
+            {key: np.abs(own).max() for key, own in ranges.items()},
+            ranges[0, 0][1] + _ROOM * size.min(),
         )
+        center, half = _UP * (top + shape._floor) / 2, np.r_[size / 2, (top - shape._floor) / 2]
+        grid, slope = shape._coefficients - center[2], math.hypot(most[1, 0], most[0, 1])
+        hollow = max(ranges[2, 0][1], ranges[0, 2][1]) + most[1, 1]
+        either = max(most[2, 0], most[0, 2]) + most[1, 1]
         solid["hollow"], solid["bend"] = 1 / hollow if hollow > 0 else math.inf, either
         solid["grain"], solid["upright"] = 0.5 * width.min(), 1 / math.hypot(1, slope)
         if either * size.max() < _ROOM**4:  # It is flat.

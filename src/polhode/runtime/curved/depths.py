@@ -10,7 +10,7 @@ from polhode.runtime.curved.tables import ABOVE, BENT, Chord, Curved
 
 _ITERATIONS = 30
 _SETTLED = 1e-9  # Of the grain. The next correction would be its square.
-_FOCUS = 0.05  # What is left of the distance's convexity near a centre of curvature, at the least.
+_FOCUS = 0.05  # Of a distance's convexity. With less the point is near a centre of curvature, and any foot will do.
 
 
 @inlined
@@ -30,10 +30,11 @@ def _along_loop(c: Curved, number: int, t: float, p: Vector, grain: float) -> tu
         way = vector(p[0] - point[0], p[1] - point[1], 0.0)
         if is_settled:
             break
-        step = dot(way, slope) / max(dot(slope, slope) - dot(way, bend), _FOCUS)
-        t, is_settled = t + min(max(step, -grain), grain), abs(step) < _SETTLED * grain
+        convexity = dot(slope, slope) - dot(way, bend)
+        step = dot(way, slope) / max(convexity, _FOCUS)
+        t, is_settled = t + min(max(step, -grain), grain), abs(step) < _SETTLED * grain or convexity < _FOCUS
     normal = vector(slope[1], -slope[0], 0.0) / norm(slope)
-    return math.copysign(norm(way), dot(way, normal)) if not is_settled else dot(way, normal), normal, t
+    return dot(way, normal), normal, t
 
 
 @compiled
@@ -57,19 +58,13 @@ def _from_wall(c: Curved, part: Part, p: Vector) -> tuple[float, Vector, Vector]
     return height, normal, vector(t, 0.0, chord.curve)
 
 
-@inlined
-def _within_a_cell_of(part: Part, axis: int, cells: int, x: float) -> float:
-    most = part.half[axis] * (1 + 2 / cells)
-    return min(max(x, -most), most)
-
-
 @compiled
 def _from_field(c: Curved, part: Part, p: Vector) -> tuple[float, Vector, Vector]:
-    """From the nearest point downhill of the one straight below."""
+    """From the nearest point downhill of the one straight below. Past its border it goes on along its tangents."""
     solid, u, v = c.solids[part.first_face], p[0], p[1]
     way, normal, last_u, last_v = filled(0.0), filled(0.0), math.inf, math.inf
     for _ in range(_ITERATIONS):
-        u, v = _within_a_cell_of(part, 0, solid.cells_x, u), _within_a_cell_of(part, 1, solid.cells_y, v)
+        u, v = min(max(u, -part.half[0]), part.half[0]), min(max(v, -part.half[1]), part.half[1])
         x, x_u, x_v, x_uu, x_uv, x_vv = surface_at(c, part, 0, u, v)
         way, normal = p - x, cross(x_u, x_v)
         if abs(u - last_u) + abs(v - last_v) < _SETTLED * solid.grain:
@@ -78,8 +73,13 @@ def _from_field(c: Curved, part: Part, p: Vector) -> tuple[float, Vector, Vector
         uu, uv, vv = e - dot(way, x_uu), f - dot(way, x_uv), g - dot(way, x_vv)
         if not (uu > _FOCUS and uu * vv - uv * uv > _FOCUS):
             uu, uv, vv = e, f, g
-        step = vector(vv * dot(way, x_u) - uv * dot(way, x_v), uu * dot(way, x_v) - uv * dot(way, x_u), 0.0)
-        step = step / (uu * vv - uv * uv)
+        along_u, along_v = dot(way, x_u), dot(way, x_v)
+        is_u_held = abs(u) == part.half[0] and along_u * u > 0
+        is_v_held = abs(v) == part.half[1] and along_v * v > 0
+        if is_u_held or is_v_held:
+            step = vector(0.0 if is_u_held else along_u / uu, 0.0 if is_v_held else along_v / vv, 0.0)
+        else:
+            step = vector(vv * along_u - uv * along_v, uu * along_v - uv * along_u, 0.0) / (uu * vv - uv * uv)
         step *= min(1.0, max(solid.grain, 0.5 * solid.hollow) / (norm(step) or 1.0))
         last_u, last_v, u, v = u, v, u + step[0], v + step[1]
     normal = normal / norm(normal)

@@ -19,7 +19,7 @@ from polhode.runtime.collision.geometry import (
     Part,
 )
 from polhode.runtime.collision.point import COMPLIANT
-from polhode.runtime.core.jit import Entry, compiled
+from polhode.runtime.core.jit import Entry, compiled, inlined
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm, of_rows, vector
 from polhode.runtime.curved.depths import has_face
 from polhode.runtime.curved.edges import clearance, look, try_corner, try_edge
@@ -27,8 +27,13 @@ from polhode.runtime.curved.facets import BALL, PLATE, TUBE, take_face, take_pol
 from polhode.runtime.curved.found import keep, share_stiffness
 from polhode.runtime.curved.paths import path_at, take_curve, take_rim, take_straight
 from polhode.runtime.curved.summits import FLAT, try_curves, try_surface
+from polhode.runtime.curved.tables import MOST_FORESEEN
 
 _NEAR = 1e-6  # Of the scene's size: faces so near to each other are flush.
+_MOST_TURN, _NEW = (
+    0.2,
+    0.05,
+)  # That is foreseen, in rad; and of the size, the least way to a point that is known.
 _NESTLING = 0.5  # Of the least radius of a hollow: a ball that is larger may touch in several places.
 
 
@@ -236,11 +241,9 @@ def _try_solid(g: Geometry) -> None:
         c.own, c.other = c.other, c.own
 
 
-@Entry
-def collide_curved(g: Geometry, request: int) -> int:
-    c, is_first = g.curved, g.parts[g.part_a].kind == CURVED
-    c.own, c.other = (g.part_a, g.part_b) if is_first else (g.part_b, g.part_a)
-    c.first_point, c.near, b = g.point_count, _NEAR * g.size, g.parts[c.other]
+@compiled
+def _try_other(g: Geometry) -> None:
+    c, b = g.curved, g.parts[g.curved.other]
     if b.kind == PLANE:
         take_round(g, PLATE, b.center, b.axes[2], math.inf, 0.0)
         _try_facet(g)
@@ -251,7 +254,7 @@ def collide_curved(g: Geometry, request: int) -> int:
     elif b.kind == CURVED:
         _try_solid(g)
     elif clearance(g, b.center) - b.reach >= g.margin:
-        return 0
+        return
     elif b.kind == SEGMENT:
         start, end = b.center - b.axes[2] * b.half[2], b.center + b.axes[2] * b.half[2]
         _try_tip(g, start, b.radius)
@@ -267,6 +270,49 @@ def collide_curved(g: Geometry, request: int) -> int:
         _try_triangles(g, b)
     else:
         _try_mesh(g, b)
+
+
+@inlined
+def _turned(x: Vector, axis: Vector, angle: float) -> Vector:
+    return x + cross(axis, x) * math.sin(angle) - across(x, axis) * (1 - math.cos(angle))
+
+
+@compiled
+def _foresee(g: Geometry) -> None:
+    """On a gentle curve, a small turn takes a point far. So add those of the other part that its spin will bring in."""
+    c, b = g.curved, g.parts[g.curved.other]
+    own, other, count = g.ports[g.parts[c.own].port], g.ports[b.port], g.point_count
+    spin, center, axes, pivot = other.w - own.w, b.center, b.axes, g.points[c.first_point].position
+    angle = min(norm(spin) * g.margin / (own.speed + other.speed), _MOST_TURN)
+    if not angle > FLAT:
+        return
+    axis, first, found = spin / norm(spin), c.first_point, 0
+    b.center, c.first_point = pivot + _turned(center - pivot, axis, angle), count
+    b.axes = of_rows(
+        _turned(axes[0], axis, angle), _turned(axes[1], axis, angle), _turned(axes[2], axis, angle)
+    )
+    _try_other(g)
+    for k in range(count, g.point_count):
+        p = g.points[k]
+        on_other = p.position + p.normal * (0.5 * p.gap if c.own == g.part_a else -0.5 * p.gap)
+        on_other, is_new = pivot + _turned(on_other - pivot, axis, -angle), found < MOST_FORESEEN
+        for i in range(first, count):
+            is_new &= norm(across(g.points[i].position - on_other, p.normal)) > _NEW * g.size
+        if is_new:
+            c.foreseen[found].value, found = on_other, found + 1
+    b.center, b.axes, c.first_point, g.point_count = center, axes, first, count
+    for k in range(found):
+        try_corner(g, c.foreseen[k].value)
+
+
+@Entry
+def collide_curved(g: Geometry, request: int) -> int:
+    c, is_first = g.curved, g.parts[g.part_a].kind == CURVED
+    c.own, c.other = (g.part_a, g.part_b) if is_first else (g.part_b, g.part_a)
+    c.first_point, c.near, kind = g.point_count, _NEAR * g.size, g.parts[c.other].kind
+    _try_other(g)
     if g.rules[g.rule].kind == COMPLIANT:
         share_stiffness(g)
+    elif c.looks_ahead and g.point_count > c.first_point and kind != SPHERE and kind != TRIANGLE:
+        _foresee(g)
     return 0

@@ -28,10 +28,9 @@ def _behind(g: Geometry, p: Vector, normal: Vector) -> float:
         return rise_beside(g.surfaces, g.surfaces.summits[g.curved.summit], other.axes @ -normal)
     if other.kind != CURVED:
         return max(dot(p - support(g, other, -normal, 0.0), normal), 0.0)
-    height, axis = into_part(other, p)[2], other.axes[2]  # Only that along its axis is sure to be there.
-    return max(
-        dot(axis, normal) * (height - other.half[2]), dot(axis, normal) * (height + other.half[2]), 0.0
-    )
+    height, slope = into_part(other, p)[2], dot(other.axes[2], normal)  # Only its way along z is sure.
+    above = 0.0 if g.curved.solids[other.first_face].is_field else other.half[2] - height
+    return max(-slope * above, slope * (height + other.half[2]), 0.0)
 
 
 @compiled
@@ -66,12 +65,13 @@ def look(g: Geometry, p: Vector) -> tuple[int, float, Vector, bool]:
 
 
 @compiled
-def _glides_on(g: Geometry, face: int, p: Vector) -> bool:
+def _glides_on(g: Geometry, face: int, p: Vector, tangent: Vector) -> bool:
     """Whether its part lies in the plane of another face, and so would pass over this one."""
     c, part = g.curved, g.parts[g.curved.own]
     for k in range(1, c.solids[part.first_face].faces):
         height, normal = from_face(c, part, k, into_part(part, p))
         is_flush = k != face and has_face(c, part, k) and abs(height) <= c.near
+        is_flush &= abs(dot(tangent, normal @ part.axes)) * g.size <= c.near
         if is_flush and not c.keeps_nearest and _behind(g, p, normal @ part.axes) <= c.near:
             return True
     return False
@@ -86,11 +86,17 @@ def clearance(g: Geometry, p: Vector) -> float:
 
 
 @compiled
-def try_corner(g: Geometry, p: Vector) -> None:
+def try_point(g: Geometry, p: Vector, tangent: Vector) -> None:
+    """With the tangent of the edge that it lies on, or zero."""
     if clearance(g, p) < g.margin:
         face, gap, normal, _ = look(g, p)
-        if not _glides_on(g, face, p):
+        if not _glides_on(g, face, p, tangent):
             keep(g, g.curved.own, p - normal * (0.5 * gap), normal, gap)
+
+
+@inlined
+def try_corner(g: Geometry, p: Vector) -> None:
+    try_point(g, p, filled(0.0))
 
 
 @inlined
@@ -129,7 +135,7 @@ def _try_crossing(g: Geometry, face_a: int, face_b: int, t: float) -> bool:
     if _behind(g, p, normal) > _OVERHANG * min(g.parts[c.other].reach, part.reach) + c.near:
         return False
     face = face_a if share > 0.5 else face_b
-    if not _glides_on(g, face, p):
+    if not _glides_on(g, face, p, path_at(g, t)[1]):
         keep(g, c.own, p - normal * (0.5 * gap), normal, gap)
     return True
 
@@ -160,7 +166,8 @@ def _try_minimum(g: Geometry, low: float, high: float, under: float, over: float
             break
         low, high, under, over, side = narrowed(low, high, under, over, t, slope, side)
     if abs(slope) < LEVEL**0.5:  # Or else it is a kink.
-        try_corner(g, path_at(g, t)[0])
+        p, tangent = path_at(g, t)
+        try_point(g, p, tangent)
 
 
 @compiled

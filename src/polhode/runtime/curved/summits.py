@@ -35,8 +35,11 @@ from polhode.runtime.curved.tables import BENT
 _LEANING = (
     0.2  # By so much a normal may miss those of a curve's faces, as at the higher end of a line of contact.
 )
+_AT_A_RIM = 0.5  # Of an overlap: so much deeper in, what a rim overlaps is surely within the solid.
+_MOST_AT_A_RIM = 0.002  # Of the scene's size.
 FLAT = 1e-3  # In rad: a rim that is tilted by less stands on its feet.
 _ITERATIONS, _SETTLED = 40, 1e-9  # Of Newton's method; and of the grain, its last correction.
+_DESCENTS = 4  # Of those, the steps downhill in search of a place where it can begin.
 _PROBE = 1e-7  # Of the grain: the step of a difference.
 _SHARP = (
     1e-10  # The least ratio of a minimum's two curvatures. With less it is a line, whose ends stand for it.
@@ -45,24 +48,25 @@ _LOOSE = 0.25  # A slope may come to zero within a cell, if it misses that at th
 
 
 @compiled
-def _is_overlap(g: Geometry, p: Vector, gap: float, normal: Vector) -> bool:
+def _is_overlap(g: Geometry, p: Vector, inward: Vector, gap: float, normal: Vector) -> bool:
     """For a point behind the facet, which may just as well lie beyond the other part or within itself."""
     c, part, other = g.curved, g.parts[g.curved.own], g.parts[g.curved.other]
     if other.kind == PLANE:
         return True
     if other.kind == BOX and abs(largest(absolute(into_part(other, p)) - other.half) - gap) < c.near:
         return True
-    return beyond_others(c, part, -1, -1, into_part(part, p - normal * gap)) < -0.5 * gap
+    foot = p - normal * gap + inward * min(-_AT_A_RIM * gap, _MOST_AT_A_RIM * g.size)
+    return beyond_others(c, part, -1, -1, into_part(part, foot)) < 0
 
 
 @compiled
 def _try_point(g: Geometry, p: Vector, inward: Vector) -> None:
     """A point of the solid, and a direction into it. What only skims the facet's border passes by it."""
     c, (gap, normal) = g.curved, from_facet(g, p)
-    if not gap < g.margin or (gap < -c.near and not _is_overlap(g, p, gap, normal)):
+    if not gap < g.margin or (gap < -c.near and not _is_overlap(g, p, inward, gap, normal)):
         return
     within, depth = within_facet(g, p), max(-gap, 2 * c.near)
-    is_over = within >= depth or c.keeps_nearest or not dot(inward, inward)
+    is_over = within >= depth or c.keeps_nearest
     if within >= -c.near and (is_over or within_facet(g, p + inward * (3 * depth)) >= depth):
         keep(g, c.own, p - normal * (0.5 * gap), -normal, gap)
 
@@ -174,7 +178,7 @@ def _try_summit(g: Geometry, curve: int, u: float, v: float) -> None:
     c, f, part = g.curved, g.curved.facets[0], g.parts[g.curved.own]
     solid, is_ball, is_settled = c.solids[part.first_face], c.facets[0].kind == BALL, False
     probe, start = _PROBE * solid.grain, vector(u, v, 0.0)
-    for _ in range(_ITERATIONS):
+    for iteration in range(_ITERATIONS):
         x, x_u, x_v, x_uu, x_uv, x_vv = surface_at(c, part, curve, u, v)
         p = part.center + x @ part.axes
         gap, outward = from_facet(g, p)
@@ -184,7 +188,7 @@ def _try_summit(g: Geometry, curve: int, u: float, v: float) -> None:
         if is_settled:
             is_inside = beyond_others(c, part, BENT, BENT, x) <= c.near
             if is_inside and dot(normal, cross(x_u, x_v)) < 0:
-                _try_point(g, p, filled(0.0))
+                _try_point(g, p, outward)
             return
         turn_u = part.axes @ (from_facet(g, p + x_u @ part.axes * probe)[1] - outward) / probe
         turn_v = part.axes @ (from_facet(g, p + x_v @ part.axes * probe)[1] - outward) / probe
@@ -195,7 +199,7 @@ def _try_summit(g: Geometry, curve: int, u: float, v: float) -> None:
         )
         if is_minimum:
             step = vector(uv * slope_v - vv * slope_u, uv * slope_u - uu * slope_v, 0.0) / (uu * vv - uv * uv)
-        elif abs(slope_u) + abs(slope_v) > LEVEL:
+        elif abs(slope_u) + abs(slope_v) > LEVEL and (is_ball or iteration < _DESCENTS):
             length = (
                 gap + c.facets[0].radius if is_ball else 0.25 * solid.grain / (abs(slope_u) + abs(slope_v))
             )

@@ -13,6 +13,7 @@ from polhode.runtime.core.vector import Vector
 BENT, BELOW, ABOVE, WEST, EAST, SOUTH, NORTH = range(7)  # Faces.
 MEET, GATHER, JUDGE = range(3)  # Requests, for a point that is followed.
 MOST_SIDES = 4  # The features that one point may lie on.
+MOST_FORESEEN = 8
 TERMS = 8  # Of each piece of a curve.
 SPAN = 6  # The coefficients of a height field, each way, that reach into a cell.
 
@@ -148,6 +149,8 @@ class Curved(Record):
     other: int
     summit: int  # The corner or the edge of a mesh that is in hand.
     first_point: int
+    looks_ahead: int  # Whether steps may be long, and take in what could close within them.
+    foreseen: Annotated[Table, Term]
     keeps_nearest: int  # Whether just the nearest point is wanted, however far off.
     near: float
     # What a request gives.

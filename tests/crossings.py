@@ -64,12 +64,13 @@ class Rig:
         self.add(ph.Coupling({self.guide: 1.0, hinge: -0.2 * self.m}))
         return wheel, hinge
 
-    def shoe(self, **rule):
+    def shoe(self, wall=None, **rule):
         """A ball of 0.5 kg rides along, and a force of 10 N presses it on a wall."""
         ball = self.add(self.rigid(0.5, (1, 0, 0), shape=ph.Sphere(0.1 * self.m)))
         self.add(ph.Prismatic(self.body.at((self.m, 0, 0)), ball.at((0, 0, 0))))
         self.add(ph.Force(ball, self.axes[:, 0] * 10 * self.N))
-        wall = self.add(ph.Obstacle(ph.Plane(-self.axes[:, 0], self.point(1.1, 0, 0)), name="wall"))
+        wall = wall or ph.Plane((-1, 0, 0))
+        wall = self.add(ph.Obstacle(wall, position=self.point(1.1, 0, 0), rotation=self.axes, name="wall"))
         self.add(ph.Contact(between=(wall, ball), friction=0.3, name="subject", **rule))
 
     def _close_a_loop(self):
@@ -371,16 +372,55 @@ def rigid_friction(r):
     r.shoe()
 
 
-@row(no_force, mass=0.75 + 0.5, weight=0.75)
-def rolling_contact(r):
+@row(no_force, mass=0.5, weight=0.5, friction=lambda z: 3.0)
+def friction_on_tiles(r):
+    tile = ph.Box(0.1 * r.m, 0.3 * r.m, r.m)
+    r.shoe(ph.Compound([ph.Part(tile, np.array([0.05, 0.3 * k + 0.05, 0]) * r.m) for k in range(-5, 3)]))
+
+
+@row(no_force, shape=ball, restitution=0.6)
+def terrain_contact(r):
+    """A trough, in which the ball has one place."""
+    heights = 0.5 * np.linspace(-1, 1, 5) ** 2 * np.ones((3, 1)) * r.m
+    pose = {"position": r.point(0, FLOOR - 0.2, 0), "rotation": r.axes @ Z_UP}
+    ground = r.add(ph.Obstacle(ph.HeightField(heights, size=2 * r.m), name="floor", **pose))
+    r.add(ph.Contact(between=(ground, r.body), restitution=0.6, **NAMED))
+
+
+def bell(m):
+    """A pyramid that is hollow below, up to y = 0."""
+    corners = np.array([(1, -1, 0), (0, -1, 1), (-1, -1, 0), (0, -1, -1), (0, 0.2, 0), (0, 0, 0)]) * m
+    faces = [(k, (k + 1) % 4, apex) for k in range(4) for apex in (4, 5)]
+    return ph.Mesh(vertices=corners, faces=faces)
+
+
+@row(no_force, shape=bell, restitution=0.6)
+def mesh_contact(r):
+    """The bell comes down over a ball, which meets all its four sides at once."""
+    peg = r.add(ph.Obstacle(ph.Sphere(0.1 * r.m), position=r.point(0, FLOOR - 0.1 * 3**0.5, 0), name="floor"))
+    r.add(ph.Contact(between=(peg, r.body), restitution=0.6, **NAMED))
+
+
+def roll(r, shape):
     """A wheel rides along on an axle, and a force presses it on a wall that it rolls on."""
     axle = r.add(r.rigid(0.25, (1, 0, 0)))
-    wheel = r.add(r.rigid(0.5, (1, 0, 0), shape=ph.Cylinder(0.2 * r.m, 0.1 * r.m)))
+    wheel = r.add(r.rigid(0.5, (1, 0, 0), shape=shape))
     r.add(ph.Prismatic(r.body.at((r.m, 0, 0)), axle.at((0, 0, 0))))
     r.add(ph.Revolute(axle.at((0, 0, 0)), wheel.at((0, 0, 0))))
     r.add(ph.Force(axle, r.axes[:, 0] * 40 * r.N))
     wall = r.add(ph.Obstacle(ph.Plane(-r.axes[:, 0], r.point(1.2, 0, 0)), name="wall"))
     r.add(ph.Contact(between=(wall, wheel), friction=0.8, **NAMED))
+
+
+@row(no_force, mass=0.75 + 0.5, weight=0.75)
+def rolling_contact(r):
+    roll(r, ph.Cylinder(0.2 * r.m, 0.1 * r.m))
+
+
+@row(no_force, mass=0.75 + 0.5, weight=0.75)
+def rolling_profile(r):
+    angles = np.arange(72) * np.pi / 36
+    roll(r, ph.Profile(0.2 * r.m * np.column_stack([np.cos(angles), np.sin(angles)]), 0.1 * r.m))
 
 
 def shoe_rates(t, q, v, z):

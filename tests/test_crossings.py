@@ -230,16 +230,18 @@ def ode(name):
     close(f.state(end, y)[rig.guide].coordinate, expected_motion(name)[12], ROWS[name].within * SIZE)
 
 
-SHAPES = ("rigid_contact", "compliant_contact", "rigid_friction", "compliant_friction", "rolling_contact")
+STOPS = ("rigid_contact", "terrain_contact", "mesh_contact")
+RUBS = ("rigid_friction", "compliant_friction", "friction_on_tiles", "rolling_contact", "rolling_profile")
+SHAPES = (*STOPS, *RUBS, "compliant_contact")
 DRY = ("geared_friction", "joint_friction")
 BARS = tuple(name for name, own in ROWS.items() if own.is_bar)
 ANALYSES, DRIVEN = ("static", "modes", "linearize", "ode"), ("motion", "motion in a loop", "replayed")
 # The rows and the columns that are refused, and what the message must say.
 REFUSED = {
-    (SHAPES, ("ode",)): "Obstacle '(floor|wall)' touch",
+    (SHAPES, ("ode",)): "Obstacle '(floor|wall)'( and .*)? touch",
     (DRY, ("ode",)): "'subject' has dry friction",
     (("limit",), ("ode", *DRIVEN)): "'subject' is .* past its lower limit",
-    (("rigid_contact",), DRIVEN): "'carriage' and Obstacle 'floor' overlap .* cannot give way",
+    (STOPS, DRIVEN): "('carriage' and .*'floor'|'floor' and .*'carriage') overlap .* cannot give way",
     (("sampled",), ANALYSES): "'subject'",
     (("released_spring",), ("ode",)): "'subject'",
     (BARS, ("tree",)): "cannot take this model: .*'subject'",

@@ -17,7 +17,7 @@ def nearest_to_spline(scenery: Scenery, a: Array, b: Array) -> tuple[float, Arra
     g.parts, g.part_count = np.concatenate([np.array([a, b]), Part.table(1, kind=TRIANGLE)]), 2
     g.parts["port"], g.ports, g.rules = 0, Port.table(1), Rule.table(1)
     g.outline, g.outline_room, g.points, g.room = Spot.table(4 * room), room, Point.table(1), 1
-    g.size, g.part_a, g.part_b, g.curved.keeps_nearest = min(a["reach"], b["reach"]), 0, 1, 1
+    g.size, g.part_a, g.part_b, g.curved.keeps_nearest = min(float(a["reach"]), float(b["reach"])), 0, 1, 1
     apart = np.linalg.norm(b["center"] - a["center"]) + a["reach"] + (0 if b["kind"] == PLANE else b["reach"])
     margin = _FIRST_MARGIN * g.size
     while not g.point_count and margin < _GROWTH**2 * apart:

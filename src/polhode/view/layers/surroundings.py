@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polhode.shapes.height_field import HeightField
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.poses import Sample
@@ -23,9 +24,11 @@ class Obstacles(Layer):
         flat, riders = self.stage.normal is not None, []
         for obstacle in setting.model.obstacles:
             p, R = value_of(obstacle.position), value_of(obstacle.rotation)
+            is_ground = isinstance(obstacle.shape, HeightField)
+            plain = (*palette.OBSTACLE, 1.0 if is_ground else _SOLID_OPACITY)
             for patch in patches_of(obstacle.shape, obstacle.color):
                 placed = patch._replace(center=p + R @ patch.center, rotation=R @ patch.rotation)
-                riders.append((0, placed, patch.color or (*palette.OBSTACLE, _SOLID_OPACITY)))
+                riders.append((0, placed, patch.color or plain))
             for normal, point in planes_of(obstacle):
                 opacity = 1.0 if flat or normal @ self.stage.up > 0.3 else _WALL_OPACITY
                 riders.append((0, self._slab(normal, point), obstacle.color or (*palette.OBSTACLE, opacity)))

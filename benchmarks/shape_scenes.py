@@ -70,13 +70,13 @@ def chain(links=10, lean=0.3, friction=0.3, sides=16, around=8):
 
 
 def pin_in_a_hole(triangles=1000, motion="rests", pin="cylinder"):
-    """A pin of 20 mm, with 0.1 mm of play all round, that carries 5 kg. The hole's wall has the triangles.
+    """A pin of 20 mm, with 0.1 mm of play all round, that carries 5 kg. The bush has the triangles.
 
     It is dropped from the middle of the hole. Then it "rests", "turns" at 20 rad/s, or "swings" a pendulum.
     """
     radius, model = 0.01, ph.Model(gravity=DOWN)
     hole = model.add(
-        ph.Obstacle(bush(radius + 1e-4, 0.03, 0.04, triangles // 2), rotation=Z_AS_Y, name="hole")
+        ph.Obstacle(bush(radius + 1e-4, 0.03, 0.04, triangles // 8), rotation=Z_AS_Y, name="hole")
     )
     shape = ph.Cylinder(radius, 0.06)
     if pin == "mesh":
@@ -97,36 +97,42 @@ def pin_in_a_hole(triangles=1000, motion="rests", pin="cylinder"):
 
 
 def threaded(radii, lead, turns, sides, *, back):
-    """A sleeve with a thread. `radii` are at each quarter of a lead, and `back` is that of its other wall."""
-    steps = np.arange(4 * turns + 1)
-    angle = 2 * np.pi * np.arange(sides) / sides
-    radius = np.array(radii)[steps % 4, None] + 0 * angle
-    z = lead * (steps[:, None] / 4 + angle / (2 * np.pi))
-    count, here = radius.size, np.arange(radius.size).reshape(radius.shape)
+    """A sleeve with a right-handed thread, whose `radii` are at each quarter of a lead. `back` is its other wall's."""
+    rows, angle = np.arange(4 * turns + 1), 2 * np.pi * np.arange(sides) / sides
+    radius, z = np.repeat(np.take(radii, rows % 4), sides), lead * (rows[:, None] / 4 + angle / (2 * np.pi))
+    here = np.arange(z.size).reshape(z.shape)
+    low, high = z.size + np.arange(2 * sides).reshape(2, -1)
     # After a turn, a line of the thread goes on as that which began a lead higher.
-    beside = np.column_stack([here[:, 1:], here[np.minimum(steps + 4, steps[-1]), 0]])
-    faces = [
-        np.stack([here[:-1], beside[:-1], beside[1:], here[1:]], -1)[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+    strips = [
+        (here[:-1, :-1], here[:-1, 1:], here[1:, 1:], here[1:, :-1]),
+        (here[:-5, -1], here[4:-1, 0], here[5:, 0], here[1:-4, -1]),
+        (low, np.roll(low, -1), np.append(here[0, 1:], here[4, 0]), here[0]),
+        (np.append(here[-1, :-1], here[-5, -1]), np.roll(here[-1], -1), np.roll(high, -1), high),
+        (high, np.roll(high, -1), np.roll(low, -1), low),
     ]
-    low, high, after = (
-        count + np.arange(sides),
-        count + sides + np.arange(sides),
-        np.roll(np.arange(sides), -1),
-    )
-    for a, b, c, d in (
-        (low, low[after], beside[0], here[0]),
-        (here[-1], beside[-1], high[after], high),
-        (high, high[after], low[after], low),
-    ):
-        faces.append(np.stack([a, b, c, a, c, d], -1).reshape(-1, 3))
-    faces.append([(low[0], here[k, 0], here[k + 1, 0]) for k in range(4)])
-    radius, z = (
-        np.append(radius, np.full(2 * sides, back)),
-        np.append(z, np.repeat([-lead, z.max() + lead], sides)),
-    )
-    angle = np.resize(angle, len(z))
+    faces = [np.stack(strip, axis=-1)[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3) for strip in strips]
+    faces += [[(low[0], here[k, 0], here[k + 1, 0]), (high[-1], here[-1 - k, -1], here[-2 - k, -1])] for k in range(4)]
+    radius = np.append(radius, np.full(2 * sides, back))
+    z, angle = np.append(z, np.repeat([-lead / 4, z.max() + lead / 4], sides)), np.resize(angle, len(radius))
     vertices = np.column_stack([radius * np.cos(angle), radius * np.sin(angle), z])
     return ph.Mesh(vertices=vertices, faces=np.concatenate(faces))
+
+
+def nut_on_a_bolt(sides=48, friction=0.0):
+    """Gives also the nut's acceleration on an ideal screw without friction: g / (1 + I (2π / lead)² / m)."""
+    lead, root, crest, play, mass, spin = 0.02, 0.009, 0.01, 1e-4, 0.1, 2e-5
+    model, radii = ph.Model(gravity=DOWN), np.array([root, crest, crest, root])
+    model.add(ph.Obstacle(threaded(radii, lead, 8, sides, back=0.004), name="bolt"))
+    nut = ph.RigidBody(
+        "nut",
+        shape=threaded(radii + play, lead, 2, sides, back=0.02),
+        mass=mass,
+        inertia=spin * np.diag([2, 2, 1]),
+        center_of_mass=(0, 0, 1.5 * lead),
+        position=(0, 0, 5 * lead),
+    )
+    model.add(ph.Contact(friction=friction))
+    return model, model.add(nut), G / (1 + spin * (2 * np.pi / lead) ** 2 / mass), lead
 
 
 def flat_mesh(side=4.0, cells=16):

@@ -4,6 +4,7 @@ import numpy as np
 
 from polhode.formulations.contact.seams import Covers, cover_at, joined, pieces
 from polhode.formulations.contact.skeleton import Skeleton, components
+from polhode.formulations.contact.strips import strips_of_edges, strips_of_patches
 from polhode.formulations.contact.trees import ALL_ROUND, forest, runs, starts_of, sums, unit
 from polhode.runtime.collision.surfaces import Edge, Patch, Side, Spoke, Summit, Surface
 from polhode.symbolic.scalar import Array
@@ -244,6 +245,8 @@ class Tables:
             ALL_ROUND * ~body.is_closed[member],
         )
         of_patches["first"], self.surfaces["patch_root"] = real[of_patches["first"]], roots
+        more, sides = strips_of_patches(of_patches, patches, body.patch_area, len(self.sides), self._flush)
+        self.patches, self.sides = np.concatenate([patches, more]), np.concatenate([self.sides, sides])
         of_edges, roots = forest(
             self._edge_member,
             body.count,
@@ -251,6 +254,9 @@ class Tables:
             np.full(len(edges), 2),
             self.summits["outward"][: len(edges)],
             self._edge_spread,
+        )
+        self.edges = np.concatenate(
+            [edges, strips_of_edges(of_edges, edges, self.summits, patches, self._flush)]
         )
         self.surfaces["edge_root"] = np.where(roots < 0, -1, roots + len(of_patches))
         self.surfaces["patch"] = -1

@@ -73,7 +73,10 @@ def _fit(boughs: Array, numbers: Array, points: Array, counts: Array) -> None:
 def forest(
     owners: Array, count: int, points: Array, sizes: Array, facings: Array, spreads: Array
 ) -> tuple[Array, Array]:
-    """A tree for each of `count` owners, and its root or -1. Item k has `sizes[k]` of the points, in turn."""
+    """A tree for each of `count` owners, and its root or -1. Item k has `sizes[k]` of the points, in turn.
+
+    Only a leaf's `first` means anything.
+    """
     counts, items, firsts = (
         np.bincount(owners, minlength=count),
         np.argsort(owners, kind="stable"),

@@ -18,9 +18,16 @@ from polhode.runtime.collision.surfaces import Bough, Edge, Surfaces, View
 from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.vector import Vector, absolute, across, cross, dot, largest, norm, of_rows, vector
 
+CLEAR, NEAR, TOUCHING = range(3)  # How a bough lies to the other part.
 PARALLEL = 1e-6  # The sine below which two edges have no crossing.
 _CHORD = 1.42  # Of a unit vector, for each sine by which it turns, up to a right angle.
 SHEET_DEPTH = 4.0  # In slops: how far a time step may take one sheet through another.
+
+
+@inlined
+def is_leaf(bough: Bough, nearness: int) -> bool:
+    """A narrow strip of a fine mesh has one item that stands in for it while nothing touches it."""
+    return bough.count == 1 or (nearness == NEAR and bough.first >= 0)
 
 
 @inlined
@@ -33,7 +40,7 @@ def is_turned_away(m: Surfaces, bough: Bough, way: Vector, reach: float) -> bool
 
 
 @inlined
-def _may_meet(g: Geometry, view: View, x: Bough, y: Bough) -> bool:
+def _nearness(g: Geometry, view: View, x: Bough, y: Bough) -> int:
     m = g.surfaces
     way, reach, pad = (
         view.turn @ y.center + view.shift - x.center,
@@ -41,7 +48,7 @@ def _may_meet(g: Geometry, view: View, x: Bough, y: Bough) -> bool:
         g.margin + 2 * m.allowance,
     )
     if dot(way, way) > (reach + pad) ** 2:
-        return False
+        return CLEAR
     axes = y.axes @ view.turn.T
     turn = axes @ x.axes.T
     spread = of_rows(absolute(turn[0]), absolute(turn[1]), absolute(turn[2]))
@@ -50,10 +57,12 @@ def _may_meet(g: Geometry, view: View, x: Bough, y: Bough) -> bool:
         largest(absolute(axes @ way) - y.half - spread @ x.half),
     )
     if gap > pad or gap <= 2 * m.allowance:
-        return gap <= pad
+        return CLEAR if gap > pad else TOUCHING
     if norm(x.facing + view.turn @ y.facing) > x.spread + y.spread + 2 * m.tilt:
-        return False
-    return not (is_turned_away(m, x, way, reach) or is_turned_away(m, y, -(way @ view.turn), reach))
+        return CLEAR
+    return (
+        CLEAR if is_turned_away(m, x, way, reach) or is_turned_away(m, y, -(way @ view.turn), reach) else NEAR
+    )
 
 
 @compiled
@@ -197,10 +206,11 @@ def _walk(g: Geometry, view: View, root: int, is_of_edges: bool) -> None:
         depth -= 1
         i, j = stack[depth, 0], stack[depth, 1]
         x, y = m.boughs[i], m.boughs[j]
-        if not _may_meet(g, view, x, y):
+        nearness = _nearness(g, view, x, y)
+        if nearness == CLEAR:
             continue
-        if x.count + y.count > 2:
-            if y.count == 1 or (x.count > 1 and x.radius > y.radius):
+        if not (is_leaf(x, nearness) and is_leaf(y, nearness)):
+            if is_leaf(y, nearness) or (not is_leaf(x, nearness) and x.radius > y.radius):
                 stack[depth, 0], stack[depth + 1, 0], stack[depth + 1, 1] = i + 2 * (x.count // 2), i + 1, j
             else:
                 stack[depth, 1], stack[depth + 1, 1], stack[depth + 1, 0] = j + 2 * (y.count // 2), j + 1, i

@@ -7,7 +7,7 @@ only if no other face offers it a shorter way out.
 import math
 
 from polhode.runtime.collision.extents import within_face
-from polhode.runtime.collision.geometry import Geometry
+from polhode.runtime.collision.geometry import TOUCH, Geometry
 from polhode.runtime.collision.manifold import emit
 from polhode.runtime.collision.patches import FAR, inset, is_veiled
 from polhode.runtime.collision.point import COMPLIANT
@@ -23,6 +23,11 @@ _SCANNED = 24  # A patch with no more sides is searched by them, and a larger on
 _GLANCING = 0.1  # The slope at which a flush corner passes over an edge, and does not hit the face below it.
 _SAME_NORMAL = 1e-4  # In rad.
 _ALIKE = 0.87  # The cosine of 30°. Compliant points whose normals are nearer share one stiffness.
+_OPEN, _HAIR = (
+    10 * TOUCH,
+    2e-5,
+)  # Of the scene's size: gaps that no longer touch, and that a graze may pass through.
+_SHADE = 0.2  # In rad, and of the smaller part.
 _COMPLIANT_ROOM = 4  # Times the points: one that is left out would make a force jump.
 
 
@@ -242,6 +247,18 @@ def _merit(m: Surfaces, hit: Hit, turn: int, is_closed: bool) -> float:
     return hit.apart - 5 * (hit.gap + m.deepest) if is_closed else hit.apart * hit.apart / hit.gap
 
 
+@inlined
+def _is_in_the_shade(g: Geometry, hit: Hit, kept: Hit, way: float, turned: float, span: float) -> bool:
+    """Whether it is only the next facet of a fine curve, and makes no move to close.
+
+    So small a gap would hold the search for impacts to tiny strides. If it does close, it is found then.
+    """
+    swerve = g.ports[g.parts[g.part_a].port].swerve + g.ports[g.parts[g.part_b].port].swerve
+    is_hair = max(kept.gap, _OPEN * g.size) < hit.gap < _HAIR * g.size
+    is_still = hit.approach <= 0 or hit.approach * hit.approach < swerve * hit.gap
+    return is_hair and is_still and _SAME_NORMAL < turned < _SHADE and way < _SHADE * span
+
+
 @compiled
 def thin_out(g: Geometry) -> None:
     """Keep a few that touch and a few that may, each just once. They stay in their order."""
@@ -264,7 +281,9 @@ def thin_out(g: Geometry) -> None:
                 hit = hits[k]
                 if hit.apart > 0:
                     way, turned = norm(hit.position - kept.position), norm(hit.normal - kept.normal)
-                    apart = 0.0 if way < 4 * m.flush and turned < _SAME_NORMAL else way + span * turned
+                    is_same = way < 4 * m.flush and turned < _SAME_NORMAL
+                    is_covered = is_same or _is_in_the_shade(g, hit, kept, way, turned, span)
+                    apart = 0.0 if is_covered else way + span * turned
                     hit.apart, hit.heir = (apart, best) if apart < hit.apart else (hit.apart, hit.heir)
     for k in range(count):
         if hits[k].apart > 0 and hits[k].gap < 0:

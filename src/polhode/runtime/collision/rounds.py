@@ -2,7 +2,16 @@
 
 import math
 
-from polhode.runtime.collision.facets import PARALLEL, SHEET_DEPTH, is_turned_away, summit_at
+from polhode.runtime.collision.facets import (
+    CLEAR,
+    NEAR,
+    PARALLEL,
+    SHEET_DEPTH,
+    TOUCHING,
+    is_leaf,
+    is_turned_away,
+    summit_at,
+)
 from polhode.runtime.collision.features import CAP_CORNERS, feature
 from polhode.runtime.collision.geometry import CYLINDER, SEGMENT, SKIN, SPHERE, TRIANGLE, Geometry
 from polhode.runtime.collision.hits import (
@@ -54,12 +63,12 @@ def _on_axis(view: View, point: Vector) -> Vector:
 
 
 @inlined
-def _may_meet(g: Geometry, view: View, bough: Bough, radius: float) -> bool:
+def _nearness(g: Geometry, view: View, bough: Bough, radius: float) -> int:
     m, axes, between = g.surfaces, bough.axes, view.shift - bough.center
     extent = vector(half_along(view, axes[0]), half_along(view, axes[1]), half_along(view, axes[2]))
     gap = largest(absolute(axes @ between) - bough.half - extent) - radius
     if gap > g.margin:
-        return False
+        return CLEAR
     way = _on_axis(view, bough.center) - bough.center
     near = bough.center + lesser(greater(axes @ way, -bough.half), bough.half) @ axes
     n = _on_axis(view, near) - near
@@ -71,8 +80,8 @@ def _may_meet(g: Geometry, view: View, bough: Bough, radius: float) -> bool:
             )
         n = view.axis
     if gap > g.margin or gap <= m.allowance:
-        return gap <= g.margin
-    return not is_turned_away(m, bough, between, bough.radius + view.length + view.girth)
+        return CLEAR if gap > g.margin else TOUCHING
+    return CLEAR if is_turned_away(m, bough, between, bough.radius + view.length + view.girth) else NEAR
 
 
 @compiled
@@ -233,12 +242,16 @@ def seek_round(g: Geometry) -> None:
         end = k + 2 * m.boughs[k].count - 1 if k >= 0 else k
         while k < end:
             bough = m.boughs[k]
-            if not _may_meet(g, view, bough, radius):
-                k += 2 * bough.count - 2
-            elif bough.count == 1 and not tree:
+            nearness = _nearness(g, view, bough, radius)
+            if nearness != CLEAR and not is_leaf(bough, nearness):
+                k += 1
+                continue
+            k += 2 * bough.count - 1
+            if nearness == CLEAR:
+                continue
+            if not tree:
                 _on_patch(g, view, bough.first, radius)
-            elif bough.count == 1 and b.kind == CYLINDER:
+            elif b.kind == CYLINDER:
                 _edge_on_cylinder(g, view, m.edges[bough.first])
-            elif bough.count == 1:
+            else:
                 _edge_on_capsule(g, view, m.edges[bough.first], radius)
-            k += 1

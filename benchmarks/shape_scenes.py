@@ -96,10 +96,14 @@ def pin_in_a_hole(triangles=1000, motion="rests", pin="cylinder"):
     return model, hole, body
 
 
-def threaded(radii, lead, turns, sides, *, back):
-    """A sleeve with a right-handed thread, whose `radii` are at each quarter of a lead. `back` is its other wall's."""
+def threaded(radii, width, lead, turns, sides, *, back):
+    """A sleeve with a square, right-handed thread. The `radii` are its root's and its crest's.
+
+    The thread's `width` is in leads, and `back` is the radius of the sleeve's other wall.
+    """
     rows, angle = np.arange(4 * turns + 1), 2 * np.pi * np.arange(sides) / sides
-    radius, z = np.repeat(np.take(radii, rows % 4), sides), lead * (rows[:, None] / 4 + angle / (2 * np.pi))
+    radius = np.repeat(np.take(radii, (rows + 1) % 4 // 2), sides)
+    z = lead * ((rows // 4 + width * (rows % 4 // 2))[:, None] + angle / (2 * np.pi))
     here = np.arange(z.size).reshape(z.shape)
     low, high = z.size + np.arange(2 * sides).reshape(2, -1)
     # After a turn, a line of the thread goes on as that which began a lead higher.
@@ -111,7 +115,8 @@ def threaded(radii, lead, turns, sides, *, back):
         (high, np.roll(high, -1), np.roll(low, -1), low),
     ]
     faces = [np.stack(strip, axis=-1)[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3) for strip in strips]
-    faces += [[(low[0], here[k, 0], here[k + 1, 0]), (high[-1], here[-1 - k, -1], here[-2 - k, -1])] for k in range(4)]
+    for middle, (a, b, c, d, e) in ((low[0], here[:5, 0]), (high[-1], here[-5:, -1])):
+        faces.append([(a, b, c), (a, c, d), (middle, a, d), (middle, d, e)])
     radius = np.append(radius, np.full(2 * sides, back))
     z, angle = np.append(z, np.repeat([-lead / 4, z.max() + lead / 4], sides)), np.resize(angle, len(radius))
     vertices = np.column_stack([radius * np.cos(angle), radius * np.sin(angle), z])
@@ -120,16 +125,16 @@ def threaded(radii, lead, turns, sides, *, back):
 
 def nut_on_a_bolt(sides=48, friction=0.0):
     """Gives also the nut's acceleration on an ideal screw without friction: g / (1 + I (2π / lead)² / m)."""
-    lead, root, crest, play, mass, spin = 0.02, 0.009, 0.01, 1e-4, 0.1, 2e-5
-    model, radii = ph.Model(gravity=DOWN), np.array([root, crest, crest, root])
-    model.add(ph.Obstacle(threaded(radii, lead, 8, sides, back=0.004), name="bolt"))
+    lead, root, crest, play, mass, spin = 0.02, 0.0095, 0.01, 1e-4, 0.1, 4e-5
+    model = ph.Model(gravity=DOWN)
+    model.add(ph.Obstacle(threaded((root, crest), 0.49, lead, 8, sides, back=0.004), name="bolt"))
     nut = ph.RigidBody(
         "nut",
-        shape=threaded(radii + play, lead, 2, sides, back=0.02),
+        shape=threaded((crest + play, root + play), 0.49, lead, 2, sides, back=0.02),
         mass=mass,
         inertia=spin * np.diag([2, 2, 1]),
         center_of_mass=(0, 0, 1.5 * lead),
-        position=(0, 0, 5 * lead),
+        position=(0, 0, 4.495 * lead),
     )
     model.add(ph.Contact(friction=friction))
     return model, model.add(nut), G / (1 + spin * (2 * np.pi / lead) ** 2 / mass), lead

@@ -20,6 +20,7 @@ from polhode.runtime.core.vector import Vector, absolute, across, cross, dot, la
 
 CLEAR, NEAR, TOUCHING = range(3)  # How a bough lies to the other part.
 PARALLEL = 1e-6  # The sine below which two edges have no crossing.
+_LEANING = 0.01  # In rad: what a flush overlap lets a short edge lean out of its cone.
 _CHORD = 1.42  # Of a unit vector, for each sine by which it turns, up to a right angle.
 SHEET_DEPTH = 4.0  # In slops: how far a time step may take one sheet through another.
 
@@ -40,7 +41,8 @@ def is_turned_away(m: Surfaces, bough: Bough, way: Vector, reach: float) -> bool
 
 
 @inlined
-def _nearness(g: Geometry, view: View, x: Bough, y: Bough) -> int:
+def _nearness(g: Geometry, view: View, x: Bough, y: Bough, is_of_edges: bool) -> int:
+    """Patches that touch are visited even if they face away, as they may be pierced."""
     m = g.surfaces
     way, reach, pad = (
         view.turn @ y.center + view.shift - x.center,
@@ -48,6 +50,10 @@ def _nearness(g: Geometry, view: View, x: Bough, y: Bough) -> int:
         g.margin + 2 * m.allowance,
     )
     if dot(way, way) > (reach + pad) ** 2:
+        return CLEAR
+    opposed = x.facing + view.turn @ y.facing
+    is_averted = dot(opposed, opposed) > (x.spread + y.spread + 2 * m.tilt + _LEANING) ** 2
+    if is_averted and is_of_edges and m.allowance == m.flush:
         return CLEAR
     axes = y.axes @ view.turn.T
     turn = axes @ x.axes.T
@@ -58,7 +64,7 @@ def _nearness(g: Geometry, view: View, x: Bough, y: Bough) -> int:
     )
     if gap > pad or gap <= 2 * m.allowance:
         return CLEAR if gap > pad else TOUCHING
-    if norm(x.facing + view.turn @ y.facing) > x.spread + y.spread + 2 * m.tilt:
+    if is_averted:
         return CLEAR
     return (
         CLEAR if is_turned_away(m, x, way, reach) or is_turned_away(m, y, -(way @ view.turn), reach) else NEAR
@@ -206,7 +212,7 @@ def _walk(g: Geometry, view: View, root: int, is_of_edges: bool) -> None:
         depth -= 1
         i, j = stack[depth, 0], stack[depth, 1]
         x, y = m.boughs[i], m.boughs[j]
-        nearness = _nearness(g, view, x, y)
+        nearness = _nearness(g, view, x, y, is_of_edges)
         if nearness == CLEAR:
             continue
         if not (is_leaf(x, nearness) and is_leaf(y, nearness)):

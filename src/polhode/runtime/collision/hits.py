@@ -219,6 +219,15 @@ def note_piercing(g: Geometry, view: View, number: int, p: Vector, q: Vector, ra
             note_overlap(g, view, point, n, -depth - radius, min(ends, within))
 
 
+@inlined
+def _ends_at(m: Surfaces, number: int, foot: Vector) -> bool:
+    """Whether a patch's side, at which this point lies, is known to be no seam."""
+    patch = m.patches[number]
+    if patch.first_border < 0:
+        return patch.next == number
+    return inset(m, patch.first_border, patch.borders, foot + patch.shift)[0] < m.flush + m.allowance
+
+
 @compiled
 def on_patch(
     g: Geometry, view: View, number: int, corner: int, point: Vector, n: Vector, radius: float, limit: float
@@ -229,8 +238,9 @@ def on_patch(
     height = dot(point - patch.normal * patch.height, n)
     if height - radius >= g.margin or (height < -limit and not m.of_parts[view.a].is_closed):
         return False
-    holds, side = foot_on(g, view.a, number, point - n * height, n)
-    if holds and side >= 0 and not radius and dot(m.sides[side].beyond, n) < 0:
+    foot = point - n * height
+    holds, side = foot_on(g, view.a, number, foot, n)
+    if holds and side >= 0 and not radius and dot(m.sides[side].beyond, n) < 0 and _ends_at(m, number, foot):
         over = cross(m.sides[side].along, m.sides[side].beyond)
         over = -over if dot(over, m.sides[side].inward) > 0 else over
         holds = not (_faces(m, view, corner, point, over, m.tilt) and glances(g, view, point, n, over))

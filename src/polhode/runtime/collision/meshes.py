@@ -17,6 +17,7 @@ from polhode.runtime.core.vector import Vector, absolute, dot, filled, norm
 _MOST_TILT = 0.25  # In rad: as far as a body turns between two looks for impacts.
 _DEEPER = 8.0  # Times the overlap that was looked for, when surfaces cross and no point shows why.
 _EXPLAINED = 4.0  # Times the deepest point: how deep two surfaces may then cross.
+_PIERCED = 0.1  # Of the smaller part: how deep they may cross beside a seam.
 _MOST_SEARCHES = 8  # So many times deeper, a flush overlap is as large as the scene.
 _SAME_NORMAL = 1e-4  # In rad.
 _TIE = 1e-9
@@ -73,6 +74,9 @@ def collide_meshes(g: Geometry, request: int) -> int:
     _look(g, m.views[1], g.part_b, g.part_a, -1.0)
     span = min(a.reach, b.reach)
     m.tilt, m.allowance = min(g.margin / span, _MOST_TILT), m.flush
+    # What has sunk into one of some flush parts may well have its deepest point in another.
+    is_shared = is_seamed(g, g.key) and (is_compliant or not m.seeks_inside)
+    least = _PIERCED * span if is_shared else _EXPLAINED * m.flush
     for _ in range(_MOST_SEARCHES):
         m.hit_count, m.deepest, m.pierced = 0, 0.0, 0.0
         if a.kind == PLANE:
@@ -83,11 +87,11 @@ def collide_meshes(g: Geometry, request: int) -> int:
             seek_facets(g)
         if m.deepest > (m.allowance if is_compliant else max(m.allowance, 0.25 * g.margin)):
             m.allowance = 1.5 * m.deepest
-        elif m.pierced > _EXPLAINED * max(m.deepest, m.flush) and m.allowance < m.pierced:
+        elif m.pierced > max(_EXPLAINED * m.deepest, least) and m.allowance < m.pierced:
             m.allowance *= _DEEPER
         else:
             break
-    if m.pierced > _EXPLAINED * max(m.deepest, m.flush):
+    if m.pierced > max(_EXPLAINED * m.deepest, least):
         m.hit_count, m.deepest, m.piercing[0].weight = 1, -m.piercing[0].gap, 1.0
         copy_rows(m.piercing, m.hits, 1)
     elif m.seeks_inside and m.deepest <= m.flush and a.kind != PLANE:

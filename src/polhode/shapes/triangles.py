@@ -78,7 +78,7 @@ def _six_volumes(corners: Array) -> Array:
     return np.einsum("ij,ij->i", corners[:, 0], np.cross(corners[:, 1], corners[:, 2]))
 
 
-def _encloses(corners: Array, point: Array) -> bool:
+def encloses(corners: Array, point: Array) -> bool:
     """By the solid angle that the faces fill, seen from the point (Van Oosterom and Strackee)."""
     rays = corners - point
     lengths = np.linalg.norm(rays, axis=2)
@@ -98,7 +98,7 @@ def outward(vertices: Array, faces: Array) -> Array:
         faces, volumes = faces[:, ::-1], -volumes
     solid = vertices[faces[volumes[shell] > 0]]
     for k in np.flatnonzero(volumes < 0):
-        if not _encloses(solid, vertices[faces[(shell == k).argmax()]].mean(axis=0)):
+        if not encloses(solid, vertices[faces[(shell == k).argmax()]].mean(axis=0)):
             faces = _flipped(faces, shell == k)
     return np.ascontiguousarray(faces)
 

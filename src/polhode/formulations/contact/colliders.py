@@ -1,20 +1,22 @@
 """The parts of a scene, with the surfaces by which meshes and flush parts collide."""
 
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from polhode.errors import ModelError
+from polhode.formulations.contact.mates import find_mates
 from polhode.formulations.contact.pairs import Pairs
 from polhode.formulations.contact.parts import Parts, Solid
 from polhode.formulations.contact.seams import Covers, find_covers
 from polhode.formulations.contact.skeleton import Skeleton
 from polhode.formulations.contact.surfaces import Tables
-from polhode.formulations.contact.trees import meeting, runs
-from polhode.runtime.collision import meshes
-from polhode.runtime.collision.geometry import BOX, HULL, MESH, PLANE
+from polhode.formulations.contact.trees import meeting, runs, starts_of
+from polhode.runtime.collision import meshes, seams
+from polhode.runtime.collision.geometry import BOX, CYLINDER, HULL, MESH, PLANE
 from polhode.runtime.collision.surfaces import FLUSH, SPOT_ROOM, STACK_ROOM, Hit, Surface, Surfaces, View
 from polhode.symbolic.scalar import Array
 
@@ -82,6 +84,26 @@ class Colliders(Parts):
         members = self._seamed_members()
         if members or (self.table["kind"] == MESH).any():
             self._tabulate(members + self._lone_members({row for member in members for row in member.rows}))
+        if (self.table["kind"] == CYLINDER).any():
+            self._add_mates()
+
+    @cached_property
+    def _likeness(self) -> tuple[Array, Array]:
+        """By part. Those of one body are all alike."""
+        meets, rules = _likeness(self._pairs)
+        return meets[self.table["owner"]], rules[self.table["owner"]]
+
+    def _add_mates(self) -> None:
+        mates = find_mates(self.table[:-1], self.bounded, self._likeness[0], self._solid, self._flush)
+        if len(mates):
+            counts = np.bincount(mates[:, 0], minlength=len(self.table))
+            of_parts = self._surfaces.setdefault("of_parts", self._no_surfaces())
+            of_parts["first_mate"], of_parts["mates"] = starts_of(counts), counts
+            of_parts["is_seamed"] |= counts > 0
+            self._surfaces["mates"] = mates[:, 1].astype(np.uint32)
+
+    def _no_surfaces(self) -> Array:
+        return Surface.table(len(self.table), patch_root=-1, edge_root=-1, patch=-1)
 
     def _refuse_flat_bodies(self) -> None:
         moving = self.table[: self.moving]
@@ -169,11 +191,7 @@ class Colliders(Parts):
         for copies in alike.values():
             if not len(rows := self._touching(copies[0])):
                 continue
-            meets, rules = (
-                _likeness(self._pairs)
-                if not table["port"][rows[0]]
-                else np.zeros((2, len(self._pairs.owners)), int)
-            )
+            meets, rules = self._likeness
             first_kin, shifts = (
                 1 + max((x.kin for x in members), default=-1),
                 [own[0] - copies[0][0] for own in copies],
@@ -182,12 +200,12 @@ class Colliders(Parts):
                 _Member(
                     [row + k for k in shifts],
                     *self._in_port(row, rows),
-                    first_kin + meets[owner],
+                    first_kin + meets[row],
                     row - rows[0],
-                    rules[owner],
+                    rules[row],
                     True,
                 )
-                for row, owner in zip(rows.tolist(), table["owner"][rows].tolist(), strict=True)
+                for row in rows.tolist()
             ]
             body, covers, _ = self._covers(found)
             own, other = body.member[body.edges[covers.edge] // 3], body.member[covers.face]
@@ -211,7 +229,7 @@ class Colliders(Parts):
             np.array(x) for x in zip(*((x.center, x.number, x.rule) for x in members), strict=True)
         )
         tables = Tables(body, covers, centers, numbers, rules, is_plane, self._flush)
-        of_parts = Surface.table(len(self.table), patch_root=-1, edge_root=-1, patch=-1)
+        of_parts = self._no_surfaces()
         nodes, faces = {solid.first_face: node for node, solid in self.solids.items()}, []
         for member, surface, plane in zip(members, tables.surfaces, is_plane, strict=True):
             solid, rows = member.solid, member.rows
@@ -243,7 +261,7 @@ class Colliders(Parts):
             return {}
         surfaces = Surfaces(
             **self._surfaces,
-            summit_count=len(self._surfaces["summits"]),
+            summit_count=len(self._surfaces.get("summits", ())),
             seeks_inside=seeks_inside,
             views=View.table(2),
             stack=np.zeros((STACK_ROOM, 2), np.int64),
@@ -251,5 +269,8 @@ class Colliders(Parts):
             piercing=Hit.table(1),
             flush=self._flush,
         )
-        seams = meshes.mend_seams.address if self._surfaces["of_parts"]["is_seamed"].any() else 0
-        return {"surfaces": surfaces, "meshes": meshes.collide_meshes.address, "seams": seams}
+        return {
+            "surfaces": surfaces,
+            "meshes": meshes.collide_meshes.address if "patches" in self._surfaces else 0,
+            "seams": seams.mend_seams.address if self._surfaces["of_parts"]["is_seamed"].any() else 0,
+        }

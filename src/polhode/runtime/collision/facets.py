@@ -3,9 +3,11 @@
 import math
 
 from polhode.runtime.collision.geometry import Geometry
-from polhode.runtime.collision.hits import (
+from polhode.runtime.collision.hits import add
+from polhode.runtime.collision.point import COMPLIANT
+from polhode.runtime.collision.surfaces import Bough, Edge, Surfaces, View
+from polhode.runtime.collision.touching import (
     NO_CORNER,
-    add,
     crosses,
     has_sunk,
     is_exposed,
@@ -13,14 +15,13 @@ from polhode.runtime.collision.hits import (
     note_piercing,
     on_patch,
 )
-from polhode.runtime.collision.point import COMPLIANT
-from polhode.runtime.collision.surfaces import Bough, Edge, Surfaces, View
 from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.vector import Vector, absolute, across, cross, dot, largest, norm, of_rows, vector
 
 CLEAR, NEAR, TOUCHING = range(3)  # How a bough lies to the other part.
 PARALLEL = 1e-6  # The sine below which two edges have no crossing.
 _LEANING = 0.01  # In rad: what a flush overlap lets a short edge lean out of its cone.
+_SAGGING = 0.1  # The slope at which a compliant corner still bears, though one on the next part lies deeper.
 _CHORD = 1.42  # Of a unit vector, for each sine by which it turns, up to a right angle.
 SHEET_DEPTH = 4.0  # In slops: how far a time step may take one sheet through another.
 
@@ -106,9 +107,16 @@ def _steepest(m: Surfaces, number: int, outward: Vector) -> float:
 
 
 @inlined
+def _corner_slope(g: Geometry) -> float:
+    return max(g.surfaces.tilt, _SAGGING) if g.rules[g.rule].kind == COMPLIANT else g.surfaces.tilt
+
+
+@inlined
 def _sheet_depth(g: Geometry, view: View) -> float:
+    """What lies farther behind a sheet is on its other side, unless the two have been found to cross."""
     m = g.surfaces
-    return max(m.of_parts[view.a].thickness, m.of_parts[view.b].thickness) or SHEET_DEPTH * g.slop
+    thickness = max(m.of_parts[view.a].thickness, m.of_parts[view.b].thickness)
+    return max(thickness or SHEET_DEPTH * g.slop, 2 * m.allowance)
 
 
 @compiled
@@ -127,7 +135,7 @@ def _edge_on_patch(g: Geometry, view: View, number: int, edge: Edge) -> None:
             continue
         if not m.of_parts[view.a].is_closed and _steepest(m, tip, own) < _steepest(m, tip, -own):
             n, own = -n, -own
-        if is_summit(m, tip, -own, m.tilt) and on_patch(
+        if is_summit(m, tip, -own, _corner_slope(g)) and on_patch(
             g, view, number, tip, point, n, 0.0, _sheet_depth(g, view)
         ):
             gap = dot(point - normal * m.patches[number].height, n)
@@ -261,7 +269,7 @@ def seek_on_plane(g: Geometry) -> None:
             if (
                 tip >= 0
                 and level + dot(m.summits[tip].position, up) < g.margin
-                and is_summit(m, tip, -up, m.tilt)
+                and is_summit(m, tip, -up, _corner_slope(g))
             ):
                 point = view.turn @ m.summits[tip].position + view.shift
                 foot = vector(point[0], point[1], 0.0)

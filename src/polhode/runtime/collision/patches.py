@@ -8,7 +8,7 @@ from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.vector import Vector, dot
 
 FAR = 1e150  # A margin that nothing uses up, and whose differences are still numbers.
-_TIE = 1e-9  # Two sides whose distances differ by this share are nearest at their common corner.
+TIE = 1e-9  # Two sides whose distances differ by this share are nearest at their common corner.
 
 
 @inlined
@@ -26,7 +26,7 @@ def inset(m: Surfaces, first: int, count: int, point: Vector) -> tuple[float, in
         along, inward = dot(point - side.start, side.along), dot(point - side.start, side.inward)
         past = max(-along, along - side.length, 0.0)
         square = inward * inward + past * past
-        if square < least * (1 - _TIE) or (square <= least * (1 + _TIE) and abs(inward) > abs(sense)):
+        if square < least * (1 - TIE) or (square <= least * (1 + TIE) and abs(inward) > abs(sense)):
             least, sense, nearest = square, inward, k
     return math.copysign(math.sqrt(least), sense), nearest
 

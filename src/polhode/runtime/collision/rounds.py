@@ -14,10 +14,11 @@ from polhode.runtime.collision.facets import (
 )
 from polhode.runtime.collision.features import CAP_CORNERS, feature
 from polhode.runtime.collision.geometry import CYLINDER, SEGMENT, SKIN, SPHERE, TRIANGLE, Geometry
-from polhode.runtime.collision.hits import (
+from polhode.runtime.collision.hits import add, note_overlap
+from polhode.runtime.collision.surfaces import Bough, Edge, View
+from polhode.runtime.collision.touching import (
     NO_CORNER,
     ROUND,
-    add,
     crosses,
     face_at,
     glances,
@@ -25,11 +26,9 @@ from polhode.runtime.collision.hits import (
     has_sunk,
     is_exposed,
     is_summit,
-    note_overlap,
     note_piercing,
     on_patch,
 )
-from polhode.runtime.collision.surfaces import Bough, Edge, View
 from polhode.runtime.core.jit import compiled, enter, inlined
 from polhode.runtime.core.vector import (
     Vector,
@@ -89,7 +88,7 @@ def _on_patch(g: Geometry, view: View, number: int, radius: float) -> None:
     m, a, b = g.surfaces, g.parts[view.a], g.parts[view.b]
     patch, is_closed = m.patches[number], m.of_parts[view.a].is_closed
     n = patch.normal if is_closed or dot(view.shift, patch.normal) > patch.height else -patch.normal
-    depth = max(min(view.length, view.girth), SHEET_DEPTH * g.slop)
+    depth = max(min(view.length, view.girth), SHEET_DEPTH * g.slop, 2 * m.allowance)
     count = 1 if b.kind == SPHERE else feature(g, b, -(n @ a.axes), 0)
     for k in range(count):
         point = view.shift if b.kind == SPHERE else a.axes @ (g.outline[k].position - a.center)

@@ -25,6 +25,8 @@ class Surface(Row):
     is_closed: int  # An open one has two sides, and no inside.
     is_seamed: int  # Whether it is flush with another part.
     patch: int  # A seamed plane's.
+    first_mate: int  # The parts that are flush with it, where one of the two is a cylinder.
+    mates: int
     thickness: float  # Its volume over its area.
     inner: Vector  # A point of its material.
 
@@ -88,7 +90,7 @@ class Bough(Row):
     radius: float
     facing: Vector  # No normal of its items differs from this by more than `spread`.
     spread: float
-    first: int
+    first: int  # Its item; or else one that stands in for them all, or -1.
     count: int
 
 
@@ -119,6 +121,7 @@ class Hit(Row):
 
 class Surfaces(Record):
     of_parts: Annotated[Table, Surface]
+    mates: Indices
     patches: Annotated[Table, Patch]
     patch_of: Indices  # By face.
     sides: Annotated[Table, Side]

@@ -184,14 +184,12 @@ def _watch(run: LastingRun) -> None:
 @compiled
 def _part_at(s: Scene, f: Feature, position: Vector) -> int:
     """A touch goes on across seams, and its force belongs to the part that it has come to."""
-    if (
-        f.kind != FLAT
-        or s.parts[f.part].kind not in (MESH, PLANE)
-        or not s.surfaces.of_parts[f.part].is_seamed
-    ):
-        return f.part
+    has_patch = (
+        f.kind == FLAT and s.parts[f.part].kind in (MESH, PLANE) and s.surfaces.of_parts[f.part].is_seamed
+    )
+    patch = patch_of(s.base, f.part, f.face) if has_patch else -1
     local = unturned(s.base, f.port, position - s.ports[f.port].position)
-    return part_under(s.base, f.part, patch_of(s.base, f.part, f.face), local)
+    return f.part if patch < 0 else part_under(s.base, f.part, patch, local)
 
 
 @compiled

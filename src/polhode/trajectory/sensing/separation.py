@@ -12,6 +12,7 @@ from polhode.elements.element import Element
 from polhode.errors import ModelError
 from polhode.runtime.collision.geometry import CURVED, MESH, PLANE, SPHERE, TRIANGLE, Part, Spot
 from polhode.runtime.collision.nearest import SEEK, SUPPORTS, TAKE, Meeting, Nearest, nearest
+from polhode.shapes.triangles import encloses
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.history import History
 from polhode.trajectory.sensing.penetration import way_out
@@ -83,7 +84,7 @@ class _Search:
 
     def __init__(self, scenery: Scenery, parts: Array) -> None:
         self._scenery, record = scenery, scenery.record(Nearest)
-        self._record = record
+        self._record, self._solids = record, scenery.parts.solids
         self._origin, record.part_count = len(parts), len(parts) + 1
         record.parts = np.concatenate([parts, Part.table(3, kind=(SPHERE, TRIANGLE, TRIANGLE))])
         record.simplex, record.found = Spot.table(5), Spot.table(2)
@@ -112,18 +113,31 @@ class _Search:
 
     def _to_plane(self, i: int, j: int) -> tuple[float, Array, Array]:
         """The signed gap between the cores, b's point, and the normal."""
-        record = self._record
-        plane, b = record.parts[[i, j]]
-        normal = plane["axes"][2]
-        if b["kind"] == MESH:
-            nodes = record.mesh_nodes[b["first_face"] :][: 2 * b["faces"] - 1]
-            firsts = record.faces["first"][nodes["first"][nodes["count"] == 1]]
-            corners = record.links[firsts[:, None] + np.arange(3)].ravel()
-            points = b["center"] + record.corners["position"][corners] @ b["axes"]
-        else:
-            points = self._farthest(j, self._origin, -normal[None])
-        lowest = points[(points @ normal).argmin()]
-        return (lowest - plane["center"]) @ normal, lowest, normal
+        plane = self._record.parts[i]
+        lowest = self._lowest(j, plane["axes"][2])
+        return (lowest - plane["center"]) @ plane["axes"][2], lowest, plane["axes"][2]
+
+    def _corners(self, i: int) -> Array:
+        """A mesh's, by triangle."""
+        part = self._record.parts[i]
+        solid = self._solids[part["first_face"]]
+        return part["center"] + solid.vertices[solid.faces] @ part["axes"]
+
+    def _lowest(self, j: int, up: Array) -> Array:
+        is_mesh = self._record.parts["kind"][j] == MESH
+        points = self._corners(j).reshape(-1, 3) if is_mesh else self._farthest(j, self._origin, -up[None])
+        return points[(points @ up).argmin()]
+
+    def _is_in(self, i: int, point: Array) -> bool:
+        """Whether it lies in the material of a closed mesh."""
+        part = self._record.parts[i]
+        may_be = part["kind"] == MESH and self._solids[part["first_face"]].is_closed
+        return bool(
+            may_be
+            and (part["low"] < point).all()
+            and (point < part["high"]).all()
+            and encloses(self._corners(i), point)
+        )
 
     def _seek(self, i: int, j: int) -> None:
         record = self._record
@@ -138,7 +152,15 @@ class _Search:
         record = self._record
         self._seek(i, j)
         if not record.meeting_count:
-            return record.gap, record.found["other"][0].copy(), record.found["position"][1] / record.gap
+            (on_a, way), on_b = record.found["position"].copy(), record.found["other"][0].copy()
+            gap, normal = record.gap, way / record.gap
+            # What lies wholly in a mesh's material must pass through the nearest face.
+            if self._is_in(i, on_b):
+                on_b = self._lowest(j, -normal)
+                return (on_a - on_b) @ normal, on_b, -normal
+            if self._is_in(j, on_a):
+                return (self._lowest(i, normal) - on_b) @ normal, on_b, -normal
+            return gap, on_b, normal
         depths, deepest = record.meetings["depth"][: record.meeting_count], (-math.inf, 0, np.zeros(3))
         for k in np.argsort(-depths).tolist():
             cores = self._cores(i, j, k)

@@ -12,6 +12,7 @@ nav:
       - conventions.md
       - elements.md
       - contact.md
+      - shapes.md
       - flexible.md
       - robots.md
       - sensors.md

@@ -219,18 +219,20 @@ def test_missing_meshes_are_one_warning_and_dynamics_go_on(read):
         ph.simulate(model, 1.0)
 
 
-def test_a_mesh_collides_as_its_convex_hull(read, tmp_path):
-    """A lid of two bars lies on a ball that would pass between them."""
+def test_a_mesh_collides_as_its_convex_hull_only_if_asked(read, tmp_path):
+    """A lid of two bars lies on a ball that otherwise passes between them."""
     bars = [trimesh.creation.box(bounds=[(x, -500, 0), (x + 100, 500, 100)]) for x in (-500, 400)]
     trimesh.util.concatenate(bars).export(tmp_path / "bars.stl")
     collision = shape(
         "collision", '<mesh filename="bars.stl" scale="0.001 0.001 0.001"/>', '<origin xyz="0 0 0.2"/>'
     )
     slide = joint("slide", "prismatic", "base", "lid", '<axis xyz="0 0 1"/><limit lower="-5" upper="5"/>')
-    model = read(BASE, link("lid", inertial(2) + collision), slide)
-    ball = model.add(ph.Obstacle(ph.Sphere(0.1), position=(0.05, 0.1, -0.4)))
-    model.add(ph.Contact())
-    result = ph.simulate(model, 1.0)
+    for convex in (False, True):
+        model = read(BASE, link("lid", inertial(2) + collision), slide, **{"convex": True} if convex else {})
+        ball = model.add(ph.Obstacle(ph.Sphere(0.1), position=(0.05, 0.1, -0.4)))
+        model.add(ph.Contact())
+        result = ph.simulate(model, 1.0)
+        assert convex or abs(result.final["slide"].coordinate + G / 2) < 1e-7
     close(result.impacts["time"], [np.sqrt(2 * 0.5 / G)], 1e-7)
     close(result.final["slide"].coordinate, -0.5, 1e-7)
     close(result.final[ball, "lid"].force, (0, 0, 2 * G), 1e-7)

@@ -217,7 +217,7 @@ def _walk(g: Geometry, view: View, root: int, is_of_edges: bool) -> None:
     stack, depth = m.stack, 1
     stack[0, 0], stack[0, 1] = root, m.of_parts[view.b].edge_root
     while depth:
-        depth -= 1
+        depth, m.visits = depth - 1, m.visits + 1
         i, j = stack[depth, 0], stack[depth, 1]
         x, y = m.boughs[i], m.boughs[j]
         nearness = _nearness(g, view, x, y, is_of_edges)

@@ -241,7 +241,7 @@ def seek_round(g: Geometry) -> None:
         end = k + 2 * m.boughs[k].count - 1 if k >= 0 else k
         while k < end:
             bough = m.boughs[k]
-            nearness = _nearness(g, view, bough, radius)
+            nearness, m.visits = _nearness(g, view, bough, radius), m.visits + 1
             if nearness != CLEAR and not is_leaf(bough, nearness):
                 k += 1
                 continue

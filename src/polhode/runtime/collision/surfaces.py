@@ -133,6 +133,7 @@ class Surfaces(Record):
     seeks_inside: (
         int  # Whether a part that lies wholly in another's material is looked for. No motion leads there.
     )
+    visits: int  # To boughs, since the caller cleared it.
 
     # The pair in hand.
     views: Annotated[Table, View]

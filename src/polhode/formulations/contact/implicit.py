@@ -74,11 +74,13 @@ def _measures(problem: Problem, masses: Array) -> dict[str, object]:
     )
     is_point = np.array([layout.nodes[slot].in_world_axes for slot in layout.node_of_row[:moving].tolist()])
     whole = np.maximum(np.bincount(bodies, masses * is_length * is_point / sizes), heaviest)
+    axes = np.arange(moving) - layout.row[layout.node_of_row[:moving]]
     return {
         "levers": np.where(is_length, 1.0, np.sqrt(masses / heaviest[bodies])),
         "shares": masses / whole[bodies],
         "bodies": bodies.astype(np.uint32),
-        "sums": np.zeros(len(movers)),
+        "axes": np.where(is_length & is_point, axes, 3).astype(np.uint32),
+        "sums": np.zeros((len(movers), 5)),
         "flexible_bodies": sum(owner._meshed for owner in movers),
     }
 

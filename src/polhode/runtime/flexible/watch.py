@@ -28,6 +28,7 @@ from polhode.runtime.core.run import STEP as TAKE_A_STEP
 from polhode.runtime.core.table import copy_rows
 from polhode.runtime.core.vector import across, dot, norm
 from polhode.runtime.flexible.columns import add_point, rate
+from polhode.runtime.flexible.judge import pay
 from polhode.runtime.flexible.skins import FIND, PAIR, PLACE
 from polhode.runtime.flexible.workspace import (
     CALM,
@@ -163,7 +164,7 @@ def _after_stepping(run: FlexibleRun) -> None:
         state.next_h = min(_RECOVERY * state.next_h, state.coarse_h)
         return
     state.next_h = min(state.next_h, state.h * (_GROWTH_IN_A_LANDING if state.landing else _GROWTH))
-    stages[MEMORY, CALM] = stages[MEMORY, CALM] + 1 if is_clear else 0.0
+    stages[MEMORY, CALM] = stages[MEMORY, CALM] + 1 if not pay(run) and is_clear else 0.0
     if stages[MEMORY, CALM] >= _PATIENCE and not s.model.stays:
         state.wanted, state.handover = SMOOTH, 1
 

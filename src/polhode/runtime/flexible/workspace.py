@@ -4,7 +4,7 @@ from typing import Annotated
 
 from polhode.runtime.collision.point import Point
 from polhode.runtime.constraints.scene import ContactRun
-from polhode.runtime.core.record import Floats, Indices, IntRows, Record
+from polhode.runtime.core.record import FloatRows, Floats, Indices, IntRows, Record
 from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Matrix3, Vector
 from polhode.runtime.flexible.skins import Skins
@@ -77,7 +77,8 @@ class Implicit(Record):
     levers: Floats  # By moving row: from its rate to a speed.
     shares: Floats  # By moving row: its mass over its body's,
     bodies: Indices  # and the number of that body.
-    sums: Floats
+    axes: Indices  # By moving row: the world's axis along which it moves a point, or 3.
+    sums: FloatRows  # By body.
     flexible_bodies: int  # They come first.
     as_built: Floats
     quickest: float  # A step that follows the mesh's highest mode.

@@ -18,6 +18,7 @@ from polhode.runtime.core.record import Floats
 from polhode.runtime.core.run import DONE, FAILED, INTERPOLATE, SHORTEN
 from polhode.runtime.core.run import STEP as TAKE_A_STEP
 from polhode.runtime.flexible import workspace
+from polhode.runtime.flexible.judge import judge
 from polhode.runtime.flexible.laws import (
     close_cones,
     find_points,
@@ -33,10 +34,7 @@ from polhode.runtime.flexible.workspace import (
     LAST_CHANGE,
     LAST_POWER,
     LAST_STEP,
-    MEMORY,
-    ON_A_SHAPE,
     STEP,
-    TRAVEL,
     WORK,
     FlexibleRun,
 )
@@ -56,11 +54,7 @@ _STALLED = 1e3  # In roundings: corrections that no longer fall below this are n
 _MOVED = 1e-3  # Of the smallest facet. After less, the points' gaps are still right to its square.
 _TOO_FAR = 0.05  # After so much, with the searches spent, they are no longer to be trusted.
 _SHORTEST = 1e-7  # Of the first step: one that fails is cut no further.
-# By how much a velocity's change may vary, of the speed: times the tolerance, and in a blow times its root.
-_SMOOTH, _BULK = 0.1, 3.0
-_CALM = 0.01  # Of the shift that a step may be out by in a landing: that for any other.
 _LEAST_SPEED = 1e-9  # In facets a second.
-_LEAST_TRAVEL = 1e-4  # Of the model's size.
 
 
 @compiled
@@ -159,7 +153,9 @@ def _newton(run: FlexibleRun) -> bool:
             rate > 0.5 and size < _STALLED * rounding and previous > 0
         )
         previous = size
-        if searches < _SEARCHES and (_moved(run) > _MOVED or (run.model.reads_time and not searches)):
+        if searches < _SEARCHES and (
+            _moved(run) > _MOVED or (run.model.reads_time and g.stop_count > 0 and not searches)
+        ):
             searches += 1
             if _search(run, False):
                 is_done &= not g.found_count
@@ -171,35 +167,6 @@ def _newton(run: FlexibleRun) -> bool:
         if is_done:
             return not g.overflow and _moved(run) < _TOO_FAR
     return False
-
-
-@compiled
-def _judge(run: FlexibleRun) -> float:
-    """By how much each body's change in velocity differs from the last step's, as a mean by mass.
-
-    That may be large if it moves nothing by much, as at a landing or in a mesh's high modes. But a blow that changes
-    the velocity of a flexible body's bulk is followed through it, so that it can spring back.
-    """
-    w, d, state, tolerance = run.implicit, run.dynamics, run.state, run.model.tolerance
-    h, sums, travel = state.h, w.sums, state.stages[MEMORY, TRAVEL]
-    ratio, worst, bulk = h / state.last_h if state.last_h else 0.0, 0.0, 0.0
-    for k in range(len(sums)):
-        sums[k] = 0.0
-    for i in range(d.states):
-        bend = state.x1[d.v + i] - state.x0[d.v + i] - ratio * state.stages[LAST_CHANGE, i]
-        if i < d.moving:
-            sums[w.bodies[i]] += w.shares[i] * bend * bend
-        else:
-            worst = max(worst, abs(bend) / max(state.top_states[i - d.moving], abs(state.x1[d.v + i])))
-    of_states, worst = worst / (_SMOOTH * tolerance), 0.0
-    for k in range(len(sums)):
-        worst, bulk = max(worst, sums[k]), max(bulk, sums[k] if k < w.flexible_bodies else 0.0)
-    shift = tolerance**1.5 * max(travel, _LEAST_TRAVEL * run.model.length)
-    speed = max(w.speed, math.sqrt(run.scene.state.pull * shift))
-    shift *= 1.0 if max(w.landing, run.scene.state.landing) == ON_A_SHAPE else _CALM
-    smooth = math.sqrt(worst) / max(_SMOOTH * tolerance * speed, shift / h)
-    blow = min(math.sqrt(bulk) / (_BULK * math.sqrt(tolerance) * speed), h / w.quickest)
-    return max(smooth, blow, of_states)
 
 
 @compiled
@@ -261,7 +228,7 @@ def _step(run: FlexibleRun) -> int:
     if not _newton(run):
         return _fail(run)
     _book(run)
-    run.work.error = 0.0 if state.fixed_step else _judge(run)
+    run.work.error = 0.0 if state.fixed_step else judge(run)
     return DONE
 
 

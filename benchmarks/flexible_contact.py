@@ -39,8 +39,8 @@ def capstan_slips(ratio, friction, radius):
 
 def capstan(friction, radius=0.0):
     """The largest ratio that it holds, by bisection, over the closed form."""
-    expected, low, high = np.exp(friction * np.pi * 0.1 / (0.1 + radius)), 0.98, 1.02
-    for _ in range(7):
+    expected, low, high = np.exp(friction * np.pi * 0.1 / (0.1 + radius)), 0.99, 1.01
+    for _ in range(5):
         middle = (low + high) / 2
         low, high = (low, middle) if capstan_slips(middle * expected, friction, radius) else (middle, high)
     return (low + high) / 2
@@ -153,7 +153,7 @@ def main(parts=()):
         )
     if not parts or "size" in parts:
         cases = [f"`{kind}`, {state}" for kind in ("Cable2D", "Beam") for state in ("landing", "lying")]
-        table(["Elements; ms a step", *cases], map(size, (50, 150, 500, 1500)))
+        table(["Elements; ms a step", *cases], map(size, (50, 150, 500, 1000)))
 
 
 if __name__ == "__main__":

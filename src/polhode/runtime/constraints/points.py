@@ -18,6 +18,9 @@ CLOSED = 10 * TOUCH
 LEAP = 1.6  # In steps: a leapfrog step brakes a point that would close so soon.
 SWEPT = 0.25  # Of the highest speed: within a step, a neighbour may give a slow port as much.
 _FASTER = 1.2  # For the speed that a port gains on the way.
+# A search of meshes that visits over so many boughs outweighs the rest of a step, and from twice as many costs
+# this much of the budget. A fine mesh's facets then lead to coarse steps, and not to ever more events.
+_LONG_SEARCH, _MESH_SEARCH = 100.0, 2.0
 _SAME_NORMAL = 0.8  # The cosine below which two points are not the same.
 
 
@@ -44,7 +47,11 @@ def find_points(s: Scene, horizon: float, swept: float) -> None:
         port = s.ports[k]
         speed = max(port.speed, swept) if s.model.crowded else port.speed + swept
         port.margin = least + horizon * (_FASTER * speed + horizon * max(state.pulls[k], port.swerve))
+    if s.meshes:
+        s.surfaces.visits = 0
     enter(s.model.collide, s, 0)
+    if s.meshes and horizon and not state.coarse:  # A sample's look has no horizon, and must leave no trace.
+        state.budget -= _MESH_SEARCH * min(max(s.surfaces.visits / _LONG_SEARCH - 1, 0.0), 1.0)
     s.fault = s.fault or OVERFLOW * s.overflow
     for k in range(s.point_count):
         p = s.points[k]

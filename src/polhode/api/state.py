@@ -82,7 +82,7 @@ class State(Shown):
     def distance(self, a: Key, b: Key) -> "Separation":
         """The signed distance between the shapes of two bodies or obstacles, and their nearest points.
 
-        The shapes are those of contact, so a body's mesh counts by its convex hull.
+        The shapes are those of contact, so a mesh with `convex=True` counts by its hull.
         """
         from polhode.trajectory.sensing.separation import separation
 

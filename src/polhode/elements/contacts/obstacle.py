@@ -18,7 +18,7 @@ from polhode.symbolic.scalar import Array
 class Obstacle(Element):
     """A `shape` fixed in the world at a `position` (m) and `rotation`. A `Contact` makes bodies hit it.
 
-    A `Mesh` here collides triangle by triangle, so it may be hollow or open.
+    No seam is felt between obstacles that are set flush.
     """
 
     shape: Shape

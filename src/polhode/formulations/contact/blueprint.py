@@ -9,7 +9,7 @@ import numpy as np
 from polhode.elements.element import Element
 from polhode.formulations.absolute.ports import AbsolutePorts
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.formulations.contact.colliders import Colliders
+from polhode.formulations.contact.colliders import Colliders, least_size
 from polhode.formulations.contact.declared import declared_rows
 from polhode.formulations.contact.links import has_links, overlapping_links
 from polhode.formulations.contact.pairs import Pairs, find_pairs
@@ -53,7 +53,7 @@ class Blueprint:
         self.parts = parts = _BesideFlexible(self.pairs, system.length) if has_mesh else Colliders(self.pairs)
         self.bodies = [owner for owner in self.pairs.owners if owner.kind == "body"]
         moving = parts.table[: parts.moving]
-        self.size = _least_size(moving) if parts.moving else system.length or 1.0
+        self.size = least_size(moving) if parts.moving else system.length or 1.0
         self.ports = AbsolutePorts(problem, self.bodies, self.rows, self.size)
         reach = np.linalg.norm(moving["offset"], axis=1) + moving["reach"] - moving["radius"]
         np.maximum.at(self.ports.table["reach"], moving["port"], reach)
@@ -250,13 +250,6 @@ def ends_of(element: Element) -> tuple[Element | None, Element | None]:
     """The bodies of its first marker and its last."""
     bodies = [marker.body for marker in element._markers().values()] or [None]
     return bodies[0], bodies[-1]
-
-
-def _least_size(moving: Array) -> float:
-    """Each body counts by its largest part: a small one beside that can neither fall nor be crushed alone."""
-    largest = np.zeros(moving["port"].max() + 1)
-    np.maximum.at(largest, moving["port"], moving["reach"])
-    return float(largest[moving["port"]].min())
 
 
 def blueprint_of(system: System) -> Blueprint:

@@ -173,6 +173,13 @@ def test_a_nut_turns_down_its_bolt():
     assert np.trapezoid(spin, result.t) == pytest.approx(-2 * np.pi * drop / lead, rel=0.02)
 
 
+def test_a_nut_with_less_play_than_a_coarse_steps_overlap_does_not_jam():
+    model, nut, acceleration, _ = nut_on_a_bolt(24)
+    result = ph.simulate(model, 0.06)
+    assert result.stats.coarse_steps
+    assert result.final[nut].velocity[2] == pytest.approx(-acceleration * 0.06, rel=0.1)
+
+
 @pytest.mark.parametrize("pin", ["cylinder", "mesh"])
 def test_a_pin_carries_its_load_in_its_hole(pin):
     model, hole, body = pin_in_a_hole(1024, "rests", pin)

@@ -45,10 +45,13 @@ def _choose(s: Scene, island: Island, plastic: bool) -> bool:
         row, detail, p = s.rows[k], s.details[k], s.solving[s.details[k].point]
         detail.before, detail.spin_before = velocity_at(s, row), spin_at(s, row)
         approach, creep = -dot(detail.before, row.normal), _CREEP * slow(s, p) + 4 * s.tolerance
-        creep += max(p.gap, 0.0) / (LEAP * s.state.coarse_h) if s.state.coarse else 0.0
+        closing = max(p.gap, 0.0) / (LEAP * s.state.coarse_h) if s.state.coarse else 0.0
+        creep += closing
         detail.elastic = 0.0 if plastic else s.rules[p.rule].restitution
         lively = approach > max(slow(s, p) + 4 * s.state.step_error, bounce_speed(s))
         takes_part = approach > creep or (detail.elastic == 0 and p.gap < s.slop)
+        # One that is only near may go on closing. A fit with less play than the slop would jam.
+        row.bias = closing if approach <= creep and p.gap > CLOSED * s.size else 0.0
         row.gain, detail.elastic = (
             takes_part / row.response if row.response else 0.0,
             detail.elastic * lively,

@@ -78,6 +78,8 @@ def stadium():
             "cross or touch near",
         ),
         (lambda: ph.Profile(CIRCLE, 0.1, holes=[0.1 * CIRCLE + 3]), "hole lies outside"),
+        (lambda: ph.Profile(np.r_[CIRCLE, CIRCLE], 0.1), "cross or touch near"),
+        (lambda: ph.HeightField(np.ma.masked_equal(np.eye(3), 1), size=1), "3 of its heights are masked"),
         (lambda: ph.Profile(CIRCLE, 0.1, holes=0.1 * CIRCLE), "Give a list"),
         (lambda: ph.Profile(stadium(), 0.1), "swings out by .* Spread the points"),
         (lambda: ph.HeightField([1, 2, 3], size=1), r"heights has the shape \(3,\)"),

@@ -44,6 +44,8 @@ class HeightField(Polyhedron):
         self, heights: Matrix, size: Number | Vector, *, depth: float | None = None, smooth: bool = True
     ) -> None:
         given, wanted = self._given, "rows of numbers, at least two by two"
+        if np.ma.is_masked(heights):
+            given.refuse(f"{np.ma.count_masked(heights)} of its heights are masked. Fill them in.")
         grid = given.array("heights", heights, wanted)
         if is_symbolic(grid):
             given.refuse("heights holds a Parameter. Give numbers.")

@@ -16,7 +16,7 @@ _GAUSS = np.polynomial.legendre.leggauss(6)
 _LOOKS = 8  # At each piece, for its curvature.
 _STRAYING = 0.02  # Of a piece's chord: how far it may bulge beyond what the angles at its ends explain.
 _DRAWN_TURN = 0.03  # In rad, from one side of its triangles to the next.
-_SPLITS = 12
+_SPLITS, _MOST_GROWTH = 12, 8  # Of the sides; and of their number, which doubles where two curves coincide.
 
 
 class Loop:
@@ -101,6 +101,7 @@ def filled_in(given: Arguments, loops: Sequence[Loop]) -> tuple[list[Array], Arr
     from scipy.spatial import Delaunay
 
     stations = [loop.stations(_DRAWN_TURN, loop.knots[-1] / 32) for loop in loops]
+    most = _MOST_GROWTH * sum(map(len, stations))
     for split in range(_SPLITS + 1):
         points = np.concatenate([loop.spline(own) for loop, own in zip(loops, stations, strict=True)])
         count, ends = len(points), np.cumsum([len(own) for own in stations])
@@ -114,7 +115,7 @@ def filled_in(given: Arguments, loops: Sequence[Loop]) -> tuple[list[Array], Arr
         is_missing[np.roll(triangles, -1, axis=1)[follows]] = False
         if not is_missing.any():
             break
-        if split == _SPLITS:
+        if split == _SPLITS or count > most:
             given.refuse(
                 f"its curves cross or touch near {shown(points[is_missing][0])}. Give the points in their order round "
                 "each, and keep the holes inside the outline."

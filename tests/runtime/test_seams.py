@@ -170,6 +170,38 @@ def test_a_flush_cylinder_trips_nothing(floor, options):
     close(*(path("box", x, 0.0, options, 0.6)[0] for x in (ROUND_FLOORS[floor](), "plane")), 1e-6)
 
 
+def field(x, length, **options):
+    return ph.Obstacle(ph.HeightField(np.zeros((3, 3)), (length, 4), **options), position=(x, 0, 0))
+
+
+SMOOTH_FLOORS = {
+    "two fields": lambda: [field(0, 0.5), field(1.25, 2)],
+    "on to a hull": lambda: [field(0, 0.5), field(1.25, 2, smooth=False)],
+    "in a plane": lambda: [ph.Obstacle(ph.Plane()), field(0.4, 0.5)],
+}
+
+
+@pytest.mark.parametrize("floor", SMOOTH_FLOORS)
+@pytest.mark.parametrize("options", [{}, {"step": 0.002}], ids=str)
+@pytest.mark.parametrize("slider", ["puck", "box", "rolling cylinder", "ball"])
+def test_flush_smooth_terrain_trips_nothing(slider, floor, options):
+    close(*(path(slider, x, 0.4, options, 0.6)[0] for x in (SMOOTH_FLOORS[floor](), "plane")), 1e-5)
+
+
+@pytest.mark.parametrize("slider", ["puck", "box"])
+@pytest.mark.parametrize("table", ["mesh", "field"])
+def test_what_slides_off_a_table_is_not_struck_by_its_edge(slider, table):
+    """Without friction nothing is lost, and it tumbles as it does from a box."""
+    tables = {"mesh": ph.Obstacle(flat_mesh(4.0, 2), position=(-1.75, 0, 0)), "field": field(-0.75, 2)}
+    spins = []
+    for floor in (ph.Obstacle(ph.Box(2, 4, 0.1), position=(-0.75, 0, -0.05)), tables[table]):
+        model, body = crossing(slider, [floor], 0.0, friction=0.0)
+        result = ph.simulate(model, 0.4)
+        spins.append(result.final[body].angular_velocity)
+        assert result.energy.dissipated[-1] < 1e-7
+    close(*spins, 3e-3)
+
+
 def test_the_rounding_of_a_files_single_precision_makes_no_creases():
     turn, mesh = Rotation.from_rotvec((0.3, -0.5, 0.8)), flat_mesh(1.0, 12)
     stored = ph.Mesh(vertices=turn.apply(mesh.vertices).astype(np.float32), faces=mesh.faces)

@@ -198,6 +198,43 @@ def test_a_ball_too_large_for_a_valley_rests_on_both_its_sides():
     assert result.final[ground, ball].force == pytest.approx([0, 0, G], abs=1e-7)
 
 
+@pytest.mark.parametrize("seed", [3, 26, 102])
+def test_a_ball_feels_both_walls_of_a_hollow_within_one_cell(seed):
+    count = [4, 5, 7, 10][seed % 4]
+    x = np.linspace(-1, 1, count)
+    heights = np.random.default_rng(seed).normal(size=(count, count)) * 1.5 / count + 0.6 * (
+        x**4 + x[:, None] ** 4
+    )
+    model, _ = world(
+        ph.HeightField(heights, size=1.5), friction=[0, 0.5, 0.2][seed % 3], restitution=0.5 * (seed // 4 % 2)
+    )
+    model.add(ph.RigidBody(shape=ph.Sphere(0.1), mass=1, position=(0.1, 0.2, 1.6)))
+    assert ph.simulate(model, 1.5, times=2).stats.overlap < 1e-6
+
+
+def test_a_ball_that_falls_into_a_steep_saddle_stays_on_its_surface():
+    model, _ = world(ph.HeightField(np.eye(4), size=1))
+    ball = model.add(ph.RigidBody(shape=ph.Sphere(0.1), mass=1, position=(0.01, 0.02, 2)))
+    result = ph.simulate(model, 0.8)
+    corners = model.obstacles[0].shape.vertices
+    assert min(np.linalg.norm(corners - p, axis=1).min() for p in result[ball].position) > 0.1 - 1e-8
+    assert result.stats.overlap < 1e-8 and np.abs(result.energy.residual).max() < 1e-6
+
+
+@pytest.mark.parametrize(
+    "wheel", [ph.Cylinder(0.04, 0.1), ph.Capsule(0.04, 0.1), ph.Profile(circle(0.04), 0.05)], ids=repr
+)
+@pytest.mark.parametrize("speed", [2.5, 6.0])
+def test_a_fast_wheel_rolls_on_at_a_fixed_step(wheel, speed):
+    model, _ = world(terrain(lambda x, y: 0 * x, size=8), friction=0.5)
+    motion = {"velocity": (speed, 0, 0), "angular_velocity": (0, speed / 0.04, 0)}
+    rotation = [(1, 0, 0), (0, 0, -1), (0, 1, 0)]
+    body = model.add(ph.RigidBody(shape=wheel, mass=1, position=(0, 0, 0.04), rotation=rotation, **motion))
+    assert ph.simulate(model, 0.2, step=0.002).final[body].position == pytest.approx(
+        [0.2 * speed, 0, 0.04], abs=1e-8
+    )
+
+
 def test_a_ball_leaves_the_border_of_terrain_as_that_of_a_box():
     places = []
     for floor in (ph.Compound([ph.Part(ph.Box(2, 2, 0.1), (0, 0, -0.05))]), terrain(lambda x, y: 0 * x)):

@@ -16,7 +16,7 @@ from polhode.formulations.contact.skeleton import Skeleton
 from polhode.formulations.contact.surfaces import Tables
 from polhode.formulations.contact.trees import meeting, runs, starts_of
 from polhode.runtime.collision import meshes, seams
-from polhode.runtime.collision.geometry import BOX, CYLINDER, HULL, MESH, PLANE
+from polhode.runtime.collision.geometry import BOX, CURVED, CYLINDER, HULL, MESH, PLANE
 from polhode.runtime.collision.surfaces import FLUSH, SPOT_ROOM, STACK_ROOM, Hit, Surface, Surfaces, View
 from polhode.symbolic.scalar import Array
 
@@ -84,7 +84,7 @@ class Colliders(Parts):
         members = self._seamed_members()
         if members or (self.table["kind"] == MESH).any():
             self._tabulate(members + self._lone_members({row for member in members for row in member.rows}))
-        if (self.table["kind"] == CYLINDER).any():
+        if np.isin(self.table["kind"], (CYLINDER, CURVED)).any():
             self._add_mates()
 
     @cached_property

@@ -1,4 +1,7 @@
-"""The parts that are flush with a cylinder of the same port: with its cap, or along its side."""
+"""The parts of one port that may hide each other's edges, though they cannot be joined as meshes are.
+
+They are those that are flush with a cylinder's cap or side, and all that lie beside a profile or a height field.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +10,7 @@ import numpy as np
 
 from polhode.formulations.contact.parts import Solid
 from polhode.formulations.contact.trees import meeting, unit
-from polhode.runtime.collision.geometry import BOX, CYLINDER, HULL, MESH, PLANE, SEGMENT
+from polhode.runtime.collision.geometry import BOX, CURVED, CYLINDER, HULL, MESH, PLANE, SEGMENT
 from polhode.symbolic.scalar import Array
 
 _SQUARE = 1e-6  # In rad.
@@ -44,20 +47,23 @@ def _are_flush(cylinder: Array, other: Array, solid: Callable[[], Solid], flush:
 
 def find_mates(table: Array, bounded: int, kin: Array, solid: Callable[[int], Solid], flush: float) -> Array:
     """Sorted rows of a part and its mate, each pair both ways round. Only parts of one `kin` are paired."""
-    cylinders = np.flatnonzero(table["kind"] == CYLINDER)
+    kinds = table["kind"]
+    rounded = np.flatnonzero(np.isin(kinds, (CYLINDER, CURVED)))
     apart = np.outer(
         table["port"][:bounded] * 4 * np.abs([table["low"][:bounded], table["high"][:bounded]]).max(),
         (1, 0, 0),
     )
     low, high = table["low"][:bounded] + apart - flush, table["high"][:bounded] + apart + flush
-    first, second = meeting(low[cylinders], high[cylinders], low, high)
-    pairs = [*zip(cylinders[first].tolist(), second.tolist(), strict=True)]
+    first, second = meeting(low[rounded], high[rounded], low, high)
+    pairs = [*zip(rounded[first].tolist(), second.tolist(), strict=True)]
     pairs += [
-        (i, j) for i in cylinders[table["port"][cylinders] == 0].tolist() for j in range(bounded, len(table))
+        (i, j) for i in rounded[table["port"][rounded] == 0].tolist() for j in range(bounded, len(table))
     ]
     found = [
         (i, j)
         for i, j in pairs
-        if i != j and kin[i] == kin[j] and _are_flush(table[i], table[j], partial(solid, j), flush)
+        if i != j
+        and kin[i] == kin[j]
+        and (kinds[i] == CURVED or _are_flush(table[i], table[j], partial(solid, j), flush))
     ]
     return np.unique(np.array([*found, *(pair[::-1] for pair in found)], dtype=int).reshape(-1, 2), axis=0)

@@ -71,4 +71,12 @@ def exact_normal(g: Geometry, a: Part, b: Part, rough: Vector, shrunk: bool) -> 
         if dot(n, rough) > 0.9 and gap_along(g, a, b, n) > most - tie:
             best, most, sharp = n, gap_along(g, a, b, n), k < 6
             witness.position, witness.other = (p, q) if sharp else (near_a, near_b)
+    for side in range(
+        2 if shrunk else 0
+    ):  # Shrunk, a cap that has just slid over an edge seems to strike it.
+        part = b if side else a
+        n = part.axes[2] * math.copysign(1.0, dot(part.axes[2], b.center - a.center))
+        if part.kind == CYLINDER and gap_along(g, a, b, n) > most + tie:
+            best, most, sharp = n, gap_along(g, a, b, n), False
+            witness.position, witness.other = near_a, near_b
     return best, sharp

@@ -25,6 +25,7 @@ from polhode.runtime.collision.touching import (
     half_along,
     has_sunk,
     is_exposed,
+    is_lowest,
     is_summit,
     note_piercing,
     on_patch,
@@ -96,6 +97,9 @@ def _on_patch(g: Geometry, view: View, number: int, radius: float) -> None:
         # A capsule's end that is well through a sheet's plane lies over its other side.
         is_through = radius > 0 and not is_closed and height < -max(0.5 * radius, depth)
         own, height = (-n, -height) if is_through else (n, height)
+        # The end of what hangs over an edge comes down to the face only as it leaves it.
+        if not radius and height > -m.flush and not is_lowest(m, view, ROUND, point, own, 2 * m.tilt):
+            continue
         if on_patch(g, view, number, ROUND, point, own, radius, depth):
             add(g, view, point - own * height, own, height - radius, 1 / count)
     reach = view.axis * math.copysign(view.length, dot(view.axis, n))
@@ -207,15 +211,16 @@ def _edge_on_rim(g: Geometry, view: View, edge: Edge) -> None:
         on_a = a.axes @ (g.points[k].position - a.center) - n * (0.5 * gap)
         if not is_exposed(m, edge, on_a):
             continue
-        is_true = abs(dot(n, edge.along)) < _SQUARE and is_summit(m, edge.summit, n, _SQUARE)
-        for side in range(2 if is_true else 0):
+        is_true, proven = abs(dot(n, edge.along)) < _SQUARE and is_summit(m, edge.summit, n, _SQUARE), -gap
+        for side in range(2):
             over = face_at(m, edge, side, n)
             lowest = dot(view.shift - edge.start, over) - half_along(view, over)
             is_true &= not (abs(lowest) < m.flush + m.allowance and glances(g, view, on_a, n, over))
+            proven = min(proven, -lowest)  # Along an inexact normal, what only touches seems to overlap.
         if is_true:
             add(g, view, on_a, n, gap, 3 / CAP_CORNERS)
-        elif gap < -m.flush:
-            note_overlap(g, view, on_a, n, gap, -gap)
+        elif proven > m.flush:
+            note_overlap(g, view, on_a, n, gap, proven)
 
 
 @compiled

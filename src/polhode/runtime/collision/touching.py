@@ -41,7 +41,7 @@ def half_along(view: View, n: Vector) -> float:
 
 
 @compiled
-def _faces(m: Surfaces, view: View, corner: int, point: Vector, n: Vector, slope: float) -> bool:
+def is_lowest(m: Surfaces, view: View, corner: int, point: Vector, n: Vector, slope: float) -> bool:
     """Whether this point of b is about its lowest, against a's normal."""
     if corner == ROUND:
         drop = dot(point - view.shift, n) + half_along(view, n)
@@ -108,7 +108,7 @@ def has_sunk(g: Geometry, view: View, corner: int, edge: int, point: Vector, n: 
             if (
                 surface.is_closed
                 and distance < 0.9 * depth
-                and _faces(m, view, corner, point, patch.normal, STEEP)
+                and is_lowest(m, view, corner, point, patch.normal, STEEP)
             ):
                 return False
         k = next_leaf(g.mesh_nodes, k + 1, end, point - reach, point + reach)
@@ -225,5 +225,5 @@ def on_patch(
     if holds and side >= 0 and not radius and dot(m.sides[side].beyond, n) < 0 and _ends_at(m, number, foot):
         over = cross(m.sides[side].along, m.sides[side].beyond)
         over = -over if dot(over, m.sides[side].inward) > 0 else over
-        holds = not (_faces(m, view, corner, point, over, m.tilt) and glances(g, view, point, n, over))
+        holds = not (is_lowest(m, view, corner, point, over, m.tilt) and glances(g, view, point, n, over))
     return holds and (height >= -m.flush or has_sunk(g, view, corner, -1, point, n, -height))

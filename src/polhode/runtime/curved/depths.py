@@ -8,7 +8,10 @@ from polhode.runtime.core.vector import Vector, cross, dot, filled, norm, vector
 from polhode.runtime.curved.forms import curve_at, height_at, surface_at
 from polhode.runtime.curved.tables import ABOVE, BENT, Chord, Curved
 
-_ITERATIONS = 30
+_ITERATIONS, _FIELD_ITERATIONS = (
+    30,
+    100,
+)  # On a field, a step away from a saddle only doubles the way from it.
 _SETTLED = 1e-9  # Of the grain. The next correction would be its square.
 _FOCUS = 0.05  # Of a distance's convexity. With less the point is near a centre of curvature, and any foot will do.
 
@@ -63,16 +66,24 @@ def _from_field(c: Curved, part: Part, p: Vector) -> tuple[float, Vector, Vector
     """From the nearest point downhill of the one straight below. Past its border it goes on along its tangents."""
     solid, u, v = c.solids[part.first_face], p[0], p[1]
     way, normal, last_u, last_v = filled(0.0), filled(0.0), math.inf, math.inf
-    for _ in range(_ITERATIONS):
+    least, settled = math.inf, _SETTLED * solid.grain
+    for _ in range(_FIELD_ITERATIONS):
         u, v = min(max(u, -part.half[0]), part.half[0]), min(max(v, -part.half[1]), part.half[1])
         x, x_u, x_v, x_uu, x_uv, x_vv = surface_at(c, part, 0, u, v)
         way, normal = p - x, cross(x_u, x_v)
-        if abs(u - last_u) + abs(v - last_v) < _SETTLED * solid.grain:
+        if abs(u - last_u) + abs(v - last_v) < settled:
             break
+        if norm(way) > least + settled:  # The step went too far.
+            u, v = 0.5 * (u + last_u), 0.5 * (v + last_v)
+            continue
+        least = norm(way)
         e, f, g = dot(x_u, x_u), dot(x_u, x_v), dot(x_v, x_v)
         uu, uv, vv = e - dot(way, x_uu), f - dot(way, x_uv), g - dot(way, x_vv)
-        if not (uu > _FOCUS and uu * vv - uv * uv > _FOCUS):
-            uu, uv, vv = e, f, g
+        # Over a saddle the distance is convex one way, and must be made so the other way too.
+        mean, product = 0.5 * (uu * g + vv * e) - uv * f, (uu * vv - uv * uv) * (e * g - f * f)
+        weakest = (mean - math.sqrt(max(mean * mean - product, 0.0))) / (e * g - f * f)
+        lift = max(abs(weakest), _FOCUS * _FOCUS) - weakest
+        uu, uv, vv = uu + lift * e, uv + lift * f, vv + lift * g
         along_u, along_v = dot(way, x_u), dot(way, x_v)
         is_u_held = abs(u) == part.half[0] and along_u * u > 0
         is_v_held = abs(v) == part.half[1] and along_v * v > 0

@@ -26,15 +26,13 @@ from polhode.runtime.curved.edges import clearance, look, try_corner, try_edge
 from polhode.runtime.curved.facets import BALL, PLATE, TUBE, take_face, take_polygon, take_round
 from polhode.runtime.curved.found import keep, share_stiffness
 from polhode.runtime.curved.paths import path_at, take_curve, take_rim, take_straight
-from polhode.runtime.curved.summits import FLAT, try_curves, try_surface
+from polhode.runtime.curved.summits import FLAT, NESTLING, lying_tilt, try_curves, try_surface
 from polhode.runtime.curved.tables import MOST_FORESEEN
 
 _NEAR = 1e-6  # Of the scene's size: faces so near to each other are flush.
-_MOST_TURN, _NEW = (
-    0.2,
-    0.05,
-)  # That is foreseen, in rad; and of the size, the least way to a point that is known.
-_NESTLING = 0.5  # Of the least radius of a hollow: a ball that is larger may touch in several places.
+_MOST_TURN = 0.2  # In rad: the most that is foreseen.
+# The least way to a point that is known: of the size, and of the way that the smaller part would roll.
+_NEW, _ROLLING = 0.05, 2.0
 
 
 @compiled
@@ -59,7 +57,7 @@ def _try_tip(g: Geometry, p: Vector, radius: float) -> None:
         if not is_at_edge:
             keep(g, c.own, p - normal * (0.5 * (height + radius)), normal, height - radius)
         take_round(g, BALL, p, filled(0.0), 0.0, radius)
-        if radius + g.margin > _NESTLING * c.solids[g.parts[c.own].first_face].hollow:
+        if radius + g.margin > NESTLING * c.solids[g.parts[c.own].first_face].hollow:
             _try_facet(g)
         elif is_at_edge or c.solids[g.parts[c.own].first_face].is_field:
             try_curves(g)
@@ -129,7 +127,7 @@ def _try_cylinder(g: Geometry, cylinder: Part) -> None:
             p = path_at(g, path.length * k / CAP_CORNERS)[0]
             if clearance(g, p) < g.margin:
                 normal = look(g, p)[2]
-                if dot(normal, axis) * sense < 0 and norm(across(normal, axis)) < FLAT + g.margin / radius:
+                if dot(normal, axis) * sense < 0 and norm(across(normal, axis)) < lying_tilt(g, radius):
                     try_corner(g, p)
         take_round(g, PLATE, center, axis * sense, radius, 0.0)
         _try_facet(g)
@@ -222,7 +220,7 @@ def _try_curves_of_other(g: Geometry) -> None:
             p = path_at(g, c.knots[k])[0]
             if clearance(g, p) < g.margin:
                 tilt = norm(across(look(g, p)[2], other.axes[2]))
-                if not curve.is_closed or tilt < FLAT + g.margin / min(other.reach, own.reach):
+                if not curve.is_closed or tilt < lying_tilt(g, min(other.reach, own.reach)):
                     try_corner(g, p)
 
 
@@ -283,10 +281,13 @@ def _foresee(g: Geometry) -> None:
     c, b = g.curved, g.parts[g.curved.other]
     own, other, count = g.ports[g.parts[c.own].port], g.ports[b.port], g.point_count
     spin, center, axes, pivot = other.w - own.w, b.center, b.axes, g.points[c.first_point].position
+    if b.kind == CYLINDER or b.kind == SEGMENT:  # A wheel that rolls brings in nothing new.
+        spin = across(spin, axes[2])
     angle = min(norm(spin) * g.margin / (own.speed + other.speed), _MOST_TURN)
     if not angle > FLAT:
         return
     axis, first, found = spin / norm(spin), c.first_point, 0
+    far = max(_NEW * g.size, _ROLLING * angle * min(b.reach, g.parts[c.own].reach))
     b.center, c.first_point = pivot + _turned(center - pivot, axis, angle), count
     b.axes = of_rows(
         _turned(axes[0], axis, angle), _turned(axes[1], axis, angle), _turned(axes[2], axis, angle)
@@ -297,7 +298,7 @@ def _foresee(g: Geometry) -> None:
         on_other = p.position + p.normal * (0.5 * p.gap if c.own == g.part_a else -0.5 * p.gap)
         on_other, is_new = pivot + _turned(on_other - pivot, axis, -angle), found < MOST_FORESEEN
         for i in range(first, count):
-            is_new &= norm(across(g.points[i].position - on_other, p.normal)) > _NEW * g.size
+            is_new &= norm(across(g.points[i].position - on_other, p.normal)) > far
         if is_new:
             c.foreseen[found].value, found = on_other, found + 1
     b.center, b.axes, c.first_point, g.point_count = center, axes, first, count

@@ -12,11 +12,12 @@ from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.vector import Vector, absolute, dot, filled, largest, norm
 from polhode.runtime.curved.depths import beyond_others, from_face, has_face, into_part, level, shares_of
 from polhode.runtime.curved.found import keep
-from polhode.runtime.curved.paths import LEVEL, ROOT_ITERATIONS, narrowed, path_at, stride
+from polhode.runtime.curved.paths import LEVEL, minimum_finder, path_at, stride
 from polhode.runtime.curved.tables import BENT
 
 _HALVINGS, _POLISHES = 8, 4  # For a kink.
 _LEANING = 0.1  # The slope by which an edge may lean away from a face, and yet have a point where it crosses the rim.
+_LYING = 0.7  # The cosine from which a rim lies on a face, and does not stand on it.
 _OVERHANG = 0.02  # The slope by which its own part may stand out beyond that point.
 
 
@@ -68,13 +69,24 @@ def look(g: Geometry, p: Vector) -> tuple[int, float, Vector, bool]:
 def _glides_on(g: Geometry, face: int, p: Vector, tangent: Vector) -> bool:
     """Whether its part lies in the plane of another face, and so would pass over this one."""
     c, part = g.curved, g.parts[g.curved.own]
-    for k in range(1, c.solids[part.first_face].faces):
+    for k in range(0 if c.keeps_nearest else c.solids[part.first_face].faces):
+        if k == face or not has_face(c, part, k):
+            continue
         height, normal = from_face(c, part, k, into_part(part, p))
-        is_flush = k != face and has_face(c, part, k) and abs(height) <= c.near
-        is_flush &= abs(dot(tangent, normal @ part.axes)) * g.size <= c.near
-        if is_flush and not c.keeps_nearest and _behind(g, p, normal @ part.axes) <= c.near:
+        is_flush = max(abs(height), abs(dot(tangent, normal @ part.axes)) * g.size) <= c.near
+        if is_flush and _behind(g, p, normal @ part.axes) <= c.near:
             return True
     return False
+
+
+@compiled
+def _slips_off(g: Geometry, face: int, p: Vector, normal: Vector, gap: float) -> bool:
+    """Whether its part hangs over the face's rim. The point then comes down to the face only as it leaves it."""
+    c, part = g.curved, g.parts[g.curved.own]
+    room = 2 * g.margin + c.near
+    if c.keeps_nearest or gap < -c.near or _behind(g, p, normal) <= room:
+        return False
+    return beyond_others(c, part, face, face, into_part(part, p)) > -room
 
 
 @compiled
@@ -90,7 +102,7 @@ def try_point(g: Geometry, p: Vector, tangent: Vector) -> None:
     """With the tangent of the edge that it lies on, or zero."""
     if clearance(g, p) < g.margin:
         face, gap, normal, _ = look(g, p)
-        if not _glides_on(g, face, p, tangent):
+        if not (_glides_on(g, face, p, tangent) or _slips_off(g, face, p, normal, gap)):
             keep(g, g.curved.own, p - normal * (0.5 * gap), normal, gap)
 
 
@@ -108,7 +120,10 @@ def _sample(g: Geometry, t: float) -> tuple[int, float]:
 
 @compiled
 def _try_crossing(g: Geometry, face_a: int, face_b: int, t: float) -> bool:
-    """Where the edge passes that between two faces, near t. The normal is the blend of theirs that is across it."""
+    """Where the edge passes that between two faces, near t. The normal is the blend of theirs that is across it.
+
+    True if the distance is least there, and not a little farther on.
+    """
     c, part = g.curved, g.parts[g.curved.own]
     p = normal_a = normal_b = filled(0.0)
     height_a = height_b = slope_a = slope_b = 0.0
@@ -129,6 +144,8 @@ def _try_crossing(g: Geometry, face_a: int, face_b: int, t: float) -> bool:
     share = min(max(share, 0.0), 1.0)
     blend = normal_a * share + normal_b * (1 - share)
     normal, gap = blend @ part.axes / norm(blend), (height_a * share + height_b * (1 - share)) / norm(blend)
+    if path.is_closed and min(slope_b, -slope_a) < 0 and abs(dot(g.parts[c.other].axes[2], normal)) < _LYING:
+        return False  # A wheel would brake for this point, which only rolls down to the face.
     is_there = abs(height_a - height_b) < c.near and not (c.keeps_nearest and gap > c.near)
     if not is_there or beyond_others(c, part, face_a, face_b, into_part(part, p)) > max(gap, 0.0) + c.near:
         return False
@@ -137,7 +154,7 @@ def _try_crossing(g: Geometry, face_a: int, face_b: int, t: float) -> bool:
     face = face_a if share > 0.5 else face_b
     if not _glides_on(g, face, p, path_at(g, t)[1]):
         keep(g, c.own, p - normal * (0.5 * gap), normal, gap)
-    return True
+    return min(slope_b, -slope_a) >= 0
 
 
 @compiled
@@ -156,15 +173,17 @@ def _try_kinks(g: Geometry, low: float, face: int, end: float, last_face: int) -
     return found
 
 
+@inlined
+def _slope_at(g: Geometry, t: float) -> float:
+    return _sample(g, t)[1]
+
+
+_minimum_between = minimum_finder(_slope_at)
+
+
 @compiled
 def _try_minimum(g: Geometry, low: float, high: float, under: float, over: float) -> None:
-    t, side, slope = low, 0, 1.0
-    for _ in range(ROOT_ITERATIONS):
-        t = low + (high - low) * under / (under - over)
-        slope = _sample(g, t)[1]
-        if abs(slope) < LEVEL * LEVEL**0.5 or not low < t < high:
-            break
-        low, high, under, over, side = narrowed(low, high, under, over, t, slope, side)
+    t, slope = _minimum_between(g, low, high, under, over)
     if abs(slope) < LEVEL**0.5:  # Or else it is a kink.
         p, tangent = path_at(g, t)
         try_point(g, p, tangent)

@@ -1,6 +1,7 @@
 """The edges, rims and curves along which a distance's minima are sought."""
 
 import math
+from collections.abc import Callable
 
 from polhode.runtime.collision.geometry import Geometry, Part
 from polhode.runtime.core.jit import compiled, inlined
@@ -81,3 +82,24 @@ def narrowed(
     if slope > 0:
         return low, t, under * (0.5 if side > 0 else 1.0), slope, 1
     return t, high, slope, over * (0.5 if side < 0 else 1.0), -1
+
+
+def minimum_finder(
+    slope_at: Callable[[Geometry, float], float],
+) -> Callable[[Geometry, float, float, float, float], tuple[float, float]]:
+    """The search for where this slope along the path rises through zero. It gives also the slope that is left."""
+
+    @compiled
+    def minimum_between(
+        g: Geometry, low: float, high: float, under: float, over: float
+    ) -> tuple[float, float]:
+        t, side, slope = low, 0, 1.0
+        for _ in range(ROOT_ITERATIONS):
+            t = low + (high - low) * under / (under - over)
+            slope = slope_at(g, t)
+            if abs(slope) < LEVEL * LEVEL**0.5 or not low < t < high:
+                break
+            low, high, under, over, side = narrowed(low, high, under, over, t, slope, side)
+        return t, slope
+
+    return minimum_between

@@ -21,15 +21,7 @@ from polhode.runtime.curved.depths import beyond_others, flat_normal, into_part,
 from polhode.runtime.curved.facets import BALL, OF_SOLID, PLATE, TUBE, from_facet, within_facet
 from polhode.runtime.curved.forms import surface_at
 from polhode.runtime.curved.found import keep
-from polhode.runtime.curved.paths import (
-    LEVEL,
-    ROOT_ITERATIONS,
-    narrowed,
-    normals_at,
-    path_at,
-    stride,
-    take_curve,
-)
+from polhode.runtime.curved.paths import LEVEL, minimum_finder, normals_at, path_at, stride, take_curve
 from polhode.runtime.curved.tables import BENT
 
 _LEANING = (
@@ -38,13 +30,23 @@ _LEANING = (
 _AT_A_RIM = 0.5  # Of an overlap: so much deeper in, what a rim overlaps is surely within the solid.
 _MOST_AT_A_RIM = 0.002  # Of the scene's size.
 FLAT = 1e-3  # In rad: a rim that is tilted by less stands on its feet.
+_MOST_TILT = 0.5  # A fast wheel's margin is wide, but it would brake for feet that only roll down.
 _ITERATIONS, _SETTLED = 40, 1e-9  # Of Newton's method; and of the grain, its last correction.
 _DESCENTS = 4  # Of those, the steps downhill in search of a place where it can begin.
 _PROBE = 1e-7  # Of the grain: the step of a difference.
 _SHARP = (
     1e-10  # The least ratio of a minimum's two curvatures. With less it is a line, whose ends stand for it.
 )
+NESTLING = 0.5  # Of the least radius of a hollow: a ball that is larger may touch in several places.
+# Of its radius: the cells that tell apart a round part's points on the walls of a steep hollow.
+_NESTLED = 0.2
 _LOOSE = 0.25  # A slope may come to zero within a cell, if it misses that at the corners by this share of its range.
+
+
+@inlined
+def lying_tilt(g: Geometry, reach: float) -> float:
+    """The sine up to which a rim may come to lie on its feet within the margin."""
+    return FLAT + min(g.margin / reach, _MOST_TILT)
 
 
 @compiled
@@ -79,7 +81,7 @@ def _try_on_curve(g: Geometry, t: float, is_foot: bool) -> None:
         return
     first, second = normals_at(g, part, curve, t)
     if is_foot and curve.is_closed:
-        is_facing = dot(normal, second) < 0 and norm(across(normal, second)) < FLAT + g.margin / part.reach
+        is_facing = dot(normal, second) < 0 and norm(across(normal, second)) < lying_tilt(g, part.reach)
     else:
         one, two = shares_of(first, second, -dot(normal, first), -dot(normal, second))
         is_facing = min(one, two) >= (0.0 if c.facets[0].kind == BALL else -_LEANING)
@@ -93,16 +95,7 @@ def _slope_at(g: Geometry, t: float) -> float:
     return dot(from_facet(g, p)[1], tangent)
 
 
-@compiled
-def _try_minimum(g: Geometry, low: float, high: float, under: float, over: float) -> None:
-    t, side = low, 0
-    for _ in range(ROOT_ITERATIONS):
-        t = low + (high - low) * under / (under - over)
-        slope = _slope_at(g, t)
-        if abs(slope) < LEVEL * LEVEL**0.5 or not low < t < high:
-            break
-        low, high, under, over, side = narrowed(low, high, under, over, t, slope, side)
-    _try_on_curve(g, t, False)
+_minimum_between = minimum_finder(_slope_at)
 
 
 @inlined
@@ -126,7 +119,7 @@ def _try_curve(g: Geometry) -> None:
             under, step = 0.0, spare / path.speed - path.step
         elif abs(slope) > LEVEL:
             if slope > 0 and under:
-                _try_minimum(g, falling, t, under, slope)
+                _try_on_curve(g, _minimum_between(g, falling, t, under, slope)[0], False)
             falling, under = t, min(slope, 0.0)
         if t >= path.length and not (path.is_closed and under and t < 2 * path.length):
             return
@@ -260,10 +253,13 @@ def try_surface(g: Geometry) -> None:
     if solid.is_field:
         if not _may_face(g, part.axes[2], solid.upright):
             return
-        rows = int((high[1] - low[1]) / solid.grain) + 1
+        width = solid.grain
+        if (f.kind == BALL or f.kind == TUBE) and f.radius + g.margin > NESTLING * solid.hollow:
+            width = min(width, _NESTLED * (f.radius + g.margin))
+        rows = int((high[1] - low[1]) / width) + 1
         height = (high[1] - low[1]) / rows
         for k in range(rows):
-            _try_row(g, 0, low[0], high[0], solid.grain, low[1] + k * height, low[1] + (k + 1) * height)
+            _try_row(g, 0, low[0], high[0], width, low[1] + k * height, low[1] + (k + 1) * height)
     elif f.kind != PLATE and not (f.kind == OF_SOLID and f.face != BENT):  # A wall meets a plane in a line.
         for curve in range(solid.first_curve, solid.first_curve + solid.curves, 2):
             _try_row(g, curve, 0.0, c.curves[curve].length, solid.grain, low[2], high[2])

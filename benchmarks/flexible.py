@@ -1,6 +1,6 @@
 """Flexible bodies: beside Exudyn at equal accuracy, against their own size, and the reduction of a large mesh.
 
-Name any of cable, beam, reduced, size and reduction to run only those.
+Name any of cable, beam, reduced, stiffened, size and reduction to run only those.
 """
 
 import sys
@@ -42,10 +42,14 @@ def beam(elements=32):
     return hung(arc, 0, arc.length)
 
 
-def reduced(modes=20):
+def reduced(modes=20, **stiffening):
     """A bar that hangs by the middle of one end, and swings askew."""
-    body = bar((10, 2, 2), (1, 0.05, 0.04), young=1e8, density=1000, modes=modes, damping=1e-4)
+    body = bar((10, 2, 2), (1, 0.05, 0.04), young=1e8, density=1000, modes=modes, damping=1e-4, **stiffening)
     return hung(body, (0, 0, 0), (1, 0.025, 0.02), (0, -8, -5))
+
+
+# Exudyn's reduced body is linear in its frame. So is "reduced"; "stiffened" is polhode's default.
+MODELS = {"cable": cable, "beam": beam, "reduced": partial(reduced, stiffened_modes=0), "stiffened": reduced}
 
 
 def ours(model, tip, steps, radius=0.9, newton=None):
@@ -89,7 +93,7 @@ def fastest(runs, counts, newtons):
 def compare(name):
     import flexible_peer as peer
 
-    model, body, tip = {"cable": cable, "beam": beam, "reduced": reduced}[name]()
+    model, body, tip = MODELS[name]()
     if name == "cable":
         rivals = {"": partial(theirs, peer.Cable(body, model.gravity), "EigenSparse")}
     elif name == "beam":
@@ -154,9 +158,9 @@ def reductions():
 
 
 if __name__ == "__main__":
-    chosen = sys.argv[1:] or ["cable", "beam", "reduced", "size", "reduction"]
+    chosen = sys.argv[1:] or [*MODELS, "size", "reduction"]
     print(machine())
-    if names := [name for name in ("cable", "beam", "reduced") if name in chosen]:
+    if names := [name for name in MODELS if name in chosen]:
         table(
             ("Model", "polhode", "Exudyn", "Ratio", "Tips apart, m", "polhode's best", "Exudyn's best"),
             map(compare, names),

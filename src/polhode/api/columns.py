@@ -55,6 +55,13 @@ def components(reader: Reader, item: Element | Marker, quantity: str) -> dict[st
     }
 
 
+def _pair_in(choice: Choice) -> tuple[Pair, str] | None:
+    match choice:
+        case tuple((tuple((_, _)) as pair, quantity)):
+            return pair, quantity
+    return None
+
+
 def of_pair(reader: Reader, pair: Pair, quantity: str) -> dict[str, Array]:
     """The curves of the contact between two parties."""
     touch, (others, second) = reader[pair], cast(tuple[Party, Element], reader.model._own_item(pair))
@@ -117,13 +124,8 @@ def table(reader: Reader, choices: tuple[Choice, ...]) -> dict[str, Array]:
         if isinstance(choice, str) and (whole := of_whole_model(reader, choice)):
             columns |= whole[1]
             continue
-        if (
-            isinstance(choice, tuple)
-            and len(choice) == 2
-            and isinstance(choice[0], tuple)
-            and len(choice[0]) == 2
-        ):
-            columns |= of_pair(reader, choice[0], choice[1])
+        if pair := _pair_in(choice):
+            columns |= of_pair(reader, *pair)
             continue
         item, quantity = checked_choice(reader, choice)
         for suffix, values in components(reader, item, quantity).items():
@@ -147,6 +149,8 @@ def panels(reader: Reader, choices: tuple[Choice, ...]) -> list[Panel]:
             continue
         if isinstance(choice, str) and (whole := of_whole_model(reader, choice)):
             label, curves = whole
+        elif pair := _pair_in(choice):
+            curves, label = of_pair(reader, *pair), axis_label(None, pair[1])
         else:
             item, quantity = checked_choice(reader, choice)
             label, name = axis_label(item, quantity), title(reader, item)

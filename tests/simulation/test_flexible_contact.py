@@ -214,6 +214,98 @@ def test_each_kind_of_surface_rests_on_a_mesh(make):
     )
 
 
+def test_a_strip_slides_on_an_open_mesh_as_on_a_plane():
+    model, _ = on_floor(SQUARE, friction=0.2)
+    strip = model.add(rope(section=FLAT[0], start=(-0.3, 0.003), end=(0.2, 0.003), velocity=(1, 0)))
+    result = ph.simulate(model, 0.6)
+    assert result.final[strip.at(0)].position[0] == pytest.approx(1 / (0.4 * G) - 0.3, abs=1e-5)
+
+
+STRING = ph.Section(mass_per_length=0.1, axial_stiffness=1e4, bending_stiffness=1e-6)
+
+
+def test_a_string_does_not_fall_through_an_open_mesh():
+    model, _ = on_floor(SQUARE)
+    string = model.add(rope(section=STRING, elements=12, damping=3e-3, velocity=(0.3, 0)))
+    heights = ph.simulate(model, 0.6).final[string].shape[:, 1]
+    assert heights.min() > -3e-4 and np.median(heights) == pytest.approx(1e-4 * string.length, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"end": (0.5, 0)},
+        {"start": (0, 0.11), "end": (0, -0.1)},
+        {"start": (0, 0.11), "through": (0.1, 0.1), "end": (0.2, -0.1)},
+    ],
+)
+def test_a_string_that_is_built_in_or_through_an_open_mesh_is_refused(line):
+    model, _ = on_floor(SQUARE)
+    model.add(rope(section=STRING, **{"start": (0, 0)} | line))
+    with pytest.raises(ph.ModelError, match="'rope' and Obstacle 'floor' overlap"):
+        ph.simulate(model, 0.1)
+
+
+def over_a_bar(bar, section, elements):
+    model, _ = on_floor(bar, friction=0.8)
+    cable = model.add(
+        rope(section=section, start=(-0.246, 0.01), end=(0.254, 0.01), elements=elements, damping=0.03)
+    )
+    model.replace(model.contacts[0], exclude=(cable, cable))
+    return ph.simulate(model, 0.6), cable
+
+
+@pytest.mark.parametrize("bar", [ph.Capsule(3e-4, 1), ph.Box(5e-4, 5e-4, 1)])
+def test_a_tape_that_bends_by_more_than_its_thickness_in_a_facet_stays_on_a_wire(bar):
+    result, tape = over_a_bar(bar, ph.Section.rectangle(0.001, 0.02, young=1e7, density=8000), 8)
+    assert result.final[tape].shape[:, 1].max() == pytest.approx(0, abs=1e-3)
+    assert result.stats.overlap < 1e-5 and abs(result.energy.residual).max() < 1e-4
+
+
+def test_a_string_that_folds_on_a_wire_stays_and_dissipates_no_more_than_its_fall_gives():
+    result, string = over_a_bar(ph.Capsule(3e-4, 1), STRING, 32)
+    assert result.final[string].shape[:, 1].max() == pytest.approx(0, abs=1e-3)
+    assert result.energy.dissipated[-1] < 2 * (result.energy.total[0] - result.energy.total[-1])
+
+
+def test_a_slight_overlap_at_rest_costs_no_steps():
+    model, floor = on_floor()
+    cable = model.add(rope(start=(0, 0.0048), end=(0.5, 0.0048)))
+    result = ph.simulate(model, 0.3)
+    assert result.stats.steps < 100
+    assert result.final[floor, cable].force[1] == pytest.approx(cable.mass * G, rel=1e-6)
+
+
+def test_a_rope_lies_on_terrain_and_its_force_can_be_plotted(tmp_path):
+    x, _ = np.meshgrid(np.linspace(-1, 1, 41), np.linspace(-0.5, 0.5, 11))
+    model = ph.Model(gravity=(0, 0, -G))
+    ground = model.add(ph.Obstacle(ph.HeightField(0.04 * np.cos(8 * x), size=(2, 1))))
+    cable = model.add(
+        rope(1e6, ph.Beam, start=(-0.5, 0, 0.05), end=(0.5, 0.1, 0.05), elements=20, damping=0.01)
+    )
+    model.add(ph.Contact(friction=0.8))
+    result = ph.simulate(model, 1.0, step=0.002)
+    x, _, z = result.final[cable].shape.T
+    assert (z - 0.04 * np.cos(8 * x)) / np.hypot(1, 0.32 * np.sin(8 * x)) == pytest.approx(0.005, abs=2e-4)
+    curves = result.plot(((ground, cable), "force"), path=tmp_path / "force.png").axes[0].lines
+    assert curves[2].get_ydata()[-1] == pytest.approx(cable.mass * G, rel=1e-2)
+
+
+def test_a_round_profile_lifts_a_leaf_spring_by_the_closed_form():
+    angle = np.linspace(0, 2 * np.pi, 36, endpoint=False)
+    model = ph.Model()
+    disc = ph.Profile(0.05 * np.c_[np.cos(angle), np.sin(angle)] - (0, 0.001), thickness=0.03)
+    cam = model.add(ph.PlanarBody(shape=disc, density=7850))
+    shaft = model.add(ph.Revolute(model.ground, cam, at=(0, 0)))
+    model.add(ph.Motion(shaft, lambda t: np.pi / 2 * (1 - np.cos(np.pi * t))))
+    section = ph.Section.rectangle(0.002, 0.02, **STEEL)
+    leaf = model.add(rope(section=section, start=(-0.4, 0.05), end=(0.1, 0.05), elements=9))
+    model.add(ph.Fixed(model.ground, leaf, at=(-0.4, 0.05)))
+    model.add(ph.Contact())
+    force = ph.simulate(model, 1.0, step=0.002).final[cam, leaf].force[1]
+    assert force == pytest.approx(3 * section.bending_stiffness[1] * 0.002 / 0.4**3, rel=5e-3)
+
+
 def test_a_running_belt_carries_a_box_along():
     model, section = ph.Model(gravity=(0, -G, 0)), ph.Section.rectangle(0.004, 0.1, young=1e9, density=1000)
     belt = ph.Cable2D(

@@ -6,6 +6,7 @@ from polhode.errors import ModelError, OverlapError
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.blueprint import blueprint_of
 from polhode.formulations.contact.skins import TOUCHING
+from polhode.runtime.collision.geometry import SEGMENT
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
 
@@ -36,9 +37,18 @@ class SkinProbe:
 
     def overlap(self, x: Array, *, after_a_run: bool) -> str:
         """In words; empty if there is none."""
-        for point in self._points(x, 0.0)[:1]:
-            if -point["gap"] > (_PRESSED if after_a_run else TOUCHING) * point["span"]:
-                return f"{self._pair(point)} overlap by {-point['gap']:.6g} m"
+        points, g = self._points(x, 0.0), self._geometry
+        is_deep, facets = (
+            -points["gap"] > (_PRESSED if after_a_run else TOUCHING) * points["span"],
+            g.facets[points["b"] - g.port_count],
+        )
+        # A centre line that lies in a sheet or on another line is on neither side of it.
+        is_line = (facets["kind"] == SEGMENT) & (facets["radius"] == 0)
+        has_no_side = is_line & np.isclose(
+            -points["gap"], g.skins["thin"][facets["skin"]], rtol=_CLOSED, atol=0
+        )
+        for point in points[is_deep | has_no_side][:1]:
+            return f"{self._pair(point)} overlap by {-point['gap']:.6g} m"
         return ""
 
     def refuse_overlap(self, x: Array, *, after_a_run: bool) -> None:

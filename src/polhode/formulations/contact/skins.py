@@ -162,7 +162,7 @@ class Outlines:
     def found(self, geometry: Skins, x: Array, within: float) -> tuple[Skins, Array]:
         """The points on facets whose gap is `within` this length; and a geometry that had room for them."""
         while True:
-            geometry.x[: len(x)], geometry.allowance = x, within
+            geometry.x[: len(x)], geometry.allowance, geometry.is_probed = x, within, 1
             for request in (PLACE, PAIR, FIND):
                 survey(geometry, request)
             if not geometry.overflow:

@@ -16,6 +16,7 @@ from polhode.runtime.core.table import copy_rows
 from polhode.runtime.core.vector import across, dot, filled, norm
 from polhode.runtime.flexible.columns import add_point, add_wrench, rate, spread
 from polhode.runtime.flexible.skins import FIND
+from polhode.runtime.flexible.thin import has_passed
 from polhode.runtime.flexible.workspace import (
     CUSHION,
     ON_A_ROW,
@@ -34,6 +35,7 @@ _RECOVERY, _GENTLE = (
     0.1,
     0.01,
 )  # A step takes back this share of a deep overlap, at this share of the speed at most.
+_MISSED = 0.1  # Of a step's travel: so much of an overlap that is found late may be the step's own doing.
 _SLOW = 1e-3  # Of the typical speed: a slower approach is no impact.
 _SOON = 2.0  # In steps. A point that is to bounce does so before the cushion brakes it.
 _LANDED = 0.01  # In slops: a step that closes a gap by less has no landing in it.
@@ -118,7 +120,8 @@ def find_points(run: FlexibleRun, is_start: bool) -> None:
         p = w.former[k]
         if p.heir < 0 and dot(p.early_t, p.early_t):
             add_wrench(g, p.a, p.b, p.lever_a, p.lever_b, p.normal, p.early_t, p.early_couple, w.echoes)
-    w.deepest = 0.0 if is_start else w.deepest
+    if is_start:
+        w.deepest, w.pierced = 0.0, g.pierced
     for k in range(g.found_count):
         q, rule = g.found[k], g.rules[g.found[k].rule]
         q.row, c = w.cone_count, _add_cone(w, k, False)
@@ -132,10 +135,24 @@ def find_points(run: FlexibleRun, is_start: bool) -> None:
             q.early_n = q.gap - dot(rate(g, c.first, c.end, w.found_at), q.normal)
             q.start_velocity, q.travel = rate(g, c.first, c.end, v0), filled(0.0)
             w.deepest = max(w.deepest, -q.gap) if is_start and rule.kind == RIGID else w.deepest
-            q.early_n = max(q.early_n, -w.deepest) if rule.kind == RIGID else q.early_n
+            if rule.kind == RIGID:
+                q.early_n = min(max(q.early_n, -w.deepest), q.early_n + _MISSED * w.speed * run.state.h)
         if rule.rolling or rule.spinning:
             c = _add_cone(w, k, True)
             q.spin = rate(g, c.first, c.end, v0) if is_new else q.spin
+
+
+@compiled
+def has_tunnelled(w: Implicit) -> bool:
+    """Since the search before the last. A beam that slides far along its own bend dips through what is thin."""
+    g, first = w.geometry, 0
+    for k in range(w.former_count):
+        p = w.former[k]
+        while first < g.found_count and g.found[first].key < p.key - g.part_count - g.facet_count - 1:
+            first += 1
+        if p.heir < 0 and has_passed(g, p, first):
+            return True
+    return g.pierced > w.pierced
 
 
 @compiled
@@ -151,11 +168,14 @@ def _lively(run: FlexibleRun) -> float:
 
 
 @compiled
-def _least_gap(w: Implicit, q: Point, h: float, bend: float) -> float:
-    """At the step's end. What the `bend` of a passing surface takes from a gap is no landing."""
+def _least_gap(w: Implicit, q: Point, travel: float, bend: float) -> float:
+    """At the step's end. What the `bend` of a passing surface takes from a gap is no landing.
+
+    `travel` is the step's at the highest speed so far. So what lies at rest is not stirred by its overlap.
+    """
     if q.early_n >= 0:
         return CUSHION * max(q.early_n - 2 * max(bend, 0.0), 0.0)
-    return q.early_n + min(_RECOVERY * max(-q.early_n - w.geometry.slop, 0.0), _GENTLE * w.speed * h)
+    return q.early_n + min(_RECOVERY * max(-q.early_n - w.geometry.slop, 0.0), _GENTLE * travel)
 
 
 @compiled
@@ -216,7 +236,9 @@ def open_cones(run: FlexibleRun) -> None:
         elif rule.restitution and approach > lively and q.early_n < _SOON * h * approach:
             rising = dot(c.u, n) - rule.restitution * approach
         else:
-            rising = (gap - _least_gap(w, q, h, q.early_n + dot(moved, n) - gap)) / w.tau
+            rising = (
+                gap - _least_gap(w, q, run.state.top_speed * h, q.early_n + dot(moved, n) - gap)
+            ) / w.tau
         c.u = across(c.u, n) + n * rising
 
 

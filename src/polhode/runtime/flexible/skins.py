@@ -120,6 +120,8 @@ class Skins(Geometry):
     meet_each_other: int  # Whether any two facets have a rule.
     exempt: IntRows  # Sorted rows of the key of a pair that a joint holds together.
     is_plain: int  # Whether each facet keeps all its points, and none goes to a neighbour.
+    pierced: int  # How many curved facets pass through a sheet. Their points there are no use to a step,
+    is_probed: int  # and are kept only if this is set.
     stand_in: int  # The first of two parts that take a facet's place in the narrow phase.
 
     x: Floats

@@ -57,7 +57,7 @@ def _merge(g: Skins) -> None:
 def _find(g: Skins) -> None:
     enter(g.collide, g.base, 0)
     copy_rows(g.points, g.found, g.point_count)
-    g.found_count, g.unsorted_count = g.point_count, 0
+    g.found_count, g.unsorted_count, g.pierced = g.point_count, 0, 0
     if g.near_count:
         place_parts(g.base)
     for k in range(g.near_count):

@@ -101,6 +101,7 @@ class Implicit(Record):
     tau: float  # and the time for which its forces act.
     speed: float  # A typical one.
     deepest: float  # The overlap at the step's start.
+    pierced: int  # The geometry's count then.
     tolerance: float  # A speed.
     landing: int  # The highest kind in this step, or 0.
     envelope: int  # When the rows were last put in order, or 0.

@@ -22,6 +22,7 @@ from polhode.runtime.flexible.judge import judge
 from polhode.runtime.flexible.laws import (
     close_cones,
     find_points,
+    has_tunnelled,
     keep_points,
     open_cones,
     recall,
@@ -54,6 +55,7 @@ _STALLED = 1e3  # In roundings: corrections that no longer fall below this are n
 _MOVED = 1e-3  # Of the smallest facet. After less, the points' gaps are still right to its square.
 _TOO_FAR = 0.05  # After so much, with the searches spent, they are no longer to be trusted.
 _SHORTEST = 1e-7  # Of the first step: one that fails is cut no further.
+_SPURIOUS = 1.5  # Times the mean of a power at a step's ends. A smooth one has no more halfway.
 _LEAST_SPEED = 1e-9  # In facets a second.
 
 
@@ -158,6 +160,8 @@ def _newton(run: FlexibleRun) -> bool:
         ):
             searches += 1
             if _search(run, False):
+                if has_tunnelled(w):
+                    return False
                 is_done &= not g.found_count
             elif restarts == _RESTARTS:
                 return False
@@ -170,8 +174,21 @@ def _newton(run: FlexibleRun) -> bool:
 
 
 @compiled
+def _power_at_the_ends(run: FlexibleRun) -> None:
+    """Its mean goes into `power0`."""
+    plan, state = run.dynamics.power_plan, run.state
+    evaluate(plan, state.x0, state.power0)
+    evaluate(plan, state.x1, state.power1)
+    for i in range(len(state.power0)):
+        state.power0[i] = 0.5 * (state.power0[i] + state.power1[i])
+
+
+@compiled
 def _book(run: FlexibleRun) -> None:
-    """The powers are taken halfway, at the mean velocity. That at the end would strain a stiff damper as it turns."""
+    """The powers are taken halfway, at the mean velocity. That at the end would strain a stiff damper as it turns.
+
+    So does the mean, by the step's error, though the step felt no such force. The powers at its ends then take over.
+    """
     d, state, h, x = run.dynamics, run.state, run.state.h, run.work.probe
     x0, x1, half, ledger = state.x0, state.x1, state.stages[WORK], state.x1[d.ledger : d.a]
     close_cones(run, ledger, x0[TIME] + 0.5 * h)
@@ -183,8 +200,11 @@ def _book(run: FlexibleRun) -> None:
     for i in range(d.rows if state.last_h else 0):
         x[d.a + i] = 0.5 * (x0[d.a + i] + x1[d.a + i])
     retract(d.plain, d.moving, x0, half, x)
+    _power_at_the_ends(run)
     evaluate(d.power_plan, x, state.power1)
     for i in range(len(ledger)):
+        if state.last_h and abs(state.power1[i]) > _SPURIOUS * abs(state.power0[i]):
+            state.power1[i] = state.power0[i]
         power = state.power1[i]
         rise = (power - state.stages[LAST_POWER, i]) * 2 * h / (h + state.last_h) if state.last_h else 0.0
         # Only the difference between the two shapes the interpolant.

@@ -56,9 +56,15 @@ def _envelope(w: Implicit) -> int:
 def _add_cone(w: Implicit, c: SparseCone) -> None:
     k, columns = w.skyline, w.geometry.columns
     for m in range(c.first, c.end):
-        i, pushed = int(k.place[columns[m].row]), c.slope @ columns[m].along
+        i, along = int(k.place[columns[m].row]), columns[m].along
+        pushed, pulled, start = c.slope @ along, along @ c.slope, int(k.start[i]) - int(k.first[i])
         for n in range(c.first, c.end):
-            add(k, int(k.place[columns[n].row]), i, dot(pushed, columns[n].along))
+            j = int(k.place[columns[n].row])
+            if j < i:
+                k.lower[start + j] += dot(pulled, columns[n].along)
+                k.upper[start + j] += dot(pushed, columns[n].along)
+            elif j == i:
+                k.diagonal[i] += dot(pushed, columns[n].along)
 
 
 @compiled

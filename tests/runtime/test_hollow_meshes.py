@@ -7,7 +7,19 @@ import numpy as np
 import pytest
 from rigs import close
 from scipy.spatial.transform import Rotation
-from shape_scenes import DOWN, G, bush, chain, cup, flat_mesh, nut_on_a_bolt, pin_in_a_hole, ring, turned
+from shape_scenes import (
+    DOWN,
+    Z_AS_Y,
+    G,
+    bush,
+    chain,
+    cup,
+    flat_mesh,
+    nut_on_a_bolt,
+    pin_in_a_hole,
+    ring,
+    turned,
+)
 
 import polhode as ph
 from polhode.formulations.absolute.problem import AbsoluteProblem
@@ -89,6 +101,17 @@ def test_a_compliant_cup_is_as_stiff_as_a_plane():
 def test_statics_finds_the_bottom_of_the_cup(rule):
     model, *_, ball = in_a_cup(at=(0.0 if rule else 0.01, 0, 0.06), **rule)
     close(ph.solve_static(model)[ball].position[2], 0.025 - 0.3 * G / rule.get("stiffness", np.inf), 1e-8)
+
+
+@pytest.mark.parametrize("friction", [0.0, 0.05])
+def test_statics_hangs_a_ring_in_the_corner_between_two_facets(friction):
+    angle = np.arange(8) * np.pi / 4
+    link = turned(np.column_stack([0.03 + 0.005 * np.cos(angle), 0.005 * np.sin(angle)]), 16)
+    model, across = ph.Model(gravity=DOWN), Rotation.from_euler("y", np.pi / 2).as_matrix()
+    model.add(ph.Obstacle(link, rotation=Z_AS_Y))
+    body = model.add(ph.RigidBody(shape=link, mass=0.1, position=(0.006, 0.003, -0.04), rotation=across))
+    model.add(ph.Contact(friction=friction))
+    close(ph.solve_static(model)[body].position, (0, 0, -0.05), 1e-7)
 
 
 def test_a_frame_on_a_knife_swings_as_a_pendulum():

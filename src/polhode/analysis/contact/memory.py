@@ -10,10 +10,31 @@ from polhode.runtime.collision.geometry import TOUCH
 from polhode.simulation.touching import TOUCHING
 from polhode.symbolic.scalar import Array
 
+_CREASE = 1e-4  # In rad: two normals that differ by less are those of one facet.
 CLOSED = 10 * TOUCH  # Of the scene's size: a run takes a smaller gap as closed.
 _LIFTED = (
     0.01  # The same, for a point that stays after it lifts off. It would otherwise end every other step.
 )
+
+
+def _across_valleys(old: Touches, stays: Array, found: Array) -> Array:
+    """The old points whose place has passed on to the next facet of a mesh, in a hollow.
+
+    The detector has them no more, but they still bound the way back. Without them, steps would swing across the valley.
+    """
+    points, left = old.points, []
+    if not old.blueprint.parts.solids:
+        return np.zeros(0, int)
+    for k in np.flatnonzero(stays & old.is_rigid & (points["key"] >= 0)):
+        own = found[found["key"] == points["key"][k]]
+        turn = np.linalg.norm(own["normal"] - points["normal"][k], axis=1)
+        way = np.linalg.norm(own["position"] - points["position"][k], axis=1)
+        rise, near = points["gap"][k] - own["gap"], TOUCHING * points["span"][k]
+        is_found = (turn < _CREASE) & (way < 4 * near)
+        is_next = (turn > _CREASE) & (turn < 1) & (rise > 0) & (way * turn < 2 * rise + near * turn)
+        if is_next.any() and not is_found.any():
+            left.append(k)
+    return np.array(left, dtype=int)
 
 
 @dataclass
@@ -46,6 +67,9 @@ class Memory:
         known = matches(points, old.points)
         takes_part = (points["gap"] <= near) | np.append(stays, False)[known]
         touches, known = finder.touches(x, points[takes_part]), known[takes_part]
+        if len(left := _across_valleys(old, stays, touches.points)):
+            touches, known = touches.joined(old, left), np.r_[known, left]
+            known[: -len(left)][np.isin(known[: -len(left)], left)] = -1
 
         def recalled(by_point: Array) -> Array:
             return np.concatenate([by_point, np.zeros((1, *by_point.shape[1:]), by_point.dtype)])[known]

@@ -5,7 +5,9 @@ import numpy as np
 from polhode.analysis.contact.finder import Finder
 from polhode.analysis.contact.touches import Touches, passing
 from polhode.errors import SolverError
+from polhode.formulations.contact.blueprint import Blueprint
 from polhode.runtime.collision.geometry import CURVED, MESH, PLANE
+from polhode.runtime.collision.point import RIGID
 from polhode.simulation.touching import overlap_of
 from polhode.symbolic.scalar import Array
 
@@ -18,20 +20,28 @@ _HALVINGS = 40
 _FAR = 1e3  # In the scene's sizes: what lies farther ahead is not worth going on for.
 
 
-def _parts(touches: Touches) -> Array:
+def _parts(blueprint: Blueprint, points: Array) -> Array:
     """By point, its two parts. Those of a declared row mean nothing."""
-    table = touches.blueprint.parts.table
-    return table[np.column_stack(np.divmod(np.maximum(touches.points["key"], 0), max(len(table) - 1, 1)))]
+    table = blueprint.parts.table
+    return table[np.column_stack(np.divmod(np.maximum(points["key"], 0), max(len(table) - 1, 1)))]
+
+
+def _on_hollow_shapes(blueprint: Blueprint, points: Array) -> Array:
+    """The rigid ones of pairs with a shape that need not be convex."""
+    is_hollow = np.isin(_parts(blueprint, points)["kind"], (MESH, CURVED)).any(axis=1) & (points["key"] >= 0)
+    return points[is_hollow & (blueprint.rules["kind"][points["rule"]] == RIGID)]
 
 
 def has_ends(touches: Touches) -> Array:
     """By point, whether it lies between two shapes of which neither is a plane."""
-    return (touches.points["key"] >= 0) & (_parts(touches)["kind"] != PLANE).all(axis=1)
+    return (touches.points["key"] >= 0) & (_parts(touches.blueprint, touches.points)["kind"] != PLANE).all(
+        axis=1
+    )
 
 
 def _thickness(touches: Touches) -> Array:
     """By point, the least overlap at which the middles of its two shapes may meet."""
-    parts = _parts(touches)
+    parts = _parts(touches.blueprint, touches.points)
     halves = np.where(parts["kind"] == PLANE, np.inf, parts["half"].min(axis=2) + parts["radius"])
     return np.where(np.isin(parts["kind"], (MESH, CURVED)), 0.0, halves).sum(axis=1)
 
@@ -59,6 +69,30 @@ def _sinks_in(touches: Touches, x: Array) -> bool:
     return bool(((is_deep | is_through) & (before["key"] >= 0)).any())
 
 
+def _unforeseen_depth(finder: Finder, touches: Touches, x: Array) -> float:
+    """In the pair's size: by how much hollow shapes overlap more at x than their known points tell."""
+    found = _on_hollow_shapes(finder.blueprint, finder.near(x, 0.0))
+    if not len(found):
+        return 0.0
+    known = np.concatenate([touches.points, touches.at(x).points])
+    keys, pair = np.unique(np.r_[found["key"], known["key"]], return_inverse=True)
+    told = np.zeros(len(keys))
+    np.minimum.at(told, pair[len(found) :], known["gap"])
+    return float(((told[pair[: len(found)]] - found["gap"]) / found["span"]).max())
+
+
+def _up_to_the_next_facet(finder: Finder, touches: Touches, move: Array, share: float) -> float:
+    """No point tells of the far side of a valley. The move ends just in it, where both sides have their points."""
+    low, high = 0.0, share
+    for _ in range(_HALVINGS):
+        depth = _unforeseen_depth(finder, touches, finder.problem.moved(touches.x, share * move))
+        if depth <= _LEAST_DENT and (share == high or depth > _DENT * _LEAST_DENT):
+            return share
+        low, high = (low, share) if depth > _LEAST_DENT else (share, high)
+        share = (low + high) / 2
+    return high  # The depth jumps there.
+
+
 def travels_of(finder: Finder, twists: Array) -> Array:
     reach = finder.blueprint.ports.table["reach"]
     return _SPARE * (np.linalg.norm(twists[:, :3], axis=1) + reach * np.linalg.norm(twists[:, 3:], axis=1))
@@ -75,6 +109,11 @@ def clear_share(finder: Finder, touches: Touches, loaded: Array, move: Array, ne
     while (points := finder.ahead(x, share * travels)) is None:
         share /= 2
     points = points[points["gap"] > near]
+    hollow = _on_hollow_shapes(finder.blueprint, points)  # What it would meet may lie beside these points.
+    share = (
+        (hollow["gap"] + _SLIDE * hollow["span"])
+        / np.maximum(travels[hollow["a"]] + travels[hollow["b"]], near)
+    ).min(initial=share)
     closing = -np.vecdot(passing(points, twists)[0], points["normal"])
     share = (points["gap"] / np.maximum(closing, near))[share * closing > points["gap"] + near].min(
         initial=share
@@ -86,6 +125,8 @@ def clear_share(finder: Finder, touches: Touches, loaded: Array, move: Array, ne
         if not any(_sinks_in(own, there) for own in watched):
             break
         share /= 2
+    if np.isin(finder.blueprint.parts.table["kind"], (MESH, CURVED)).any():
+        share = _up_to_the_next_facet(finder, touches, move, float(share))
     return float(share)
 
 

@@ -69,6 +69,12 @@ class Touches:
         """On the same features, with axes that have turned no more than the normals."""
         return Touches(self.blueprint, self._motion, x, self.points, self._features, self._tangent)
 
+    def joined(self, other: "Touches", which: Array) -> "Touches":
+        """With these of the other's points between shapes after its own."""
+        points = np.concatenate([self.points, other.points[which]])
+        features = np.concatenate([self._features, other._features[which - other._shapes.start]])
+        return Touches(self.blueprint, self._motion, self.x, points, features)
+
     def aligned_with(self, other: "Touches") -> "Touches":
         """With the axes of the same points under other parameters."""
         return Touches(self.blueprint, self._motion, self.x, self.points, self._features, other._tangent)

@@ -88,12 +88,15 @@ def slide():
 
 
 def coil():
-    """The least distance between parts of the centre line, at any output time, over the diameter."""
+    """The least distance between parts of the centre line, at any output time, over the diameter.
+
+    Its ends are left out: they are flat, and so may come within one radius.
+    """
     model, section = on_floor(0.6), ph.Section.circle(0.005, young=2e5, density=1000)
     line = {"section": section, "elements": 100, "damping": 5e-3, "stress_free": False}
     rope = ph.Beam(path=lambda u: (0.01 * np.sin(9 * u), 0.02 + 1.5 * u, 0.01 * np.cos(7 * u)), **line)
     model.add(rope)
-    points, number = ph.simulate(model, 1.5, times=151)[rope].shape, np.arange(201)
+    points, number = ph.simulate(model, 1.5, times=151)[rope].shape[:, 2:-2], np.arange(197)
     apart = np.linalg.norm(points[:, :, None] - points[:, None], axis=3)
     return apart[:, abs(number[:, None] - number) > 6].min() / 0.01
 

@@ -224,11 +224,14 @@ def test_a_strip_slides_on_an_open_mesh_as_on_a_plane():
 STRING = ph.Section(mass_per_length=0.1, axial_stiffness=1e4, bending_stiffness=1e-6)
 
 
-def test_a_string_does_not_fall_through_an_open_mesh():
-    model, _ = on_floor(SQUARE)
-    string = model.add(rope(section=STRING, elements=12, damping=3e-3, velocity=(0.3, 0)))
-    heights = ph.simulate(model, 0.6).final[string].shape[:, 1]
-    assert heights.min() > -3e-4 and np.median(heights) == pytest.approx(1e-4 * string.length, abs=1e-5)
+@pytest.mark.parametrize("x", [0.2, 0.55])
+def test_a_string_falls_neither_through_an_open_mesh_nor_through_its_border(x):
+    model, _ = on_floor(SQUARE, friction=0.8)
+    section = ph.Section(mass_per_length=0.1, axial_stiffness=1e4, bending_stiffness=1e-4)
+    line = {"start": (x, 0.05), "end": (x + 0.5, 0.15), "velocity": (0.3, 0)}
+    string = model.add(rope(section=section, elements=40, damping=3e-3, **line))
+    heights = ph.simulate(model, 0.8).final[string].shape[:60, 1]
+    assert heights.min() > 0 and heights[:30] == pytest.approx(string.length / 40 / 40, abs=1e-5)
 
 
 @pytest.mark.parametrize(

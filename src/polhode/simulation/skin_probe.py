@@ -42,7 +42,7 @@ class SkinProbe:
             -points["gap"] > (_PRESSED if after_a_run else TOUCHING) * points["span"],
             g.facets[points["b"] - g.port_count],
         )
-        # A centre line that lies in a sheet or on another line is on neither side of it.
+        # A centre line that lies on another line is on neither side of it.
         is_line = (facets["kind"] == SEGMENT) & (facets["radius"] == 0)
         has_no_side = is_line & np.isclose(
             -points["gap"], g.skins["thin"][facets["skin"]], rtol=_CLOSED, atol=0

@@ -12,6 +12,7 @@ from polhode.runtime.core.vector import Vector, dot, largest
 from polhode.runtime.flexible.skins import Facet, Skins
 
 _ROUNDEST = 0.9  # Of a box's least half: its edges keep a length.
+_SAG = 0.05  # Of a facet. A line dips by less between its ends, so with this radius it stays above a sheet's border.
 _OPPOSED = -0.7  # A cosine.
 _JUST_THROUGH = 0.1  # Of a facet: a point that has passed through in one step is no farther.
 
@@ -34,11 +35,9 @@ def radius_against(g: Skins, f: Facet, other: int) -> float:
     thin = g.skins[f.skin].thin
     if f.kind == BOX and is_sheet(g, other):
         return min(thin, _ROUNDEST * min(f.half[0], f.half[1]))
-    return (
-        thin
-        if f.kind == SEGMENT and not f.radius and (is_sheet(g, other) or _is_line(g, other))
-        else f.radius
-    )
+    if f.kind != SEGMENT or f.radius:
+        return f.radius
+    return _SAG * f.size if is_sheet(g, other) else thin * _is_line(g, other)
 
 
 @inlined

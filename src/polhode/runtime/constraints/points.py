@@ -46,7 +46,12 @@ def find_points(s: Scene, horizon: float, swept: float) -> None:
     for k in range(1, s.port_count):
         port = s.ports[k]
         speed = max(port.speed, swept) if s.model.crowded else port.speed + swept
-        port.margin = least + horizon * (_FASTER * speed + horizon * max(state.pulls[k], port.swerve))
+        pull = state.pulls[k]
+        if state.course[0].is_on and horizon * (speed + horizon * port.swerve) < TOUCH * s.size:
+            pull = (
+                0.0  # It has lain still through a long step, in which a fall would reach all of a fine mesh.
+            )
+        port.margin = least + horizon * (_FASTER * speed + horizon * max(pull, port.swerve))
     if s.meshes:
         s.surfaces.visits = 0
     enter(s.model.collide, s, 0)

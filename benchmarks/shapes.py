@@ -19,11 +19,13 @@ PIN_END, PIN_STEP = 1.0, 5e-4
 
 
 def timed(model, end, **options):
-    """The result, and the processor's time for the run alone. A first, short run sets the model up."""
-    ph.simulate(model, 1e-3 * end, progress=False, **options)
-    began = time.process_time()
-    result = ph.simulate(model, end, progress=False, **options)
-    return result, time.process_time() - began
+    """The result, and the processor's time for the run alone: the lesser of two, as the first sets the model up."""
+    times = []
+    for _ in range(2):
+        began = time.process_time()
+        result = ph.simulate(model, end, progress=False, **options)
+        times.append(time.process_time() - began)
+    return result, min(times)
 
 
 def crossed(slider, floor, heading):
@@ -47,7 +49,7 @@ def pin(case):
         took = [
             timed(scenes.pin_in_a_hole(n, case[1], case[0])[0], PIN_END, **options)[1] for n in (1024, 10240)
         ]
-        cells += [f"{PIN_END / took[0]:.2g}", f"{took[1] / took[0]:.1f}×"]
+        cells += [f"{PIN_END / took[0]:.3g}", f"{took[1] / took[0]:.1f}×"]
     return cells
 
 

@@ -2,8 +2,10 @@
 
 from polhode import prerequisites  # noqa: F401
 from polhode.analysis.mobility import Mobility
+from polhode.api.derivative import Derivative
 from polhode.api.dynamics import Dynamics, dynamics
 from polhode.api.flexible_body import FlexibleBody
+from polhode.api.gradient import Gradient, gradient
 from polhode.api.linear import Modes, StateSpace, linearize, modes
 from polhode.api.model import Model
 from polhode.api.result import Result, load
@@ -56,7 +58,14 @@ from polhode.elements.marker import Marker
 from polhode.elements.ode import ODE
 from polhode.elements.sensors.range_finder import RangeFinder
 from polhode.elements.water import Water, Wave
-from polhode.errors import Interrupted, ModelError, ModelWarning, SlowFunctionWarning, SolverError
+from polhode.errors import (
+    DerivativeError,
+    Interrupted,
+    ModelError,
+    ModelWarning,
+    SlowFunctionWarning,
+    SolverError,
+)
 from polhode.shapes.compound import Compound, Part
 from polhode.shapes.height_field import HeightField
 from polhode.shapes.plane import Plane
@@ -93,6 +102,8 @@ __all__ = [
     "CurveCirclesContact",
     "Cylinder",
     "Cylindrical",
+    "Derivative",
+    "DerivativeError",
     "Distance",
     "DistributedLoad",
     "Dynamics",
@@ -104,6 +115,7 @@ __all__ = [
     "Frame",
     "Gear",
     "GenericJoint",
+    "Gradient",
     "Gravitation",
     "HeightField",
     "HydraulicActuator",
@@ -164,6 +176,7 @@ __all__ = [
     "cross",
     "dot",
     "dynamics",
+    "gradient",
     "linearize",
     "load",
     "modes",

@@ -31,6 +31,10 @@ class SolverError(RuntimeError):
         self.result = result
 
 
+class DerivativeError(SolverError):
+    """A derivative does not exist, or cannot be computed. The message names the cause, and in a run the time."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a run. `result` holds the run so far."""
 

@@ -12,6 +12,7 @@ import numpy as np
 from polhode.aliases import FilePath
 from polhode.api import columns
 from polhode.api.container import Container
+from polhode.api.derivative import Derivative, places_among
 from polhode.api.pictures import Pictures
 from polhode.api.reader import Snapshot
 from polhode.api.state import State
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from polhode.io.hdf5.results import Contents
+    from polhode.simulation.derivatives.history import Sensitivities
 
 _CHECKED_UP_TO = 100_000  # Samples.
 _AT_RATING = 1 + 1e-6  # A joint that is driven at just its rated speed passes it by the solver's error.
@@ -73,6 +75,16 @@ class Result(Pictures):
     def __init__(self, snapshot: Snapshot, history: History, final: State, facts: dict[str, Any]) -> None:
         super().__init__(snapshot, history)
         self.final, self._facts = final, facts
+        self._sensitivities: Sensitivities | None = None
+
+    def derivative(self, parameter: Parameter | Array | str) -> Derivative:
+        """Its quantities' derivatives by one of the run's `sensitivities`: `result.derivative(p)[x].position`."""
+        found = self._sensitivities
+        places = places_among(
+            [*found.found.parameters] if found else [], parameter, "simulate's sensitivities="
+        )
+        assert found
+        return Derivative(self._snapshot, found, places, slice(len(self._history.t)))
 
     @property
     def t(self) -> Array:

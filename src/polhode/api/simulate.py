@@ -1,22 +1,31 @@
 """`simulate`."""
 
 import os
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
+from polhode.api.derivative import checked_parameters, refuse_unused
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Snapshot
 from polhode.api.result import Result
 from polhode.api.state import State, restart_of
+from polhode.api.systems import Systems
 from polhode.arguments import Arguments, shown
 from polhode.elements.control.conditions import StopCondition, Unlisted
+from polhode.elements.control.costs import FinalCost, RunningCost
+from polhode.elements.element import Element
 from polhode.errors import ModelError
 from polhode.simulation import simulate as analysis
 from polhode.simulation.options import checked_options
-from polhode.symbolic.parameter import overriding, value_of
-from polhode.system.system import System
+from polhode.symbolic.parameter import Parameter, overriding, parameters_in, value_of
+from polhode.symbolic.scalar import Array, Real
+from polhode.system.system import Freezer, System
 from polhode.trajectory.computed import Computed
+from polhode.trajectory.restart import Restart
 from polhode.view.progress import reporting
 
 _MOST_READS = 200
@@ -38,6 +47,7 @@ def simulate(
     progress: Any = None,
     file: Any = None,
     resume: bool = False,
+    sensitivities: Sequence[Parameter | Array | str] | Parameter | Array | None = None,
 ) -> Result:
     """Run the model from `start` (by default as built, at t = 0) to the absolute time `t_end`, in s.
 
@@ -53,22 +63,29 @@ def simulate(
     file: an HDF5 file, such as "run.h5", that the run is written to as it goes, in bounded memory. Until the
         run ends it is called "run.partial.h5", and an earlier "run.h5" is untouched.
     resume: go on with the unfinished run for `file`, if there is one, to the same bits as an unbroken run.
+    sensitivities: the parameters that `result.derivative` is to take.
 
     A `SolverError`, and the `KeyboardInterrupt` of Ctrl-C, carry the run so far as `.result`.
     """
     given = Arguments("simulate")
     model, restart = checked_model(given, model), restart_of(given, "start", start)
     options = checked_options(given, tolerance, step, method, max_step, spectral_radius, formulation)
-    t_start, t_end = 0.0 if start is None else start.t, value_of(given.number("t_end", t_end))
+    t_start, t_end = 0.0 if start is None else start.t, value_of(end := given.number("t_end", t_end))
+    given.at_most_one(file=file, sensitivities=sensitivities)
     if file is not None and not isinstance(file, (str, os.PathLike)):
         given.refuse(f"file is {shown(file)}. Give a path, such as 'run.h5'.")
     if not isinstance(resume, (bool, np.bool_)) or (resume and file is None):
         given.refuse(f"resume is {shown(resume)}. Give True or False, and the run's path as file=.")
     with reporting(progress, t_start, t_end) as report:
-        system = system_for(given, model, stop_when)
-        if restart is not None and (carried := restart.carried(system)):
-            with overriding(carried):
-                system = system_for(given, model, stop_when)
+        system, parameters = system_for(given, model, restart, stop_when), list[Parameter]()
+        if sensitivities is not None:
+            from polhode.simulation.derivatives.refusals import refuse
+
+            parameters = checked_parameters(given, "sensitivities", sensitivities, system)
+            refuse_moving_end(given, end, parameters)
+            with overriding(system.parameters):
+                refuse(system, options, parameters, t_start)
+            refuse_unused(given, sensitivities, system)
         # With a file, only the times themselves stay in memory, and the ledger once it is read.
         size, remedy = (
             (system.layout.a, ", or write the run to disk with file=") if file is None else (16, "")
@@ -83,7 +100,9 @@ def simulate(
                 return streamed(
                     model.ground, *run, stops=stop_when is not None, report=report, path=file, resume=resume
                 )
-            outcome = analysis.simulate(*run, stops=stop_when is not None, report=report)
+            outcome = analysis.simulate(
+                *run, stops=stop_when is not None, report=report, parameters=parameters
+            )
     return result_of(model.ground, outcome)
 
 
@@ -97,26 +116,72 @@ def result_of(ground: Any, outcome: analysis.Outcome) -> Result:
         outcome.final,
     )
     result = Result(snapshot, outcome.history, final, outcome.facts)
+    result._sensitivities = outcome.sensitivities
     if outcome.failure is not None:
         outcome.failure.result = result
         raise outcome.failure
     return result
 
 
-def system_for(given: Arguments, model: Model, condition: Any) -> System:
-    """With the condition of `stop_when`, if any. Tracing it shows, one by one, what it reads."""
-    if condition is None:
+def refuse_moving_end(given: Arguments, t_end: Real, parameters: list[Parameter]) -> None:
+    for parameter in set(parameters_in([t_end])).intersection(parameters):
+        given.refuse(
+            f"t_end follows {parameter!r}. For a derivative by that, give a later t_end, and "
+            "stop_when=lambda t, s: t > ..."
+        )
+
+
+def _likeness(function: object) -> Hashable:
+    """The same for two functions that one line has made from the same things."""
+    if not isinstance(function, FunctionType):
+        return id(function)
+    with suppress(ValueError):  # A cell is empty.
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        return function.__code__, id(function.__globals__), *map(id, (*cells, *(function.__defaults__ or ())))
+    return id(function)
+
+
+def system_for(given: Arguments, model: Model, start: Restart | None, *functions: object) -> System:
+    """With the condition of `stop_when`, and a final and a running cost, if any, at the parameters of the start."""
+    system = _reading(given, model, functions)
+    if start is not None and (carried := start.carried(system)):
+        with overriding(carried):
+            return _reading(given, model, functions)
+    return system
+
+
+def _reading(given: Arguments, model: Model, functions: Sequence[object]) -> System:
+    """Tracing the functions shows, one by one, what they read. A gradient's are kept for its next call."""
+    kinds: list[tuple[Callable[..., Element], object]] = [
+        (kind, f)
+        for kind, f in zip((StopCondition, FinalCost, RunningCost), functions, strict=False)
+        if f is not None
+    ]
+    if not kinds:
         return model._system()
-    keys: list[Any] = []
+    key, keys = (*map(_likeness, functions), *map(id, model._elements)), list[object]()
+    kept = model._systems.costs
+    if key not in kept and len(functions) > 1:
+        kept.clear()
+    systems, readers = kept.get(key) or (
+        Systems(Freezer(model._system().book)) if len(functions) > 1 else model._systems,
+        [],
+    )
     while len(keys) < _MOST_READS:
+        readers = readers or [kind(f, keys, [model._own_item(own) for own in keys]) for kind, f in kinds]
         try:
-            system = model._system(StopCondition(condition, keys, [model._own_item(key) for key in keys]))
+            model._refuse_incomplete(*readers)
+            system = systems.system([*model._elements, *readers], model._gravity)
         except Unlisted as unlisted:
-            keys.append(unlisted.args[0])
+            keys, readers = [*vars(readers[0])["keys"], unlisted.args[0]], []
             continue
-        if not system.structure.batches[-1].laws[0].switches:
+        if functions[0] is not None and not system.structure.batches[-1].laws[0].switches:
             given.refuse(
                 "stop_when does not depend on the time or the state. Write it as f(t, s), reading s[body]."
             )
+        if len(functions) > 1:
+            kept[key] = systems, readers
         return system
-    raise ModelError(f"simulate: stop_when reads more than {_MOST_READS} things. Let it read fewer.")
+    raise ModelError(
+        f"{given.label}: its functions read more than {_MOST_READS} things. Let them read fewer."
+    )

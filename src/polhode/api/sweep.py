@@ -79,7 +79,7 @@ class _Job:
 @lru_cache(maxsize=2)
 def _opened(parcel: bytes) -> tuple[_Job, System]:
     job = pickle.loads(parcel)[0]
-    return job, system_for(Arguments("sweep"), job.model, job.stop_when)
+    return job, system_for(Arguments("sweep"), job.model, None, job.stop_when)
 
 
 def _run_remotely(parcel: bytes, starts: Starts, values: Array) -> _Found:
@@ -137,7 +137,7 @@ def sweep(
         given.refuse(
             f"executor is {shown(executor)}. Give a concurrent.futures.Executor, or client.get_executor()."
         )
-    threads, base = checked_threads(given, threads), system_for(given, model, stop_when)
+    threads, base = checked_threads(given, threads), system_for(given, model, None, stop_when)
     restarts = checked_starts(given, start, base)
     worlds = _checked_worlds(given, base, values, restarts)
     example = Reader(Snapshot.of(model.ground, base), Computed(base, base.as_built[None].copy()))

@@ -1,6 +1,6 @@
 """From a model's elements to a system, with the hidden ones that its Events and its readers of quantities need."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from polhode.elements.control.conditions import Event
@@ -33,6 +33,7 @@ class Systems:
     def __init__(self, freezer: Freezer | None = None) -> None:
         self._freezer = freezer or Freezer()
         self._held: dict[Parameter, HeldParameter] = {}
+        self.costs: dict[Hashable, tuple[Systems, list[Element]]] = {}  # The last gradient's.
 
     def system(self, elements: Sequence[Element], gravity: Array, held: Sequence[Parameter] = ()) -> System:
         """The `held` parameters are in its state, as are those that Events set."""

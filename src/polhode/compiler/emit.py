@@ -1,5 +1,6 @@
 """A tape and its wiring as LLVM's text."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from polhode.compiler.instructions import Writer
@@ -18,7 +19,7 @@ def emit(tape: Tape, wiring: Wiring, *, vector_sines: bool = False, name: str = 
     outputs_at: dict[int, list[int]] = {}
     for number, position in enumerate(tape.outputs):
         outputs_at.setdefault(position, []).append(number)
-    sines = _sines_of_inputs(writer, tape, wiring) if vector_sines else {}
+    sines = sines_of_inputs(writer, tape, wiring) if vector_sines else {}
     values: list[str] = []
     for position, (operation, *operands) in enumerate(tape.instructions):
         if operation == "literal":
@@ -32,17 +33,18 @@ def emit(tape: Tape, wiring: Wiring, *, vector_sines: bool = False, name: str = 
         for number in outputs_at.get(position, ()):  # Stored at once, which frees its register.
             wiring.store(writer, number, values[-1])
     wiring.prefetch(writer)
-    return _function(name, writer, wiring)
+    return function(name, writer, wiring.strides, arrays=ARRAYS, lanes=wiring.lanes)
 
 
-def _function(name: str, writer: Writer, wiring: Wiring) -> str:
-    arrays, bits = ", ".join(f"ptr noalias %array{k}" for k in range(ARRAYS)), 64 * wiring.lanes
+def function(name: str, writer: Writer, strides: Sequence[str], *, arrays: int, lanes: int) -> str:
+    """The loop around a writer's body."""
+    pointers, bits = ", ".join(f"ptr noalias %array{k}" for k in range(arrays)), 64 * lanes
     wide = f'"min-legal-vector-width"="{bits}" "prefer-vector-width"="{bits}"' if bits > _USUAL_BITS else ""
     stack = "\n  ".join(f"{array} = alloca double, i64 {length}" for array, length in writer.stack.items())
-    rows = [f"%row{k} = getelementptr {row}, ptr %array{k}, i64 %i" for k, row in enumerate(wiring.strides)]
+    rows = [f"%row{k} = getelementptr {row}, ptr %array{k}, i64 %i" for k, row in enumerate(strides)]
     body, functions = "\n  ".join(rows + writer.body), "\n".join(sorted(writer.functions))
     return f"""
-define void @{name}(i64 %count, {arrays}) nounwind {wide} {{
+define void @{name}(i64 %count, {pointers}) nounwind {wide} {{
 entry:
   {stack}
   br label %loop
@@ -67,7 +69,7 @@ def _sines_kernel() -> str:
     return emit(Tape([angle], sine_and_cosine(angle)), wiring, name="sines")
 
 
-def _sines_of_inputs(writer: Writer, tape: Tape, wiring: Wiring) -> dict[tuple[str, int], str]:
+def sines_of_inputs(writer: Writer, tape: Tape, wiring: Wiring) -> dict[tuple[str, int], str]:
     """Compute them all, and give the address of each by its instruction."""
     turned = {operands[0] for operation, *operands in tape.instructions if operation in ("sin", "cos")}
     if not (angles := sorted(k for k in turned if tape.instructions[k][0] == "input")):

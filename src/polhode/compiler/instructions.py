@@ -101,6 +101,13 @@ class Writer:
             [self._call(name, "double", [self._lane(v, lane) for v in x]) for lane in range(self.lanes)]
         )
 
+    def spread(self, number: str) -> str:
+        """One number on all lanes."""
+        first = self.value(f"insertelement {self._type} poison, double {number}, i32 0")
+        return self.value(
+            f"shufflevector {self._type} {first}, {self._type} poison, <{self.lanes} x i32> {_ZERO}"
+        )
+
     def _lane(self, vector: str, lane: int) -> str:
         return vector if self.lanes == 1 else self.value(f"extractelement {self._type} {vector}, i32 {lane}")
 

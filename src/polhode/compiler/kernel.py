@@ -2,19 +2,22 @@
 
 import json
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, NamedTuple
 
 from polhode.compiler import cache as disk
 from polhode.compiler import clock
 from polhode.compiler.emit import emit
-from polhode.compiler.wiring import Wiring
+from polhode.compiler.wiring import Dense, Indexed
 from polhode.symbolic.graph import Tape
 
 _lock = threading.RLock()
 _loaded: dict[str, "Kernel"] = {}
+_by_address: dict[int, "Kernel"] = {}
+Instruction = Sequence[Any]  # As a tape's.
 
 
 @dataclass(frozen=True)
@@ -23,14 +26,21 @@ class Kernel:
 
     address: int
     notes: Any
+    identity: str
+    packed: bytes  # What it was compiled from. Its recipe would keep a whole model alive.
     engine: Any = None  # Owns the code.
+
+    def source(self) -> tuple[Sequence[Instruction], Sequence[int], Indexed | Dense, bool]:
+        """Its tape's instructions and outputs, its wiring, and whether it takes sines on lanes."""
+        instructions, outputs, wiring, vector_sines = json.loads(zlib.decompress(self.packed))
+        return instructions, outputs, (Indexed if "inputs" in wiring else Dense)(**wiring), vector_sines
 
 
 class Source(NamedTuple):
     """What a kernel is compiled from. The `notes` are any that JSON holds."""
 
     tape: Tape
-    wiring: Wiring
+    wiring: Indexed | Dense
     notes: object
     vector_sines: bool = False
 
@@ -70,38 +80,57 @@ def _context() -> str:
 
 def kernel(identity: str, recipe: Recipe) -> Kernel:
     """The kernel known by `identity`. The recipe, with its derivatives, runs only on a miss."""
-    if (found := _loaded.get(identity)) is not None:
-        return found
+    return _loaded.get(identity) or _load(identity, lambda: _entry_of(recipe()))
+
+
+def kernel_of_text(identity: str, text: Callable[[], str]) -> Kernel:
+    """One that is given in LLVM's own words."""
+    return _loaded.get(identity) or _load(identity, lambda: _entry(None, b"", text()))
+
+
+def kernel_at(address: int) -> Kernel | None:
+    """None for a function that was not made from a tape."""
+    return _by_address.get(address)
+
+
+def _load(identity: str, make_entry: Callable[[], bytes]) -> Kernel:
     with clock.paused(), _lock:
         if identity not in _loaded:
             key = _context() + identity
             entry = disk.read(key)
             if entry is None:
                 disk.report_miss()
-                entry = _compile(recipe)
+                entry = make_entry()
                 disk.write(key, entry)
-            notes, _, code = entry.partition(b"\n")
-            _loaded[identity] = _link(code, json.loads(notes))
+            head, _, rest = entry.partition(b"\n")
+            notes, length = json.loads(head)
+            address, engine = _link(rest[length:])
+            _loaded[identity] = _by_address[address] = Kernel(address, notes, identity, rest[:length], engine)
         return _loaded[identity]
 
 
-def _compile(recipe: Recipe) -> bytes:
+def _entry_of(source: Source) -> bytes:
+    tape, wiring, notes, vector_sines = source
+    if not tape.outputs:
+        return _entry(notes, b"", "")
+    described = {field.name: getattr(wiring, field.name) for field in fields(wiring)}
+    packed = json.dumps([tape.instructions, tape.outputs, described, vector_sines], default=int).encode()
+    return _entry(notes, zlib.compress(packed, 1), emit(tape, wiring, vector_sines=vector_sines))
+
+
+def _entry(notes: object, packed: bytes, text: str) -> bytes:
     from numba.core.compiler_lock import global_compiler_lock
 
-    tape, wiring, notes, vector_sines = recipe()
-    code = b""
-    if tape.outputs:
-        text = emit(tape, wiring, vector_sines=vector_sines)
-        with global_compiler_lock:  # Numba shares LLVM with us.
-            code = _machine().emit_object(_host()[0].parse_assembly(text))
-    return json.dumps(notes).encode() + b"\n" + code
+    with global_compiler_lock:  # Numba shares LLVM with us.
+        code = _machine().emit_object(_host()[0].parse_assembly(text)) if text else b""
+    return json.dumps([notes, len(packed)]).encode() + b"\n" + packed + code
 
 
-def _link(code: bytes, notes: Any) -> Kernel:
+def _link(code: bytes) -> tuple[int, object]:
     if not code:
-        return Kernel(0, notes)
+        return 0, None
     llvm = _host()[0]
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    return Kernel(engine.get_function_address("kernel"), notes, engine)
+    return engine.get_function_address("kernel"), engine

@@ -100,7 +100,7 @@ class Dense:
         return [_doubles(width * self.lanes) for width in self.widths]
 
     @cached_property
-    def _inputs(self) -> list[tuple[int, int]]:
+    def inputs(self) -> list[tuple[int, int]]:
         return [(array, i) for array, width in enumerate(self.widths[:-1]) for i in range(width)]
 
     def _addresses(self, writer: Writer, array: int, offset: int) -> list[str]:
@@ -109,7 +109,7 @@ class Dense:
         return [writer.address(f"%row{array}", offset + k * self.widths[array]) for k in range(self.lanes)]
 
     def load(self, writer: Writer, number: int) -> str:
-        return writer.load(*self._addresses(writer, *self._inputs[number]))
+        return writer.load(*self._addresses(writer, *self.inputs[number]))
 
     def store(self, writer: Writer, number: int, value: str) -> None:
         writer.store(value, *self._addresses(writer, ARRAYS - 1, self.outputs[number]))

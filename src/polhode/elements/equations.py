@@ -92,6 +92,7 @@ class Equations:
     # Rows whose efforts the contact solver finds. It books their loss as dissipated.
     bounded: Sequence[Bounded] = ()
     friction: Sequence[Friction] = ()
+    integrand: "Real | None" = None  # Booked as work and as dissipated alike, which gives its integral.
     moment: Moment = Moment.CONTINUOUS
     aligned: Any = 1.0  # Negative where the constraints hold only because an axis is reversed.
     acts_on: Frame | None = None  # Where the outputs `force` and `torque` are taken.

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from polhode.elements.control.costs import FinalCost
 from polhode.elements.control.outputs import Outputs
 from polhode.elements.control.sampled import Clocked
 from polhode.elements.control.sensing import Gauge
@@ -23,13 +24,13 @@ if TYPE_CHECKING:
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
 
 
-def _request_of(gauge: Gauge) -> int:
+def request_of(gauge: Gauge) -> int:
     reader = gauge.reader
     return (
         FOR_SAMPLES
         if isinstance(reader, Clocked)
         else FOR_OUTPUTS
-        if isinstance(reader, Outputs)
+        if isinstance(reader, (Outputs, FinalCost))
         else FOR_CONDITIONS
     )
 
@@ -45,7 +46,7 @@ class Gauges:
         self.compiled: dict[int, CompiledGauges] = {}  # By request.
         wanted: dict[int, list[Gauge]] = {}
         for gauge in (element for element in problem.system.elements if isinstance(element, Gauge)):
-            wanted.setdefault(_request_of(gauge), []).append(gauge)
+            wanted.setdefault(request_of(gauge), []).append(gauge)
         if wanted:
             self._install(run, wanted)
 

@@ -1,7 +1,8 @@
 """A run from a start to an end time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,12 +16,15 @@ from polhode.simulation.gaps import refuse_gaps
 from polhode.simulation.integrator import Integrator, Report
 from polhode.simulation.memory import physical_memory
 from polhode.simulation.options import Options
-from polhode.symbolic.parameter import value_of
+from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 from polhode.system.system import System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.restart import Restart
+
+if TYPE_CHECKING:
+    from polhode.simulation.derivatives.history import Sensitivities
 
 DEFAULT_SAMPLES = 1001
 
@@ -32,6 +36,7 @@ class Outcome:
     facts: dict[str, Any]  # For the statistics.
     failure: SolverError | Interrupted | None
     final_notes: Notes | None = None
+    sensitivities: "Sensitivities | None" = None
 
 
 def output_times(
@@ -101,7 +106,9 @@ def simulate(
     *,
     stops: bool,
     report: Report | None,
+    parameters: Sequence[Parameter] = (),
 ) -> Outcome:
+    """With the sensitivities to these `parameters`."""
     began = clock.now()
     t_start = 0.0 if start is None else start.x[TIME]
     refuse_too_many_steps(options, t_end - t_start)
@@ -109,13 +116,26 @@ def simulate(
     all_times = np.append(times, t_end) if times[-1] < t_end else times  # `final` is at t_end in any case.
     samples, count = np.empty((len(all_times), system.layout.a)), 1
     failure: SolverError | Interrupted | None = None
-    try:
+    sensitivities = None
+
+    def run(start: Restart | None, report: Report | None) -> None:
+        nonlocal began, count
         begin(integrator, start)
         began = clock.now()  # Setting up is no part of the run.
         try:
             integrator.sample(all_times, samples, report)
         finally:
             count = integrator.sampled
+
+    try:
+        if parameters:
+            from polhode.simulation.derivatives.forward import followed
+            from polhode.simulation.derivatives.history import Sensitivities
+
+            found = followed(integrator, run, start, t_end - t_start, parameters, report)
+            sensitivities = Sensitivities(Computed(system, samples[:count]), found)
+        else:
+            run(start, report)
     except (SolverError, Interrupted) as error:
         failure = error
         if not integrator.sampled:
@@ -129,4 +149,4 @@ def simulate(
     kept = samples[: len(times)] if count == len(samples) else samples[:count].copy()
     facts["wall_time"] = clock.now() - began
     history = Computed(system, kept, integrator.notes(kept[:, TIME]))
-    return Outcome(history, final, facts, failure, integrator.last_notes())
+    return Outcome(history, final, facts, failure, integrator.last_notes(), sensitivities)

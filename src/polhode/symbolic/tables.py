@@ -1,6 +1,7 @@
 """Tables at a symbol. A table is data, so its length and numbers compile nothing."""
 
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,18 +9,56 @@ from numpy.typing import ArrayLike
 from polhode.symbolic.functions import below
 from polhode.symbolic.scalar import Array, Real, Scalar, apply
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+class Origin(NamedTuple):
+    """The expressions that some numbers are linear in, and what gives the matrix of that."""
+
+    sources: Sequence[Real]
+    slopes: Callable[[], "csr_array"]
+
+
+class Following(np.ndarray[tuple[int], np.dtype[np.float64]]):
+    """A table that was made from the present values of some expressions, which it remembers as an `Origin` does."""
+
+    sources: Sequence[Real]
+    slopes: Callable[[], "csr_array"]
+
+
+def _following(table: Array, places: Array, origin: Origin) -> Following:
+    """The origin's numbers lie at these places."""
+
+    def slopes() -> "csr_array":
+        from scipy.sparse import csr_array
+
+        own = origin.slopes().tocoo()
+        return csr_array((own.data, (places[own.row], own.col)), shape=(len(table), own.shape[1]))
+
+    following = table.view(Following)
+    following.sources, following.slopes = origin.sources, slopes
+    return following
+
 
 def _constant(value: float | Array) -> Scalar:
     return Scalar("constant", payload=value)
 
 
-def piecewise(x: Scalar, knots: Array, starts: Array, coefficients: Array) -> Real:
+def piecewise(
+    x: Scalar, knots: Array, starts: Array, coefficients: Array, origin: Origin | None = None
+) -> Real:
     """On segment i, of len(knots) + 1, the polynomial coefficients[i] (highest first) of x - starts[i].
 
     The table's layout is the knots, between two infinite ones, and then a row for each segment.
     """
     rows = np.column_stack([starts, coefficients])
-    table = _constant(np.concatenate([[-np.inf], knots, [np.inf], rows.ravel()]))
+    numbers = np.concatenate([[-np.inf], knots, [np.inf], rows.ravel()])
+    if origin:
+        numbers = _following(
+            numbers, len(knots) + 2 + np.arange(rows.size).reshape(rows.shape)[:, 1:].ravel(), origin
+        )
+    table = _constant(numbers)
     count = _constant(len(knots) + 1.0)
     # The first knot is -inf, so segments count from one.
     row = count + 1.0 + (apply("segment", table, count, x) - 1.0) * rows.shape[1]

@@ -28,6 +28,11 @@ class _Watched(dict[Parameter, float]):
 
 
 def taken_as_numbers(system: System) -> set[Parameter]:
+    """Those whose present values are worked into a compiled function."""
+    return read_as_numbers(system).union(parameters_in(system.followed))
+
+
+def read_as_numbers(system: System) -> set[Parameter]:
     """Those whose `value` a compiled function reads, which leaves no trace in its graph."""
     with overriding(watched := _Watched(system.parameters)):
         if any(law.uses for law in system.laws):

@@ -81,7 +81,7 @@ class Law:
         held = numbers_in([node.q for node in self.nodes if node.kind is Kind.HELD])
         self.holds_energy = depends(numbers_in((form["inertia"], form["elastic"], form["potential"])), held)
         self.constrains = any(self.nodes[slot].kind in (Kind.GAP, Kind.SLIP) for slot in form["rows"])
-        works = form["applied"].size or slips or timed or self.holds_energy
+        works = form["applied"].size or "integrand" in form or slips or timed or self.holds_energy
         self.has_ledger = bool(works or form["damping"].size or self.coordinates)
         self.reads_time = continuous and any(x is self.world.t for x in walk(numbers_in(form)))
         outline = map_numbers(
@@ -149,6 +149,8 @@ def _form(
         "acts_on": slot.get(id(equations.acts_on)),
         "outputs": {name: array(x) for name, x in equations.outputs.items()},
     }
+    if equations.integrand is not None:
+        form["integrand"] = array([equations.integrand])
     nodes = walk(numbers_in(form))
     steep = [
         node._operands[0] for node in nodes if node._operation in ("exp", "expm1", "tanh", "cosh", "sinh")

@@ -179,7 +179,8 @@ class Mechanics:
         driven = substitute(slips, self.velocities, [0.0] * len(self.velocities))
         applied, damping = self.form["applied"], self.form["damping"]
         work = timed[0] + _dot(timed[1:], gap_multipliers) + _dot(driven, slip_multipliers)
-        return work + _dot(*applied.T), -_dot(*damping.T)
+        (integrand,) = self.form.get("integrand", [0.0])
+        return work + _dot(*applied.T) + integrand, integrand - _dot(*damping.T)
 
     @cached_property
     def outputs(self) -> dict[str, Array]:

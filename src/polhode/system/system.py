@@ -16,6 +16,7 @@ from polhode.elements.element import Element
 from polhode.symbolic.graph import evaluate
 from polhode.symbolic.parameter import Parameter, leaf_value, overriding, parameters_in, value_of
 from polhode.symbolic.scalar import Array, Scalar
+from polhode.symbolic.tables import Following
 from polhode.symbolic.tree import numbers_in
 from polhode.system.header import GRAVITY, HEADER
 from polhode.system.law import Law, LawBook
@@ -34,11 +35,13 @@ class System:
         self.data = [numeric(table) for table in self.tables()]
         self.as_built = self.layout.as_built(gravity)
         lifted = [x for law in laws for x in law.sources if isinstance(x, Scalar)]
+        tables = [x._payload for x in lifted if isinstance(x._payload, Following)]
+        self.followed = [x for table in tables for x in table.sources]  # What its tables are made from.
         self.parameters = {
             p: p.value
             for p in (
                 *_own_parameters(structure),
-                *parameters_in([*lifted, *gravity]),
+                *parameters_in([*lifted, *gravity, *self.followed]),
                 *structure.held_parameters,
             )
         }

@@ -2,21 +2,37 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from polhode.arguments import Arguments, is_symbolic, shown
 from polhode.symbolic.dispatch import as_symbols
-from polhode.symbolic.scalar import Array, Scalar
-from polhode.symbolic.tables import piecewise
+from polhode.symbolic.parameter import value_of
+from polhode.symbolic.scalar import Array, Scalar, interpreted
+from polhode.symbolic.tables import Origin, piecewise
 from polhode.tables.series import chosen_columns, numbers_of, scaled_values, time_conversion
 from polhode.tables.sheet import read_sheet
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_AT_ONCE = 256  # Values whose slopes are found together.
 _CHOICES = {"interpolation": ("linear", "cubic", "monotone", "step"), "outside": ("hold", "zero", "repeat")}
 _LATE = 100.0  # Times its length. A record that starts later than this was timed by a clock or a calendar.
 _ROUNDING = 1e-12  # Of the times' size: a run that ends so near the last sample ends on it.
+
+
+class _Present:
+    """What a table has worked out from its values, which may follow parameters."""
+
+    def __init__(self, expressions: Array) -> None:
+        self.expressions, self.is_symbolic = expressions, is_symbolic(expressions)
+        self.pieces: tuple[tuple[Array, Array, Array], bool] | None = (
+            None  # With whether it closes on itself.
+        )
+        self.slopes: dict[bool, csr_array] = {}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +40,7 @@ class Table:
     """A function of time through `values` at `times` (s): a number or a row of numbers for each time.
 
     Give it to a `Force`, `Torque`, `Actuator` or `Motion`, or call it in a function of your own. It is
-    compiled, and its samples are data.
+    compiled, and its samples are data. Its values may be `Parameter`s.
 
     `interpolation` is "linear"; "cubic", a spline whose second derivative is continuous; "monotone", a cubic
     that never overshoots; or "step", which holds each value until the next time. `outside` its times the table
@@ -89,8 +105,14 @@ class Table:
                 given.refuse(f"{name} is {shown(choice)}. Give one of {', '.join(map(repr, choices))}.")
         times = given.array("times", self.times, "a list of numbers")
         values = given.array("values", self.values, wanted := "a number, or a row of numbers, for each time")
-        if is_symbolic(times) or is_symbolic(values):
-            given.refuse("it holds a Parameter. Apply that in a function: lambda t, *_: gain * table(t).")
+        if is_symbolic(times):
+            given.refuse(
+                "its times hold a Parameter. Apply that in a function: lambda t, *_: table(t - delay)."
+            )
+        if is_symbolic(values) and self.interpolation == "monotone":
+            given.refuse(
+                'its values hold a Parameter, in which "monotone" is not smooth. Use "linear" or "cubic".'
+            )
         if times.ndim != 1 or len(times) < 2:
             given.refuse(f"times is {shown(times)}. Give two or more times.")
         if values.ndim not in (1, 2) or len(values) != len(times) or not values.size:
@@ -120,10 +142,58 @@ class Table:
         return self.interpolation in ("cubic", "monotone")
 
     @cached_property
+    def _present(self) -> "_Present":
+        return _Present(self.values.reshape(len(self.times), -1))
+
+    @property
     def _pieces(self) -> tuple[Array, Array, Array]:
+        present = self._present
+        if present.pieces is None or present.is_symbolic:
+            with interpreted(
+                None
+            ):  # A compiled function is made again when they change, and they are no plain numbers to it.
+                values = value_of(present.expressions)
+            is_closed = (
+                self.outside == "repeat"
+                and np.abs(values[-1] - values[0]).max() <= 1e-9 * np.abs(values).max()
+            )
+            present.pieces = (pieces := self._through(values, is_closed=bool(is_closed))), bool(is_closed)
+            return pieces
+        return present.pieces[0]
+
+    def _slopes(self, is_closed: bool) -> "csr_array":
+        """Of one column's polynomials, by its values."""
+        from scipy.sparse import csr_array, eye_array, hstack
+
+        if is_closed not in (known := self._present.slopes):
+            count, blocks = len(self.times), []
+            for first in range(0, count, _AT_ONCE):
+                own = self._through(
+                    eye_array(count, min(_AT_ONCE, count - first), k=-first).toarray(), is_closed=is_closed
+                )[2]
+                own = own[slice(1, -1) if self.outside == "repeat" else slice(None)]
+                blocks.append(
+                    csr_array(
+                        (own * (np.abs(own) > 1e-18 * np.abs(own).max(axis=(0, 2), keepdims=True))).reshape(
+                            -1, own.shape[2]
+                        )
+                    )
+                )
+            known[is_closed] = hstack(blocks, format="csr")
+        return known[is_closed]
+
+    def _origin(self, column: int) -> Origin | None:
+        present = self._present
+        assert present.pieces
+        return (
+            Origin(present.expressions[:, column].tolist(), partial(self._slopes, present.pieces[1]))
+            if present.is_symbolic
+            else None
+        )
+
+    def _through(self, values: Array, *, is_closed: bool) -> tuple[Array, Array, Array]:
         """The knots; and for each piece, with the two outside, its start and its polynomial by power and column."""
-        times, values = self.times, self.values.reshape(len(self.times), -1)
-        inner = self._polynomials(times, values)
+        times, inner = self.times, self._polynomials(self.times, values, is_closed)
         outer = np.zeros((2, *inner.shape[1:]))
         if self.outside != "zero":
             outer[:, -1] = values[[0, -1]]
@@ -141,7 +211,7 @@ class Table:
             )
         return np.r_[times[:-1], end], np.r_[times[0], times], np.concatenate([outer[:1], inner, outer[1:]])
 
-    def _polynomials(self, times: Array, values: Array) -> Array:
+    def _polynomials(self, times: Array, values: Array, closed: bool) -> Array:
         if self.interpolation == "step":
             return values[:-1, None]
         if self.interpolation == "linear":
@@ -151,9 +221,6 @@ class Table:
             )
         from scipy.interpolate import CubicSpline, PchipInterpolator
 
-        closed = (
-            self.outside == "repeat" and np.abs(values[-1] - values[0]).max() <= 1e-9 * np.abs(values).max()
-        )
         if closed:
             values = np.concatenate([values[:-1], values[:1]])
         if self.interpolation == "cubic":
@@ -180,7 +247,10 @@ class Table:
             t = self.times[0] + (t - self.times[0]) % (self.times[-1] - self.times[0])
             knots, starts, polynomials = knots[1:-1], starts[1:-1], polynomials[1:-1]
         if isinstance(t, Scalar):
-            columns = [piecewise(t, knots, starts, own) for own in np.moveaxis(polynomials, 2, 0)]
+            columns = [
+                piecewise(t, knots, starts, own, self._origin(k))
+                for k, own in enumerate(np.moveaxis(polynomials, 2, 0))
+            ]
             return as_symbols(np.array(columns, dtype=object)) if self.values.ndim == 2 else columns[0]
         piece = np.searchsorted(knots, t, side="right")
         since, total = np.asarray(t - starts[piece])[..., None], np.zeros(())

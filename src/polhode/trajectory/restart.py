@@ -17,11 +17,22 @@ Memory = dict[str, Any]
 
 
 @dataclass
+class Recipe:
+    """How a state was made from its model, so that it can follow the parameters."""
+
+    make: Callable[[], "Restart"]  # At their present values.
+    values: dict[Parameter, float]  # Those that they had.
+    given: set[Parameter]  # Those in its own arguments.
+    feels_loads: bool = False
+
+
+@dataclass
 class Restart:
     x: Array
     source: Structure | dict[str, Array]  # What x belongs to, or each element's places in it by key.
     memory: Callable[[], Memory] | None = None
     changed: dict[str, float] = field(default_factory=dict)  # The parameters that its run has set, by name.
+    recipe: Recipe | None = None
 
     @classmethod
     def of(cls, system: System, x: Array, memory: Callable[[], Memory] | None) -> "Restart":

@@ -95,7 +95,7 @@ class Unlisted(BaseException):
     """The condition asked for something that it does not read yet. Users' `except` lets this pass."""
 
 
-class _Keys:
+class Keys:
     def __init__(self, keys: Sequence[object]) -> None:
         self.place = {self.of(key): i for i, key in enumerate(keys)}
 
@@ -112,14 +112,14 @@ class _Keys:
         )
 
 
-class _Instant(Bundle):
-    def __init__(self, keys: _Keys, values: Sequence[Bundle]) -> None:
+class Instant(Bundle):
+    def __init__(self, keys: Keys, values: Sequence[Bundle]) -> None:
         self._keys, self._values = keys, values
 
     def __getitem__(self, key: object) -> Bundle:
-        if _Keys.of(key) not in self._keys.place:
+        if Keys.of(key) not in self._keys.place:
             raise Unlisted(key)
-        return self._values[self._keys.place[_Keys.of(key)]]
+        return self._values[self._keys.place[Keys.of(key)]]
 
 
 @dataclass
@@ -139,10 +139,10 @@ class StopCondition(Sensing):
         self._items = checked_items(given, self.reads)
 
     def _terms(self) -> Sequence[Term]:
-        return [Term(_stop, (self.function, _Keys(self.keys), self._sources()))]
+        return [Term(_stop, (self.function, Keys(self.keys), self._sources()))]
 
 
-def _stop(world: World, function: Callable[..., Real], keys: _Keys, sources: Sequence[Source]) -> Equations:
+def _stop(world: World, function: Callable[..., Real], keys: Keys, sources: Sequence[Source]) -> Equations:
     return Equations(
-        outputs=verdict(function, world.t, _Instant(keys, [source.sensed() for source in sources]))
+        outputs=verdict(function, world.t, Instant(keys, [source.sensed() for source in sources]))
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import groupby
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER
 from polhode.system.layout import Layout, ranges
 from polhode.system.structure import Batch
+
+lifts: WeakValueDictionary[int, Lift] = WeakValueDictionary()  # By their addresses, which plans hold.
 
 
 class Group:
@@ -90,7 +93,7 @@ class Group:
         levels = 3 if compiled.notes["reads_a"] else 2  # Stored samples end before the accelerations.
         taken, inputs = self._inputs(levels)
         indices |= {"taken": taken, "index": np.column_stack([inputs, targets])}
-        return Lift(
+        lift = Lift(
             kernel=compiled.address,
             count=len(self._terms),
             first_datum=8 * self.members.start * sum(len(law.sources) for law in self._batch.laws),
@@ -102,6 +105,8 @@ class Group:
             **{name: values.astype(np.uint32).ravel() for name, values in indices.items()},
             **routines(),
         )
+        lifts[lift.address] = lift
+        return lift
 
     def _inputs(self, levels: int) -> tuple[Array, Array]:
         """What is gathered from x, and the first columns of the index into that copy."""

@@ -98,7 +98,8 @@ class AbsolutePorts:
             ports.append(k)
             slots.append([layout.slot_of(part.nodes[i]) for part in pieces for i in law_of(part).node_slots])
             data.append([x for part in pieces for x in law_of(part).data(part)])
-        self._data = [numeric(data) for _, _, data in batches.values()]
+        self.numbers = [data for _, _, data in batches.values()]  # With the parameters still in them.
+        self.data = [numeric(data) for data in self.numbers]
         self._calls = {"outputs": Calls([]), "jacobian": Calls([])}
         self._batches: list[tuple[Batch, list[Group], Array, Array]] = []
         rows = [np.zeros(0, int)]
@@ -128,7 +129,7 @@ class AbsolutePorts:
                 ] or direct_calls(number, compiled, [], inputs, 6 * firsts)
         self._order = np.array([port for ports, _, _ in batches.values() for port in ports], dtype=int)
         self.column_rows = np.concatenate(rows).astype(np.uint32)
-        self.plan, self.jacobian_plan = (calls.plan(self._data) for calls in self._calls.values())
+        self.plan, self.jacobian_plan = (calls.plan(self.data) for calls in self._calls.values())
 
     @cached_property
     def acceleration_plan(self) -> Array:
@@ -136,7 +137,7 @@ class AbsolutePorts:
         for number, (batch, lifted, inputs, ports) in enumerate(self._batches):
             if (compiled := batch_kernel(batch, "frame_acceleration")).address:
                 calls.calls += direct_calls(number, compiled, lifted, inputs, 6 * ports)
-        return calls.plan(self._data)
+        return calls.plan(self.data)
 
     def _jacobians(self, problem: Problem, states: Array) -> Array:
         """Of shape (states, columns, 6)."""

@@ -102,6 +102,9 @@ class Colliders(Parts):
             of_parts["is_seamed"] |= counts > 0
             self._surfaces["mates"] = mates[:, 1].astype(np.uint32)
 
+    def is_seamed(self, row: int) -> bool:
+        return "of_parts" in self._surfaces and bool(self._surfaces["of_parts"]["is_seamed"][row])
+
     def _no_surfaces(self) -> Array:
         return Surface.table(len(self.table), patch_root=-1, edge_root=-1, patch=-1)
 

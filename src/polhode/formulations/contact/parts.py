@@ -14,10 +14,11 @@ from polhode.shapes.height_field import HeightField
 from polhode.shapes.plane import Plane
 from polhode.shapes.polyhedra import Mesh, Polyhedron
 from polhode.shapes.profile import Profile
+from polhode.shapes.shape import Shape
 from polhode.shapes.solids import Box, Capsule, Cylinder, Rod, Sphere
 from polhode.spatial.vectors import basis_about
 from polhode.symbolic.parameter import value_of
-from polhode.symbolic.scalar import Array
+from polhode.symbolic.scalar import Array, Real
 
 _X_AS_Z = np.array([(0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (1.0, 0.0, 0.0)])
 _CORES: dict[type, Any] = {
@@ -27,6 +28,19 @@ _CORES: dict[type, Any] = {
     Box: lambda s: (kinds.BOX, (s.lx / 2, s.ly / 2, s.lz / 2), 0.0),
     Cylinder: lambda s: (kinds.CYLINDER, (s.radius, s.radius, s.length / 2), 0.0),
 }
+
+
+def pose_of(owner: Any, leaf: Any) -> tuple[Array, Array]:
+    """In the axes of its body's centre of mass, or else of the world, with the parameters still in it."""
+    if owner.kind == "body":
+        return owner._anchor_for(leaf.position)[1], leaf.rotation
+    return owner.position + owner.rotation @ leaf.position, owner.rotation @ leaf.rotation
+
+
+def sizes_of(shape: Shape) -> tuple[Array, Array, Real]:
+    """Its core's axes as rows, half lengths and radius, with their parameters. Zeros if it has points of its own."""
+    _, half, radius = _CORES[type(shape)](shape) if type(shape) in _CORES else (0, np.zeros(3), 0.0)
+    return _X_AS_Z if isinstance(shape, Rod) else np.eye(3), np.array(half), radius
 
 
 class Solid(NamedTuple):
@@ -47,13 +61,14 @@ class Parts:
         self._counts, self._link_count = dict.fromkeys(self._tables, 0), 0
         self.outline_room, self.solids = 32, dict[int, Solid]()  # By the first node of its tree.
         self.splines = Splines()
+        leaves = [(k, owner, leaf) for k, owner in enumerate(owners) for leaf in owner.shape._leaves()]
+        leaves.sort(key=lambda own: (own[1].kind != "body", isinstance(own[2].shape, Plane)))
+        self.leaves = [own[1:] for own in leaves]  # By row: its owner, and its part of that one's shape.
         rows = [
             self._part(owner, leaf)
             | {"owner": k, "group": groups[k], "port": (k + 1) * (owner.kind == "body")}
-            for k, owner in enumerate(owners)
-            for leaf in owner.shape._leaves()
+            for k, owner, leaf in leaves
         ]
-        rows.sort(key=lambda row: (not row["port"], row["kind"] == kinds.PLANE))
         self.table = table = Part.table(len(rows) + 1, kind=kinds.TRIANGLE)
         for k, row in enumerate(rows):
             for name, value in row.items():
@@ -71,17 +86,10 @@ class Parts:
         self.links = np.concatenate(self._links).astype(np.uint32)
 
     def _part(self, owner: Any, leaf: Any) -> dict[str, Any]:
-        """Its pose is in the axes of its body's centre of mass, or else of the world."""
-        shape, position, rotation = leaf.shape, value_of(leaf.position), value_of(leaf.rotation)
-        if owner.kind == "body":
-            if isinstance(shape, Plane) or not owner._rigid:
-                raise ModelError(
-                    f"{owner!r}: its {type(shape).__name__} cannot collide as it moves. Use a Box."
-                )
-            position = value_of(owner._anchor_for(position)[1])
-        else:
-            turn = value_of(owner.rotation)
-            position, rotation = value_of(owner.position) + turn @ position, turn @ rotation
+        shape = leaf.shape
+        if owner.kind == "body" and (isinstance(shape, Plane) or not owner._rigid):
+            raise ModelError(f"{owner!r}: its {type(shape).__name__} cannot collide as it moves. Use a Box.")
+        position, rotation = map(value_of, pose_of(owner, leaf))
         if id(shape) not in self._cores:
             self._cores[id(shape)] = self._core(shape)
         core = self._cores[id(shape)]

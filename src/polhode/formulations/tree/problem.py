@@ -103,7 +103,7 @@ class TreeProblem(Problem):
         super().__init__(system, tree.layout)
         self.tree, self.record.hold_rows = tree, np.array(tree.holds, np.uint32)
         self.bound_rows = np.flatnonzero(~tree.is_free)
-        self._data = self.kept(Tree, self._own_data) if data is None else data
+        self.data = self.kept(Tree, self._own_data) if data is None else data
         self._stands_in = data is not None
 
     def with_system(self, system: System) -> "TreeProblem":
@@ -127,9 +127,9 @@ class TreeProblem(Problem):
 
     @cached_property
     def scaling(self) -> Scaling:
-        layout, unit, closing = self.layout, self.units(self._data), bool(self.tree.closing)
+        layout, unit, closing = self.layout, self.units(self.data), bool(self.tree.closing)
         own, none = np.zeros(layout.rows), np.zeros(layout.rows, bool)
-        own[: layout.moving_rows] = self.masses(self._data) * unit[: layout.moving_rows] ** 2
+        own[: layout.moving_rows] = self.masses(self.data) * unit[: layout.moving_rows] ** 2
         if not closing:
             return Scaling(unit, own, own, none, none, np.ones(layout.rows), False)
         rows, columns, values = self.entries("mass", self.as_built)
@@ -150,7 +150,7 @@ class TreeProblem(Problem):
     def planned(self, compiled: Kernel, first_array: Array | None = None) -> Array:
         first = 0 if first_array is None else first_array.ctypes.data
         return (
-            np.array([[compiled.address, 1, first, self._data.ctypes.data]], np.int64)
+            np.array([[compiled.address, 1, first, self.data.ctypes.data]], np.int64)
             if compiled.address
             else NO_PLAN
         )

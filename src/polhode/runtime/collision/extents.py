@@ -26,7 +26,7 @@ def within_face(g: Geometry, face: int, normal: Vector, point: Vector) -> float:
 
 
 @compiled
-def _within(g: Geometry, f: Feature, local: Vector) -> float:
+def within(g: Geometry, f: Feature, local: Vector) -> float:
     part = g.parts[f.part]
     if f.kind == LINE:
         return f.extent - abs(dot(local - f.origin, f.axis))
@@ -80,7 +80,7 @@ def _rise(g: Geometry, f: Feature, point: Vector, outward: Vector) -> float:
 def _judge(g: Geometry, f: Feature, point: Vector, outward: Vector) -> tuple[float, float]:
     part, local = g.parts[f.part], unturned(g, f.port, point - g.ports[f.port].position)
     if part.kind != CURVED:
-        return _within(g, f, local), _rise(g, f, point, outward)
+        return within(g, f, local), _rise(g, f, point, outward)
     c = g.curved
     hand_over(f, c.sides[0])
     c.answer[0].value, c.answer[1].value = (

@@ -16,7 +16,7 @@ from polhode.runtime.core.run import top_rate
 from polhode.runtime.core.vector import filled, vector
 from polhode.system.header import HELD, HOLD, LEAST, MOST, REVERSAL, SIGN, TIME
 
-_ENDLESS = 1e150  # An effort or a slack that nothing reaches, and whose differences are still numbers.
+ENDLESS = 1e150  # An effort or a slack that nothing reaches, and whose differences are still numbers.
 _AT_REST = 4e-12  # Of the speeds in play: what the solver leaves of a speed that it has stopped.
 _CREEP = 1e-3  # Of a slow approach. An impact ignores a tenth of this.
 _ALL_AT_ONCE, _MOST_PIVOTS = (
@@ -38,7 +38,7 @@ def hold_of(s: Scene, p: Point) -> int:
 
 
 @inlined
-def _slope(s: Scene, p: Point) -> float:
+def slope_of(s: Scene, p: Point) -> float:
     """Of its port's travel, by the coordinate."""
     return s.jacobians[6 * s.ports[p.b].first_column]
 
@@ -52,7 +52,7 @@ def set_slacks(run: ContactRun) -> None:
         if stop.slack:
             overlap = max(stop.height - s.ports[stop.port].position[0] * stop.normal[0], 0.0)
             x[stop.slack] = (
-                _ENDLESS
+                ENDLESS
                 if s.state.stepping or s.state.course[0].is_on
                 else (overlap + _allowance(run) * s.size) / stop.scale
             )
@@ -67,14 +67,14 @@ def _find_ranges(run: ContactRun) -> None:
         hold = hold_of(s, p)
         if hold < 0:
             continue
-        numbers, place, slope = x[d.holds + HOLD * hold :], d.v + d.hold_rows[hold], _slope(s, p)
+        numbers, place, slope = x[d.holds + HOLD * hold :], d.v + d.hold_rows[hold], slope_of(s, p)
         leaving, creep, resting = x[place] * slope * p.normal[0], _CREEP * slow(s, p), _AT_REST * s.speed
         if s.rules[p.rule].kind == DRY:
             numbers[REVERSAL] += s.rules[p.rule].stiffness * abs(slope)
             x[place] = x[place] if abs(x[place] * slope) > resting else 0.0
         elif p.gap < CLOSED * s.size and leaving >= -creep and leaving <= resting:
             outward = slope * p.normal[0] > 0
-            numbers[MOST if outward else LEAST] = _ENDLESS if outward else -_ENDLESS
+            numbers[MOST if outward else LEAST] = ENDLESS if outward else -ENDLESS
             x[place], p.velocity = 0.0, filled(0.0)
     for hold in range(len(d.hold_rows)):
         numbers, speed = x[d.holds + HOLD * hold :], x[d.v + d.hold_rows[hold]]
@@ -138,10 +138,10 @@ def note_holds(run: ContactRun) -> None:
             hold = hold_of(s, p)
             if hold < 0 or (s.rules[p.rule].kind == DRY) != of_friction:
                 continue
-            numbers, slope, most = x[d.holds + HOLD * hold :], _slope(s, p), s.rules[p.rule].stiffness
+            numbers, slope, most = x[d.holds + HOLD * hold :], slope_of(s, p), s.rules[p.rule].stiffness
             force = s.efforts[d.moving + hold] / slope if numbers[HELD] else 0.0
             if of_friction:
-                is_stopped = numbers[MOST if force * slope > 0 else LEAST] in (_ENDLESS, -_ENDLESS)
+                is_stopped = numbers[MOST if force * slope > 0 else LEAST] in (ENDLESS, -ENDLESS)
                 force *= SHEAR / (1 + SHEAR) if is_stopped else 1.0
                 force = min(max(force, -most), most) - numbers[SIGN] * math.copysign(most, slope)
             elif force * p.normal[0] < 0 or p.gap >= CLOSED * s.size:

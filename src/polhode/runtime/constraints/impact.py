@@ -17,6 +17,7 @@ from polhode.runtime.constraints.scene import ARRANGE, GIVE_UP, NEARLY, ContactR
 from polhode.runtime.constraints.work import book_impulse
 from polhode.runtime.core.dynamics import SHIFT
 from polhode.runtime.core.jit import Entry, compiled, enter
+from polhode.runtime.core.run import COMPRESSED, EXPANDED, TOUCHING, tell
 from polhode.runtime.core.vector import dot, filled
 from polhode.runtime.linalg.sparse import drop_self_stress, solve_exactly
 from polhode.system.header import TIME
@@ -148,18 +149,21 @@ def _give_back(s: Scene, number: int, island: Island, stored: float, impulse: fl
 
 
 @compiled
-def _resolve(s: Scene, number: int, island: Island) -> None:
+def _resolve(run: ContactRun, number: int) -> None:
+    s, island = run.scene, run.scene.islands[number]
     passing = _ROUNDS_A_POINT * island.count + _LEAST_REFLECTIONS + _WORK_LIMIT // max(island.count, 1)
     rounds = _COARSE_REFLECTIONS if s.state.coarse else passing
     for round_ in range(rounds + 1):
         if s.fault or not _choose(s, island, round_ == rounds):
             break
         _solve(s, number, island)
+        tell(run.base, COMPRESSED + 2 * number)
         stored, impulse = max(_settle(s, island), 0.0), 0.0
         for k in range(island.first, island.first + island.count):
             impulse += s.details[k].elastic
         if impulse:
             _give_back(s, number, island, stored, impulse)
+            tell(run.base, EXPANDED + 2 * number)
             _settle(s, island)
 
 
@@ -197,8 +201,9 @@ def impact(run: ContactRun, request: int) -> int:
         s.fine, s.finest = _FINE * s.speed, _FINEST * s.speed
         s.enough = max(s.slop / s.state.coarse_h, s.tolerance)
     enter(s.model.solver, s, ARRANGE)
+    tell(run.base, TOUCHING)
     for k in range(s.island_count):
-        _resolve(s, k, s.islands[k])
+        _resolve(run, k)
     s.fine = s.enough = 0.0
     s.state.budget -= 0.0 if s.state.coarse else cost_of_effort(s)
     for k in range(s.row_count):

@@ -32,7 +32,7 @@ _AT_THE_LIMIT = 0.998  # Of the friction's limit, squared.
 
 
 @inlined
-def _closing_bias(s: Scene, island: Island, gap: float, reach: float) -> float:
+def closing_bias(s: Scene, island: Island, gap: float, reach: float) -> float:
     if gap >= 0:  # Among redundant points, to close what rounding has opened would shift all the load.
         return gap / reach if gap > CLOSED * s.size else 0.0
     deep = _RECOVERY * min(gap + _DEEP * s.slop, 0.0) / reach
@@ -152,9 +152,7 @@ def open_rows(s: Scene, h: float, reach: float, is_retry: bool) -> None:
         elif rule.kind == COMPLIANT:
             _open_compliant(s, row, detail, q, rule, h)
         else:
-            row.bias = detail.planned = _closing_bias(
-                s, island, max(q.gap, 0.0) if is_retry else q.gap, reach
-            )
+            row.bias = detail.planned = closing_bias(s, island, max(q.gap, 0.0) if is_retry else q.gap, reach)
             s.recovers |= row.bias < 0
         if q.match >= 0 and row.impulse_n:
             row.impulse_t = in_disc(across(p.force, q.normal) * warm, row.friction * row.impulse_n)

@@ -3,7 +3,7 @@
 from polhode.runtime.core.clocks import CHANGED, NOT_A_NUMBER
 from polhode.runtime.core.events import hold_modes, interpolate
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate
-from polhode.runtime.core.run import Run, time_slack
+from polhode.runtime.core.run import TICKED, TICKING, Run, tell, time_slack
 from polhode.system.header import TIME
 
 # Requests.
@@ -41,7 +41,9 @@ def _after_change(run: Run, is_cut: bool) -> int:
 @compiled
 def _tick(run: Run) -> int:
     _note_stored(run)
+    tell(run, TICKING)
     outcome = enter(run.model.tick, run, 0)
+    tell(run, TICKED)
     return NO_VALUE if outcome == NOT_A_NUMBER else _after_change(run, False) if outcome == CHANGED else GO_ON
 
 

@@ -11,24 +11,31 @@ from polhode.runtime.core.events import hold_modes, interpolate
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, flush_subnormals
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.run import (
+    ARRIVED,
     BEGIN,
     DONE,
     FAILED,
+    FIRING,
     FOR_CONDITIONS,
     GIVE_UP,
     IMPACT,
+    LEAVING,
     NOTE,
     ON_STEP,
     OUT_OF_ROOM,
+    PASSED,
     PREPARE,
     RELEASE,
+    SAMPLED,
     SHORTEN,
     START,
     STEP,
+    STEPPED,
     STRIKE,
     WATCH,
     Run,
     set_weights,
+    tell,
     time_slack,
     top_rate,
 )
@@ -293,6 +300,7 @@ def _step(run: Run) -> int:
     copy(state.x1, state.x0)
     copy(state.power1, state.power0)
     run.work.retry = run.work.unheld = 0
+    tell(run, LEAVING)
     status = _fixed_step(run) if state.fixed_step else _adaptive_step(run)
     if status != _GOING:
         copy(state.x0, state.x1)
@@ -348,6 +356,7 @@ def _after_step(run: Run) -> int:
         copy(state.x0, state.x1)
         state.reached, state.at_event = state.x0[TIME], 0
         return FULL
+    tell(run, STEPPED)
     if state.events_in_a_row >= _EVENT_RUN and state.h < _CHATTER * state.event_h:
         return CHATTERING
     if not state.at_event:
@@ -361,8 +370,10 @@ def _pass_event(run: Run) -> int:
     state, switch = run.state, run.state.at_event - 1
     of_a_law = 0 <= switch < run.model.limit_guards  # The contacts see to their own chatter.
     interpolate(run, state.reached)
+    tell(run, ARRIVED)
     copy(run.work.probe, state.x1)
     status = _restart(run, of_a_law)
+    tell(run, PASSED)
     run.work.events += status != TOUCHED
     if not of_a_law:
         return status
@@ -395,6 +406,7 @@ def _sample(run: Run, t: float) -> None:
     evaluate(run.model.record_plan, x, work.scratch[: d.ledger - d.records])
     copy(work.scratch, x[d.records : d.ledger])
     copy(x, work.samples[work.sampled])
+    tell(run, SAMPLED)
     if run.model.contacts:
         enter(run.model.contacts, run, NOTE)
     work.sampled += 1
@@ -437,6 +449,7 @@ def _advance(run: Run, request: int) -> int:
         elif is_due:
             status = _change(run, TICK)
         elif len(model.triggers) and enter(model.change, run, ASK_TRIGGERS):
+            tell(run, FIRING)
             return TRIGGERED
         elif model.stop_switch >= 0 and state.x1[run.dynamics.modes + model.stop_switch]:
             status = STOPPED

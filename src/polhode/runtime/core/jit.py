@@ -85,6 +85,10 @@ class Entry:
         return native(self._function, (record_type, numba.int64), numba.int64)
 
     @property
+    def is_compiled(self) -> bool:
+        return "_compiled" in vars(self)
+
+    @property
     def address(self) -> int:
         return self._compiled.address
 

@@ -32,6 +32,10 @@ IMPACT = -1  # In place of a switch in `at_event`.
 # The kinds of method that they ask for. The middle two are time stepping; the last is smooth, with contacts engaged.
 SMOOTH, TWO_HALVES, LEAPFROG, LASTING = range(4)
 
+# What a run tells its journal.
+LEAVING, STEPPED, SAMPLED, ARRIVED, PASSED, TICKING, TICKED, FIRING, TOUCHING = range(9)
+COMPRESSED, EXPANDED = 9, 10  # A phase of an impact. Twice its island's number is added.
+
 OUT_OF_ROOM = 1  # The one fault of the contacts that a run can go on from.
 
 FOR_CONDITIONS, FOR_SAMPLES, FOR_OUTPUTS = 1, 2, 4  # Whose gauges are to be filled in.
@@ -91,6 +95,9 @@ class RunModel(Record):
     sensor: int  # The address of what fills in the gauges of `probe`,
     gauged: int  # the sum of the requests that it has any for,
     gauges: IntRows  # and by request, the address of their record.
+
+    scribe: int  # The address of the entry that keeps a journal of the run, or 0;
+    journal: int  # and that of its record.
 
     scan: int  # The address of the search for events; 0 if there is nothing to find.
     contacts: int  # That of the contacts' entry; 0 if there are none, or none has been needed yet.
@@ -202,6 +209,12 @@ class Run(Record):
 def time_slack(run: Run, t: float) -> float:
     """Two times that differ by no more are one instant."""
     return ON_STEP * run.state.fixed_step + 8 * EPSILON * abs(t)
+
+
+@compiled
+def tell(run: Run, news: int) -> None:
+    if run.model.scribe:
+        enter(run.model.scribe, run, news)
 
 
 @compiled

@@ -45,8 +45,8 @@ from polhode.system.header import GRAVITY, TIME
 _STEP, _LOAD, _MORE, _WORK, _FREE, _POWER = range(6)
 ROWS = 6
 
-_THETA = 9 / 16  # At ½ a stiff damper would ring. This makes it die away fastest, by 3 in a step.
-_BETA = 1 / 4  # The midpoint rule, which keeps a spring's energy at any stiffness.
+THETA = 9 / 16  # At ½ a stiff damper would ring. This makes it die away fastest, by 3 in a step.
+BETA = 1 / 4  # The midpoint rule, which keeps a spring's energy at any stiffness.
 _COARSE = 1e-2  # The tolerance of a coarse step, as a part of the velocity that the forces give in it.
 _SURPRISE = 1e-2  # Of the typical speed. If a step misses its forecast by more, the forces are taken again,
 _SETTLED, _MOST_PASSES = 1e-4, 6  # until they change the velocities by less than this.
@@ -65,7 +65,7 @@ _LEVERS = 4.0  # The most, in the model's sizes, by which a turn in one joint mo
 @inlined
 def _weights(run: ContactRun) -> tuple[float, float]:
     model = run.scene.model
-    return _THETA if model.damped else 0.5, _BETA if model.stiff else 0.0
+    return THETA if model.damped else 0.5, BETA if model.stiff else 0.0
 
 
 @compiled

@@ -1,0 +1,144 @@
+"""`result.derivative(p)`, and what checks the parameters that a derivative is asked by."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from polhode.aliases import Vector
+from polhode.api.container import Key
+from polhode.api.reader import Pair, Reader, Snapshot
+from polhode.arguments import Arguments, shown
+from polhode.errors import ModelError
+from polhode.symbolic.parameter import Parameter, entries_of, named_among
+from polhode.symbolic.scalar import Array
+from polhode.system.system import System
+
+if TYPE_CHECKING:
+    from polhode.simulation.derivatives.history import Sensitivities
+    from polhode.trajectory.computed import Computed
+
+Read = Callable[[Reader], Array]
+_MOST_NAMED = 12
+
+
+def _names(parameters: Iterable[Parameter]) -> str:
+    names = [*dict.fromkeys(repr(own.name.partition("[")[0]) for own in parameters)]
+    return ", ".join(names[:_MOST_NAMED] + ["…"] * (len(names) > _MOST_NAMED)) or "none"
+
+
+def checked_parameters(given: Arguments, name: str, listed: object, system: System) -> list[Parameter]:
+    """A list of parameters, arrays of them or their names, laid out flat."""
+    items = listed if isinstance(listed, (list, tuple)) else [listed]
+    found: dict[Parameter, None] = {}
+    for item in items:
+        entries = entries_of(named_among(system.parameters, item) if isinstance(item, str) else item)
+        if not entries or not (system.surroundings or any(own in system.parameters for own in entries)):
+            given.refuse(
+                f"{name} holds {shown(item)}, which is no parameter of this model. It has: {_names(system.parameters)}."
+            )
+        if twice := [own for own in entries if own in found]:
+            given.refuse(f"{name} holds {twice[0]!r} twice. Keep one.")
+        found |= dict.fromkeys(entries)
+    if not found:
+        given.refuse(f"{name} is empty. Give the parameters, as in {name}=[length].")
+    return [*found]
+
+
+def refuse_unused(given: Arguments, listed: object, system: System) -> None:
+    """After the check for what functions take as plain numbers, which has a better remedy."""
+    for item in listed if isinstance(listed, (list, tuple)) else [listed]:
+        if not isinstance(item, str) and not any(own in system.parameters for own in entries_of(item)):
+            given.refuse(f"{shown(item)} is no parameter of this model. It has: {_names(system.parameters)}.")
+
+
+def places_among(parameters: list[Parameter], item: object, option: str) -> Array:
+    """Those of a parameter, an array of them or a name, in its own shape."""
+    own = named_among(parameters, item) if isinstance(item, str) else item
+    numbers, entries = {parameter: k for k, parameter in enumerate(parameters)}, entries_of(own)
+    if not entries or not all(entry in numbers for entry in entries):
+        raise ModelError(
+            f"There is no derivative by {shown(item)}: {option} had {_names(parameters)}. Add it there."
+        )
+    return np.array([numbers[entry] for entry in entries]).reshape(
+        own.shape if isinstance(own, np.ndarray) else ()
+    )
+
+
+class _Slopes:
+    """Each attribute is the derivative of the same one of what `part` picks."""
+
+    def __init__(self, derivative: "Derivative", part: Callable[[Reader], object], label: str) -> None:
+        self._derivative, self._part, self._label = derivative, part, label
+
+    def __getattr__(self, name: str) -> Array:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self._derivative._of(
+            lambda reader: getattr(self._part(reader), name), f"the {name} of {self._label}"
+        )
+
+    def __dir__(self) -> list[str]:
+        return [name for name in dir(self._part(self._derivative._plain)) if not name.startswith("_")]
+
+    def __repr__(self) -> str:
+        return f"<The derivatives of {self._label}: {', '.join(dir(self))}>"
+
+
+class Derivative:
+    """`[x].quantity` is the derivative of that quantity by one parameter, in its unit over the parameter's.
+
+    By an array of parameters, that array's axes come last. A run's has time first, and `final` has its end alone.
+    """
+
+    def __init__(
+        self, snapshot: Snapshot, sensitivities: "Sensitivities", directions: Array, rows: slice | int
+    ) -> None:
+        self._snapshot, self._all, self._directions, self._rows = snapshot, sensitivities, directions, rows
+        self._plain = Reader(snapshot, sensitivities.history)
+
+    def _of(self, read: Read, name: str) -> Array:
+        def from_history(history: "Computed") -> Array:
+            return np.asarray(
+                read(Reader(Snapshot(lambda: self._snapshot.model, history.system.parameters), history)),
+                float,
+            )
+
+        slopes = np.stack(
+            [self._all.of(from_history, k, name)[self._rows] for k in self._directions.flat], axis=-1
+        )
+        return slopes.reshape(slopes.shape[:-1] + self._directions.shape)[()]
+
+    def __getitem__(self, key: Key | Pair) -> _Slopes:
+        item = self._snapshot.model._own_item(key)
+        return _Slopes(self, lambda reader: reader[key], repr(item))
+
+    @property
+    def t(self) -> Array:
+        """That of the output times, which is zero unless `stop_when` ends the run."""
+        return self._all.samples[:, 0][self._rows][..., self._directions]
+
+    @property
+    def final(self) -> "Derivative":
+        """Those of the final state."""
+        return Derivative(self._snapshot, self._all, self._directions, -1)
+
+    @property
+    def energy(self) -> _Slopes:
+        """Those of the ledger's lines."""
+        return _Slopes(self, lambda reader: reader.energy, "the energy")
+
+    @property
+    def momentum(self) -> Array:
+        """That of the total momentum."""
+        return self._of(lambda reader: reader.momentum, "the momentum")
+
+    def angular_momentum(self, about: Vector | Key = (0.0, 0.0, 0.0)) -> Array:
+        """That of the total angular momentum, about a world point or a marker."""
+        return self._of(lambda reader: reader.angular_momentum(about), "the angular momentum")
+
+    def __repr__(self) -> str:
+        parameters = self._all.found.parameters
+        return (
+            f"<Derivatives by {_names(parameters[k] for k in self._directions.flat)}: index it as its result>"
+        )

@@ -1,0 +1,1 @@
+"""Derivatives of a run: the journal that it keeps, and the machine that replays that."""

@@ -1,0 +1,151 @@
+"""A run's journal: an entry for each step, event, tick and sample, with all that is needed to take it again.
+
+    head | a sighting for each touch | x | a second state | the method's memory
+
+A sample ends after x. Entries with the same key differ only in their numbers, so one program replays them all.
+"""
+
+import math
+
+import numba
+from llvmlite import ir
+from numba.core import types
+from numba.core.base import BaseContext
+from numba.core.typing.templates import Signature
+from numba.extending import intrinsic
+
+from polhode.runtime.core.jit import Entry, as_array, compiled, copy, enter
+from polhode.runtime.core.record import Floats, IntRows, Record
+from polhode.runtime.core.run import ARRIVED, FIRING, LEAVING, PASSED, SAMPLED, STEPPED, TICKED, TICKING, Run
+from polhode.runtime.worlds.addresses import record_at
+
+# An entry's head. `DETAIL` is the event that ends a step, or an impact's island. A step holds `UNTIL` then.
+KIND, LENGTH, KEY, COUNT, DETAIL, UNTIL, H, LAST_H, METHOD, FLAGS, HEAD = range(11)
+# Its flags: a slip turns too fast for an explicit method; the forces were taken once; impacts are not located;
+# a point could not be followed; it belongs to time stepping; and its touches are a tree's holds.
+STIFF, ONE_PASS, COARSE, LOST, STEPPING, HOLDING = 1, 2, 4, 8, 16, 32
+
+_resize = types.ExternalFunction("realloc", numba.int64(numba.int64, numba.int64))
+_release = types.ExternalFunction("free", numba.void(numba.int64))
+_GOLDEN, _DIGITS = -0x61C8864680B583EB, 2**52 - 1
+
+
+class Journal(Record):
+    memory: int  # The address of its numbers.
+    room: int
+    used: int
+    entries: int
+    copied: Floats  # Where Python takes them over,
+    starts: IntRows  # and where each entry begins in that.
+    is_full: int  # Whether the machine had no more memory for it.
+    last: int  # Where the entry begins that is still to be completed.
+    key: int
+    sight: int  # The address of the entry that lists the touches, or 0 without contact.
+    sightings: Floats
+    sighting_size: int
+    count: int
+    flags: int
+    last_h: float
+    evaluations: int  # As the step began.
+
+
+journal_at = record_at(Journal)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _pointer(_: object, address: types.Integer) -> tuple[Signature, object]:
+    def generate(_: BaseContext, builder: ir.IRBuilder, __: Signature, given: list[ir.Value]) -> ir.Value:
+        return builder.inttoptr(given[0], ir.DoubleType().as_pointer())
+
+    return types.CPointer(numba.float64)(numba.int64), generate
+
+
+@compiled
+def mix(j: Journal, number: float) -> None:
+    key = (j.key ^ int(number)) * _GOLDEN + 1
+    j.key = key ^ (key >> 29)
+
+
+@compiled
+def _open(j: Journal, length: int) -> bool:
+    if j.used + length > j.room and not j.is_full:
+        memory = _resize(j.memory, 16 * (j.used + length))
+        j.is_full = not memory
+        j.memory, j.room = (memory, 2 * (j.used + length)) if memory else (j.memory, j.room)
+    return not j.is_full
+
+
+@compiled
+def _write(run: Run, j: Journal, news: int) -> None:
+    d, state, size = run.dynamics, run.state, len(run.state.x1)
+    j.key, j.count, j.flags = news, 0, 0
+    if j.sight and run.model.contacts:
+        enter(j.sight, run, news)
+    first = HEAD + j.count * j.sighting_size
+    length = first + (size if news == SAMPLED else 2 * size + d.rows)
+    if not _open(j, length):
+        return
+    entry = as_array(_pointer(j.memory), j.room)[j.used : j.used + length]
+    if news in (ARRIVED, TICKING):
+        j.last = j.used
+    j.used, j.entries = j.used + length, j.entries + 1
+    if news == STEPPED:
+        mix(j, run.model.method)
+    mix(j, j.flags)
+    entry[KIND], entry[LENGTH], entry[KEY], entry[COUNT] = news, length, j.key & _DIGITS, j.count
+    entry[DETAIL], entry[UNTIL], entry[H], entry[LAST_H] = state.at_event, state.reached, state.h, j.last_h
+    entry[METHOD], entry[FLAGS] = run.model.method, j.flags
+    copy(j.sightings, entry[HEAD:first])
+    x = state.x0 if news == STEPPED else run.work.probe if news in (SAMPLED, ARRIVED) else state.x1
+    copy(x, entry[first : first + size])
+    if news != SAMPLED:
+        copy(state.x1, entry[first + size : first + 2 * size])
+        copy(state.stages[0], entry[first + 2 * size :])
+
+
+@compiled
+def _complete(run: Run, j: Journal, news: int) -> None:
+    """With the modes after an event, or the held values after a tick. The key tells which have changed."""
+    d, model, x, entry = run.dynamics, run.model, run.state.x1, as_array(_pointer(j.memory), j.room)[j.last :]
+    before = entry[HEAD + int(entry[COUNT]) * j.sighting_size :]
+    after, j.key = before[len(x) :], int(entry[KEY])
+    if news == PASSED:
+        mix(j, entry[DETAIL])
+        for k in range(model.limit_guards):
+            after[d.modes + k] = x[d.modes + k]
+            if before[d.modes + k] != x[d.modes + k]:
+                mix(j, k)
+    else:
+        copy(x, after[: len(x)])
+        for k in range(model.clock_count):
+            own = d.held + model.clocks[k].timing
+            mix(j, math.fabs(before[own] - x[own]) > 0)
+            for i in range(own + 1, own + 3):
+                mix(j, before[i])
+                mix(j, x[i])
+    entry[KEY] = j.key & _DIGITS
+
+
+@Entry
+def scribe(run: Run, news: int) -> int:
+    j = journal_at(run.model.journal)
+    if news == LEAVING:
+        j.last_h, j.evaluations = run.state.last_h, run.work.evaluations
+    elif news in (PASSED, TICKED):
+        if not j.is_full:
+            _complete(run, j, news)
+    elif news <= FIRING or j.sight:
+        _write(run, j, news)
+    return 0
+
+
+@Entry
+def hand_over(j: Journal, request: int) -> int:
+    """Leaves it empty."""
+    copy(as_array(_pointer(j.memory), j.room), j.copied)
+    start = 0
+    for k in range(j.entries):
+        j.starts[k, 0], start = start, start + int(j.copied[start + LENGTH])
+    _release(j.memory)
+    j.memory = j.room = j.used = j.entries = 0
+    return 0

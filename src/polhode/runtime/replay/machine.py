@@ -1,0 +1,142 @@
+"""The machine that runs programs of a few kinds of operation: for their values, their tangents or their adjoints.
+
+A program works in one array of `values`, where each operation adds to numbers that nothing has read yet. A *shadow*
+has the same places, with a number for each lane. So a tangent is the same operations on the shadow, and an adjoint
+their transposes in reverse order. Only the shadow of the state is *carried* from one program to the next, as each
+takes its values from the journal.
+"""
+
+from typing import Annotated
+
+import numba
+from llvmlite import ir
+from numba.core import types
+from numba.core.base import BaseContext
+from numba.core.typing.templates import Signature
+from numba.extending import intrinsic
+
+from polhode.runtime.core.jit import inlined
+from polhode.runtime.core.quad import plus, put, quad
+from polhode.runtime.core.record import FloatRows, Floats, IntRows, Record
+from polhode.runtime.core.table import Row, Table
+
+CALL = 0  # A kernel, from the state at `source` to `target`.
+COMBINE = 1  # `count` numbers at `target` get each link's `source` times its factors, which do not vary.
+PRODUCT = 2  # Each link's `target` gets its `source` times its `factor` and the number at `by`.
+FACTORIZE = 3  # The mass matrix at `source`, which is kept in the store.
+PROJECT = 4  # The same, after that state has been moved onto the constraints.
+SOLVE = 5  # `target` gets minus the solution with that matrix, for the right side at `source`.
+ROOT = 6  # The unknowns at `target` make the residual at `source` zero. The operations before it give that.
+VALUES, SHADOWS = 1, 2  # The passes that an operation takes part in.
+ONE, CARRIED = 0, 1  # The first places.
+NOTES = 4  # So many of a program's values are kept for each entry. Then come:
+DOUBT, BREACH, CULPRIT = range(NOTES, NOTES + 3)
+
+
+class Operation(Row):
+    kind: int
+    passes: int
+    target: int
+    source: int
+    count: int
+    first: int  # Its links. A root's have the shift of each unknown's row, and then its weight.
+    end: int
+    kernel: int
+    tangent: int
+    adjoint: int
+    index: int  # For a matrix, the address of the dynamics.
+    data: int
+    varied: int  # Its place in the shadow of the data.
+    store: int
+    is_strict: int  # Whether a solution is freed of self-stress, or a root must converge.
+    # Of a root.
+    body: int  # So many operations give its residual,
+    high: int  # in places below this.
+    iterations: int
+    scale: int  # The place of what makes a weighted correction an error.
+    colors: (
+        int  # If it is sparse. The links after the unknowns' are then its matrix's entries, by their color.
+    )
+
+
+class Link(Row):
+    target: int
+    source: int
+    by: int
+    factor: float
+
+
+class Routine(Row):
+    """A program as the machine has it. What it has none of is 0."""
+
+    first: int
+    end: int
+    low: int  # Its places, which begin with what it reads from the journal.
+    read: int
+    high: int
+    state: int  # That which is carried on,
+    doubt: int  # and the estimate of its error.
+    notes: int
+    checks: int  # Numbers whose slopes must be zero.
+    check_count: int
+    fed: int  # Their shadows come from `feed`.
+    fed_count: int
+    emitted: int
+    emitted_count: int
+
+
+class Machine(Record):
+    operations: Annotated[Table, Operation]
+    links: Annotated[Table, Link]
+    routines: Annotated[Table, Routine]
+    values: Floats
+    store: Floats
+    lanes: int
+    shadows: FloatRows  # One for each block of directions, and a last in which roots find their matrices.
+    varied: FloatRows  # Likewise for the data.
+    scratch: FloatRows
+    sparse: int  # The address of what factorises and solves for a large root.
+    operation: int  # That root,
+    width: int  # and how many of the lanes it solves for.
+    failed: int
+
+    journal: Floats
+    schedule: IntRows  # For each entry, its routine and its place in the journal.
+    notes: FloatRows
+    weights: Floats  # Of the carried numbers, in an error.
+    sizes: Floats  # Those of the data that are no tables.
+    tops: Floats  # By direction, the largest weighted slope so far.
+    feed: FloatRows
+    output: Floats
+    output_shadows: FloatRows
+    fed: int
+    emitted: int
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_linear(_: object, address: types.Integer, arguments: types.UniTuple) -> tuple[Signature, object]:
+    """All its arguments are whole numbers or addresses."""
+
+    def generate(_: BaseContext, builder: ir.IRBuilder, __: Signature, given: list[ir.Value]) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * len(arguments))
+        words = [builder.extract_value(given[1], k) for k in range(len(arguments))]
+        builder.call(builder.inttoptr(given[0], kind.as_pointer()), words)
+
+    return numba.void(numba.int64, arguments), generate
+
+
+@inlined
+def address_of(numbers: Floats, place: int) -> int:
+    return numba.int64(numbers.ctypes.data) + 8 * place
+
+
+@inlined
+def add_lanes(target: Floats, to: int, source: Floats, start: int, count: int, factor: float) -> None:
+    for i in range(0, count, 4):
+        put(target, to + i, plus(quad(target, to + i), quad(source, start + i), factor))
+
+
+@inlined
+def clear(numbers: Floats, first: int, end: int) -> None:
+    for i in range(first, end):
+        numbers[i] = 0.0

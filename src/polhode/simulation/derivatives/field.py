@@ -1,0 +1,99 @@
+"""The rates of a state, with the modes of one entry held."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from polhode.runtime.replay.journal import HOLDING, STEPPING
+from polhode.runtime.replay.machine import CARRIED, SHADOWS
+from polhode.simulation.derivatives.entries import Entry
+from polhode.simulation.derivatives.motion import Motion
+from polhode.symbolic.scalar import Array
+
+if TYPE_CHECKING:
+    from polhode.simulation.derivatives.touches import Placed, Touches
+
+EXERTED = 13  # What a touch exerts: its force, couple, position and normal, and the energy in its spring.
+
+
+class Loaded(NamedTuple):
+    """The touches at a state, with their forces."""
+
+    touches: "Touches"
+    at: "Placed"
+    given: Array
+    forces: Array
+
+
+class Field:
+    """A tree's holds are in its kernels, and count as touches only for their efforts and for impulses."""
+
+    def __init__(self, p: Motion, entry: Entry) -> None:
+        self.p, self.entry, self.touches = p, entry, None
+        self.is_stepping = bool(entry.flags & STEPPING)
+        if entry.count:
+            from polhode.simulation.derivatives.touches import Touches
+
+            self.touches = Touches(p, entry)
+        self.lasting = None if entry.flags & (HOLDING | STEPPING) else self.touches
+        self.last_sums: int | None = None  # The values of those that time stepping carries.
+
+    def solved(self, x: int) -> tuple[Loaded, int]:
+        """With the accelerations."""
+        from polhode.simulation.derivatives.laws.forces import PRESENT
+
+        p, touches, free = self.p, self.touches, self.p.freed(x)
+        assert touches
+        at = touches.placed(free, rates=True)
+        given = touches.accelerating(at, free)
+        unknowns = touches.solve(
+            at,
+            given,
+            PRESENT,
+            lambda a: p.plan("acceleration", p.with_accelerations(free, a), p.rows),
+            iterations=1,
+        )
+        return Loaded(touches, at, given, touches.exerted(at, unknowns)), unknowns
+
+    def gauged(self, x: int, request: int, loaded: Loaded | None = None) -> int:
+        """With the gauges of a request filled in."""
+        p, setting, sums = self.p, self.p.setting, None
+        if not (setting.gauges and setting.formulas.has(request)):
+            return x
+        if setting.formulas.reads_contact(request):
+            if loaded or (self.touches and not self.is_stepping):
+                sums = setting.formulas.summed(p, loaded or self.solved(x)[0])
+            elif self.is_stepping:
+                sums = p.new(count := setting.formulas.sum_count)
+                with p.only(SHADOWS):
+                    p.copy(CARRIED + setting.sums, sums, count)
+                if self.last_sums is not None:
+                    p.copy(self.last_sums, sums, count)
+        return setting.formulas.filled(p, x, request, sums)
+
+    def collected(self, x: int, change: int | None, loaded: Loaded | None) -> int:
+        """The rates of a change, at a state that has its accelerations."""
+        from polhode.simulation.derivatives.gauges import FOR_COSTS
+
+        p, rates = self.p, self.p.new(self.p.width)
+        p.turn_rates(rates, change, x + p.layout.v)
+        p.copy(x + p.layout.a, rates + p.moving, p.states)
+        p.call(p.problem.plan("power"), self.gauged(x, FOR_COSTS, loaded), rates + p.to_ledger)
+        if loaded and not self.is_stepping:
+            p.copy(
+                loaded.touches.losses(loaded.at, loaded.forces, loaded.given), rates + p.to_ledger, p.accounts
+            )
+        return rates
+
+    def rates(self, x: int, change: int | None = None) -> int:
+        """At a state that nothing has read yet, which gets its accelerations. A time step has its mean ones."""
+        p, loaded = self.p, None
+        if self.is_stepping:
+            p.copy(self.entry.other + p.layout.a, x + p.layout.a, p.rows)
+        elif self.lasting:
+            loaded, a = self.solved(x)
+            p.copy(a, x + p.layout.a, p.rows)
+        else:
+            p.accelerate(x)
+        return self.collected(x, change, loaded)
+
+    def rates_at(self, x: int) -> int:
+        return self.rates(self.p.with_accelerations(x, None))

@@ -1,0 +1,266 @@
+"""The programs of one problem, each written when an entry first needs it, and kept for later runs."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from enum import IntFlag, auto
+
+import numpy as np
+
+from polhode.elements.control.costs import FinalCost, RunningCost
+from polhode.elements.control.outputs import Outputs
+from polhode.formulations.problem import Problem
+from polhode.runtime.core.run import FOR_OUTPUTS, TOUCHING
+from polhode.runtime.replay.journal import DETAIL, KIND, UNTIL, H, Journal
+from polhode.runtime.replay.machine import CARRIED, NOTES, ONE, SHADOWS, VALUES
+from polhode.simulation.derivatives import discrete, steps
+from polhode.simulation.derivatives.computer import Computer
+from polhode.simulation.derivatives.crossings import COST, COST_DOUBT, Instant
+from polhode.simulation.derivatives.entries import new_journal
+from polhode.simulation.derivatives.field import EXERTED, Field, Loaded
+from polhode.simulation.derivatives.motion import Motion
+from polhode.simulation.derivatives.numbers import Region
+from polhode.simulation.derivatives.setting import FIXED, Setting
+from polhode.simulation.derivatives.steps import Step
+from polhode.simulation.discrete import events_of, triggers_of
+from polhode.symbolic.parameter import Parameter
+from polhode.symbolic.scalar import Array, Real
+from polhode.system.header import TIME
+from polhode.system.system import System
+
+
+class Variant(IntFlag):
+    """What tells programs for entries of one key apart."""
+
+    CLASSICAL = auto()  # A step's method, unless it is that of order 8 or time stepping.
+    IMPLICIT = auto()
+    ALPHA = auto()
+    LEAPS = auto()
+    FRESH = auto()  # The method has no memory.
+    CUT = auto()  # It ends on its interpolant.
+    EMITS = auto()  # A time step gives its forces, for the samples near it.
+    TRIAL = auto()  # Only its forces are kept.
+    GLIDES = auto()  # The time has slopes.
+    CLOSES = auto()  # Gaps may have slopes.
+    PROJECTS = auto()  # A sample's interpolant is off the constraints by more than the tolerance.
+    CHECKS = auto()  # A sample lies on an instant that may move.
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How a run takes its steps."""
+
+    is_adaptive: bool
+    spectral_radius: float
+    damped: bool
+    stiff: bool
+
+
+class Library:
+    def __init__(
+        self, problem: Problem, parameters: Sequence[Parameter], directions: int, manner: Manner
+    ) -> None:
+        self.setting, self.manner = Setting(problem, parameters), manner
+        self.computer = Computer(self.setting.numbers, self.setting.carried, directions, FIXED)
+        self.computer.machine.values[self.setting.world + np.array([3, 7, 11])] = 1.0
+        self._journal: tuple[System, Journal] | None = None
+        self._known: dict[Hashable, int] = {}
+        self._steps: dict[int, Step] = {}
+        self._polynomials: dict[int, list[int]] = {}
+        self.start_expressions: list[Real] = []
+        self.allowed: dict[
+            int, tuple[float, float]
+        ] = {}  # By step: its doubt may be a factor times a power of the tolerance.
+        self.jumps: dict[int, tuple[int, int]] = {}  # By event: the places of the rates before and after.
+        structure = problem.system.structure
+        costs = [k for k, element in enumerate(structure.accounts) if isinstance(element, RunningCost)]
+        self.cost = problem.layout.ledger + 2 * costs[0] if costs else 0
+
+    @property
+    def journal(self) -> Journal:
+        """For a run of the present system."""
+        setting, system = self.setting, self.setting.system
+        if self._journal is None or (setting.has_contact and self._journal[0] is not system):
+            self._journal = system, new_journal(system if setting.has_contact else None, setting.layout.size)
+        return self._journal[1]
+
+    def program(self, number: int) -> Motion:
+        program = self.computer.programs[number]
+        assert isinstance(program, Motion)
+        return program
+
+    def get(self, kind: str, key: Hashable, variant: int, numbers: Array, parent: int = -1) -> int:
+        """The number of a program for the entries in `numbers`. `kind` names the method that writes it."""
+        if (found := self._known.get(key := (kind, key, variant, parent))) is None:
+            p = Motion(self.setting, numbers, len(numbers), self.program(parent) if parent >= 0 else None)
+            getattr(self, f"_{kind}")(p, Variant(variant), *[parent] * (parent >= 0))
+            found = self._known[key] = self.computer.install(p)
+        return found
+
+    @property
+    def _next(self) -> int:
+        return len(self.computer.programs)
+
+    def _start(self, p: Motion, _: Variant) -> None:
+        """Its numbers are a state in the system's layout."""
+        whole, problem = self.setting.whole, p.problem
+        x = p.new(whole.layout.size)
+        with p.only(VALUES):
+            p.copy(p.low, x, whole.layout.a)
+        with p.only(SHADOWS):
+            p.copy(p.load(self.start_region), x, whole.layout.a)
+        if problem is not whole:
+            x = p.plan("reduced", p.projected(x, whole) if len(problem.bound_rows) else x, p.layout.size)
+        p.finish(p.counted(p.projected(p.counted(x))))
+
+    @property
+    def start_region(self) -> Region:
+        return self.setting.region("start", lambda _: [[x] for x in self.start_expressions])
+
+    def _resume(self, p: Motion, variant: Variant) -> None:
+        """Before a step that follows an event, or has other touches than the last."""
+        field, x = Field(p, p.entry), p.begin(p.entry.x)
+        if variant & Variant.GLIDES:
+            with p.only(SHADOWS):
+                time = p.sum(1, (x + TIME, 1.0, ONE))
+            x = p.glided(x, field.rates_at(x), time, -1.0)
+        x = p.projected(x)
+        if field.touches:
+            from polhode.simulation.derivatives import impacts
+
+            x = impacts.closed(p, field.touches, x) if variant & Variant.CLOSES else x
+            x = x if field.is_stepping else impacts.held(p, field.touches, x)
+        p.finish(x)
+
+    def _step(self, p: Motion, variant: Variant) -> None:
+        field, manner = Field(p, p.entry), self.manner
+        if field.is_stepping:
+            from polhode.simulation.derivatives.stepping import time_step
+
+            step = time_step(
+                p, field, leaps=Variant.LEAPS in variant, damped=manner.damped, stiff=manner.stiff
+            )
+        elif variant & Variant.ALPHA:
+            step = steps.alpha(p, field, manner.spectral_radius)
+        elif variant & Variant.IMPLICIT:
+            step, self.allowed[self._next] = (
+                steps.implicit(p, field, is_judged=manner.is_adaptive),
+                steps.IMPLICIT_DOUBT,
+            )
+        else:
+            step = steps.explicit(p, field, is_classical=Variant.CLASSICAL in variant)
+            self.allowed[self._next] = steps.EXPLICIT_DOUBT
+        x, sums, self._steps[self._next] = step.end, None, step
+        if variant & Variant.CUT:
+            x = p.interpolated(step.start, step.polynomial(p), p.entry.first + UNTIL, step.inverse_h)
+            x, _ = p.kicked_back(x)
+        if field.is_stepping and self.setting.gauges and self.setting.formulas.reads_contact():
+            formulas = self.setting.formulas
+            sums = formulas.summed(p, step.loaded) if step.loaded else p.new(formulas.sum_count)
+        if variant & Variant.EMITS:
+            self._emit(p, None, step.loaded)
+        p.finish(step.start if variant & Variant.TRIAL else p.counted(x), memory=step.memory, sums=sums)
+        p.fields["doubt"] = step.doubt * manner.is_adaptive
+        if self.cost and not variant & Variant.TRIAL:
+            p.fields["notes"] = notes = p.new(NOTES)
+            with p.only(VALUES):
+                p.combine(notes + COST, 1, [(x + self.cost, 1.0, ONE), (step.start + self.cost, -1.0, ONE)])
+                p.copy(step.doubt + self.cost, notes + COST_DOUBT, bool(p.fields["doubt"]))
+
+    def _emit(self, p: Motion, x: int | None, loaded: Loaded | None) -> None:
+        count, forces = 0 if x is None else p.layout.a, 0 if loaded is None else EXERTED * len(loaded.forces)
+        emitted = p.new(count + forces)
+        p.copy(x or 0, emitted, count)
+        p.copy(loaded.forces[0] if loaded else 0, emitted + count, forces)
+        p.fields |= {"emitted": emitted, "emitted_count": count + forces}
+
+    def _dense(self, p: Motion, _: Variant, parent: int) -> None:
+        self._polynomials[self._next] = self._steps[parent].polynomial(p)
+        self._steps[self._next] = self._steps[parent]
+
+    def _sample(self, p: Motion, variant: Variant, parent: int | None = None) -> None:
+        """In the step before it, or else at the carried state."""
+        entry, x, field = p.entry, p.new(p.layout.size), Field(p, p.entry)
+        if parent is None:
+            slopes = CARRIED
+        else:
+            step = self._steps[parent]
+            slopes = p.interpolated(step.start, self._polynomials[parent], entry.x + TIME, step.inverse_h)
+            slopes = p.kicked_back(slopes)[0] if variant & Variant.PROJECTS else slopes
+        for passes, source in ((VALUES, entry.x), (SHADOWS, slopes)):
+            with p.only(passes):
+                p.copy(source, x, p.layout.a)
+        self._emit(p, x, field.solved(x)[0] if field.touches else None)
+        if variant & Variant.CHECKS:
+            p.fields |= {"checks": p.sum(1, (x + TIME, 1.0, self.setting.rate)), "check_count": 1}
+
+    def _instant(self, p: Motion) -> Instant:
+        """Under time stepping, the step whose forces its gauges read comes after its own entry."""
+        field = Field(p, p.entry)
+        if field.is_stepping and self.setting.gauges and self.setting.formulas.reads_contact():
+            last = p.entry
+            while last.first + last.length < p.low + p.read:
+                last = last.following()
+            field.last_sums = self._sums_of(p, Field(p, last)) if last is not p.entry and last.count else None
+        return Instant(p, field, p.begin(p.entry.x, p.layout.size))
+
+    def _sums_of(self, p: Motion, field: Field) -> int:
+        touches = field.touches
+        assert touches
+        with p.only(VALUES):
+            change = p.sum(p.moving, (field.entry.x + p.layout.v, 0.5, field.entry.first + H))
+            at, unknowns = (
+                touches.placed(p.moved(field.entry.x, change, width=p.moving), jacobians=False),
+                p.new(touches.count),
+            )
+            touches.guess(at, unknowns)
+            return self.setting.formulas.summed(
+                p, Loaded(touches, at, at.places, touches.exerted(at, unknowns))
+            )
+
+    def _event(self, p: Motion, _: Variant) -> None:
+        """Its entry is followed by those of an impact's phases. It emits its time."""
+        instant, detail, phases = self._instant(p), p.entry.numbers[DETAIL], [p.entry]
+        instant.pass_switches()
+        if detail > 0 and instant.first_rates is not None:
+            with p.only(VALUES):
+                self.jumps[self._next] = instant.first_rates, instant.field.rates_at(instant.x)
+        elif instant.field.lasting:
+            instant.pass_modes()
+        while phases[-1].first + phases[-1].length < p.low + p.read:
+            phases.append(phases[-1].following())
+        if phases := [entry for entry in phases if entry.numbers[KIND] >= TOUCHING]:
+            from polhode.simulation.derivatives.impacts import strike
+
+            strike(instant, phases)
+        instant.x = p.counted(instant.x)
+        p.fields |= {"emitted": instant.x + TIME, "emitted_count": 1}
+        instant.finish()
+
+    def _tick(self, p: Motion, variant: Variant) -> None:
+        instant = self._instant(p)
+        tick = discrete.Tick(instant, p.entry)
+        if variant & Variant.GLIDES:
+            tick.glide()
+        tick.take()
+        p.fields |= {"emitted": instant.x + TIME, "emitted_count": int(Variant.GLIDES in variant)}
+        instant.finish()
+
+    def _firing(self, p: Motion, _: Variant) -> None:
+        layout, x = p.layout, p.entry.at(p.entry.x)
+        triggers = zip(events_of(self.setting.system), triggers_of(p.problem), strict=True)
+        events = [event for event, (met, held_before) in triggers if x[met] > x[held_before]]
+        p.finish(discrete.fire(p, p.begin(p.entry.x), events, x[layout.held : layout.modes].copy()))
+
+    def reported(self, p: Motion, x: int, field: Field, element: Outputs | FinalCost) -> int:
+        held = self.setting.system.layout
+        reports = p.plan("reports", field.gauged(x, FOR_OUTPUTS), p.layout.modes - p.layout.held)
+        return reports + held.place_of(element.node) - held.held
+
+    def _final(self, p: Motion, _: Variant) -> None:
+        """At the last sample. Its cost becomes the carried result."""
+        instant = self._instant(p)
+        element = next(x for x in self.setting.system.elements if isinstance(x, FinalCost))
+        cost = self.reported(p, instant.x, instant.field, element)
+        with p.only(VALUES):
+            p.copy(cost, p.fields["notes"] + COST, 1)
+        p.finish(instant.x, result=cost)

@@ -1,0 +1,184 @@
+"""A run with its journal, and the sweeps through that."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from polhode.errors import DerivativeError
+from polhode.formulations.contact.notes import has_contact
+from polhode.runtime.replay.machine import DOUBT
+from polhode.simulation.derivatives.crossings import COST, COST_DOUBT
+from polhode.simulation.derivatives.library import Library, Manner
+from polhode.simulation.derivatives.refinement import refined
+from polhode.simulation.derivatives.refusals import Verdicts
+from polhode.simulation.derivatives.schedule import Chunk, Schedule
+from polhode.simulation.integrator import Integrator
+from polhode.simulation.memory import physical_memory
+from polhode.symbolic.parameter import Parameter
+from polhode.symbolic.scalar import Array, Real
+from polhode.system.header import HEADER
+
+_KEPT = 4  # Libraries for one structure.
+_MOST_ROUNDS, _MOST_NUMBERS = 30, 2**25  # Of dividing the steps of one chunk.
+_FLOOR = 1e-5  # Of what a parameter could do to the motion: a smaller slope need only be as exact as one of this size.
+_lock = threading.Lock()
+
+
+def manner_of(integrator: Integrator) -> Manner:
+    model = integrator.contacts.scene.model if integrator.contacts else None
+    options = integrator.options
+    return Manner(
+        not options.step, options.spectral_radius, bool(model and model.damped), bool(model and model.stiff)
+    )
+
+
+@contextmanager
+def library_for(
+    integrator: Integrator, parameters: Sequence[Parameter], directions: int
+) -> Iterator[Library]:
+    """One that an earlier run has left, if it fits. No two runs have the same at once."""
+    problem, manner = integrator.problem, manner_of(integrator)
+    system, key = problem.system, (problem.name, manner, directions, *map(id, parameters))
+    with _lock:
+        kept: dict[object, Library] = system.structure.derived.setdefault(Library, {})
+        library = kept.pop(key, None)
+    if library:
+        library.start_expressions = [0.0] * len(library.start_expressions)
+    fits = library and (not has_contact(system) or library.setting.scenery.fits(system))
+    if not (library and fits and library.setting.numbers.bind(system)):
+        library = Library(problem, parameters, directions, manner)
+    yield library
+    with _lock:
+        kept[key] = library
+        for old in [*kept][:-_KEPT]:
+            del kept[old]
+
+
+class Replay:
+    """Of one run. `names` are those of the directions."""
+
+    def __init__(self, library: Library, integrator: Integrator, span: float, names: Sequence[str]) -> None:
+        self.library, self.computer, self._integrator, self._span = (
+            library,
+            library.computer,
+            integrator,
+            span or 1.0,
+        )
+        self._verdicts = Verdicts(library, names, is_stepped=bool(integrator.options.step))
+        self.computer.machine.values[[library.setting.span, library.setting.rate]] = (
+            self._span,
+            1 / self._span,
+        )
+        self.cost_size, self.added_steps = 0.0, 0
+
+    def begin(self, seeds: Array | None) -> None:
+        """`seeds` are as a computer's."""
+        self.computer.begin(seeds)
+        if seeds is not None:
+            sizes = np.array([abs(own.value) or 1.0 for own in self.library.setting.parameters])
+            self.computer.machine.tops[:] = _FLOOR * (np.abs(seeds) / sizes[:, None]).max(axis=0)
+
+    def weigh(self) -> None:
+        """Against the model's size, and the highest speeds that the run has had."""
+        layout, state, weights = (
+            self.library.setting.layout,
+            self._integrator.run.state,
+            self.computer.machine.weights,
+        )
+        unit = self.library.setting.problem.scaling.unit
+        rate = max(
+            state.top_spin, state.top_speed / (self._integrator.run.model.length or 1.0), 1 / self._span
+        )
+        weights[HEADER : layout.v], weights[HEADER : HEADER + layout.plain_rows] = (
+            2.0,
+            1 / unit[: layout.plain_rows],
+        )
+        weights[layout.v : layout.turns] = 1 / np.r_[rate * unit[: layout.moving_rows], state.top_states]
+
+    def start(self, x: Array, expressions: list[Real]) -> None:
+        """At x, in the system's layout. The expressions have its slopes."""
+        library, numbers = self.library, self.library.setting.numbers
+        library.start_expressions = expressions
+        numbers.fill(library.start_region)
+        self.computer.run(x, np.array([[library.get("start", 0, 0, x), 0]]))
+
+    def _excess(self, schedule: Schedule, notes: Array) -> Array:
+        """By row, its doubt over what that may be."""
+        allowed, tolerance = np.full(len(self.computer.programs), np.inf), self._integrator.options.tolerance
+        for number, (factor, power) in self.library.allowed.items():
+            allowed[number] = factor * max(tolerance, 1e-12) ** power
+        self.cost_size = max(
+            self.cost_size,
+            np.abs(np.nan_to_num(notes[:, COST], posinf=0, neginf=0)).sum()
+            * np.isfinite(notes[:, DOUBT]).all(),
+        )
+        with np.errstate(all="ignore"):
+            doubt = np.maximum(notes[:, DOUBT], np.abs(notes[:, COST_DOUBT]) / (self.cost_size or 1.0))
+            return np.where(
+                np.isfinite(own := allowed[schedule.rows[:, 0]]), np.nan_to_num(doubt / own, nan=np.inf), 0.0
+            )
+
+    def sweep(
+        self, chunk: Chunk, *, samples: bool, is_last: bool = False
+    ) -> tuple[Schedule, Array, Array, Array]:
+        """Gives what `Computer.run` does, after the schedule that it was for."""
+        computer, cost_size = self.computer, self.cost_size
+        self._verdicts.on_touches(chunk.pages)
+        for _ in range(_MOST_ROUNDS):
+            schedule = Schedule(self.library, chunk, samples=samples, is_last=is_last)
+            self._refuse_past_memory()
+            saved, self.cost_size = computer.saved(), cost_size
+            notes, values, slopes = computer.run(schedule.journal, schedule.rows)
+            excess = self._excess(schedule, notes)
+            rows = np.flatnonzero(excess > 1)
+            if not len(rows):
+                self._verdicts.on_notes(schedule, notes)
+                self._refuse_endless(schedule, saved)
+                return schedule, notes, values, slopes
+            rows = rows if computer.directions else rows[::-1]
+            rows = rows[
+                : 1 + np.argmax(np.r_[excess[rows] > 1e300, True])
+            ]  # What follows a NaN tells nothing.
+            worst = schedule.entries[rows[-1]]
+            computer.restore(saved)
+            if not self.library.manner.is_adaptive or len(chunk.pages.numbers) > _MOST_NUMBERS:
+                break
+            before, chunk = (
+                len(chunk.pages),
+                refined(
+                    self.library,
+                    schedule,
+                    chunk.first,
+                    dict(zip(schedule.entries[rows].tolist(), excess[rows].tolist(), strict=True)),
+                ),
+            )
+            self.added_steps += len(chunk.pages) - before
+        raise DerivativeError(
+            f"At t = {schedule.t[worst]:.9g} s, no step is short enough for the derivatives. A law may have an endless "
+            "slope there, or a mechanism a singular position. Change it, or end the run sooner."
+        )
+
+    def _refuse_past_memory(self) -> None:
+        if (needed := self.computer.bytes_needed) > physical_memory() / 2:
+            raise DerivativeError(
+                f"{self.computer.directions:,} sensitivities of this model would take {needed / 1e9:.3g} GB. "
+                "Ask for fewer, or use gradient."
+            )
+
+    def _refuse_endless(self, schedule: Schedule, saved: list[Array]) -> None:
+        """The entry that makes the first is found by taking them one by one."""
+        computer, judged = self.computer, self.computer.machine.weights != 0
+        if np.isfinite(computer.carried[:, judged]).all():
+            return
+        computer.restore(saved)
+        for row in range(len(schedule.rows))[:: 1 if computer.directions else -1]:
+            if computer.machine.routines["state"][schedule.rows[row, 0]]:
+                computer.run(schedule.journal, schedule.rows[row : row + 1])
+            if not np.isfinite(computer.carried[:, judged]).all():
+                break
+        raise DerivativeError(
+            f"At t = {schedule.t[schedule.entries[row]]:.9g} s, the derivatives are not finite. A law has "
+            "an endless slope there, or the forces of contact have no single value. Change it, or end the run sooner."
+        )

@@ -6,6 +6,7 @@ from polhode.api.derivative import Derivative
 from polhode.api.dynamics import Dynamics, dynamics
 from polhode.api.flexible_body import FlexibleBody
 from polhode.api.gradient import Gradient, gradient
+from polhode.api.kinematics import Postures, inverse_kinematics
 from polhode.api.linear import Modes, StateSpace, linearize, modes
 from polhode.api.model import Model
 from polhode.api.result import Result, load
@@ -65,6 +66,7 @@ from polhode.errors import (
     ModelWarning,
     SlowFunctionWarning,
     SolverError,
+    UnreachableError,
 )
 from polhode.shapes.compound import Compound, Part
 from polhode.shapes.height_field import HeightField
@@ -138,6 +140,7 @@ __all__ = [
     "PlanarBody",
     "Plane",
     "PointMass",
+    "Postures",
     "Prismatic",
     "Profile",
     "RangeFinder",
@@ -169,6 +172,7 @@ __all__ = [
     "Torque",
     "TorsionalSpringDamper",
     "Universal",
+    "UnreachableError",
     "Viewer",
     "Water",
     "Wave",
@@ -177,6 +181,7 @@ __all__ = [
     "dot",
     "dynamics",
     "gradient",
+    "inverse_kinematics",
     "linearize",
     "load",
     "modes",

@@ -1,6 +1,10 @@
 """The exceptions and warnings that polhode raises."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class ModelError(ValueError):
@@ -33,6 +37,25 @@ class SolverError(RuntimeError):
 
 class DerivativeError(SolverError):
     """A derivative does not exist, or cannot be computed. The message names the cause, and in a run the time."""
+
+
+class UnreachableError(SolverError):
+    """No pose was found that puts the markers at their targets. `result` is the nearest that was.
+
+    `distance` (m) and `angle` (rad) are the largest that remain at any target. For a batch they are arrays, and
+    `reached` says which of its poses are within the tolerance.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        result: object = None,
+        distance: "float | NDArray[np.float64]" = 0.0,
+        angle: "float | NDArray[np.float64]" = 0.0,
+        reached: "bool | NDArray[np.bool_]" = False,
+    ) -> None:
+        super().__init__(message, result)
+        self.distance, self.angle, self.reached = distance, angle, reached
 
 
 class Interrupted(KeyboardInterrupt):

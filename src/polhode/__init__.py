@@ -18,6 +18,7 @@ from polhode.api.sweep import sweep
 from polhode.api.swept import Sweep
 from polhode.api.urdf import read_urdf
 from polhode.api.vectors import cross, dot, norm, unit
+from polhode.api.xacro import read_xacro
 from polhode.elements.bodies.planar_body import PlanarBody
 from polhode.elements.bodies.point_mass import PointMass
 from polhode.elements.bodies.rigid_body import RigidBody
@@ -187,6 +188,7 @@ __all__ = [
     "modes",
     "norm",
     "read_urdf",
+    "read_xacro",
     "simulate",
     "solve_static",
     "static_path",

@@ -34,6 +34,13 @@ Plot = Annotated[Path | None, typer.Option(help="Save a plot of the motion and t
 Script = Annotated[
     Path, typer.Argument(help="A Python script that defines `model` and perhaps `start`, or a .urdf file.")
 ]
+Xacro = Annotated[
+    bool, typer.Option("--xacro", help="Expand the file with xacro, which runs the expressions in it.")
+]
+XacroArguments = Annotated[
+    list[str] | None,
+    typer.Option("--argument", help="With --xacro: name:=value. It may be given several times."),
+]
 Seed = Annotated[int | None, typer.Option(min=0, help="Makes a demo's random events repeat.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The first port to try; 0 for any.")]
 Browser = Annotated[bool, typer.Option(help="Open the page in the browser.")]
@@ -131,6 +138,8 @@ def run(
     exudyn: Annotated[
         bool, typer.Option("--exudyn", help="Run a script written for Exudyn, with its own settings.")
     ] = False,
+    xacro: Xacro = False,
+    arguments: XacroArguments = None,
 ) -> None:
     """Simulate the `model` of a script. An HDF5 output is written as the run goes."""
     files = Files(output, plot, render)
@@ -143,16 +152,16 @@ def run(
             "--resume needs the HDF5 file of a run, as in -o out.h5. A CSV file and --exudyn cannot be resumed."
         )
     if exudyn:
-        if time is not None or any(value is not None for value in options.values()):
+        if time is not None or xacro or arguments or any(value is not None for value in options.values()):
             raise ph.ModelError(
                 "With --exudyn the script's SimulationSettings hold. Leave out --time, --tolerance, --step, "
-                "--method and --samples."
+                "--method, --samples and --xacro."
             )
         _run_exudyn(script, files)
     elif time is None:
         raise ph.ModelError("The end time is missing. Give --time; or --exudyn, for a script of Exudyn's.")
     else:
-        model, options["start"] = _model_of(script)
+        model, options["start"] = _model_of(script, xacro, arguments)
         options |= {"file": output, "resume": resume} if streams else {}
         _simulate(model, lambda: ph.simulate(model, time, **options), files._replace(streamed=streams))
 
@@ -181,11 +190,15 @@ def play(
     speed: Speed = None,
     port: Port = 8080,
     browser: Browser = True,
+    xacro: Xacro = False,
+    arguments: XacroArguments = None,
 ) -> None:
     """Run a model live in the browser, where you can push it and change its parameters."""
     page: dict[str, Any] = {"port": port, "open_browser": browser}
     if name not in DEMOS and not Path(name).suffix and not Path(name).is_file():
         raise ph.ModelError(f"There is no demo {name!r}. Give a file, or one of {', '.join(DEMOS)}.")
+    if name in DEMOS and (xacro or arguments):
+        raise ph.ModelError(f"{name} is a demo, and no template. Leave --xacro and --argument out.")
     if hasattr(DEMOS.get(name), "viewer"):
         if speed is not None:
             raise ph.ModelError(
@@ -193,8 +206,8 @@ def play(
             )
         DEMOS[name].viewer(seed).show(**page)
         return
-    model, start = (DEMOS[name].build(), None) if name in DEMOS else _model_of(Path(name))
-    if _is_urdf(Path(name)):
+    model, start = (DEMOS[name].build(), None) if name in DEMOS else _model_of(Path(name), xacro, arguments)
+    if xacro or _is_urdf(Path(name)):
         from polhode.posing import PosingViewer
 
         PosingViewer(model, title=Path(name).name, speed=speed).show(**page)
@@ -265,9 +278,9 @@ def _render(result: ph.Result | ph.State, path: Path, options: dict[str, Any], p
 
 
 @app.command()
-def check(script: Script) -> None:
+def check(script: Script, xacro: Xacro = False, arguments: XacroArguments = None) -> None:
     """Report the freedoms, redundant joints and gaps of a script's `model`."""
-    model, _ = _model_of(script)
+    model, _ = _model_of(script, xacro, arguments)
     print(model, model.check(), sep="\n")
 
 
@@ -304,8 +317,18 @@ def _is_urdf(path: Path) -> bool:
     return path.suffix.lower() in (".urdf", ".xacro")
 
 
-def _model_of(script: Path) -> tuple[ph.Model, ph.State | None]:
+def _xacro_arguments(words: list[str]) -> dict[str, str]:
+    for word in (word for word in words if ":=" not in word):
+        raise ph.ModelError(f"--argument is {word!r}. Write it as name:=value.")
+    return dict(word.split(":=", 1) for word in words)
+
+
+def _model_of(script: Path, xacro: bool, arguments: list[str] | None) -> tuple[ph.Model, ph.State | None]:
     """And the script's `start`, if that is a state: the name may as well be a point's or a time's."""
+    if xacro:
+        return ph.read_xacro(script, arguments=_xacro_arguments(arguments or [])), None
+    if arguments:
+        raise ph.ModelError("--argument is for a xacro template. Give --xacro too, or leave it out.")
     if _is_urdf(script):
         return ph.read_urdf(script), None
     names = _executed(script, "model_script", "that defines `model`")

@@ -51,6 +51,7 @@ def read_urdf(
     from polhode.io.urdf.packages import MeshFinder
     from polhode.io.urdf.robot import Pose, robot_of
     from polhode.io.urdf.tags import Source, nearest, read_tags
+    from polhode.io.urdf.template import Template
 
     given = Arguments("read_urdf")
     if not isinstance(path, (str, os.PathLike)) or str(path).lstrip().startswith("<"):
@@ -68,14 +69,15 @@ def read_urdf(
         if not isinstance(limit, Integral) or limit < 1:
             given.refuse(f"{name} is {shown(limit)}. Give a whole number above zero.")
     base = Pose(given.vector("position", position), checked_rotation(given, rotation, quaternion_wxyz))
-    source, model = Source(given.file(path, "a URDF file")), Model(gravity)
-    named, folders = _folders(given, packages)
-    robot = robot_of(read_tags(source, max_bytes), max_links, ignore)
+    source = path if isinstance(path, Template) else Source(given.file(path, "a URDF file"))
+    model, finder = Model(gravity), MeshFinder(source.path, *_folders(given, packages))
+    tags = source.tags(finder, max_bytes) if isinstance(source, Template) else read_tags(source, max_bytes)
+    robot = robot_of(tags, max_links, ignore)
     for name in (name for name in keep if name not in robot.joints):
         inboard = [f" That link's joint is {x.name!r}." for x in robot.joints.values() if x.child == name]
         hint = "".join(inboard) or nearest(name, robot.joints) or " Give the names of fixed joints."
         given.refuse(f"keep holds {shown(name)}, which is no joint of {source.path.name}.{hint}")
-    geometry = Geometry(robot.tag, MeshFinder(source.path, named, folders), convex=bool(convex))
+    geometry = Geometry(robot.tag, finder, convex=bool(convex))
     assembly = Assembly(
         robot, geometry, model.ground, base, floating=floating, repair=repair_inertia, kept=keep
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from polhode.arguments import shown
+from polhode.errors import ModelError
 
 _ADDRESS = re.compile(r"(package|model|file)://(.*)|\$\(find ([^)]*)\)(.*)|\w\w+://.*", re.DOTALL)
 _NAME_OR_COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)|<name>\s*([^<\s]+)", re.DOTALL)
@@ -62,7 +63,7 @@ class MeshFinder:
     """Finds only files that lie in the robot's own folders or packages, or in folders that the caller names."""
 
     def __init__(self, path: Path, packages: Mapping[str, Path], folders: Iterable[Path]) -> None:
-        self._packages, self._folders = packages, list(folders)
+        self._packages, self._folders = dict(packages), list(folders)
         # If the file is a link, its meshes may lie at either end.
         self._own = list(dict.fromkeys([path.resolve().parent, Path(os.path.abspath(path)).parent]))
         self._above = [above for folder in self._own for above in (folder, *folder.parents)]
@@ -88,6 +89,15 @@ class MeshFinder:
         yield from (folder.parent / package for _, folder in self._enclosing)
         yield from within(_listed("ROS_PACKAGE_PATH"))
         yield from (prefix / "share" / package for prefix in _listed("AMENT_PREFIX_PATH"))
+
+    def package(self, name: str) -> Path:
+        """Its folder, whose files may be opened from now on."""
+        for folder in filter(os.path.isdir, self._places_of(name)):
+            self._packages[name] = folder
+            return folder
+        raise ModelError(
+            f"no folder is known for the package {shown(name)}. Give it in packages=, or in ROS_PACKAGE_PATH."
+        )
 
     def find(self, address: str) -> Path:
         """The file, or a `FileNotFoundError` that says why not."""

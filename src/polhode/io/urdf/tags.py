@@ -21,7 +21,7 @@ MOST_DEPTH = 64
 _COMMENT = re.compile(rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|(<!--.*?-->)|<!--.*", re.DOTALL)
 _LATE_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf)?(\s+)(<\?xml\s[^>]*>)")
 _NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity|nan)", re.I)
-_XACRO = "this is a xacro template. Expand it first: xacro robot.urdf.xacro > robot.urdf"
+_XACRO = "this is a xacro template. Expand it first, if you trust it: use read_xacro, or the option --xacro."
 
 _Content: TypeAlias = tuple[str, dict[str, str], list["_Content"]]  # A tag's name, attributes and children.
 

@@ -165,6 +165,15 @@ def joint_spring(r):
     r.add(ph.JointSpringDamper(r.guide, **spring(r)))
 
 
+SHOCK = (-3, -0.2, 0.3, 3), (-9, -1, 1.5, 20)
+
+
+@row(lambda t, q, v, z: -100 * q - np.interp(v, *SHOCK))
+def damper_table(r):
+    measured = ph.Table(np.array(SHOCK[0]) * r.m, np.array(SHOCK[1]) * r.N)
+    r.add(ph.LinearSpringDamper(r.fixed(), r.body, axis=UP, **spring(r) | {"damping": measured}))
+
+
 @row(spring_law, mass=0.5)
 def torsional_spring(r):
     twist = {"stiffness": 4 * r.N * r.m, "damping": 0.12 * r.N * r.m}

@@ -53,6 +53,7 @@ def test_arguments_packages_and_expressions_make_the_robot(robot, tmp_path):
     assert [model[f"link{n}"].mass for n in (1, 2, 3)] == [1.5, 3, 4.5]
     assert np.allclose(model.state()["pinça"].position, (0, 0.25, 2))
     assert ph.RigidBody(shape=model["link1"].shape, density=6).mass == pytest.approx(1)
+    robot.write_text(ROBOT, encoding="utf-16")
     assert "link3" not in ph.read_xacro(robot, packages={"parts": tmp_path / "far" / "src" / "vendor"})
 
 

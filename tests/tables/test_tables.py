@@ -93,7 +93,7 @@ def test_a_closed_table_repeats_with_no_kink(interpolation):
         ([0, 1, 1], [1, 2, 3], {"interpolation": "cubic"}, "each time once"),
         ([0, 1], [1, np.nan], {}, "not finite"),
         ([0, 1e-300], [0, 1e40], {}, "overflow"),
-        ([0, 1], [0, ph.Parameter("p", 1)], {}, "holds a Parameter"),
+        ([0, 1], [0, ph.Parameter("p", 1)], {"interpolation": "monotone"}, "hold a Parameter"),
         ([0, 1], [0, 1], {"outside": "extend"}, "one of 'hold'"),
     ],
 )

@@ -20,6 +20,13 @@ class Origin(NamedTuple):
     slopes: Callable[[], "csr_array"]
 
 
+class Segments(NamedTuple):
+    """There is one more than there are `knots`, and each has a polynomial in the distance from its start."""
+
+    knots: Array
+    starts: Array
+
+
 class Following(np.ndarray[tuple[int], np.dtype[np.float64]]):
     """A table that was made from the present values of some expressions, which it remembers as an `Origin` does."""
 
@@ -65,6 +72,28 @@ def piecewise(
     start, value, *others = (apply("load", table, row + column) for column in range(rows.shape[1]))
     for coefficient in others:
         value = value * (x - start) + coefficient
+    return value
+
+
+def patchwise(
+    points: Sequence[Real], segments: Sequence[Segments], coefficients: Array, origin: Origin | None = None
+) -> Real:
+    """As `piecewise` in two arguments: `coefficients` are by segment and power of one, and then of the other."""
+    cells, distances = [], []
+    for x, (knots, starts) in zip(points, segments, strict=True):
+        x = x if isinstance(x, Scalar) else _constant(float(x))
+        edges, count = _constant(np.r_[-np.inf, knots, np.inf, starts]), _constant(len(knots) + 1.0)
+        cells.append(apply("segment", edges, count, x) - 1.0)
+        distances.append(x - apply("load", edges, count + 1.0 + cells[-1]))
+    numbers = np.array(coefficients).ravel()
+    table = _constant(_following(numbers, np.arange(numbers.size), origin) if origin else numbers)
+    _, powers, others, other_powers = coefficients.shape
+    row_length, value = _constant(float(others * other_powers)), 0.0
+    for i in range(powers):
+        first, inner = (cells[0] * powers + i) * row_length + cells[1] * other_powers, 0.0
+        for j in range(other_powers):
+            inner = inner * distances[1] + apply("load", table, first + j)
+        value = value * distances[0] + inner
     return value
 
 

@@ -1,9 +1,10 @@
-"""A function of time from samples."""
+"""A function of time, or of two arguments, from samples."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property, partial, reduce
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,28 +12,30 @@ from polhode.arguments import Arguments, is_symbolic, shown
 from polhode.symbolic.dispatch import as_symbols
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array, Scalar, interpreted
-from polhode.symbolic.tables import Origin, piecewise
+from polhode.symbolic.tables import Origin, Segments, patchwise, piecewise
+from polhode.tables.axis import DEGREES, Axis
 from polhode.tables.series import chosen_columns, numbers_of, scaled_values, time_conversion
 from polhode.tables.sheet import read_sheet
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_AT_ONCE = 256  # Values whose slopes are found together.
-_CHOICES = {"interpolation": ("linear", "cubic", "monotone", "step"), "outside": ("hold", "zero", "repeat")}
 _LATE = 100.0  # Times its length. A record that starts later than this was timed by a clock or a calendar.
-_ROUNDING = 1e-12  # Of the times' size: a run that ends so near the last sample ends on it.
+
+
+class _Pieces(NamedTuple):
+    segments: list[Segments]  # By argument.
+    closed: tuple[bool, ...]
+    polynomials: Array  # By segment and power for each argument, and then by column.
 
 
 class _Present:
-    """What a table has worked out from its values, which may follow parameters."""
+    """What a table has worked out from its values, which may follow parameters. Their last axis is the column."""
 
     def __init__(self, expressions: Array) -> None:
         self.expressions, self.is_symbolic = expressions, is_symbolic(expressions)
-        self.pieces: tuple[tuple[Array, Array, Array], bool] | None = (
-            None  # With whether it closes on itself.
-        )
-        self.slopes: dict[bool, csr_array] = {}
+        self.pieces: _Pieces | None = None
+        self.slopes: dict[tuple[bool, ...], csr_array] = {}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,16 +45,18 @@ class Table:
     Give it to a `Force`, `Torque`, `Actuator` or `Motion`, or call it in a function of your own. It is
     compiled, and its samples are data. Its values may be `Parameter`s.
 
+    `Table((xs, ys), values)` is a function of two arguments, with `values[i][j]` at `xs[i]` and `ys[j]`.
+
     `interpolation` is "linear"; "cubic", a spline whose second derivative is continuous; "monotone", a cubic
     that never overshoots; or "step", which holds each value until the next time. `outside` its times the table
-    will "hold" the nearest value, be "zero", or "repeat".
+    will "hold" the nearest value, be "zero", or "repeat". With two arguments, each may be a pair.
     """
 
     times: Any
     values: Any
     _: KW_ONLY
-    interpolation: str = "linear"
-    outside: str = "hold"
+    interpolation: str | tuple[str, str] = "linear"
+    outside: str | tuple[str, str] = "hold"
 
     def __post_init__(self) -> None:
         self._check(Arguments("Table"), lambda k: f"times[{k}]")
@@ -100,165 +105,170 @@ class Table:
         return table
 
     def _check(self, given: Arguments, place: Callable[[int], str]) -> None:
-        for name, choices in _CHOICES.items():
-            if not isinstance(choice := getattr(self, name), str) or choice not in choices:
-                given.refuse(f"{name} is {shown(choice)}. Give one of {', '.join(map(repr, choices))}.")
-        times = given.array("times", self.times, "a list of numbers")
-        values = given.array("values", self.values, wanted := "a number, or a row of numbers, for each time")
-        if is_symbolic(times):
-            given.refuse(
-                "its times hold a Parameter. Apply that in a function: lambda t, *_: table(t - delay)."
-            )
-        if is_symbolic(values) and self.interpolation == "monotone":
-            given.refuse(
-                'its values hold a Parameter, in which "monotone" is not smooth. Use "linear" or "cubic".'
-            )
-        if times.ndim != 1 or len(times) < 2:
-            given.refuse(f"times is {shown(times)}. Give two or more times.")
-        if values.ndim not in (1, 2) or len(values) != len(times) or not values.size:
-            given.refuse(
-                f"there are {len(times)} times, and values has the shape {values.shape}. Give {wanted}."
-            )
-        wrong = (
-            times[1:] <= times[:-1] if self._is_smooth or times[0] == times[-1] else times[1:] < times[:-1]
-        )
-        if wrong.any():
-            k = int(wrong.argmax()) + 1
-            given.refuse(
-                f"{place(k)} is {times[k]:.15g}, which does not come after {times[k - 1]:.15g}. "
-                "Sort the rows by time, and give each time once."
-            )
-        vars(self).update(times=times, values=values)
+        axes = self._checked_axes(given, place)
+        counts = tuple(len(axis.times) for axis in axes)
+        wanted = f"a number, or a row of numbers, for each {'time' if len(axes) == 1 else 'pair of them'}"
+        values = given.array("values", self.values, wanted)
+        if any(axis.interpolation == "monotone" for axis in axes):
+            if len(axes) == 2:
+                given.refuse('"monotone" takes one argument. Use "linear" or "cubic".')
+            if is_symbolic(values):
+                given.refuse(
+                    'its values hold a Parameter, in which "monotone" is not smooth. Use "linear" or "cubic".'
+                )
+        if values.shape[: len(axes)] != counts or values.ndim > len(axes) + 1 or not values.size:
+            places = f"{counts[0]} times" if len(axes) == 1 else "{} and {} places".format(*counts)
+            given.refuse(f"there are {places}, and values has the shape {values.shape}. Give {wanted}.")
+        times = axes[0].times if len(axes) == 1 else tuple(axis.times for axis in axes)
+        vars(self).update(times=times, values=values, _samples=(axes, values))
         try:
             with np.errstate(all="ignore"):
-                finite = all(np.isfinite(part).all() for part in self._pieces)
+                finite = bool(np.isfinite(self._pieces.polynomials).all())
         except ValueError:
             finite = False
         if not finite:
             given.refuse("its slopes overflow. Check the units of its times and values.")
 
+    def _checked_axes(self, given: Arguments, place: Callable[[int], str]) -> tuple[Axis, ...]:
+        has_two = isinstance(self.times, (tuple, list)) and len(self.times) == 2
+        if not (has_two and all(hasattr(x, "__len__") and not isinstance(x, str) for x in self.times)):
+            return (Axis.checked(given, self.times, self.interpolation, self.outside, place),)
+        interpolation, outside = (
+            x if isinstance(x, (tuple, list)) and len(x) == 2 else (x, x)
+            for x in (self.interpolation, self.outside)
+        )
+        return tuple(
+            Axis.checked(
+                Arguments(f"Table, its {word} argument"), self.times[k], interpolation[k], outside[k], place
+            )
+            for k, word in enumerate(("first", "second"))
+        )
+
     @property
-    def _is_smooth(self) -> bool:
-        return self.interpolation in ("cubic", "monotone")
+    def _axes(self) -> tuple[Axis, ...]:
+        return vars(self)["_samples"][0]
+
+    @property
+    def _row_shape(self) -> tuple[int, ...]:
+        return vars(self)["_samples"][1].shape[len(self._axes) :]
 
     @cached_property
-    def _present(self) -> "_Present":
-        return _Present(self.values.reshape(len(self.times), -1))
+    def _present(self) -> _Present:
+        axes, values = vars(self)["_samples"]
+        return _Present(values.reshape(*values.shape[: len(axes)], -1))
 
     @property
-    def _pieces(self) -> tuple[Array, Array, Array]:
+    def _pieces(self) -> _Pieces:
         present = self._present
-        if present.pieces is None or present.is_symbolic:
-            with interpreted(
-                None
-            ):  # A compiled function is made again when they change, and they are no plain numbers to it.
-                values = value_of(present.expressions)
-            is_closed = (
-                self.outside == "repeat"
-                and np.abs(values[-1] - values[0]).max() <= 1e-9 * np.abs(values).max()
-            )
-            present.pieces = (pieces := self._through(values, is_closed=bool(is_closed))), bool(is_closed)
-            return pieces
-        return present.pieces[0]
+        if present.pieces is not None and not present.is_symbolic:
+            return present.pieces
+        with interpreted(
+            None
+        ):  # A compiled function is made again when they change, so it does not take them.
+            values = value_of(present.expressions)
+        closed = tuple(axis.closes(np.moveaxis(values, k, 0)) for k, axis in enumerate(self._axes))
+        segments = []
+        for k, axis in enumerate(self._axes):
+            along = np.moveaxis(values, 2 * k, 0)
+            own, polynomials = axis.through(along.reshape(len(along), -1), closed[k])
+            values = polynomials.reshape(polynomials.shape[:2] + along.shape[1:])
+            values = np.moveaxis(values, (0, 1), (2 * k, 2 * k + 1))
+            segments.append(own)
+        present.pieces = pieces = _Pieces(segments, closed, values)
+        return pieces
 
-    def _slopes(self, is_closed: bool) -> "csr_array":
+    def _slopes(self, closed: tuple[bool, ...]) -> "csr_array":
         """Of one column's polynomials, by its values."""
-        from scipy.sparse import csr_array, eye_array, hstack
+        from scipy.sparse import kron
 
-        if is_closed not in (known := self._present.slopes):
-            count, blocks = len(self.times), []
-            for first in range(0, count, _AT_ONCE):
-                own = self._through(
-                    eye_array(count, min(_AT_ONCE, count - first), k=-first).toarray(), is_closed=is_closed
-                )[2]
-                own = own[slice(1, -1) if self.outside == "repeat" else slice(None)]
-                blocks.append(
-                    csr_array(
-                        (own * (np.abs(own) > 1e-18 * np.abs(own).max(axis=(0, 2), keepdims=True))).reshape(
-                            -1, own.shape[2]
-                        )
-                    )
-                )
-            known[is_closed] = hstack(blocks, format="csr")
-        return known[is_closed]
+        if closed not in (known := self._present.slopes):
+            known[closed] = reduce(partial(kron, format="csr"), map(Axis.slopes, self._axes, closed))
+        return known[closed]
 
-    def _origin(self, column: int) -> Origin | None:
-        present = self._present
-        assert present.pieces
-        return (
-            Origin(present.expressions[:, column].tolist(), partial(self._slopes, present.pieces[1]))
-            if present.is_symbolic
-            else None
-        )
+    def derivative(self, *orders: int) -> "Table":
+        """Its exact derivative, as a table: `derivative()`, or `derivative(2)` for the second.
 
-    def _through(self, values: Array, *, is_closed: bool) -> tuple[Array, Array, Array]:
-        """The knots; and for each piece, with the two outside, its start and its polynomial by power and column."""
-        times, inner = self.times, self._polynomials(self.times, values, is_closed)
-        outer = np.zeros((2, *inner.shape[1:]))
-        if self.outside != "zero":
-            outer[:, -1] = values[[0, -1]]
-        # The last piece reaches past the last time, so that a motion still has its rate there.
-        end = times[-1] + (self._is_smooth or self.outside == "zero") * _ROUNDING * np.abs(times).max()
-        if (
-            self.interpolation == "step" or times[-1] == times[-2]
-        ):  # The last value belongs to no other piece.
-            last = np.zeros_like(inner[:1])
-            last[0, -1] = values[-1]
-            return (
-                np.r_[times, end],
-                np.r_[times[0], times, end],
-                np.concatenate([outer[:1], inner, last, outer[1:]]),
+        With two arguments, give an order for each: `derivative(0, 1)`. A jump in the table adds nothing.
+        """
+        given, axes = Arguments("Table.derivative"), self._axes
+        orders = orders or (1,)
+        if len(orders) != len(axes) or not all(isinstance(n, Integral) and n >= 0 for n in orders):
+            example = "derivative(2)" if len(axes) == 1 else "derivative(0, 1)"
+            given.refuse(
+                f"it was given {shown(orders)}. Give a whole number for each argument, as in {example}; and then "
+                "call the table that it returns."
             )
-        return np.r_[times[:-1], end], np.r_[times[0], times], np.concatenate([outer[:1], inner, outer[1:]])
-
-    def _polynomials(self, times: Array, values: Array, closed: bool) -> Array:
-        if self.interpolation == "step":
-            return values[:-1, None]
-        if self.interpolation == "linear":
-            widths = np.diff(times)[:, None]
-            return np.stack(
-                [np.diff(values, axis=0) / np.where(widths > 0, widths, np.inf), values[:-1]], axis=1
+        axes = tuple(replace(axis, order=axis.order + int(n)) for axis, n in zip(axes, orders, strict=True))
+        for axis in (axis for axis in axes if axis.order > DEGREES[axis.interpolation]):
+            given.refuse(
+                f"a {axis.interpolation} table has no derivative of order {axis.order}, but only jumps. Ask for a "
+                "lower order, or give it interpolation='cubic'."
             )
-        from scipy.interpolate import CubicSpline, PchipInterpolator
+        table = object.__new__(_Derivative)
+        own = {name: getattr(self, name) for name in ("times", "interpolation", "outside")}
+        vars(table).update(own, _samples=(axes, vars(self)["_samples"][1]))
+        return table
 
-        if closed:
-            values = np.concatenate([values[:-1], values[:1]])
-        if self.interpolation == "cubic":
-            return CubicSpline(times, values, bc_type="periodic" if closed else "not-a-knot").c.swapaxes(0, 1)
-        if not closed:
-            return PchipInterpolator(times, values).c.swapaxes(0, 1)
-        period = times[-1] - times[0]
-        around = (
-            np.r_[times[-2] - period, times, times[1] + period],
-            np.r_[values[-2:-1], values, values[1:2]],
-        )
-        return PchipInterpolator(*around).c.swapaxes(0, 1)[1:-1]
+    def __call__(self, t: Any, *others: Any) -> Any:
+        """The values at one time or an array of times. The further arguments that a load passes are ignored.
 
-    def __call__(self, t: Any, *_: Any) -> Any:
-        """The values at one time or an array of times. The further arguments that a load passes are ignored."""
-        knots, starts, polynomials = self._pieces
-        if not isinstance(t, Scalar):
-            if is_symbolic(t := np.asarray(t)):
-                return as_symbols(
-                    np.array([self(x) for x in t.flat]).reshape(t.shape + self.values.shape[1:])
-                )
-            t = t.astype(float)
-        if self.outside == "repeat":
-            t = self.times[0] + (t - self.times[0]) % (self.times[-1] - self.times[0])
-            knots, starts, polynomials = knots[1:-1], starts[1:-1], polynomials[1:-1]
-        if isinstance(t, Scalar):
-            columns = [
-                piecewise(t, knots, starts, own, self._origin(k))
-                for k, own in enumerate(np.moveaxis(polynomials, 2, 0))
-            ]
-            return as_symbols(np.array(columns, dtype=object)) if self.values.ndim == 2 else columns[0]
-        piece = np.searchsorted(knots, t, side="right")
-        since, total = np.asarray(t - starts[piece])[..., None], np.zeros(())
-        for coefficient in np.moveaxis(polynomials[piece], -2, 0):
-            total = total * since + coefficient
-        return total.reshape(np.shape(t) + self.values.shape[1:])[()]
+        A table of two arguments takes two numbers, or arrays that broadcast.
+        """
+        arguments = (t, *others)[: len(self._axes)]
+        if len(self._axes) == 2 and not (
+            others and isinstance(others[0], (Scalar, Real, list, tuple, np.ndarray))
+        ):
+            Arguments(repr(self)).refuse(
+                "it takes two numbers. Call it in a function, as in lambda t, j: table(j.rate, throttle)."
+            )
+        if all(isinstance(x, (Scalar, Real)) for x in arguments) and any(map(is_symbolic, arguments)):
+            return self._at_symbols(arguments)
+        arrays = np.broadcast_arrays(*arguments)
+        if any(map(is_symbolic, arrays)):
+            rows = [self(*point) for point in zip(*(array.flat for array in arrays), strict=True)]
+            return as_symbols(np.array(rows).reshape(arrays[0].shape + self._row_shape))
+        segments, _, polynomials = self._pieces
+        points = [
+            np.asarray(axis.wrapped(x.astype(float).ravel()))
+            for axis, x in zip(self._axes, arrays, strict=True)
+        ]
+        cells = [np.searchsorted(own.knots, x, side="right") for own, x in zip(segments, points, strict=True)]
+        total = polynomials[cells[0]] if len(cells) == 1 else polynomials[cells[0], :, cells[1]]
+        for own, x, cell in zip(segments, points, cells, strict=True):
+            since = (x - own.starts[cell]).reshape(-1, *[1] * (total.ndim - 2))
+            coefficients, total = total.swapaxes(0, 1), np.zeros(())
+            for coefficient in coefficients:
+                total = total * since + coefficient
+        return total.reshape(arrays[0].shape + self._row_shape)[()]
+
+    def _at_symbols(self, arguments: tuple[Scalar, ...]) -> float | Scalar | Array:
+        (segments, closed, polynomials), present = self._pieces, self._present
+        points = [axis.wrapped(x) for axis, x in zip(self._axes, arguments, strict=True)]
+        columns = []
+        for k in range(polynomials.shape[-1]):
+            origin = None
+            if present.is_symbolic:
+                origin = Origin(present.expressions[..., k].ravel().tolist(), partial(self._slopes, closed))
+            if len(points) == 1:
+                columns.append(piecewise(points[0], *segments[0], polynomials[..., k], origin))
+            else:
+                columns.append(patchwise(points, segments, polynomials[..., k], origin))
+        return as_symbols(np.array(columns, dtype=object)) if self._row_shape else columns[0]
 
     def __repr__(self) -> str:
-        width = f" of {self.values.shape[1]} numbers" if self.values.ndim == 2 else ""
-        span = f"from {shown(self.times[0])} to {shown(self.times[-1])} s"
-        return f"Table({len(self.times)} samples{width} {span}, {self.interpolation})"
+        axes = self._axes
+        counts = " × ".join(str(len(axis.times)) for axis in axes)
+        width = "".join(f" of {count} numbers" for count in self._row_shape)
+        span = " and ".join(f"from {shown(axis.times[0])} to {shown(axis.times[-1])}" for axis in axes)
+        kinds = " and ".join(dict.fromkeys(axis.interpolation for axis in axes))
+        orders = ", ".join(str(axis.order) for axis in axes)
+        derived = f".derivative({orders})" * any(axis.order for axis in axes)
+        return f"Table({counts} samples{width} {span}{' s' * (len(axes) == 1)}, {kinds}){derived}"
+
+
+class _Derivative(Table):
+    """It keeps the samples that it is the derivative of."""
+
+    @property
+    def values(self) -> Array:
+        return self(*np.meshgrid(*(axis.times for axis in self._axes), indexing="ij"))

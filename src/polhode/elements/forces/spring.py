@@ -11,28 +11,36 @@ from polhode.arguments import Arguments
 from polhode.compiler.user_function import Returns, call_user
 from polhode.elements.connector import Connector
 from polhode.elements.equations import Equations, World
+from polhode.elements.forces.damper_table import checked_damper, damper_force
 from polhode.symbolic.functions import rate
+from polhode.tables.table import Table
 
 
 @dataclass
 class Spring(Connector):
     """For a deflection u, the restoring force is K u + C du/dt + law(t, u, du/dt).
 
+    `damping` may be a `Table` of the force by the rate.
+
     It acts through u's own derivative with respect to the frames, so couples are never left out.
     """
 
     _: KW_ONLY
     stiffness: Any = 0.0
-    damping: Number | Vector | Matrix = 0.0
+    damping: Number | Vector | Matrix | Table = 0.0
     law: Callable[..., Number | Vector] | None = None
 
     kind = "force"
     _unit: ClassVar[str | None] = "m"
+    _size: ClassVar[int] = 1
 
     def _check(self, given: Arguments) -> None:
         super()._check(given)
         self.stiffness = self._checked_coefficient(given, "stiffness", self.stiffness)
-        self.damping = self._checked_coefficient(given, "damping", self.damping)
+        if isinstance(self.damping, Table):
+            checked_damper(given, self.damping, self._size)
+        else:
+            self.damping = self._checked_coefficient(given, "damping", self.damping)
         if self.law is not None:
             given.function("law", self.law)
 
@@ -48,7 +56,12 @@ class Spring(Connector):
 
         u_rate = rate(u)
         own: Any
-        spring, damper, own = times(self.stiffness, u), times(self.damping, u_rate), 0.0
+        spring, own = times(self.stiffness, u), 0.0
+        damper = (
+            damper_force(self.damping, u, u_rate)
+            if isinstance(self.damping, Table)
+            else times(self.damping, u_rate)
+        )
         if self.law is not None:
             size = int(np.size(u))
             returns = Returns(size, f"the restoring force, {size} number(s)")

@@ -20,7 +20,7 @@ class Motion(Driver):
 
     def _check(self, given: Arguments) -> None:
         super()._check(given)
-        if isinstance(self.value, Table) and not self.value._is_smooth:
+        if isinstance(self.value, Table) and not self.value._axes[0].has_continuous_slope:
             given.refuse(
                 f"the rate of {self.value!r} jumps, which takes an infinite force. Give it interpolation='cubic'."
             )

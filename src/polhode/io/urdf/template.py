@@ -3,6 +3,7 @@
 import threading
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -81,6 +82,9 @@ class Template(Source):
             _expanding,
             patch.object(substitution_args, "_eval_find", find),
             patch.dict(substitution_args._eval_dict, find=find),
+            patch.object(
+                xacro, "open", partial(open, mode="rb"), create=True
+            ),  # Or it decodes by the locale.
         ):
             try:
                 document = xacro.process_file(str(self.path.absolute()), mappings=arguments)

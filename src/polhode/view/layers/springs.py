@@ -33,7 +33,8 @@ _ALONG_A_LINE: tuple[type[Connector], ...] = (
 
 def _has(element: Element, name: str) -> bool:
     """A file may not say, and then it is taken to."""
-    return bool(np.any(value_of(getattr(element, name, True))))
+    value = getattr(element, name, True)
+    return callable(value) or bool(np.any(value_of(value)))
 
 
 class Springs(Layer):

@@ -11,6 +11,7 @@ nav:
   - Modelling:
       - conventions.md
       - elements.md
+      - machines.md
       - contact.md
       - shapes.md
       - flexible.md

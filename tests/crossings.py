@@ -214,6 +214,29 @@ def gear(r):
     r.add(ph.Gear(r.pinion()[1], follower, ratio=-2, **NAMED))
 
 
+def rack(r, **law):
+    """The carriage is a rack, and turns a wheel of radius 0.2."""
+    wheel = r.add(r.rigid(1.0, (1, 0, 0)))
+    hinge = r.add(ph.Revolute(r.fixed((1, 0, 0)), wheel.at((0, 0, 0))))
+    teeth = r.body.at((0.8 * r.m, 0, 0), turn(0, 0, np.pi / 2))
+    r.add(ph.GearMesh(wheel, teeth, teeth=(40, None), module=0.01 * r.m, **law, **NAMED))
+    return hinge
+
+
+@row(spring_law, mass=0.5)
+def gear_mesh(r):
+    r.add(ph.JointSpringDamper(rack(r), stiffness=4 * r.N * r.m, damping=0.12 * r.N * r.m))
+
+
+@row(lambda t, q, v, z: 0.0, mass=0.5 + 1.0, weight=-1.0)
+def rope(r):
+    """Over a sheave of radius 0.2 to a counterweight."""
+    sheave, weight = r.add(r.rigid(1.0, (0.2, 2, 0))), r.add(r.rigid(1.0, (0.4, -1, 0)))
+    r.add(ph.Revolute(r.fixed((0.2, 2, 0)), sheave.at((0, 0, 0))))
+    r.add(ph.Prismatic(r.fixed((0.4, -1, 0)), weight.at((0, 0, 0)), axis=UP))
+    r.add(ph.Rope([r.body, ph.Pulley(sheave, radius=0.2 * r.m), weight], **NAMED))
+
+
 @dataclass
 class Follows(ph.Constraint):
     """`b` keeps level with `a`."""
@@ -341,6 +364,21 @@ def convex_roll(r):
 @row(cushion_law)
 def rolling_disc(r):
     r.add(ph.RollingDiscContact(plane(r), r.body, radius=0.2 * r.m, axis=(1, 0, 0), **cushion(r)))
+
+
+@row(cushion_law)
+def elastic_rope(r):
+    over = ph.Pulley(r.fixed((0.2, 2, 0)), radius=0.2 * r.m, massless=True)
+    r.add(ph.Rope([r.body, over, r.fixed((0.4, 0, 0))], length=(4 + 0.2 * np.pi - FLOOR) * r.m, **cushion(r)))
+
+
+@row(cushion_law)
+def elastic_teeth(r):
+    """A rack with backlash, against a wheel that stands."""
+    law, teeth = cushion(r), r.body.at((0, 0, 0), turn(0, 0, np.pi / 2))
+    law |= {name: law[name] / np.cos(0.4) ** 2 for name in ("stiffness", "damping")}
+    sizes = {"teeth": (4, None), "module": 0.5 * r.m, "pressure_angle": 0.4, "backlash": -2 * FLOOR * r.m}
+    r.add(ph.GearMesh(r.fixed((1, 0, 0)), teeth, **sizes, **law))
 
 
 @row(lambda t, q, v, z: -0.3 * 10 * v / max(abs(v), 0.01), within=1e-6)

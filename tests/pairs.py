@@ -78,6 +78,8 @@ ITEMS = {
     "gravitation": item(ph.Gravitation, AWAY, masses=(1, 1), constant=0.5),
     "hydraulic": item(ph.HydraulicActuator, AWAY, **OIL),
     "distance": item(ph.Distance, AWAY),
+    "rope": Item("`Rope`", lambda a, b: ph.Rope([a, b], length=0.3, **SPRING), AWAY),
+    "gears": item(ph.GearMesh, (0.3, 0, 0), teeth=(20, 40), module=0.01, **SPRING),
     "disc_contact": item(ph.RollingDiscContact, ABOVE, radius=0.1, axis=(1, 0, 0), **TOUCH),
     "roll": item(ph.ConvexRollContact, ABOVE, profile=(-2, 0, 0.1), length=0.2, **TOUCH),
     "spheres": item(ph.SphereSphereContact, ABOVE, radii=(0.05, 0.05), **TOUCH),

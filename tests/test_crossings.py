@@ -241,6 +241,7 @@ REFUSED = {
     (SHAPES, ("ode",)): "Obstacle '(floor|wall)'( and .*)? touch",
     (DRY, ("ode",)): "'subject' has dry friction",
     (("limit",), ("ode", *DRIVEN)): "'subject' is .* past its lower limit",
+    (("rope", "gear_mesh"), ("ode",)): "'subject' is .* past its (upper|lower) limit",
     (STOPS, DRIVEN): "('carriage' and .*'floor'|'floor' and .*'carriage') overlap .* cannot give way",
     (("sampled",), ANALYSES): "'subject'",
     (("released_spring",), ("ode",)): "'subject'",

@@ -56,6 +56,9 @@ from polhode.elements.joints.generic import Fixed, GenericJoint, Spherical
 from polhode.elements.joints.motion import Motion
 from polhode.elements.joints.rolling_disc import RollingDisc
 from polhode.elements.joints.universal import Universal
+from polhode.elements.machines.gear_mesh import GearMesh
+from polhode.elements.machines.rope import Rope
+from polhode.elements.machines.sheaves import Drum, Pulley
 from polhode.elements.marker import Marker
 from polhode.elements.ode import ODE
 from polhode.elements.sensors.range_finder import RangeFinder
@@ -109,6 +112,7 @@ __all__ = [
     "DerivativeError",
     "Distance",
     "DistributedLoad",
+    "Drum",
     "Dynamics",
     "Event",
     "Fixed",
@@ -117,6 +121,7 @@ __all__ = [
     "ForceElement",
     "Frame",
     "Gear",
+    "GearMesh",
     "GenericJoint",
     "Gradient",
     "Gravitation",
@@ -144,6 +149,7 @@ __all__ = [
     "Postures",
     "Prismatic",
     "Profile",
+    "Pulley",
     "RangeFinder",
     "Result",
     "Revolute",
@@ -151,6 +157,7 @@ __all__ = [
     "Rod",
     "RollingDisc",
     "RollingDiscContact",
+    "Rope",
     "Rotor",
     "Sampled",
     "Section",

@@ -26,6 +26,10 @@ KINDS = {
     "rod": ("joints", lambda a, b: ph.Distance(a, b.body.at((0, 0, -0.5)))),
     "coil": ("springs", lambda a, b: ph.SpringDamper(a, b.body.at((0, 0, -1)), stiffness=1, damping=1)),
     "spiral": ("springs", lambda a, b: ph.TorsionalSpringDamper(a, b, axis=(0, 1, 0), stiffness=1)),
+    "rope": (
+        "ropes",
+        lambda a, b: ph.Rope([ph.Drum(a, radius=0.2, axis=(0, 1, 0)), b.body.at((0, 0, -1))], stiffness=1),
+    ),
     "touch": (
         "contacts",
         lambda a, b: ph.SphereSphereContact(a, b.body.at((0, 0, -0.5)), radii=(0.3, 0.3), stiffness=1e-3),

@@ -31,6 +31,7 @@ from polhode.elements.forces.distributed_load import DistributedLoad
 from polhode.elements.forces.force_element import ForceElement
 from polhode.elements.forces.loads import Force, Load
 from polhode.elements.joints.constraint import Constraint
+from polhode.elements.machines.rope import Rope
 from polhode.elements.marker import Marker, Placing
 from polhode.elements.recipe import Recipe
 from polhode.elements.water import Water, Wave
@@ -177,6 +178,10 @@ class Mover(Remaker):
     @_moved.register
     def _connector(self, old: Connector) -> Changes:
         return {} if old.at is None else {"at": None}
+
+    @_moved.register
+    def _rope(self, old: Rope) -> Changes:
+        return {"path": old.path}  # It has markers where bodies were given.
 
     def _pose(self, old: Any) -> Changes:
         return {"position": self._motion.point(old.position), "rotation": self._motion.vector(old.rotation)}

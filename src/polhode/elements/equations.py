@@ -44,6 +44,10 @@ class ReflectedInertia(Bundle):
 Effort = tuple[Any, Any]
 
 
+# Before the name of an output: what a unit of effort in each of the law's bounded and friction rows adds to it.
+PER_EFFORT = "_per_effort_"
+
+
 class Bounded(NamedTuple):
     """A row that keeps a function of the poses within bounds, by rigid stops. None is an open end.
 
@@ -56,6 +60,8 @@ class Bounded(NamedTuple):
     restitution: Real = 0.0
     unit: Unit = Unit.LENGTH
     on: Frame | None = None  # If given, its effort is reported there, along or about the z axis.
+    # Another row bounds the same motion from the other side, with no play. A linearisation then holds it unloaded too.
+    is_opposed: bool = False
 
 
 class Friction(NamedTuple):

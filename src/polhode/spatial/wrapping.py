@@ -1,12 +1,14 @@
 """A taut string round a cylinder or a sphere: where it touches, and how long it is.
 
-Points are given in the obstacle's own frame: its centre is the origin, and a cylinder is endless along z.
-No branch here is an event, so a length may be a bounded row. A length and its slope are continuous where
-the string lifts off; the derivative of the length gives the forces on both ends and on the obstacle.
+But for a `Groove`, points are given in the obstacle's own frame: its centre is the origin, and a cylinder is
+endless along z. No branch here is an event, so a length may be a bounded row. A length and its slope are continuous
+where the string lifts off; the derivative of the length gives the forces on both ends and on the obstacle.
 """
 
 from math import pi
 from typing import NamedTuple
+
+import numpy as np
 
 from polhode.spatial.vectors import basis_about, cross, norm, unit, vector
 from polhode.symbolic.functions import below, is_zero, sqrt, where
@@ -24,6 +26,35 @@ class Wrap(NamedTuple):
     arrival: Array
     departure: Array
     touches: Real  # 1 or 0.
+
+
+class Groove(NamedTuple):
+    """A circle about the z axis of a frame in the world, round which a string runs anticlockwise; or a point."""
+
+    centre: Array
+    rotation: Array
+    radius: "Real | None"
+
+    def in_world(self, point: Array) -> Array:
+        return self.centre + self.rotation[:, :2] @ point
+
+    def _tangent(self, p_W: Array, sense: float) -> Array:
+        if self.radius is None:
+            return np.zeros(2)
+        return tangent_point(self.rotation[:, :2].T @ (p_W - self.centre), self.radius, sense)
+
+
+def span_between(a: Groove, b: Groove) -> tuple[Array, Array]:
+    """The x and y, each in its own frame, at which a string leaves a and meets b. It is square to both radii there.
+
+    The first guess is exact for parallel axes. For others, each tangent in turn squares the error of the last.
+    """
+    if a.radius is None or b.radius is None:
+        return a._tangent(b.centre, -1.0), b._tangent(a.centre, 1.0)
+    difference = a.radius - b.radius * (a.rotation[:, 2] @ b.rotation[:, 2])
+    leaves = _radial(a.rotation[:, :2].T @ (b.centre - a.centre), difference, -1.0) * a.radius
+    leaves = a._tangent(b.in_world(b._tangent(a.in_world(leaves), 1.0)), -1.0)
+    return leaves, b._tangent(a.in_world(leaves), 1.0)
 
 
 def round_cylinder(
@@ -71,10 +102,14 @@ def tangent_point(point: Array, radius: Real, sense: Real) -> Array:
     `sense` is 1 if it goes on anticlockwise, and -1 if clockwise. For a string that leaves the circle
     towards `point`, reverse the sense.
     """
+    return _radial(point, radius, sense) * radius
+
+
+def _radial(point: Array, radius: Real, sense: Real) -> Array:
     x, y = point[0], point[1]
     squared = x * x + y * y
     aside = sense * sqrt(squared - radius * radius)
-    return vector(radius * x - aside * y, radius * y + aside * x) * (radius / squared)
+    return vector(radius * x - aside * y, radius * y + aside * x) * (1.0 / squared)
 
 
 def _in_plane(a: Array, b: Array, radius: Real, side: Array | None, ring: bool) -> Wrap:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from polhode.compiler.derivatives import derivatives, gradient
+from polhode.elements.equations import PER_EFFORT
 from polhode.elements.node import Kind
 from polhode.spatial.vectors import cross, skew
 from polhode.symbolic.functions import is_zero, minimum, where
@@ -194,6 +195,11 @@ class Mechanics:
             outputs["force"], outputs["torque"] = load[6 * slot : 6 * slot + 6].reshape(2, 3)
             outputs["power"] = np.array(_dot(load, self.velocities), dtype=object)
             outputs["energy"] = np.array(self._potential, dtype=object)
+            if coordinates:
+                by_row = [
+                    self._virtual_power([row.rate], [1.0])[6 * slot : 6 * slot + 6] for row in coordinates
+                ]
+                outputs[PER_EFFORT + "force"], outputs[PER_EFFORT + "torque"] = np.hsplit(np.array(by_row), 2)
         return outputs
 
 

@@ -26,6 +26,7 @@ class Coordinate(Bundle):
     sides: tuple[int, ...]  # Which of `LOWEST` and `HIGHEST` it has.
     has_friction: bool
     is_angle: bool
+    is_opposed: bool
 
     def as_slide(self, scale: Real) -> Frame:
         """Its port: a frame that slides along x. The first rows of its rotation say where it is reported."""
@@ -61,4 +62,5 @@ def _coordinate(bounded: Bounded, friction: Friction | None) -> Coordinate:
         sides=tuple(side for side in (LOWEST, HIGHEST) if bounds[side] is not None),
         has_friction=friction is not None,
         is_angle=bounded.unit is Unit.ANGLE,
+        is_opposed=bounded.is_opposed,
     )

@@ -12,7 +12,7 @@ from polhode.aliases import Number
 from polhode.elements.bodies.body import Body
 from polhode.elements.contacts.contact import Contact
 from polhode.elements.element import Element
-from polhode.elements.equations import Equations, Term, World
+from polhode.elements.equations import PER_EFFORT, Equations, Term, World
 from polhode.elements.flexible.deformable import Deformable
 from polhode.elements.frame import Frame
 from polhode.elements.marker import Marker
@@ -79,6 +79,9 @@ def _kinematic_term(structure: Structure, element: Element, output: str) -> tupl
         terms = () if element._many_termed or output in _EXERTED else structure.terms.get(id(element), ())
         giving = [term for term in terms if output in structure.batches[term[0]].laws[0].form["outputs"]]
         is_plain = giving and not _reads_accelerations(structure.batches[giving[-1][0]].laws[0], output)
+        is_plain = (
+            is_plain and PER_EFFORT + output not in structure.batches[giving[-1][0]].laws[0].form["outputs"]
+        )
         structure.derived[key] = giving[-1] if is_plain else None
     return structure.derived[key]
 
@@ -265,9 +268,8 @@ class Computed:
         """Those of its bounded and friction rows, which also add to its force and torque."""
         structure = self.system.structure
         terms = [(k, place) for k, place in structure.terms[id(element)] if k in batches]
-        axes = np.hstack(
-            [self._table("outputs", k, np.array([place]))["_row_axes"][:, 0] for k, place in terms]
-        )
+        tables = [self._table("outputs", k, np.array([place])) for k, place in terms]
+        axes = np.hstack([table["_row_axes"][:, 0] for table in tables])
         is_angle = np.array(
             [row.is_angle for k, _ in terms for row in structure.batches[k].laws[0].coordinates]
         )
@@ -277,6 +279,9 @@ class Computed:
         )
         for key, chosen in (("force", ~is_angle), ("torque", is_angle)) if "force" in outputs else ():
             outputs[key] = outputs[key] + np.einsum("nk,nki->ni", efforts.sum(axis=0) * chosen, axes)
+        for key in (key for key in tables[0] if key.startswith(PER_EFFORT)):
+            name, factors = key.removeprefix(PER_EFFORT), np.hstack([table[key][:, 0] for table in tables])
+            outputs[name] = outputs[name] + np.einsum("nk,nk...->n...", efforts.sum(axis=0), factors)
 
     def _efforts(self, element: Element, rows: int) -> Array:
         count = len(self.t)

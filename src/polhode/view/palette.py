@@ -19,6 +19,7 @@ WHITE, JOINT, SPRING, OBSTACLE, GRID, WATER, CREST, INK = _rgb(
     "ffffff", "495260", "5d6673", "aeb6c2", "dde1e7", "14608f", "6cc3dc", "212529"
 )
 FORCE, TORQUE, REACTION, CONTACT, IMPACT = _rgb("e03131", "9c36b5", "0c8599", "f03e3e", "ffb000")
+(ROPE,) = _rgb("7a5230")
 RAY, MISS = _rgb("12b886", "c3ebdd")
 ENERGY = dict(
     zip(

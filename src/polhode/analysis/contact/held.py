@@ -48,6 +48,7 @@ class Held:
         self.sliding = acts & self._heading.any(axis=1)
         self.free = acts & ~self.sliding & is_free[touches.owner]
         stuck, pressed = acts & ~self.sliding & ~self.free, self.loaded & touches.is_rigid
+        pressed |= self._unloaded_fits()
         self._drifts = touches.rate_slopes(self._rates)
         self.rolling = stuck & self._turns_over()
         still = np.r_[pressed, np.repeat(stuck & ~self.rolling, 2)]
@@ -58,6 +59,15 @@ class Held:
         pairs = np.c_[touches.points["a"], touches.points["b"]][touches.point_of_row[self._rows]]
         self.most_constraints = int(np.minimum(np.unique(pairs, axis=0, return_counts=True)[1], 6).sum())
         self._spread, self._by_position, self._by_velocity = self._laws()
+
+    def _unloaded_fits(self) -> Array:
+        """By point, whether it is a declared row that another opposes, and neither bears a load."""
+        blueprint, points = self.touches.blueprint, self.touches.points
+        is_opposed = (
+            np.r_[np.zeros(1 + len(blueprint.bodies)), [row.is_opposed for row in blueprint.rows]] > 0
+        )
+        accounts = blueprint.rules["account"][points["rule"]]
+        return is_opposed[points["b"]] & ~np.isin(accounts, accounts[self.loaded])
 
     def _turns_over(self) -> Array:
         """By cone, whether its slip is the rate of no position. About rest it always is, to first order."""

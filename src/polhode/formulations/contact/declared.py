@@ -19,6 +19,7 @@ class Declared(NamedTuple):
     account: int  # Its term's, among all in the ledger.
     numbers: Array  # Its bounds, restitution and friction.
     is_angle: bool
+    is_opposed: bool
 
 
 def declared_rows(problem: AbsoluteProblem) -> list[Declared]:
@@ -45,6 +46,7 @@ def declared_rows(problem: AbsoluteProblem) -> list[Declared]:
                     batch.first_account + place,
                     numbers[k][place, n],
                     row.is_angle,
+                    row.is_opposed,
                 )
                 for n, row in enumerate(batch.laws[0].coordinates)
             ]

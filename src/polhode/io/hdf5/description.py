@@ -1,5 +1,6 @@
 """A model's names and geometry as plain JSON values, and stand-ins for its elements from them."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ from polhode.trajectory.recorded import STAND_INS, RecordedBody, RecordedElement
 
 _MASS_PROPERTIES = ("mass", "center_of_mass", "inertia")
 _DRAWN = ("axis", "cross_axis", "normal", "radius", "points", "ramp", "directions", "stiffness", "damping")
+_ROLE = re.compile(r"a|b|marker|via\d+")
 _RATINGS = ("rated_effort", "rated_speed")
 
 
@@ -113,7 +115,7 @@ def stand_ins(described: list[dict[str, Any]], stored: Callable[[int], Block]) -
         for named in entry.get("markers", ()):
             marker(named)
         if elements[k] is None:
-            ends = {role: marker(end) for role, end in entry["ends"].items() if role in ("a", "b", "marker")}
+            ends = {role: marker(end) for role, end in entry["ends"].items() if _ROLE.fullmatch(role)}
             drawn = entry.get("drawn", {})
             own = {name: np.array(drawn[name], dtype=float)[()] for name in _DRAWN if name in drawn} | ends
             if "ratings" in entry:

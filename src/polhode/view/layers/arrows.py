@@ -8,6 +8,7 @@ from polhode.elements.forces.buoyancy import Buoyancy
 from polhode.elements.forces.bushing import Bushing, CartesianSpringDamper
 from polhode.elements.forces.hydraulic_actuator import HydraulicActuator
 from polhode.elements.forces.spring_damper import SpringDamper
+from polhode.elements.machines.rope import Rope
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.poses import Poses, Sample, Wrenches
 from polhode.view import palette
@@ -21,7 +22,7 @@ _ARC_RADII = np.array([0.15, 0.2, 0.25])  # Likewise. They take turns, as torque
 _WIDEST_SWEEP = np.radians(300)
 _DRAWN_OTHERWISE = (
     *(SpringDamper, LinearSpringDamper, TorsionalSpringDamper, CartesianSpringDamper, Bushing),
-    *(HydraulicActuator, Buoyancy),
+    *(HydraulicActuator, Buoyancy, Rope),
 )
 
 

@@ -7,6 +7,7 @@ from polhode.view.layers.deformed import Deformed
 from polhode.view.layers.joints import Joints, Markers
 from polhode.view.layers.layer import Layer
 from polhode.view.layers.rays import Rays
+from polhode.view.layers.ropes import Ropes
 from polhode.view.layers.springs import Springs
 from polhode.view.layers.surroundings import Grid, Obstacles
 from polhode.view.layers.trails import Trails
@@ -18,6 +19,7 @@ LAYERS: dict[str, type[Layer]] = {
     "obstacles": Obstacles,
     "joints": Joints,
     "springs": Springs,
+    "ropes": Ropes,
     "markers": Markers,
     "forces": Forces,
     "reactions": Reactions,

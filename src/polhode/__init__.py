@@ -8,6 +8,7 @@ from polhode.api.flexible_body import FlexibleBody
 from polhode.api.gradient import Gradient, gradient
 from polhode.api.kinematics import Postures, inverse_kinematics
 from polhode.api.linear import Modes, StateSpace, linearize, modes
+from polhode.api.mjcf import read_mjcf
 from polhode.api.model import Model
 from polhode.api.result import Result, load
 from polhode.api.simulate import simulate
@@ -38,15 +39,21 @@ from polhode.elements.flexible.beams import Beam, Beam2D, Cable2D
 from polhode.elements.flexible.section import Section
 from polhode.elements.forces.actuator import Actuator
 from polhode.elements.forces.axis_springs import LinearSpringDamper, TorsionalSpringDamper
+from polhode.elements.forces.ball_spring import BallSpringDamper
 from polhode.elements.forces.buoyancy import Buoyancy
 from polhode.elements.forces.bushing import Bushing, CartesianSpringDamper
 from polhode.elements.forces.distributed_load import DistributedLoad
+from polhode.elements.forces.drive import Drive
 from polhode.elements.forces.force_element import ForceElement
 from polhode.elements.forces.gravitation import Gravitation
 from polhode.elements.forces.hydraulic_actuator import HydraulicActuator
 from polhode.elements.forces.joint_spring import JointSpringDamper
 from polhode.elements.forces.loads import Force, Torque
+from polhode.elements.forces.muscle import Muscle
+from polhode.elements.forces.polynomial_coupling import PolynomialCoupling
+from polhode.elements.forces.routes import Wrapping
 from polhode.elements.forces.spring_damper import SpringDamper
+from polhode.elements.forces.tendon import Tendon
 from polhode.elements.frame import Frame
 from polhode.elements.joints.axial import Cylindrical, Prismatic, Revolute
 from polhode.elements.joints.constraint import Constraint
@@ -62,6 +69,7 @@ from polhode.elements.machines.sheaves import Drum, Pulley
 from polhode.elements.marker import Marker
 from polhode.elements.ode import ODE
 from polhode.elements.sensors.range_finder import RangeFinder
+from polhode.elements.sensors.sensor import Sensor
 from polhode.elements.water import Water, Wave
 from polhode.errors import (
     DerivativeError,
@@ -77,7 +85,7 @@ from polhode.shapes.height_field import HeightField
 from polhode.shapes.plane import Plane
 from polhode.shapes.polyhedra import ConvexHull, Mesh
 from polhode.shapes.profile import Profile
-from polhode.shapes.solids import Box, Capsule, Cylinder, Rod, Sphere
+from polhode.shapes.solids import Box, Capsule, Cylinder, Ellipsoid, Rod, Sphere
 from polhode.spatial.inertia import MassProperties
 from polhode.symbolic.parameter import Parameter
 from polhode.tables.table import Table
@@ -90,6 +98,7 @@ __version__ = "0.1.0"
 __all__ = [
     "ODE",
     "Actuator",
+    "BallSpringDamper",
     "Beam",
     "Beam2D",
     "Box",
@@ -112,8 +121,10 @@ __all__ = [
     "DerivativeError",
     "Distance",
     "DistributedLoad",
+    "Drive",
     "Drum",
     "Dynamics",
+    "Ellipsoid",
     "Event",
     "Fixed",
     "FlexibleBody",
@@ -139,6 +150,7 @@ __all__ = [
     "ModelWarning",
     "Modes",
     "Motion",
+    "Muscle",
     "Noise",
     "Obstacle",
     "Parameter",
@@ -146,6 +158,7 @@ __all__ = [
     "PlanarBody",
     "Plane",
     "PointMass",
+    "PolynomialCoupling",
     "Postures",
     "Prismatic",
     "Profile",
@@ -161,6 +174,7 @@ __all__ = [
     "Rotor",
     "Sampled",
     "Section",
+    "Sensor",
     "Simulation",
     "Sketch",
     "Slider",
@@ -177,6 +191,7 @@ __all__ = [
     "StaticPath",
     "Sweep",
     "Table",
+    "Tendon",
     "Torque",
     "TorsionalSpringDamper",
     "Universal",
@@ -184,6 +199,7 @@ __all__ = [
     "Viewer",
     "Water",
     "Wave",
+    "Wrapping",
     "assemble",
     "cross",
     "dot",
@@ -194,6 +210,7 @@ __all__ = [
     "load",
     "modes",
     "norm",
+    "read_mjcf",
     "read_urdf",
     "read_xacro",
     "simulate",

@@ -12,7 +12,6 @@ from polhode.api.model import Model, checked_model
 from polhode.api.parcel import Parcelled
 from polhode.arguments import Arguments, shown
 from polhode.compiler.kernel import Kernel, vector_lanes
-from polhode.elements.joints.coupling import Coupling
 from polhode.elements.marker import checked_marker
 from polhode.errors import ModelError
 from polhode.formulations.tree.articulation import Articulation
@@ -82,7 +81,7 @@ class Dynamics(Parcelled):
     @cached_property
     def _tree(self) -> Articulation:
         """After a journey. It leaves out the forces, whose functions may call this very object."""
-        counted = [x for x in self._elements if x.kind in ("body", "joint") or isinstance(x, Coupling)]
+        counted = [x for x in self._elements if x.kind in ("body", "joint") or hasattr(x, "_coupled")]
         with overriding(self._parameters), interpreted(None):
             return Articulation(Freezer().freeze(counted, self._gravity))
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from polhode.analysis.mobility import Mobility, mobility
 from polhode.api.container import Container
 from polhode.api.free_bodies import ByBody, with_free_bodies
 from polhode.api.inclusion import Inclusion, Mover
+from polhode.api.keyframes import Keyframes
 from polhode.api.ode import RightHandSide, right_hand_side
 from polhode.api.parcel import Parcelled
 from polhode.api.remaker import Remaker
@@ -26,9 +27,12 @@ from polhode.elements.joints.joint import Joint
 from polhode.elements.marker import Marker
 from polhode.errors import ModelError, ModelWarning
 from polhode.formulations.absolute.problem import AbsoluteProblem
-from polhode.symbolic.parameter import value_of
+from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
+
+if TYPE_CHECKING:
+    from polhode.io.mjcf.keys import Keys
 
 E = TypeVar("E", bound=Element)
 # By joints or their names. Keys are invariant, so a union would refuse a dict of one kind.
@@ -41,6 +45,9 @@ class Model(Container, Parcelled):
     `model.ground` is the world. `model[name]` finds an element, and so do `model.bodies[name]`,
     `.joints`, `.drivers`, `.forces`, `.odes`, `.sampled`, `.events`, `.obstacles`, `.contacts`, `.waters`,
     `.sensors` and `.markers`.
+
+    One from `read_mjcf` also has `controls`, a `Parameter` with a number for each actuator, or None without any;
+    and `mocap`, the `Parameter`s of each mocap body's position (m) and quaternion by its name.
     """
 
     def __init__(self, gravity: Vector = (0.0, 0.0, 0.0)) -> None:
@@ -50,6 +57,14 @@ class Model(Container, Parcelled):
         latest_model.not_added = self.ground._record.not_added
         self._systems = Systems()
         self._checked = 0  # How many elements are known to have all that they need.
+        self.controls: Parameter | None = None
+        self.mocap: dict[str, tuple[Parameter, Parameter]] = {}
+        self._keys: Keys | None = None
+
+    @property
+    def keyframes(self) -> Mapping[str, State]:
+        """The states of its MJCF file's keyframes, by name."""
+        return Keyframes(self)
 
     @property
     def gravity(self) -> Array:
@@ -93,6 +108,7 @@ class Model(Container, Parcelled):
         self._refuse_incomplete()
         twin = Model(self._gravity)
         twin.ground._record.recipe = self.ground._record.recipe
+        twin.controls, twin.mocap, twin._keys = self.controls, dict(self.mocap), self._keys
         twin._hold(())
         remaker = Remaker(self, ground=twin.ground)
         remaker.name_markers(self.ground)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple
 
+from polhode.aliases import Number
 from polhode.arguments import Arguments, shown
 from polhode.shapes.color import Color
 from polhode.shapes.surface import Surface
@@ -34,6 +35,9 @@ class Shape:
     @property
     def _given(self) -> Arguments:
         return vars(self).setdefault("_arguments", Arguments(type(self).__name__))
+
+    def _sizes(self) -> list[Number]:
+        return [getattr(self, field.name) for field in fields(self)]
 
     def mass_properties(self, *, density: Any = None, mass: Any = None) -> MassProperties:
         """The properties of the uniform solid, from its density in kg/m³ or its mass in kg."""

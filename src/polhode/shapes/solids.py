@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from polhode.aliases import Number
 from polhode.shapes.shape import Shape
 from polhode.shapes.surface import Surface, drum, rounded
 from polhode.spatial.inertia import MassProperties
@@ -49,6 +50,23 @@ class Sphere(Shape):
 
     def _surfaces(self, extent: float = 10.0) -> list[Surface]:
         return [rounded(value_of(self.radius), 0.0)]
+
+
+@dataclass(frozen=True, eq=False)
+class Ellipsoid(Shape):
+    """A solid ellipsoid with the radii `rx`, `ry` and `rz` along its axes, in m."""
+
+    rx: Number
+    ry: Number
+    rz: Number
+
+    def _at_unit_density(self) -> MassProperties:
+        x, y, z = self.rx**2 / 5, self.ry**2 / 5, self.rz**2 / 5
+        return _centred(4 / 3 * pi * self.rx * self.ry * self.rz, y + z, x + z, x + y)
+
+    def _surfaces(self, extent: float = 10.0) -> list[Surface]:
+        ball = rounded(1.0, 0.0)
+        return [ball._replace(vertices=ball.vertices * value_of(np.array(self._sizes())))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,10 @@ import numpy as np
 
 from polhode.shapes.polyhedra import Polyhedron
 from polhode.shapes.shape import Shape
-from polhode.shapes.solids import Box, Capsule, Cylinder, Sphere
+from polhode.shapes.solids import Box, Capsule, Cylinder, Ellipsoid, Sphere
 from polhode.spatial.vectors import IDENTITY, ZERO, cross, norm, vector
 from polhode.symbolic.functions import below, clipped, sqrt, where
-from polhode.symbolic.scalar import Array, apply
+from polhode.symbolic.scalar import Array, Real, apply
 
 _TRIANGLES_A_CUT = 4
 _GAUSS_POINTS = 14  # They integrate a cylinder's volume and centroid to rounding.
@@ -50,6 +50,8 @@ def cuts(shape: Shape) -> tuple[Array, list[Cut]]:
     """A solid's centroid, and cuts that take it as their origin and add up to the solid's wet part."""
     if isinstance(shape, Sphere):
         return ZERO, [Cut(_sphere, (shape.radius,))]
+    if isinstance(shape, Ellipsoid):
+        return ZERO, [Cut(_ellipsoid, (vector(*shape._sizes()),))]
     if isinstance(shape, (Cylinder, Capsule)):
         return ZERO, [
             Cut(_cylinder if isinstance(shape, Cylinder) else _capsule, (shape.radius, shape.length))
@@ -64,6 +66,13 @@ def cuts(shape: Shape) -> tuple[Array, list[Cut]]:
     reach = norm(np.abs(corners).max(axis=(0, 1)) * scale)
     groups = corners.reshape(-1, _TRIANGLES_A_CUT, 3, 3)
     return center * scale, [Cut(_triangles, (group, scale, reach)) for group in groups]
+
+
+def _ellipsoid(up: Array, depth: Real, radii: Array) -> Wet:
+    """It is the unit sphere, stretched."""
+    stretch, volume = norm(up * radii), radii[0] * radii[1] * radii[2]
+    wet = _sphere(up * radii / stretch, depth / stretch, 1.0)
+    return Wet(wet.volume * volume, wet.first * radii * volume, wet.second * np.outer(radii, radii) * volume)
 
 
 def _at_least(x: Any, least: Any) -> Any:

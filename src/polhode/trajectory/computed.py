@@ -18,6 +18,7 @@ from polhode.elements.frame import Frame
 from polhode.elements.marker import Marker
 from polhode.elements.node import Kind
 from polhode.elements.sensors.range_finder import RangeFinder
+from polhode.elements.sensors.sensor import Sensor
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes, has_contact
 from polhode.runtime.core.dynamics import ACCELERATE
@@ -235,6 +236,10 @@ class Computed:
         )
 
     def _own_outputs(self, element: Element) -> Block:
+        if isinstance(element, Sensor):
+            from polhode.trajectory.sensing.readouts import readout
+
+            return {"value": readout(self, element)}
         by_batch: dict[int, list[int]] = {}
         for number, place in self.system.structure.terms.get(id(element), ()):
             by_batch.setdefault(number, []).append(place)
@@ -262,7 +267,10 @@ class Computed:
     def _pair_outputs(self, contact: Contact) -> Block:
         if not contact.between or len(contact.between[1]) > 1:
             return {}
-        return between(self, self.system.elements, None, contact.between[1][0], contact)
+        return self._between(None, contact.between[1][0], contact)
+
+    def _between(self, others: Sequence[Element] | None, b: Element, by: Element | None = None) -> Block:
+        return between(self, self.system.elements, others, b, by)
 
     def _add_efforts(self, element: Element, batches: list[int], outputs: Block) -> None:
         """Those of its bounded and friction rows, which also add to its force and torque."""

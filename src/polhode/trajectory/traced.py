@@ -11,7 +11,6 @@ import numpy as np
 
 from polhode.aliases import Number
 from polhode.elements.bodies.body import Body
-from polhode.elements.contacts.contact import Contact
 from polhode.elements.control.sensing import Item as Measured
 from polhode.elements.element import Element
 from polhode.elements.flexible.deformable import Deformable
@@ -150,10 +149,8 @@ class Traced(Computed):
         ports = self.blueprint.row_ports(element)
         return (self.efforts[ports].T * self._as_data(self.blueprint.ports.scales[ports].tolist()))[:, None]
 
-    def _pair_outputs(self, contact: Contact) -> Block:
-        if not contact.between or len(contact.between[1]) > 1:
-            return {}
-        return self._between(None, contact.between[1][0], contact)
+    def _contact_points_block(self, _: None) -> Block:
+        raise NoFormulaError
 
     def _between(self, others: Sequence[Element] | None, b: Element, by: Element | None = None) -> Block:
         self.pairs.append(Pair(values := symbols(7), others, b, by))

@@ -46,7 +46,7 @@ class Actuator(Driver, Sharing):
         return super()._terms() if self._shared() is None else self._terms_with(())
 
     def _terms_with(self, others: Sequence[tuple[Self, Node | None]]) -> Sequence[Term]:
-        return [Term(_rated_law, (self, tuple(others), self.joint.rated_effort))]
+        return [Term(rated_law, (self, tuple(others), self.joint.rated_effort))]
 
     def _demand(self, world: World) -> Real:
         if not callable(self.value):
@@ -62,7 +62,7 @@ class Actuator(Driver, Sharing):
         return self._exerting(world, self._demand(world))
 
 
-def _rated_law(
+def rated_law(
     world: World, actuator: Actuator, others: Sequence[tuple[Actuator, Node | None]], rating: Real
 ) -> Equations:
     """With active demands uᵢ whose sum is u, the effort is uᵢ min(1, rating / |u|)."""

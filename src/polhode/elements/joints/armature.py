@@ -6,8 +6,8 @@ from polhode.symbolic.scalar import Real
 
 
 def armature_law(world: World, joint: Joint, armature: Real) -> Equations:
-    _, (rate,) = joint._coordinates(*joint._ends)
-    energy = 0.5 * armature * (rate * rate)
+    _, rates = joint._coordinates(*joint._ends)
+    energy = 0.5 * armature * (rates @ rates)
     turns = joint._coordinate_unit() == "rad"
     inertia = ReflectedInertia(0.0, energy) if turns else ReflectedInertia(energy, 0.0)
     return Equations(inertia, acts_on=joint._ends[1])

@@ -54,7 +54,7 @@ class LimitedJoint(AxialJoint):
             unrated = (value := getattr(self, name)) is None or (isinstance(value, float) and value > LARGEST)
             setattr(self, name, math.inf if unrated else given.positive(name, value))
         if self.limits is not None:
-            self.limits = _checked_limits(given, self.limits)
+            self.limits = checked_limits(given, self.limits)
         elif is_given(self.restitution):
             given.refuse("restitution is given without limits. Add limits=(lowest, highest).")
 
@@ -83,7 +83,7 @@ def _stops(
     )
 
 
-def _checked_limits(given: Arguments, limits: Any) -> tuple[Any, Any]:
+def checked_limits(given: Arguments, limits: Any) -> tuple[Any, Any]:
     def check(low: float, high: float) -> None:
         if not low < high:
             given.refuse(

@@ -12,10 +12,10 @@ from polhode.runtime.collision import geometry as kinds
 from polhode.runtime.collision.geometry import Corner, Face, Node, Part
 from polhode.shapes.height_field import HeightField
 from polhode.shapes.plane import Plane
-from polhode.shapes.polyhedra import Mesh, Polyhedron
+from polhode.shapes.polyhedra import ConvexHull, Mesh, Polyhedron
 from polhode.shapes.profile import Profile
 from polhode.shapes.shape import Shape
-from polhode.shapes.solids import Box, Capsule, Cylinder, Rod, Sphere
+from polhode.shapes.solids import Box, Capsule, Cylinder, Ellipsoid, Rod, Sphere
 from polhode.spatial.vectors import basis_about
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array, Real
@@ -105,6 +105,8 @@ class Parts:
             return self._mesh(shape.vertices, shape.faces, is_closed=not shape._fault)
         if isinstance(shape, Polyhedron):
             return self._hull(shape)
+        if isinstance(shape, Ellipsoid):
+            return self._hull(ConvexHull(shape._surfaces()[0].vertices))
         if isinstance(shape, Plane):
             axes = basis_about(value_of(shape.normal)).T
             return {"kind": kinds.PLANE, "offset": value_of(shape.point), "local_axes": axes, "reach": np.inf}
@@ -139,10 +141,11 @@ class Parts:
 
     def _hull(self, shape: Polyhedron) -> dict[str, Any]:
         """Triangles in one plane become one polygon."""
-        from scipy.spatial import ConvexHull, QhullError
+        from scipy.spatial import ConvexHull as Qhull
+        from scipy.spatial import QhullError
 
         try:
-            hull = ConvexHull(shape.vertices)
+            hull = Qhull(shape.vertices)
         except QhullError:
             raise ModelError(f"{shape!r} is flat, so it has no convex hull. Give it a thickness.") from None
         center = hull.points[hull.vertices].mean(axis=0)

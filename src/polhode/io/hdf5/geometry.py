@@ -16,11 +16,11 @@ from polhode.shapes.plane import Plane
 from polhode.shapes.polyhedra import ConvexHull, Mesh, Polyhedron
 from polhode.shapes.profile import Profile
 from polhode.shapes.shape import Shape
-from polhode.shapes.solids import Box, Capsule, Cylinder, Rod, Sphere
+from polhode.shapes.solids import Box, Capsule, Cylinder, Ellipsoid, Rod, Sphere
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 
-_BY_FIELDS = {shape.__name__: shape for shape in (Box, Sphere, Cylinder, Capsule, Rod, Plane)}
+_BY_FIELDS = {shape.__name__: shape for shape in (Box, Sphere, Ellipsoid, Cylinder, Capsule, Rod, Plane)}
 
 
 def plain(x: Number | Vector | None) -> Any:

@@ -29,6 +29,8 @@ _Content: TypeAlias = tuple[str, dict[str, str], list["_Content"]]  # A tag's na
 class Source:
     """The file being read. Its warnings are gathered, so that each kind is given once."""
 
+    format = "URDF"
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._noted: dict[str, dict[str, None]] = {}
@@ -180,7 +182,7 @@ class _Parser:
 
     def parse(self, content: bytes) -> Tag:
         if not content.strip():
-            self._source.refuse(1, "the file is empty. Give a URDF file.")
+            self._source.refuse(1, f"the file is empty. Give a file of {self._source.format}.")
         try:
             self._expat.Parse(content, True)
         except (expat.ExpatError, LookupError, ValueError) as error:
@@ -200,7 +202,7 @@ class _Parser:
         if system_id or public_id or has_subset:
             self._source.refuse(
                 self._expat.CurrentLineNumber,
-                "URDF files may not declare entities, or point outside the file. Remove the DOCTYPE.",
+                f"{self._source.format} files may not declare entities, or point outside the file. Remove the DOCTYPE.",
             )
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:

@@ -1,0 +1,141 @@
+"""The lengths that tendons have and drives act along. Inside a law, their markers are frames."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TypeAlias, cast
+
+from polhode.aliases import Number
+from polhode.elements.bodies.body import MarkerLike
+from polhode.elements.frame import Frame
+from polhode.elements.joints.coordinate import coordinate_and_rate
+from polhode.elements.joints.joint import Joint
+from polhode.elements.marker import Marker
+from polhode.spatial.rotations import rotation_vector
+from polhode.spatial.vectors import norm
+from polhode.spatial.wrapping import round_cylinder, round_sphere
+from polhode.symbolic.functions import rate, sqrt
+from polhode.symbolic.scalar import Array, Real
+from polhode.symbolic.tree import Bundle
+
+
+@dataclass
+class Wrapping(Bundle):
+    """What a `Tendon` slides round: an endless cylinder of a `radius` (m) about a marker's z axis, or a `sphere`.
+
+    The tendon takes the shorter way, or keeps to the `side` on which another marker lies. With `ring=True` it
+    must pass through it instead.
+    """
+
+    marker: MarkerLike | Frame
+    radius: Number
+    _: KW_ONLY
+    sphere: bool = False
+    side: MarkerLike | Frame | None = None
+    ring: bool = False
+
+    def _length(self, p_WA: Array, p_WB: Array) -> Real:
+        own, side = cast(Frame, self.marker), cast(Frame | None, self.side)
+
+        def local(point: Array) -> Array:
+            return own.rotation.T @ (point - own.position)
+
+        path = round_sphere if self.sphere else round_cylinder
+        beside = None if side is None else local(side.position)
+        return path(local(p_WA), local(p_WB), self.radius, beside, ring=self.ring).length
+
+
+Stop: TypeAlias = MarkerLike | Frame | Wrapping | Number  # A number begins a branch, and divides its length.
+
+
+def path_length(path: Sequence[Stop]) -> Real:
+    """Of a path whose markers are frames."""
+    total: Real = 0.0
+    divisor: Real = 1.0
+    for before, here, after in zip((None, *path), path, (*path[1:], None), strict=False):
+        if isinstance(here, Wrapping):
+            total = total + here._length(cast(Frame, before).position, cast(Frame, after).position) / divisor
+        elif not isinstance(here, Frame):
+            divisor = cast(Real, here)
+        elif isinstance(after, Frame):
+            total = total + norm(after.position - here.position) / divisor
+    return total
+
+
+class Route(Bundle):
+    def measure(self) -> tuple[Real, Real]:
+        """Its length, and the rate that a force along it works on."""
+        raise NotImplementedError
+
+    def acts_on(self) -> Frame | None:
+        return None
+
+
+@dataclass
+class AlongJoint(Route):
+    joint: Joint
+
+    def measure(self) -> tuple[Real, Real]:
+        return coordinate_and_rate(self.joint, 0)
+
+    def acts_on(self) -> Frame:
+        return self.joint._ends[1]
+
+
+@dataclass
+class OverJoints(Route):
+    joints: Sequence[Joint]
+    factors: Array
+
+    def measure(self) -> tuple[Real, Real]:
+        coordinates, rates = zip(*(coordinate_and_rate(joint, 0) for joint in self.joints), strict=True)
+        return self.factors @ coordinates, self.factors @ rates
+
+
+@dataclass
+class ThroughMarkers(Route):
+    path: Sequence[Stop]
+
+    def measure(self) -> tuple[Real, Real]:
+        length = path_length(self.path)
+        return length, rate(length)
+
+
+@dataclass
+class AtMarker(Route):
+    """`gear` weighs three slides and three turns, in the axes of the `reference` or else in the marker's own."""
+
+    marker: Marker | Frame
+    reference: Marker | Frame | None
+    gear: Array
+
+    def measure(self) -> tuple[Real, Real]:
+        b, a = self.acts_on(), cast(Frame | None, self.reference)
+        along, about = self.gear[:3], self.gear[3:]
+        if a is None:
+            return 0.0, (b.rotation @ along) @ b.velocity + (b.rotation @ about) @ b.angular_velocity
+        along_W, about_W = a.rotation @ along, a.rotation @ about
+        length = along_W @ (b.position - a.position) + about @ rotation_vector(a.rotation.T @ b.rotation)
+        slip, spin = b.velocity - a._velocity_at(b.position), b.angular_velocity - a.angular_velocity
+        return length, along_W @ slip + about_W @ spin
+
+    def acts_on(self) -> Frame:
+        return cast(Frame, self.marker)
+
+
+@dataclass
+class SliderCrank(Route):
+    """The travel of a slider on the z axis of `guide`, which a `rod` joins to the `pin`."""
+
+    pin: Marker | Frame
+    guide: Marker | Frame
+    rod: Number
+
+    def measure(self) -> tuple[Real, Real]:
+        guide = cast(Frame, self.guide)
+        way = self.acts_on().position - guide.position
+        ahead = guide.rotation[:, 2] @ way
+        travel = ahead - sqrt(ahead * ahead + self.rod * self.rod - way @ way)
+        return travel, rate(travel)
+
+    def acts_on(self) -> Frame:
+        return cast(Frame, self.pin)

@@ -1,0 +1,1 @@
+"""MJCF files: read into plain records, and then made into elements."""

@@ -41,7 +41,7 @@ class Drive(Sharing):
     is `control`, a number or `f(t, *reads)`, clipped to `control_range`. Then, in N or N m:
 
         drive_force = (g₀ + g₁ L + g₂ dL/dt) a + b₀ + b₁ L + b₂ dL/dt,  clipped to `force_range`
-        effort = gear × drive_force,  within a joint's `rated_effort`
+        effort = gear × drive_force,  clipped to `effort_range`, and to a joint's `rated_effort`
 
     `gain` is g and `bias` is b: up to three numbers each, or a `Muscle`. The `activation` a is u; or by `lag`,
     da/dt is u for "integrator", and (u - a) / `time_constant` (s) for "filter". "muscle" takes the times to rise
@@ -61,6 +61,7 @@ class Drive(Sharing):
     bias: Number | Vector | Muscle = 0.0
     control_range: Vector | None = None
     force_range: Vector | None = None
+    effort_range: Vector | None = None
     lag: Literal["integrator", "filter", "muscle"] | None = None
     time_constant: Number | Vector = 1.0
     activation_range: Vector | None = None
@@ -80,7 +81,7 @@ class Drive(Sharing):
             self.control = given.number("control", self.control)
         self.reads = checked_reads(given, self.reads)
         self._gain, self._bias = _terms_of(given, "gain", self.gain), _terms_of(given, "bias", self.bias)
-        for name in ("control_range", "force_range", "activation_range"):
+        for name in ("control_range", "force_range", "effort_range", "activation_range"):
             if (ends := getattr(self, name)) is not None:
                 setattr(self, name, ends := given.array(name, ends, "(lowest, highest)", (2,)))
                 given.positive(f"the width of {name}", ends[1] - ends[0])
@@ -166,7 +167,7 @@ class Drive(Sharing):
         return _within(by_input * self._activation(world) + by_itself, self.force_range)
 
     def _demand(self, world: World) -> Real:
-        return self._ratio * self._force(world)
+        return _within(self._ratio * self._force(world), self.effort_range)
 
     def _exerting(self, world: World, effort: Real) -> Equations:
         effort, (length, rate), state = effort * world.load, self._route.measure(), self._state

@@ -24,8 +24,8 @@ class PolynomialCoupling(Element):
 
     leader: Joint | Tendon | None
     follower: Joint | Tendon
-    coefficients: Vector
     _: KW_ONLY
+    coefficients: Vector
     center: Number = 0.0
     name: str | None = None  # type: ignore[misc]
 

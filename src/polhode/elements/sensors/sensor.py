@@ -46,8 +46,9 @@ class Sensor(Element):
     """Gives as its `value`, in SI units, what MJCF's sensor of this `type` does, with no noise and no delay.
 
     Those at a site and those of a frame take a `marker`; the latter may be relative to a `reference`.
-    `elements` are the joint, the tendon or the drives that are read; or the bodies of a subtree, those beyond a
-    "force" or a "torque", or the bodies and obstacles that a "touch" feels within its `zone`.
+    `elements` are the joint, the tendon or the drives that are read; or the bodies of a subtree; or the bodies and
+    obstacles that a "touch" feels within its `zone`. A "force" or a "torque" takes the bodies beyond it, the first
+    of which hangs on the joint, and any loads on them that are to count as that joint's.
     `field` (T) is what a "magnetometer" measures. Each number is clipped to ± `cutoff`.
     """
 
@@ -80,8 +81,8 @@ class Sensor(Element):
         ):
             given.refuse(f"elements is {shown(self.elements)}. Give a list of the model's elements.")
         self.elements = tuple(self.elements)
-        are_bodies = bool(self.elements) and all(isinstance(x, Body) and x._rigid for x in self.elements)
-        if self.type in (*OF_BODIES, "force", "torque") and not are_bodies:
+        self._bodies = [x for x in self.elements if isinstance(x, Body)]
+        if self.type in (*OF_BODIES, "force", "torque") and {x._rigid for x in self._bodies} != {True}:
             given.refuse(f"a {self.type} measures rigid bodies. List them as elements=.")
         if self.type in ("ballquat", "ballangvel") and [x.kind for x in self.elements] != ["joint"]:
             given.refuse(f"a {self.type} measures one joint. List it as elements=.")

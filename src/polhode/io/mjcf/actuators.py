@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
-from math import inf, sqrt
+from math import sqrt
 from typing import Literal, TypedDict
 
 import numpy as np
@@ -192,12 +192,14 @@ class Actuators:
             if lag == "filter"
             else 1.0
         )
+        force_range, effort_range = (None, None) if motor.is_idle else self._force_ranges(motor)
         return Drive(
             control=control,
             gain=0.0 if motor.is_idle else self._terms(motor, law.gain_type, law.gain),
             bias=0.0 if motor.is_idle else self._terms(motor, law.bias_type, self._bias(motor)),
             control_range=None if "clampctrl" in settings.off else ranges["ctrl"],
-            force_range=None if motor.is_idle else self._force_range(motor),
+            force_range=force_range,
+            effort_range=effort_range,
             lag=lag,
             time_constant=times,
             activation_range=ranges["act"] if lag else None,
@@ -210,26 +212,26 @@ class Actuators:
             return self._tree.settings.limits(motor.target.item)
         return self._tree.limits(motor.target) if motor.target and motor.is_along_one else None
 
-    def _force_range(self, motor: Motor) -> _Range:
-        """Its own, and that of its joint or tendon if no `rated_effort` stands for it."""
-        tree, item = self._tree, motor.item
-        low, high = tree.settings.limits(item, "force") or (-inf, inf)
+    def _force_ranges(self, motor: Motor) -> tuple[_Range, _Range]:
+        """Before and after its gear. A tendon's range bounds the first, and a joint's that is no rating the last."""
+        tree, document = self._tree, self._tree.document
+        force, effort = tree.settings.limits(motor.item, "force"), None
         for other in self.reached(motor):
-            is_joint = isinstance(other, Joint)
             if isinstance(other, Joint) and (other.is_free or not other.has_one_axis):
                 continue
             if (ends := tree.settings.limits(other.item, "actuatorfrc")) is None:
                 continue
-            if is_joint and other.item.flag("actuatorgravcomp"):
-                tree.document.unread(other.item, "actuatorgravcomp")
+            if other.item.flag("actuatorgravcomp"):
+                document.unread(other.item, "actuatorgravcomp")
             if other is motor.target and isinstance(other, Joint) and rating(other, tree):
                 continue
             if other is not motor.target or self._drivers[other] > 1:
-                tree.document.unread(other.item, "actuatorfrcrange")
-            elif lever := motor.gear[0] if is_joint else 1.0:
-                least, most = sorted(end / lever for end in ends)
-                low, high = max(low, least), min(high, most)
-        return None if high == inf else (low, high)
+                document.unread(other.item, "actuatorfrcrange")
+            elif isinstance(other, Joint):
+                effort = ends
+            else:
+                force = (max(force[0], ends[0]), min(force[1], ends[1])) if force else ends
+        return force, effort
 
     def _moment(self, motor: Motor) -> Array | None:
         """The slope of its length at qpos0, by each of qvel."""

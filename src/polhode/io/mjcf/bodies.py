@@ -48,6 +48,7 @@ class Bodies:
         self.placed: list[tuple[RigidBody, int, int]] = []  # With the link and the stage whose frame it has.
         self.holders: dict[int, list[tuple[Holder, Geom]]] = {}  # By link, each with one of its geoms.
         self.mocap: dict[str, tuple[Parameter, Parameter]] = {}
+        self.lifts: dict[int, Force] = {}  # By link, its gravity compensation.
         self._on_ground = {WORLD: Pose()}
         for body in tree.bodies:
             with body.item.blamed():
@@ -120,7 +121,8 @@ class Bodies:
         if (share := body.item.number("gravcomp", 0)) and self._tree.settings.gravity.any():
             lift = -share * body.link.mass.mass * self._tree.settings.gravity
             center = rigid.at(body.link.mass.center_of_mass, show=False)
-            self.elements.append(Force(center, lift, name=self._names.free("force", f"{name}_gravcomp")))
+            self.lifts[body.number] = Force(center, lift, name=self._names.free("force", f"{name}_gravcomp"))
+            self.elements.append(self.lifts[body.number])
 
     def _rigid(
         self,

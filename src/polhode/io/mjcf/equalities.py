@@ -103,7 +103,8 @@ class Equalities:
         if leader is None:
             ratio, higher = 0.0, []
         if any(higher) or not of_y or (leader is not None and not of_x):
-            return PolynomialCoupling(leader, follower, [y0 + constant, ratio, *higher], center=x0, name=name)
+            terms = [y0 + constant, ratio, *higher]
+            return PolynomialCoupling(leader, follower, coefficients=terms, center=x0, name=name)
         offset = y0 + constant - ratio * x0
         if item.name == "joint" and not ratio:
             return Motion(follower, offset, name=name)

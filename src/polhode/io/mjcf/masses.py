@@ -47,7 +47,7 @@ def of_triangles(corners: Array, rule: str) -> MassProperties | None:
 def of_shell(shape: Shape) -> MassProperties:
     """At unit mass for each m²: the rate at which the solid's properties grow with it. They are quintics."""
     sizes = np.array(shape._sizes())
-    steps = np.linspace(-0.5, 0.5, 6)
+    steps = np.linspace(-0.4, 0.4, 6)
     grown = [
         type(shape)(*sizes + sizes.min() * step * np.array(_GROWTH.get(type(shape), 1))) for step in steps
     ]

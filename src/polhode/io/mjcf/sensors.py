@@ -88,14 +88,16 @@ class Sensors:
         return self._bodies.marker(body.number, Pose(body.link.mass.center_of_mass, body.axes))
 
     def _beyond(self, item: Item) -> list[Element]:
-        """The bodies of its subtree, beginning with the one that hangs on the parent."""
+        """The bodies of its subtree, beginning with the one that hangs on the parent; and what the joints lift."""
         tree = self._tree
         root: Body
         if item.name in OF_BODIES:
             root = tree.named_bodies.get(item, "body")
         else:
             root = tree.bodies[tree.named_sites.get(item, "site").link]
-        return [body for body, link, _ in self._bodies.placed if root.number <= link <= root.last]
+        links = range(root.number, root.last + 1)
+        lifts = [lift for link, lift in self._bodies.lifts.items() if link in links and item.name not in OF_BODIES]
+        return [*(body for body, link, _ in self._bodies.placed if link in links), *lifts]
 
     def _elements(self, item: Item) -> list[Element]:
         actuators, kind = self._actuators, item.name

@@ -5,7 +5,6 @@ from typing import cast
 
 import numpy as np
 
-from polhode.elements.bodies.body import Body
 from polhode.elements.element import Element
 from polhode.elements.marker import Marker
 from polhode.elements.sensors.sensor import OF_BODIES, OF_ELEMENTS, OF_THE_MODEL, Sensor
@@ -124,7 +123,7 @@ def _mass(body: Element) -> float:
 
 
 def _of_bodies(history: Computed, sensor: Sensor) -> Array:
-    bodies = [(_mass(body), _of(history, body)) for body in sensor.elements]
+    bodies = [(_mass(body), _of(history, body)) for body in sensor._bodies]
     total = sum(mass for mass, _ in bodies)
     if not total:
         return bodies[0][1].position * (sensor.type == "subtreecom")
@@ -144,9 +143,8 @@ def _carried(history: Computed, sensor: Sensor) -> tuple[Array, Array]:
 
     It is what their motion takes, less the loads from outside. Drives and tendons count as part of the joint.
     """
-    bodies = cast(tuple[Body, ...], sensor.elements)
     gravity, loads = history.block("gravity", None)["acceleration"], []
-    for body in bodies:
+    for body in sensor._bodies:
         own, center = _of(history, body), value_of(vars(body)["center_of_mass"])
         R, spin, arm = own.rotation, own.angular_velocity, own.rotation @ center
         if mass := _mass(body):
@@ -157,7 +155,7 @@ def _carried(history: Computed, sensor: Sensor) -> tuple[Array, Array]:
         if vars(body)["shape"] is not None:
             touch = history._between(None, body)
             loads.append((own.position, -touch["force"], -touch["torque"]))
-    for element, sense in _from_outside(history, bodies):
+    for element, sense in _from_outside(history, sensor):
         if "force" in (exerted := history.block("outputs", element)):
             place = _of(history, [*element._markers().values()][-1]).position
             loads.append((place, exerted["force"] * -sense, exerted["torque"] * -sense))
@@ -167,17 +165,17 @@ def _carried(history: Computed, sensor: Sensor) -> tuple[Array, Array]:
     return force, moment
 
 
-def _from_outside(history: Computed, bodies: tuple[Body, ...]) -> list[tuple[Element, float]]:
+def _from_outside(history: Computed, sensor: Sensor) -> list[tuple[Element, float]]:
     """The joints and forces with one end on the bodies, each with the sign that its own load has for them."""
-    inside, found, mount = set(bodies), [], None
+    inside, found, mount = set(sensor._bodies), [], None
     for element in history.system.elements:
         ends = [marker.body for marker in element._markers().values()]
         if element.kind not in ("joint", "force") or len(inside.intersection(ends)) != 1:
             continue
-        if mount is None and element.kind == "joint" and ends[-1] is bodies[0]:
+        if mount is None and element.kind == "joint" and ends[-1] is sensor._bodies[0]:
             mount = set(ends)
         found.append((element, 1.0 if ends[-1] in inside else -1.0, set(ends)))
-    return [(element, sense) for element, sense, ends in found if ends != mount]
+    return [(element, sense) for element, sense, ends in found if ends != mount and element not in sensor.elements]
 
 
 def _touch(history: Computed, sensor: Sensor) -> Array:

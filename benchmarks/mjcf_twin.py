@@ -46,7 +46,9 @@ class Twin:
         m.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
         m.opt.density = m.opt.viscosity = 0
         self.d = mujoco.MjData(m)
-        self.bodies = {k: m.body(k).name or f"body{k}" for k in range(1, m.nbody) if m.body_dofadr[m.body_weldid[k]] >= 0}
+        self.bodies = {
+            k: m.body(k).name or f"body{k}" for k in range(1, m.nbody) if m.body_dofadr[m.body_weldid[k]] >= 0
+        }
 
     def randomise(self, random, spread=0.5):
         """Gives polhode's state."""
@@ -68,7 +70,10 @@ class Twin:
 
     def tendons(self, state):
         own = [state[x] for x in self.model.forces if isinstance(x, ph.Tendon)]
-        return max(apart([x.length for x in own], self.d.ten_length), apart([x.rate for x in own], self.d.ten_velocity))
+        return max(
+            apart([x.length for x in own], self.d.ten_length),
+            apart([x.rate for x in own], self.d.ten_velocity),
+        )
 
     def actuators(self, state):
         own = [state[x].drive_force for x in self.model.drivers if isinstance(x, ph.Drive)]
@@ -81,7 +86,9 @@ class Twin:
         for k, row in zip(self.bodies, theirs, strict=True):
             mujoco.mj_objectAcceleration(self.m, self.d, mujoco.mjtObj.mjOBJ_XBODY, k, row, 0)
         own = [state[self.model.bodies[name]] for name in self.bodies.values()]
-        return apart([np.r_[x.angular_acceleration, x.acceleration - self.model.gravity] for x in own], theirs)
+        return apart(
+            [np.r_[x.angular_acceleration, x.acceleration - self.model.gravity] for x in own], theirs
+        )
 
     def sensors(self, state):
         """By name."""
@@ -90,7 +97,9 @@ class Twin:
             if (name := self.m.sensor(k).name or f"sensor{k}") in self.model.sensors:
                 sensor = self.model.sensors[name]
                 ours, theirs = state[sensor].value, self.d.sensor(k).data
-                errors[name] = min(apart(sign * ours, theirs) for sign in (1, -1)[: 1 + ("quat" in sensor.type)])
+                errors[name] = min(
+                    apart(sign * ours, theirs) for sign in (1, -1)[: 1 + ("quat" in sensor.type)]
+                )
         return errors
 
     def _order(self, names, of_a_ball):
@@ -119,7 +128,9 @@ class Twin:
         for unit, column in zip(np.eye(m.nv), theirs, strict=True):
             mujoco.mj_mulM(m, d, column, unit)
         tree, scale = robot._tree, np.abs(theirs).max()
-        mass_matrix, inverse = (robot.mass_matrix, robot.inverse) if compiled else (tree._mass_matrix, tree._inverse)
+        mass_matrix, inverse = (
+            (robot.mass_matrix, robot.inverse) if compiled else (tree._mass_matrix, tree._inverse)
+        )
         return (
             apart(np.array(mass_matrix(q), float) / scale, theirs[np.ix_(rows, rows)] / scale),
             apart(np.array(inverse(q, d.qvel[rows], np.zeros(m.nv)), float), d.qfrc_bias[rows]),
@@ -129,7 +140,9 @@ class Twin:
         """How far MuJoCo's RK4 ends from polhode's run, in each count of steps from its present state."""
         final, errors = ph.simulate(self.model, duration, start=start, tolerance=1e-12, times=2).final, []
         first, self.m.opt.integrator = self.d, mujoco.mjtIntegrator.mjINT_RK4
-        self.m.actuator_dyntype[self.m.actuator_dyntype == mujoco.mjtDyn.mjDYN_FILTEREXACT] = mujoco.mjtDyn.mjDYN_FILTER
+        self.m.actuator_dyntype[self.m.actuator_dyntype == mujoco.mjtDyn.mjDYN_FILTEREXACT] = (
+            mujoco.mjtDyn.mjDYN_FILTER
+        )
         for count in counts:
             self.d, self.m.opt.timestep = mujoco.MjData(self.m), duration / count
             mujoco.mj_copyData(self.d, self.m, first)

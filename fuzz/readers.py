@@ -40,6 +40,32 @@ URDF = """<?xml version="1.0"?>
 <limit lower="0" upper="1" effort="1" velocity="1"/><mimic joint="hinge" multiplier="0.1" offset="0"/></joint>
 <joint name="flange" type="fixed"><parent link="slide"/><child link="tool"/></joint>
 </robot>"""
+MJCF = """<mujoco model="arm">
+<compiler angle="degree" eulerseq="zyx" boundmass="0" settotalmass="9"/> <option gravity="0 0 -9"><flag limit="enable"/></option>
+<default><geom size="0.1" friction="0.5"/><position kp="3"/>
+<default class="thin"><joint damping="1" armature="0.1" range="-30 60"/><geom type="capsule" size="0.02"/></default></default>
+<asset><material name="red" rgba="1 0 0 1"/><hfield name="hill" nrow="2" ncol="2" size="1 1 1 1" elevation="0 1 2 3"/>
+<mesh name="tip" vertex="0 0 0 1 0 0 0 1 0 0 0 1" face="0 2 1 0 1 3 0 3 2 1 2 3" scale="1 -1 1" refquat="1 0 0 0"/></asset>
+<worldbody><geom name="floor" type="plane" condim="4"/><geom type="hfield" hfield="hill" pos="5 0 0"/>
+<site name="top" pos="0 0 2"/><body name="goal" mocap="true" pos="1 0 1"><geom name="drum" type="cylinder" size="0.1 0.2"/></body>
+<body name="upper" pos="0 0 1" euler="10 0 0" childclass="thin" gravcomp="1">
+<joint name="hinge" axis="0 1 0" ref="10" springdamper="1 1"/><joint name="rail" type="slide" frictionloss="1"/>
+<geom name="bone" fromto="0 0 0 1 0 0" material="red" shellinertia="true"/><site name="mid" pos="0.5 0 0"/>
+<frame xyaxes="0 1 0 -1 0 0"><body name="hand" zaxis="1 0 0"><joint name="wrist" type="ball" stiffness="1"/>
+<geom type="mesh" mesh="tip" priority="1"/><geom type="box" mesh="tip" fitscale="1"/><site name="palm"/></body></frame></body>
+<body name="ball" quat="1 0 0 0"><freejoint/><inertial pos="0 0 0" mass="1" fullinertia="1 1 1 0 0 0"/>
+<geom type="ellipsoid" size="1 2 3" axisangle="1 0 0 30"/></body></worldbody>
+<contact><pair geom1="floor" geom2="bone" friction="1 1"/><exclude body1="hand" body2="ball"/></contact>
+<tendon><fixed name="belt" range="0 1"><joint joint="hinge" coef="2"/></fixed>
+<spatial name="cord" stiffness="1" armature="1"><site site="top"/><geom geom="drum" sidesite="top"/><site site="mid"/>
+<pulley divisor="2"/><site site="top"/><site site="palm"/></spatial></tendon>
+<equality><weld body1="ball" body2="goal" relpose="0 0 0 1 0 0 0"/><connect site1="palm" site2="top" active="false"/>
+<joint joint1="rail" joint2="hinge" polycoef="0 1 0"/><tendon tendon1="cord"/></equality>
+<actuator><position name="servo" joint="hinge" dampratio="1" inheritrange="1"/><muscle tendon="belt"/>
+<general site="palm" gear="0 0 1" dyntype="filter" dynprm="0.1" ctrlrange="0 1"/></actuator>
+<sensor><touch site="palm"/><force site="mid" cutoff="1"/><framepos objtype="body" objname="hand"/><actuatorfrc actuator="servo"/></sensor>
+<keyframe><key name="home" time="1" qpos="0.1 0" ctrl="0 1 0"/></keyframe>
+</mujoco>"""
 CSV = 'Rig 3;\n"Time";"Force"\n[s];[kN]\n0;0\n# a note\n0,25;-1.234,5\n\n1,5;3e2\n2;17,25\n'
 
 
@@ -70,6 +96,12 @@ def use_urdf(path):
     model = ph.read_urdf(path)
     assert all(np.isfinite(body.inertia).all() for body in model.bodies)
     return [repr(model), *(float(body.mass) for body in model.bodies)]
+
+
+def use_mjcf(path):
+    model = ph.read_mjcf(path)
+    assert all(np.isfinite(body.inertia).all() for body in model.bodies)
+    return [repr(model), repr(model.keyframes), *(float(body.mass) for body in model.bodies)]
 
 
 def use_mesh(path):
@@ -283,6 +315,7 @@ READERS = {
     "gmsh_4": Reader("msh", GMSH_4.encode, use_volume),
     "gmsh_binary": Reader("msh", binary_gmsh, use_volume),
     "urdf": Reader("urdf", URDF.encode, use_urdf),
+    "mjcf": Reader("xml", MJCF.encode, use_mjcf),
     "skinned_gltf": Reader("gltf", lambda: skinned_gltf().text().encode(), use_mesh),
     "skinned_dae": Reader("dae", lambda: skinned_dae().encode(), use_mesh),
     "result": Reader("h5", lambda: saved_result()[0], use_result),

@@ -17,7 +17,9 @@ import atheris
 with atheris.instrument_imports(include=["polhode"], exclude=["polhode.runtime", "polhode.symbolic"]):
     from readers import READERS
 
-    import polhode.io.urdf.elements  # noqa: F401  # It would be imported later, and so not be instrumented.
+    # These would be imported later, and so not be instrumented.
+    import polhode.io.mjcf.reading
+    import polhode.io.urdf.elements  # noqa: F401
 
 TOKEN = re.compile(rb'"[^"\n]*"|-?[\d.]+(?:e[-+]?\d+)?|\w+')
 EDGES = b'0 -1 1e308 -1e99 1e-320 1e-170 nan NaN 99999999999999999999 null true [] {} [[]] "" "x" , ; 1:00:00'.split()

@@ -117,14 +117,3 @@ SITES = """
   <muscle joint="crank" lengthrange="-.4 .3" force="5" tausmooth=".4"/>
   <general joint="crank" dyntype="filterexact" dynprm=".1" gaintype="affine" gainprm="1 .5 .2"/>
 </actuator>"""
-
-# A crank and a rocker. The coupler's far end is connected to the rocker's.
-LINKAGE = """
-<default><joint axis="0 1 0"/><geom type="capsule" size=".01" contype="0" conaffinity="0"/></default>
-<worldbody>
-  <body name="crank"><joint name="crank"/><geom fromto="0 0 0 0 0 .1"/>
-    <body name="coupler" pos="0 0 .1"><joint/><geom fromto="0 0 0 .4 0 .2"/></body></body>
-  <body name="rocker" pos=".4 0 0"><joint name="rocker"/><geom fromto="0 0 0 0 0 .3"/></body>
-</worldbody>
-<equality><connect name="pin" body1="coupler" body2="rocker" anchor=".4 0 .2"/></equality>
-<actuator><velocity joint="crank" kv=".5"/></actuator>"""

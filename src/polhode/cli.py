@@ -6,8 +6,9 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import typer
 
@@ -26,13 +27,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+T = TypeVar("T")
 Output = Annotated[
     Path | None,
     typer.Option("--output", "-o", help="Save the result: as a table if this ends in .csv, else as HDF5."),
 ]
 Plot = Annotated[Path | None, typer.Option(help="Save a plot of the motion and the energy, such as run.png.")]
 Script = Annotated[
-    Path, typer.Argument(help="A Python script that defines `model` and perhaps `start`, or a .urdf file.")
+    Path,
+    typer.Argument(
+        help="A Python script that defines `model` and perhaps `start`, or a file of URDF or MJCF."
+    ),
 ]
 Xacro = Annotated[
     bool, typer.Option("--xacro", help="Expand the file with xacro, which runs the expressions in it.")
@@ -41,6 +46,11 @@ XacroArguments = Annotated[
     list[str] | None,
     typer.Option("--argument", help="With --xacro: name:=value. It may be given several times."),
 ]
+Ignore = Annotated[
+    list[str] | None,
+    typer.Option(help="For MJCF: a feature to do without, such as fluid. It may be given several times."),
+]
+Keyframe = Annotated[str | None, typer.Option(help="For MJCF: the keyframe to start from.")]
 Seed = Annotated[int | None, typer.Option(min=0, help="Makes a demo's random events repeat.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The first port to try; 0 for any.")]
 Browser = Annotated[bool, typer.Option(help="Open the page in the browser.")]
@@ -140,6 +150,8 @@ def run(
     ] = False,
     xacro: Xacro = False,
     arguments: XacroArguments = None,
+    ignore: Ignore = None,
+    keyframe: Keyframe = None,
 ) -> None:
     """Simulate the `model` of a script. An HDF5 output is written as the run goes."""
     files = Files(output, plot, render)
@@ -152,18 +164,23 @@ def run(
             "--resume needs the HDF5 file of a run, as in -o out.h5. A CSV file and --exudyn cannot be resumed."
         )
     if exudyn:
-        if time is not None or xacro or arguments or any(value is not None for value in options.values()):
+        if xacro or any(x is not None for x in (time, arguments, ignore, keyframe, *options.values())):
             raise ph.ModelError(
                 "With --exudyn the script's SimulationSettings hold. Leave out --time, --tolerance, --step, "
-                "--method, --samples and --xacro."
+                "--method, --samples, --xacro, --ignore and --keyframe."
             )
         _run_exudyn(script, files)
     elif time is None:
         raise ph.ModelError("The end time is missing. Give --time; or --exudyn, for a script of Exudyn's.")
     else:
-        model, options["start"] = _model_of(script, xacro, arguments)
+        model, start = _model_of(script, xacro, arguments, ignore, keyframe)
         options |= {"file": output, "resume": resume} if streams else {}
-        _simulate(model, lambda: ph.simulate(model, time, **options), files._replace(streamed=streams))
+
+        def simulate(start: ph.State | None) -> ph.Result:
+            return ph.simulate(model, time, start=start, **options)
+
+        run = partial(_assembling, simulate, model) if _is_mjcf(script) else simulate
+        _simulate(model, lambda: run(start), files._replace(streamed=streams))
 
 
 def _run_exudyn(script: Path, files: Files) -> None:
@@ -184,7 +201,7 @@ def _run_exudyn(script: Path, files: Files) -> None:
 @app.command()
 def play(
     name: Annotated[
-        str, typer.Argument(help="A demo's name, a script that defines `model`, or a .urdf file.")
+        str, typer.Argument(help="A demo's name, a script that defines `model`, or a file of URDF or MJCF.")
     ],
     seed: Seed = None,
     speed: Speed = None,
@@ -192,13 +209,17 @@ def play(
     browser: Browser = True,
     xacro: Xacro = False,
     arguments: XacroArguments = None,
+    ignore: Ignore = None,
+    keyframe: Keyframe = None,
 ) -> None:
     """Run a model live in the browser, where you can push it and change its parameters."""
     page: dict[str, Any] = {"port": port, "open_browser": browser}
     if name not in DEMOS and not Path(name).suffix and not Path(name).is_file():
         raise ph.ModelError(f"There is no demo {name!r}. Give a file, or one of {', '.join(DEMOS)}.")
-    if name in DEMOS and (xacro or arguments):
-        raise ph.ModelError(f"{name} is a demo, and no template. Leave --xacro and --argument out.")
+    if name in DEMOS and (xacro or arguments or ignore or keyframe):
+        raise ph.ModelError(
+            f"{name} is a demo, and no file. Leave --xacro, --argument, --ignore and --keyframe out."
+        )
     if hasattr(DEMOS.get(name), "viewer"):
         if speed is not None:
             raise ph.ModelError(
@@ -206,23 +227,36 @@ def play(
             )
         DEMOS[name].viewer(seed).show(**page)
         return
-    model, start = (DEMOS[name].build(), None) if name in DEMOS else _model_of(Path(name), xacro, arguments)
+    model, start = (
+        (DEMOS[name].build(), None)
+        if name in DEMOS
+        else _model_of(Path(name), xacro, arguments, ignore, keyframe)
+    )
     if xacro or _is_urdf(Path(name)):
         from polhode.posing import PosingViewer
 
         PosingViewer(model, title=Path(name).name, speed=speed).show(**page)
+    elif _is_mjcf(Path(name)):
+        from polhode.posing import ControlViewer
+
+        viewer = _assembling(partial(ControlViewer, model, title=Path(name).name, speed=speed), model, start)
+        viewer.show(**page)
     else:
         _simulation_of(model, start).show(title=Path(name).name, speed=speed, **page)
 
 
 def _simulation_of(model: ph.Model, start: ph.State | None) -> ph.Simulation:
+    return _assembling(lambda start: ph.Simulation(model, start=start), model, start)
+
+
+def _assembling(begin: Callable[[ph.State | None], T], model: ph.Model, start: ph.State | None) -> T:
     """A model that is only placed roughly is assembled. Any other fault is still there after that."""
     try:
-        return ph.Simulation(model, start=start)
+        return begin(start)
     except ph.ModelError:
-        simulation = ph.Simulation(model, start=ph.assemble(model, start=start))
+        begun = begin(ph.assemble(model, start=start))
     print("polhode: the model had gaps or overlaps, so it starts from ph.assemble(model).", file=sys.stderr)
-    return simulation
+    return begun
 
 
 @app.command()
@@ -241,7 +275,7 @@ def view(
     browser: Browser = True,
 ) -> None:
     """Replay a saved result in the browser; or with --render, save it as a picture."""
-    if file.suffix.lower() == ".py" or _is_urdf(file):
+    if file.suffix.lower() == ".py" or _is_urdf(file) or _is_mjcf(file):
         raise ph.ModelError(f"{file} is a model, and view takes a saved run. Use: polhode play {file}")
     if render is None and (time is not None or size is not None):
         raise ph.ModelError("--time and --size are for a file. Give --render too, or leave them out.")
@@ -278,9 +312,11 @@ def _render(result: ph.Result | ph.State, path: Path, options: dict[str, Any], p
 
 
 @app.command()
-def check(script: Script, xacro: Xacro = False, arguments: XacroArguments = None) -> None:
+def check(
+    script: Script, xacro: Xacro = False, arguments: XacroArguments = None, ignore: Ignore = None
+) -> None:
     """Report the freedoms, redundant joints and gaps of a script's `model`."""
-    model, _ = _model_of(script, xacro, arguments)
+    model, _ = _model_of(script, xacro, arguments, ignore)
     print(model, model.check(), sep="\n")
 
 
@@ -317,20 +353,34 @@ def _is_urdf(path: Path) -> bool:
     return path.suffix.lower() in (".urdf", ".xacro")
 
 
+def _is_mjcf(path: Path) -> bool:
+    return path.suffix.lower() in (".xml", ".mjcf")
+
+
 def _xacro_arguments(words: list[str]) -> dict[str, str]:
     for word in (word for word in words if ":=" not in word):
         raise ph.ModelError(f"--argument is {word!r}. Write it as name:=value.")
     return dict(word.split(":=", 1) for word in words)
 
 
-def _model_of(script: Path, xacro: bool, arguments: list[str] | None) -> tuple[ph.Model, ph.State | None]:
+def _model_of(
+    script: Path,
+    xacro: bool,
+    arguments: list[str] | None,
+    ignore: list[str] | None = None,
+    keyframe: str | None = None,
+) -> tuple[ph.Model, ph.State | None]:
     """And the script's `start`, if that is a state: the name may as well be a point's or a time's."""
+    if (ignore or keyframe) and (xacro or not _is_mjcf(script)):
+        raise ph.ModelError("--ignore and --keyframe are for an MJCF file. Leave them out.")
     if xacro:
         return ph.read_xacro(script, arguments=_xacro_arguments(arguments or [])), None
     if arguments:
         raise ph.ModelError("--argument is for a xacro template. Give --xacro too, or leave it out.")
     if _is_urdf(script):
         return ph.read_urdf(script), None
+    if _is_mjcf(script):
+        return _mjcf_model(script, ignore or [], keyframe)
     names = _executed(script, "model_script", "that defines `model`")
     model, start = names.get("model"), names.get("start")
     if not isinstance(model, ph.Model):
@@ -338,6 +388,19 @@ def _model_of(script: Path, xacro: bool, arguments: list[str] | None) -> tuple[p
             f"{script} defines no model. Give it a line such as `model = ph.Model()` at its top level."
         )
     return model, start if isinstance(start, ph.State) else None
+
+
+def _mjcf_model(path: Path, ignore: list[str], keyframe: str | None) -> tuple[ph.Model, ph.State | None]:
+    try:
+        model = ph.read_mjcf(path, ignore=ignore)
+    except ph.ModelError as error:  # Its remedy is put in the words of the command line.
+        message = re.sub(r"ignore=\[(.*?)\]", lambda found: _as_options(found[1]), str(error))
+        raise ph.ModelError(message) from error
+    return model, None if keyframe is None else model.keyframes[keyframe]
+
+
+def _as_options(features: str) -> str:
+    return " ".join(f"--ignore {word}" for word in re.findall(r"\w+", features))
 
 
 def _executed(script: Path, name: str, wanted: str) -> dict[str, Any]:

@@ -1,17 +1,21 @@
-"""A robot with a slider for each joint."""
+"""A robot with a slider for each joint, or for each control."""
 
 import math
 
 from polhode.api.model import Model
 from polhode.api.simulation import Simulation
+from polhode.api.state import State
+from polhode.elements.forces.drive import Drive
 from polhode.elements.joints.axial import Prismatic, Revolute
 from polhode.elements.joints.coupling import Gear
 from polhode.elements.joints.motion import Motion
-from polhode.symbolic.parameter import Parameter, value_of
+from polhode.symbolic.parameter import Parameter, entries_of, value_of
 from polhode.view.controls import Buttons
 from polhode.view.live_player import can_be_pushed
 from polhode.view.slider import Slider
 from polhode.view.viewer import Viewer
+
+_STEP = 0.002  # In s, with contact. It is MJCF's usual one, and keeps a walking robot ahead of real time.
 
 
 class PosingViewer(Viewer):
@@ -47,3 +51,22 @@ class PosingViewer(Viewer):
         for target in self._targets:
             self._simulation.set(target, target.value)
         self._simulation.state = self._start
+
+
+class ControlViewer(Viewer):
+    """A model of `read_mjcf`, with a slider for each control and for each axis of each mocap body."""
+
+    def __init__(
+        self, model: Model, start: State | None, *, title: str = "polhode", speed: float | None = None
+    ) -> None:
+        simulation = Simulation(model, start=start, step=_STEP if model.contacts else None)
+        super().__init__(simulation, title=title, speed=speed, hide=("joints", "forces", "markers", "trails"))
+        for drive in model.drivers:
+            if isinstance(drive, Drive) and isinstance(drive.control, Parameter):
+                _, read, write = self._setting(drive.control, None)
+                limits = (-math.inf, math.inf) if drive.control_range is None else tuple(drive.control_range)
+                low, high = (-1.0, 1.0) if drive.control_range is None else limits
+                self._add(Slider(str(drive.name), read, write, low, high, limits))
+        for entry in (entry for position, _ in model.mocap.values() for entry in entries_of(position)):
+            if entry in simulation._values:
+                self._add(Slider(*self._setting(entry, None), entry.value - 1.0, entry.value + 1.0))

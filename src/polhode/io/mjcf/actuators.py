@@ -35,7 +35,6 @@ _LAGS: dict[str, Literal["integrator", "filter", "muscle"]] = {
     "filterexact": "filter",
     "muscle": "muscle",
 }
-_NO_LEVER = 1e-9  # A moment arm by differences that is smaller is rounding.
 
 
 class _Transmission(TypedDict, total=False):
@@ -248,13 +247,8 @@ class Actuators:
         law, bias = motor.law, motor.law.bias.copy()
         if law.bias_type == "affine" and law.gain[0] == -bias[1] > 0 and bias[2] > 0:
             moment = self._moment(motor)
-            levers = np.zeros(0, int) if moment is None else np.flatnonzero(np.abs(moment) > _NO_LEVER)
-            mass = (
-                0.0
-                if moment is None
-                else (self._tree.mass_matrix.diagonal()[levers] / moment[levers] ** 2).sum()
-            )
-            bias[2] *= -2 * sqrt(law.gain[0] * mass)
+            mobility = 0.0 if moment is None else moment @ self._tree.mobility @ moment
+            bias[2] *= -2 * sqrt(law.gain[0] / mobility) if mobility else 0.0
         return bias
 
     def _terms(self, motor: Motor, type: str, numbers: Array) -> float | Array | Muscle:

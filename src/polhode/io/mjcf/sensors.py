@@ -96,7 +96,9 @@ class Sensors:
         else:
             root = tree.bodies[tree.named_sites.get(item, "site").link]
         links = range(root.number, root.last + 1)
-        lifts = [lift for link, lift in self._bodies.lifts.items() if link in links and item.name not in OF_BODIES]
+        lifts = [
+            lift for link, lift in self._bodies.lifts.items() if link in links and item.name not in OF_BODIES
+        ]
         return [*(body for body, link, _ in self._bodies.placed if link in links), *lifts]
 
     def _elements(self, item: Item) -> list[Element]:

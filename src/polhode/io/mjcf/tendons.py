@@ -140,6 +140,7 @@ class Tendons:
         self._lines = [
             self.named.add(item, Line(item, tree, item.not_negative("armature", 0))) for item in items
         ]
+        tree.tendons += self._lines
 
     def elements(
         self, bodies: Bodies, joints: Joints, names: Names, added_damping: Mapping[object, float]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import add
+from typing import Protocol
 
 import numpy as np
 
@@ -22,9 +23,16 @@ from polhode.spatial.vectors import IDENTITY, ZERO
 from polhode.symbolic.scalar import Array
 
 _MOST_DENSE = 2000  # Freedoms, in a model that needs its mass matrix as it is read.
+_SINGULAR = 1e-15
 _OF_SUBTREES = {"force": "site", "torque": "site"} | {
     f"subtree{x}": "body" for x in ("com", "linvel", "angmom")
 }
+
+
+class _Tendon(Protocol):
+    armature: float
+
+    def moment(self) -> Array: ...
 
 
 @dataclass(eq=False)
@@ -80,6 +88,7 @@ class Tree:
         self.joints = [joint for body in self.bodies for joint in body.joints]
         self.skeleton = Skeleton([body.link for body in self.bodies], np.array(self._qpos0), self._size)
         self._last_frames: tuple[bytes | None, list[Frame]] = None, []
+        self.tendons: list[_Tendon] = []  # They are read later.
         self._mark_solids()
         self._weigh()
         if settings.has_fluid and self.joints:
@@ -247,21 +256,19 @@ class Tree:
         return self.frames(self.skeleton.qpos0)
 
     @cached_property
-    def mass_matrix(self) -> Array:
-        """At qpos0, with the joints' armatures."""
+    def mobility(self) -> Array:
+        """The inverse of the mass matrix at qpos0, with all armatures."""
+        root = self.document.root
         if self._size > _MOST_DENSE:
-            self.document.root.refuse(
-                f"springdamper, dampratio and a muscle's scale take at most {_MOST_DENSE} freedoms, and there are "
-                f"{self._size}. Give stiffnesses, dampings and forces themselves."
+            root.refuse(
+                f"springdamper, dampratio and a muscle's scale take at most {_MOST_DENSE} freedoms, and there "
+                f"are {self._size}. Give stiffnesses, dampings and forces themselves."
             )
         armatures = [joint.armature for joint in self.joints for _ in range(RATES[joint.hinge.type])]
-        return self.skeleton.mass_matrix() + np.diag(armatures)
-
-    @cached_property
-    def mobility(self) -> Array:
-        """The inverse of that."""
-        if np.linalg.eigvalsh(self.mass_matrix).min() <= 0:
-            self.document.root.refuse(
-                "some joint moves nothing that has inertia. Give each moving body a mass."
-            )
-        return np.linalg.inv(self.mass_matrix)
+        matrix = self.skeleton.mass_matrix() + np.diag(armatures)
+        for line in (line for line in self.tendons if line.armature):
+            matrix += line.armature * np.outer(moment := line.moment(), moment)
+        moments = np.linalg.eigvalsh(matrix)
+        if moments[0] <= _SINGULAR * moments[-1]:
+            root.refuse("some joint moves nothing that has inertia. Give each moving body a mass.")
+        return np.linalg.inv(matrix)

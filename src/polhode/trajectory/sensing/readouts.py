@@ -175,7 +175,9 @@ def _from_outside(history: Computed, sensor: Sensor) -> list[tuple[Element, floa
         if mount is None and element.kind == "joint" and ends[-1] is sensor._bodies[0]:
             mount = set(ends)
         found.append((element, 1.0 if ends[-1] in inside else -1.0, set(ends)))
-    return [(element, sense) for element, sense, ends in found if ends != mount and element not in sensor.elements]
+    return [
+        (element, sense) for element, sense, ends in found if ends != mount and element not in sensor.elements
+    ]
 
 
 def _touch(history: Computed, sensor: Sensor) -> Array:

@@ -16,6 +16,7 @@ nav:
       - shapes.md
       - flexible.md
       - robots.md
+      - mjcf.md
       - sensors.md
       - control.md
       - water.md

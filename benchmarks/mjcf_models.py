@@ -73,7 +73,7 @@ def runs():
     paths = [folder_of("gymnasium") / f"envs/mujoco/assets/{name}.xml" for name in ROBOTS]
     for path in (
         *paths,
-        *(folder_of("dm_control") / f"suite/{name}.xml" for name in ("quadruped", "manipulator")),
+        *(folder_of("dm_control") / f"suite/{name}.xml" for name in ("quadruped", "finger")),
     ):
         twin = Twin(path)
         errors = twin.runs(twin.randomise(np.random.default_rng(0)), 0.2, counts)
@@ -103,7 +103,8 @@ def robots(count=100_000):
         step = m.opt.timestep
         live = ph.Simulation(model, step=step, inputs=[model.controls], record=False)
         controls = np.random.default_rng(0).uniform(*m.actuator_ctrlrange.T, (count, m.nu))
-        live.advance(step)
+        for u in controls[:3]:  # The first ones load compiled code.
+            live.advance(step, u)
         rivals = [lambda u, live=live, step=step: live.advance(step, u), as_written]
         rivals.append(stepper(path, mujoco.mjtIntegrator.mjINT_EULER)[1])
         took = np.zeros(len(rivals))
@@ -114,19 +115,10 @@ def robots(count=100_000):
                     advance(u)
                 took[k] += time.process_time() - began
         ours, *theirs = took * 1e6 / count
-        energy = live.result.energy
-        residual = f"{abs(energy.residual[-1] / energy.dissipated[-1]):.1%}"
-        rows.append(
-            [
-                name,
-                f"{1e3 * step:g}",
-                f"{ours:.3g}",
-                *(f"{t:.3g} ({t / ours:.2f}×)" for t in theirs),
-                residual,
-            ]
-        )
+        assert np.isfinite(live.state.energy.kinetic)
+        rows.append([name, f"{1e3 * step:g}", f"{ours:.3g}", *(f"{t:.3g} ({t / ours:.2f}×)" for t in theirs)])
     times = "polhode, µs a step", "MuJoCo, as the file asks", "MuJoCo, Euler and Newton"
-    table([f"{count:,} steps", "Step, ms", *times, "Ledger's residual, of the loss"], rows)
+    table([f"{count:,} steps", "Step, ms", *times], rows)
 
 
 def linkage():

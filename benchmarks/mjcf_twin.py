@@ -45,6 +45,7 @@ class Twin:
         self.m = m = mujoco.MjModel.from_xml_path(str(path))
         m.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
         m.opt.density = m.opt.viscosity = 0
+        m.geom_size[m.geom_type == int(mujoco.mjtGeom.mjGEOM_PLANE), :2] = 0  # Endless for rays too.
         self.d = mujoco.MjData(m)
         self.bodies = {
             k: m.body(k).name or f"body{k}" for k in range(1, m.nbody) if m.body_dofadr[m.body_weldid[k]] >= 0

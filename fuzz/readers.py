@@ -41,18 +41,23 @@ URDF = """<?xml version="1.0"?>
 <joint name="flange" type="fixed"><parent link="slide"/><child link="tool"/></joint>
 </robot>"""
 MJCF = """<mujoco model="arm">
-<compiler angle="degree" eulerseq="zyx" boundmass="0" settotalmass="9"/> <option gravity="0 0 -9"><flag limit="enable"/></option>
+<compiler angle="degree" eulerseq="zyx" boundmass="0" settotalmass="9"/> <option gravity="0 0 -9">
+<flag limit="enable"/></option>
 <default><geom size="0.1" friction="0.5"/><position kp="3"/>
-<default class="thin"><joint damping="1" armature="0.1" range="-30 60"/><geom type="capsule" size="0.02"/></default></default>
+<default class="thin"><joint damping="1" armature="0.1" range="-30 60"/><geom type="capsule" size="0.02"/>
+</default></default>
 <asset><material name="red" rgba="1 0 0 1"/><hfield name="hill" nrow="2" ncol="2" size="1 1 1 1" elevation="0 1 2 3"/>
-<mesh name="tip" vertex="0 0 0 1 0 0 0 1 0 0 0 1" face="0 2 1 0 1 3 0 3 2 1 2 3" scale="1 -1 1" refquat="1 0 0 0"/></asset>
+<mesh name="tip" vertex="0 0 0 1 0 0 0 1 0 0 0 1" face="0 2 1 0 1 3 0 3 2 1 2 3"
+scale="1 -1 1" refquat="1 0 0 0"/></asset>
 <worldbody><geom name="floor" type="plane" condim="4"/><geom type="hfield" hfield="hill" pos="5 0 0"/>
-<site name="top" pos="0 0 2"/><body name="goal" mocap="true" pos="1 0 1"><geom name="drum" type="cylinder" size="0.1 0.2"/></body>
+<site name="top" pos="0 0 2"/><body name="goal" mocap="true" pos="1 0 1">
+<geom name="drum" type="cylinder" size="0.1 0.2"/></body>
 <body name="upper" pos="0 0 1" euler="10 0 0" childclass="thin" gravcomp="1">
 <joint name="hinge" axis="0 1 0" ref="10" springdamper="1 1"/><joint name="rail" type="slide" frictionloss="1"/>
 <geom name="bone" fromto="0 0 0 1 0 0" material="red" shellinertia="true"/><site name="mid" pos="0.5 0 0"/>
 <frame xyaxes="0 1 0 -1 0 0"><body name="hand" zaxis="1 0 0"><joint name="wrist" type="ball" stiffness="1"/>
-<geom type="mesh" mesh="tip" priority="1"/><geom type="box" mesh="tip" fitscale="1"/><site name="palm"/></body></frame></body>
+<geom type="mesh" mesh="tip" priority="1"/><geom type="box" mesh="tip" fitscale="1"/><site name="palm"/></body>
+</frame></body>
 <body name="ball" quat="1 0 0 0"><freejoint/><inertial pos="0 0 0" mass="1" fullinertia="1 1 1 0 0 0"/>
 <geom type="ellipsoid" size="1 2 3" axisangle="1 0 0 30"/></body></worldbody>
 <contact><pair geom1="floor" geom2="bone" friction="1 1"/><exclude body1="hand" body2="ball"/></contact>
@@ -63,7 +68,8 @@ MJCF = """<mujoco model="arm">
 <joint joint1="rail" joint2="hinge" polycoef="0 1 0"/><tendon tendon1="cord"/></equality>
 <actuator><position name="servo" joint="hinge" dampratio="1" inheritrange="1"/><muscle tendon="belt"/>
 <general site="palm" gear="0 0 1" dyntype="filter" dynprm="0.1" ctrlrange="0 1"/></actuator>
-<sensor><touch site="palm"/><force site="mid" cutoff="1"/><framepos objtype="body" objname="hand"/><actuatorfrc actuator="servo"/></sensor>
+<sensor><touch site="palm"/><force site="mid" cutoff="1"/><framepos objtype="body" objname="hand"/>
+<actuatorfrc actuator="servo"/></sensor>
 <keyframe><key name="home" time="1" qpos="0.1 0" ctrl="0 1 0"/></keyframe>
 </mujoco>"""
 CSV = 'Rig 3;\n"Time";"Force"\n[s];[kN]\n0;0\n# a note\n0,25;-1.234,5\n\n1,5;3e2\n2;17,25\n'

@@ -29,7 +29,8 @@ BODIES = f"""
   <body name="stand" pos="0 0 1" axisangle="1 2 3 40"><site name="eye" zaxis="1 1 0"/><geom/>
     <frame pos=".1 0 0" xyaxes="0 1 0 -1 1 1" childclass="stiff">
       <body name="upper" pos=".1 .2 0" quat="2 1 0 1" gravcomp=".5">
-        <joint name="yaw" pos=".1 0 0" ref="200"/> <joint name="rail" type="slide" axis="1 1 0" ref=".2" springref=".1"/>
+        <joint name="yaw" pos=".1 0 0" ref="200"/>
+        <joint name="rail" type="slide" axis="1 1 0" ref=".2" springref=".1"/>
         <frame euler="0 30 0" pos="0 .05 0"><joint name="pitch" axis="0 1 0" springdamper=".2 .7"/>
           <geom name="bone" fromto="0 0 0 .3 .1 0"/></frame>
         <geom class="flat" quat="1 0 1 0" mass="2"/> <geom type="ellipsoid" fromto="0 0 0 0 .2 .1"/>
@@ -52,7 +53,8 @@ BODIES = f"""
     <inertial pos="0 .1 0" mass="2" diaginertia=".02 .03 .04" euler="10 0 50"/><site name="imu" pos=".1 0 0"/></body>
   <body name="husk" pos="2 0 1"><freejoint name="drift"/>
     <geom shellinertia="true" density="5"/> <geom type="box" shellinertia="true" mass="1" pos=".1 0 0"/>
-    <geom type="capsule" shellinertia="true" density="9"/> <geom type="cylinder" shellinertia="true" density="7"/></body>
+    <geom type="capsule" shellinertia="true" density="9"/>
+    <geom type="cylinder" shellinertia="true" density="7"/></body>
 </worldbody>
 <sensor>
   <accelerometer site="imu"/> <velocimeter site="tip"/> <gyro site="tip" cutoff=".3"/> <magnetometer site="tip"/>
@@ -83,11 +85,13 @@ DRIVES = """
         <body name="nail"><joint name="tap" type="slide" actuatorfrcrange="-.2 .3"/><geom/></body></body>
     </body>
   </body>
-  <body name="drone" pos="0 1 0" euler="0 20 0"><joint name="flight" type="free" armature=".05" damping=".3" stiffness="1"/>
+  <body name="drone" pos="0 1 0" euler="0 20 0">
+  <joint name="flight" type="free" armature=".05" damping=".3" stiffness="1"/>
     <geom type="box" size=".1 .2 .05"/> <site name="rotor" pos=".1 0 0"/></body>
 </worldbody>
 <tendon>
-  <fixed name="belt" stiffness="2" armature=".02"><joint joint="shoulder" coef=".5"/><joint joint="elbow" coef="-1"/></fixed>
+  <fixed name="belt" stiffness="2" armature=".02"><joint joint="shoulder" coef=".5"/>
+  <joint joint="elbow" coef="-1"/></fixed>
   <fixed name="cord" stiffness="3" springlength="-.05 .05"><joint joint="elbow" coef=".7"/></fixed>
   <spatial name="line" stiffness="20"><site site="top"/><geom geom="drum" sidesite="above"/><site site="mid"/>
     <pulley divisor="2"/><site site="mid"/><geom geom="knob"/><site site="end"/></spatial>
@@ -100,7 +104,8 @@ DRIVES = """
   <damper joint="elbow" kv="2" ctrlrange="0 1"/> <cylinder tendon="sinew" diameter=".5" timeconst=".2" bias="1 2 .3"/>
   <muscle name="flexor" tendon="sinew" lengthrange=".3 .5"/> <motor joint="tap" gear="-5"/>
   <motor joint="wrist" gear=".1 .2 .3"/> <position jointinparent="wrist" gear=".3 0 .1"/>
-  <motor site="rotor" gear="0 0 1 0 0 .1"/> <motor joint="flight" gear="1 2 0 0 0 0"/> <motor joint="flight" gear="0 0 0 .1 0 .2"/>
+  <motor site="rotor" gear="0 0 1 0 0 .1"/> <motor joint="flight" gear="1 2 0 0 0 0"/>
+  <motor joint="flight" gear="0 0 0 .1 0 .2"/>
 </actuator>
 <sensor>
   <tendonpos tendon="line"/> <tendonvel tendon="line"/> <actuatorpos actuator="flexor"/> <actuatorvel actuator="motor"/>

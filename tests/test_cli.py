@@ -160,3 +160,15 @@ def test_run_begins_at_the_scripts_start_if_that_is_a_state(tmp_path, start, fir
 )
 def test_view_names_a_misused_option(options, message):
     assert message in polhode("view", "run.h5", *options).stderr
+
+
+def test_run_takes_mjcf_and_assembles_its_keyframe(tmp_path):
+    (path := tmp_path / "ball.xml").write_text(
+        """<mujoco><option density="1"/><worldbody><geom type="plane" size="1 1 1"/>
+        <body name="ball" pos="0 0 5"><freejoint/><geom size=".1"/></body></worldbody>
+        <keyframe><key name="sunk" qpos="2 0 .09"/></keyframe></mujoco>"""
+    )
+    assert "give --ignore fluid." in polhode("check", path).stderr
+    options = "--ignore", "fluid", "--keyframe", "sunk", "--time", 0.1, "-o", tmp_path / "out.h5"
+    assert "starts from ph.assemble" in polhode("run", path, *options).stderr
+    assert ph.load(tmp_path / "out.h5")["ball"].position[-1] == pytest.approx((2, 0, 0.1), abs=1e-8)

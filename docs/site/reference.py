@@ -7,7 +7,7 @@ import polhode as ph
 
 # The first heading whose module, or a package of it, defines a name takes it. The rest are analyses.
 HEADINGS = {
-    "Models": ("api.model", "api.urdf", "elements.marker", "symbolic", "tables"),
+    "Models": ("api.model", "api.urdf", "api.mjcf", "elements.marker", "symbolic", "tables"),
     "Shapes": ("shapes", "spatial"),
     "Flexible bodies": ("elements.bodies.flexible",),
     "Bodies": ("elements.bodies",),

@@ -64,8 +64,9 @@ class ControlViewer(Viewer):
         for drive in model.drivers:
             if isinstance(drive, Drive) and isinstance(drive.control, Parameter):
                 _, read, write = self._setting(drive.control, None)
-                limits = (-math.inf, math.inf) if drive.control_range is None else tuple(drive.control_range)
-                low, high = (-1.0, 1.0) if drive.control_range is None else limits
+                is_open = drive.control_range is None
+                low, high = (-1.0, 1.0) if is_open else value_of(drive.control_range).tolist()
+                limits = (-math.inf, math.inf) if is_open else (low, high)
                 self._add(Slider(str(drive.name), read, write, low, high, limits))
         for entry in (entry for position, _ in model.mocap.values() for entry in entries_of(position)):
             if entry in simulation._values:

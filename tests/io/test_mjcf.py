@@ -58,7 +58,7 @@ def test_a_keyframe_carries_its_state_and_controls_through_edits(read):
         final = ph.simulate(own, 3.0, start=own.keyframes["wound"]).final
         close(final["hinge"].coordinate, 7.5 + 1.5 / INERTIA, 1e-8)
     assert model.controls.value == [0] and model.keyframes["wound"]["actuator0"].effort == 3
-    with pytest.raises(ph.ModelError, match="no keyframe named 'wond'. Did you mean 'wound'"):
+    with pytest.raises(ph.ModelError, match=r"no keyframe named 'wond'. Did you mean 'wound'"):
         model.keyframes["wond"]
     assert ph.Model().controls is None and not ph.Model().keyframes
 
@@ -93,7 +93,7 @@ def test_sensors_feel_contact_in_results_files_and_live_outputs(read, tmp_path):
         """<worldbody><geom name="floor" type="plane" size="1 1 1"/>
         <body name="top" pos="0 0 1"><joint type="slide"/><geom size=".1" mass="3"/><site name="eye" zaxis="0 1 -1"/>
           <body name="leg" pos="0 0 -.9"><geom size=".05" pos="0 0 .2" mass="0"/>
-            <geom name="sole" size=".1" mass="1" priority="1"/>
+            <geom name="sole" size=".1" mass="1" friction="2"/>
             <site name="ankle"/><site name="pad" type="box" size=".1 .1 .01" pos="0 0 -.12"/></body></body></worldbody>
         <sensor><touch name="pad" site="pad"/><touch name="beside" site="ankle"/><force name="ankle" site="ankle"/>
           <rangefinder name="eye" site="eye"/><rangefinder name="sky" site="pad" cutoff=".01"/>
@@ -112,7 +112,8 @@ def test_a_tendons_limit_and_friction_are_rigid(read):
     model = read(
         """<worldbody><site name="hook"/><body name="weight" pos="0 0 -.5"><joint type="slide"/>
         <geom size=".1" mass="2"/><site name="eye"/></body></worldbody>
-        <tendon><spatial name="cord" range="0 1" frictionloss="5"><site site="hook"/><site site="eye"/></spatial></tendon>
+        <tendon><spatial name="cord" range="0 1" frictionloss="5"><site site="hook"/><site site="eye"/>
+        </spatial></tendon>
         <sensor><tendonlimitfrc name="pull" tendon="cord"/></sensor>"""
     )
     result = ph.simulate(model, 1.0)
@@ -242,9 +243,9 @@ def test_a_missing_mesh_is_refused_only_if_its_mass_is_needed(read):
     content = '<asset><mesh file="gone.stl"/></asset>' + ARM.replace(
         "<geom", '<geom type="mesh" mesh="gone" {}/><geom'
     )
-    with pytest.warns(ph.ModelWarning, match="'gone.stl' was not found"):
+    with pytest.warns(ph.ModelWarning, match=r"'gone.stl' was not found"):
         assert read(content.format('density="0"'))["bob"].mass == 2
-    with pytest.raises(ph.ModelError, match="'gone.stl' was not found"):
+    with pytest.raises(ph.ModelError, match=r"'gone.stl' was not found"):
         read(content.format(""))
 
 

@@ -43,7 +43,7 @@ def test_gymnasiums_robots_agree_at_random_states(name):
 
 def test_mujocos_runs_come_nearer_as_their_step_shrinks():
     twin = twins.Twin(GYMNASIUM / "hopper.xml")
-    errors = twin.runs(twin.randomise(np.random.default_rng(1)), 0.3, counts := np.array([20, 40, 80]))
+    errors = twin.runs(twin.randomise(np.random.default_rng(1)), 0.3, counts := np.array([40, 80, 160]))
     assert order(1 / counts, errors) == pytest.approx(4, abs=0.2) and errors[-1] < 1e-7
 
 
@@ -114,7 +114,8 @@ def test_equalities_hold_where_mujocos_do(tmp_path):
         <tendon><fixed name="t"><joint joint="j3" coef="2"/><joint joint="j4" coef="1"/></fixed>
           <fixed name="u"><joint joint="j4" coef="-1"/><joint joint="j5" coef="3"/></fixed>
           <spatial name="v"><site site="post"/><site site="s6"/></spatial></tendon>
-        <equality><weld body1="a" relpose=".1 .2 .3 2 1 0 0" anchor="0 .1 0"/><weld body1="b" body2="a" anchor=".1 0 0"/>
+        <equality><weld body1="a" relpose=".1 .2 .3 2 1 0 0" anchor="0 .1 0"/>
+        <weld body1="b" body2="a" anchor=".1 0 0"/>
           <connect body1="c" body2="b" anchor=".2 0 0"/><weld site1="d" site2="c"/><connect site1="e" site2="d"/>
           <joint joint1="j0" polycoef=".3"/><joint joint1="j1" joint2="j0" polycoef=".1 2"/>
           <joint joint1="j2" joint2="j1" polycoef=".1 .2 .3 .4 .5"/>

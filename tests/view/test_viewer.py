@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import polhode as ph
-from polhode.posing import PosingViewer
+from polhode.posing import ControlViewer, PosingViewer
 from polhode.view.server import LocalServer
 
 
@@ -203,6 +204,16 @@ def test_a_robot_has_a_slider_for_each_joint(tmp_path):
             expected = (1 + travel) * np.array([np.cos(angle), 0, -np.sin(angle)])
             assert viewer._live.state["hand"].position == pytest.approx(expected, abs=1e-8)
         assert not window._message
+
+
+def test_an_mjcf_model_has_a_slider_for_each_control():
+    viewer = ControlViewer(ph.read_mjcf(Path(__file__).parents[2] / "examples" / "linkage.xml"), None)
+    (speed,) = viewer._controls
+    assert (speed.label, speed.low, speed.high) == ("speed", -20, 20)
+    with window_of(viewer) as window:
+        speed.write(-15.0)
+        play(window, 0.3)
+        assert viewer._live.state["axle"].rate == pytest.approx(-15, rel=0.2) and not window._message
 
 
 @pytest.mark.parametrize(

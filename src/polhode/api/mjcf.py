@@ -42,14 +42,17 @@ def read_mjcf(
         x not in (*known, *_PLURALS) for x in ignore
     ):
         given.refuse(f"ignore is {shown(ignore)}. Give any of {', '.join(map(repr, known))}.")
-    listed = folders if isinstance(folders, (list, tuple)) else [folders]
+    listed = [folders] if isinstance(folders, str) or not isinstance(folders, Sequence) else folders
     for folder in listed:
         if not isinstance(folder, (str, os.PathLike)) or not os.path.isdir(os.path.expanduser(folder)):
             given.refuse(f"folders holds {shown(folder)}, which is no folder. Give folders.")
     for name, limit in (("max_bytes", max_bytes), ("max_bodies", max_bodies)):
         if not isinstance(limit, Integral) or limit < 1:
             given.refuse(f"{name} is {shown(limit)}. Give a whole number above zero.")
-    allowed, ignored = [Path(x).expanduser().absolute() for x in listed], {_PLURALS.get(x, x) for x in ignore}
+    allowed, ignored = (
+        [Path(x).expanduser().absolute() for x in listed],
+        {_PLURALS.get(x) or x for x in ignore},
+    )
     document, model = Document(given.file(path, "an MJCF file"), allowed, ignored, max_bytes), Model()
     contents = contents_of(document, model.ground, max_bodies)
     model.gravity, model.controls, model.mocap = contents.gravity, contents.controls, contents.mocap

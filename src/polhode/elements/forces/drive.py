@@ -25,7 +25,7 @@ from polhode.elements.sharing import Sharing
 from polhode.symbolic.functions import clipped, less, maximum, minimum, where
 from polhode.symbolic.scalar import Array, Real
 
-_TIMES = {
+_TIMES: dict[str | None, list[tuple[int, ...]]] = {
     None: [()],
     "integrator": [()],
     "filter": [()],

@@ -1,6 +1,6 @@
 """A muscle's force by its length and its speed, and how fast it answers."""
 
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields
 
 from polhode.aliases import Number, Vector
 from polhode.arguments import Arguments
@@ -38,7 +38,7 @@ class Muscle(Bundle):
                 given.positive(f"the width of {label}", ends[1] - ends[0])
             else:
                 values[name] = given.not_negative(label, given.number(label, value))
-        own = replace(self, **values)
+        own: Muscle = self._with(values)
         given.positive("its Muscle's speed", own.speed)
         given.positive("1 - its Muscle's shortest", 1 - own.shortest)
         given.positive("its Muscle's longest - 1", own.longest - 1)

@@ -27,7 +27,7 @@ from polhode.elements.node import Unit
 from polhode.elements.readings import Reading
 from polhode.elements.recipe import exchanged
 from polhode.symbolic.functions import maximum, minimum, rate
-from polhode.symbolic.scalar import Real, Scalar
+from polhode.symbolic.scalar import Array, Real, Scalar
 
 
 @dataclass
@@ -147,7 +147,7 @@ class Tendon(Element):
 
 
 def _pull(
-    world: World, route: Route, stiffness: "Real | None", damping: "Real | None", rest: "Real | Vector"
+    world: World, route: Route, stiffness: "Real | None", damping: "Real | None", rest: "Real | Array"
 ) -> Equations:
     length, speed = route.measure()
     equations, tension = Equations(), 0.0 * length

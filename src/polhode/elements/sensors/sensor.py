@@ -43,7 +43,7 @@ TYPES = (*AT_A_SITE, *OF_A_FRAME, *OF_BODIES, *OF_THE_MODEL, *OF_ELEMENTS)
 
 @dataclass
 class Sensor(Element):
-    """Gives as its `value`, in SI units, what MJCF's sensor of this `type` does, with no noise and no delay.
+    """Gives as its `value`, in m, rad, N and s, what MJCF's sensor of this `type` does, with no noise and no delay.
 
     Those at a site and those of a frame take a `marker`; the latter may be relative to a `reference`.
     `elements` are the joint, the tendon or the drives that are read; or the bodies of a subtree; or the bodies and

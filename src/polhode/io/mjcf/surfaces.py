@@ -1,6 +1,6 @@
 """Which geoms collide, and with what friction."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from math import sqrt
 from typing import NamedTuple
 
@@ -10,7 +10,11 @@ from polhode.io.mjcf.tree import Tree
 
 _MOST_SURFACES = 500  # Each is mixed with every other.
 _PAIR_FRICTION = (1.0, 1.0, 0.005, 0.0001, 0.0001)  # Two for sliding, one for spinning, two for rolling.
-_MIXES = {"max": max, "min": min, "geometric": lambda a, b: sqrt(a * b)}
+_MIXES: dict[str, Callable[[float, float], float]] = {
+    "max": max,
+    "min": min,
+    "geometric": lambda a, b: sqrt(a * b),
+}
 
 
 class Law(NamedTuple):

@@ -126,7 +126,7 @@ class Line:
             qpos[places] = coordinates
             return sign * self.length(qpos)
 
-        start = np.clip(qpos[places], *np.transpose(bounds))
+        start = np.clip(qpos[places], *np.array(bounds).T)
         least, most = (
             minimize(signed, start, (sign,), bounds=bounds, tol=_SETTLED).fun * sign for sign in (1, -1)
         )

@@ -33,7 +33,7 @@ def readout(history: Computed, sensor: Sensor) -> Array:
 
 
 def _each(function: Callable[[Real], Real], values: Array) -> Array:
-    return np.frompyfunc(function, 1, 1)(values).astype(values.dtype)
+    return np.vectorize(function, [values.dtype])(values)
 
 
 def _of(history: Computed, item: Element | Marker | None) -> Quantities:

@@ -94,6 +94,7 @@ class Row(NamedTuple):
     force: Callable = lambda t, q, v, z: 0.0
     mass: float = 0.0  # Added to the carriage's inertia,
     weight: float = 0.0  # and to the mass that gravity pulls on.
+    wet_mass: Callable = lambda q: 0.0  # More inertia, which depends on q.
     states: tuple = ()
     rates: Callable = lambda t, q, v, z: []
     friction: Callable | None = None  # Its limit, from the states.
@@ -310,6 +311,22 @@ def water(r):
 def water_at_points(r):
     hull = {"points": [(0, -0.1 * r.m, 0)], "volume": 8e-3 * r.m**3, "ramp": 0.2 * r.m}
     r.add(ph.Buoyancy(r.body, lake(r), damping=4 * r.kg, **hull, **NAMED))
+
+
+def sea_law(t, q, v, z):
+    """The added mass is 1.5 kg × wet, and Lagrange's equation has half of its rate."""
+    return wet(q) * (2 * G - 6 * abs(v) * v) + 0.75 / 0.2 * v * v * (0 < wet(q) < 1)
+
+
+@row(sea_law, shape=lambda m: ph.Box(0.2 * m, 0.2 * m, 0.2 * m), wet_mass=lambda q: 1.5 * wet(q))
+def water_that_resists(r):
+    r.add(ph.Buoyancy(r.body, lake(r), drag=6 * r.kg / r.m, added_mass=1.5 * r.kg, **NAMED))
+
+
+@row(lambda t, q, v, z: 0.5 * G - 6 * abs(v) * v, mass=1.5)
+def water_that_resists_at_points(r):
+    deep = {"points": [(0, -2 * r.m, 0)], "volume": 2e-3 * r.m**3}
+    r.add(ph.Buoyancy(r.body, lake(r), drag=6 * r.kg / r.m, added_mass=1.5 * r.kg, **deep, **NAMED))
 
 
 def cushion_law(t, q, v, z):
@@ -581,9 +598,13 @@ def net_force(own, t, y, g=G):
     return own.force(t, y[0], y[1], y[2:]) - SPRING * y[0] - (MASS + own.weight) * g
 
 
+def inertia(own, q):
+    return MASS + own.mass + own.wet_mass(q)
+
+
 def rates(own, t, y, push=0.0, g=G):
     return np.array(
-        [y[1], (net_force(own, t, y, g) + push) / (MASS + own.mass), *own.rates(t, y[0], y[1], y[2:])]
+        [y[1], (net_force(own, t, y, g) + push) / inertia(own, y[0]), *own.rates(t, y[0], y[1], y[2:])]
     )
 
 
@@ -636,7 +657,7 @@ def expected_effort(name):
     for t in TIMES:
         y = state(t, inner.sol(t) if own.states else [])
         drag = own.friction(y[2:]) * np.sign(y[1] or -1) if own.friction else 0.0
-        efforts.append((MASS + own.mass) * -2.25 * np.cos(6 * t) - net_force(own, t, y) + drag)
+        efforts.append(inertia(own, y[0]) * -2.25 * np.cos(6 * t) - net_force(own, t, y) + drag)
     return np.array(efforts)
 
 

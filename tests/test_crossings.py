@@ -14,6 +14,7 @@ from crossings import (
     expected_motion,
     expected_rest,
     expected_sinking,
+    inertia,
     path,
 )
 from rigs import G, close
@@ -211,8 +212,8 @@ def linearize(name):
         assert linear.A.size == 0 and abs(linear.D).max() < 1e-12
         return
     high = linear.C @ np.linalg.solve(20j * np.eye(len(linear.A)) - linear.A, linear.B)
-    A = expected_rest(name)[1]
-    expected = np.linalg.inv(20j * np.eye(len(A)) - A)[0, 1] / (MASS + ROWS[name].mass)
+    y, A = expected_rest(name)
+    expected = np.linalg.inv(20j * np.eye(len(A)) - A)[0, 1] / inertia(ROWS[name], y[0])
     close(high.item() / expected, 1, max(ROWS[name].within, 1e-6))
 
 
@@ -245,6 +246,7 @@ REFUSED = {
     (STOPS, DRIVEN): "('carriage' and .*'floor'|'floor' and .*'carriage') overlap .* cannot give way",
     (("sampled",), ANALYSES): "'subject'",
     (("released_spring",), ("ode",)): "'subject'",
+    (("water_that_resists", "water_that_resists_at_points"), ("tree",)): "'subject' has inertia",
     (BARS, ("tree",)): "cannot take this model: .*'subject'",
     (("ode", "hydraulic"), ("symplectic",)): "(ODE|'subject') has first-order states",
     (("rolling_constraint",), ("symplectic",)): "'subject' has constraints on velocities",

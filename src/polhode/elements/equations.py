@@ -34,10 +34,14 @@ class Inertia(Bundle):
 
 @dataclass
 class ReflectedInertia(Bundle):
-    """A kinetic energy of relative motion. It has no weight and no momentum."""
+    """A kinetic energy that is no body's own. It has no weight and no momentum.
+
+    `drift` is a part of the Lagrangian that is linear in the velocities, and so holds no energy.
+    """
 
     translation_energy: Real
     rotation_energy: Real
+    drift: Real = 0.0
 
 
 # A rate that is linear in the velocities, and the force along it: their product is a power.

@@ -131,6 +131,11 @@ class Mechanics:
         return self.energies["translation"] + self.energies["rotation"]
 
     @cached_property
+    def _coenergy(self) -> Real:
+        """T: all of the Lagrangian that depends on velocities."""
+        return self._kinetic + self.form["inertia"].get("drift", np.zeros(()))[()]
+
+    @cached_property
     def _potential(self) -> Any:
         return self.energies["gravity"] + self.energies["elastic"] + self.energies["other"]
 
@@ -150,12 +155,12 @@ class Mechanics:
 
     @cached_property
     def momentum(self) -> Array:
-        return self._virtual_power([self._kinetic], [1.0])
+        return self._virtual_power([self._coenergy], [1.0])
 
     @cached_property
     def kinetic_load(self) -> Array:
         """∂T/∂q."""
-        return self.pose_gradient([self._kinetic], [1.0])
+        return self.pose_gradient([self._coenergy], [1.0])
 
     @cached_property
     def inertial_load(self) -> Array:
@@ -176,7 +181,7 @@ class Mechanics:
         """The power of work done on the model, and the power dissipated."""
         gaps, gap_multipliers = self._constraints(Kind.GAP)
         slips, slip_multipliers = self._constraints(Kind.SLIP)
-        timed = derivatives([self._potential, *gaps], [self.world.t], np.ones((1, 1)))[:, 0]
+        timed = derivatives([self._potential - self._coenergy, *gaps], [self.world.t], np.ones((1, 1)))[:, 0]
         driven = substitute(slips, self.velocities, [0.0] * len(self.velocities))
         applied, damping = self.form["applied"], self.form["damping"]
         work = timed[0] + _dot(timed[1:], gap_multipliers) + _dot(driven, slip_multipliers)

@@ -175,7 +175,8 @@ class AbsolutePorts:
                 slots = slots[:, layout.kinds[slots[0]] < Kind.HELD]  # Held values tie nothing together.
                 first.append(np.repeat(slots[:, :1], slots.shape[1]))
                 second.append(slots.ravel())
-                tied[slots] |= resists
+                # Inertia that is no body's own may change as the body moves.
+                tied[slots] |= resists or "mass" not in law.form["inertia"]
         # A declared row may tie together what nothing else does.
         port_rows = self.column_rows[self.table["first_column"][self._port_of_column]]
         first.append(layout.node_of_row[port_rows])

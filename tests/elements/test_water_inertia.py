@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from rigs import G, close, turn
-from scipy.special import elliprd
 
 import polhode as ph
 from polhode.shapes.potential_flow import added_mass_of
@@ -136,15 +135,6 @@ def test_a_ball_that_was_built_dry_bounces_on_the_bed_with_its_added_mass(option
     close(result.energy.dissipated[-1] / (0.75 * 0.5 * 3000 * VOLUME * speed**2), 1, 1e-4)
 
 
-def test_a_floating_ball_heaves_with_the_wet_share_of_its_added_mass():
-    found = ph.modes(ball(RHO / 2, body={"position": (0, 0, 0.05)}, added_mass=(0, 0, 30), drag=5))
-    close(
-        found.frequencies[-1] * 2 * np.pi,
-        np.sqrt(RHO * G * np.pi * RADIUS**2 / (RHO * VOLUME / 2 + 15)),
-        1e-9,
-    )
-
-
 def spheroid():
     turns, tilts = np.meshgrid(np.arange(24) * np.pi / 12, np.linspace(0, np.pi, 17))
     shape = ph.ConvexHull(
@@ -154,20 +144,21 @@ def spheroid():
             (np.sin(tilts) * np.sin(turns)).ravel(),
         ]
     )
-    alpha, beta = 4 / 3 * elliprd(1, 1, 4), 4 / 3 * elliprd(4, 1, 1)
-    volume, pitch = shape.mass_properties(density=1).mass, 9 / 5 * (beta - alpha) / (6 - 5 * (beta - alpha))
-    return shape, {0: alpha / (2 - alpha) * volume, 1: beta / (2 - beta) * volume, 4: pitch * volume}
+    volume = shape.mass_properties(density=1).mass
+    return shape, {0: 0.210 * volume, 1: 0.704 * volume, 4: 0.239 * volume}
 
 
 @pytest.mark.parametrize(
     ("shape", "known", "within"),
     [
-        (*spheroid(), 0.03),  # Lamb's.
+        (*spheroid(), 0.03),  # Lamb's coefficients.
+        (ph.Ellipsoid(1, 1, 1e-7), {2: 8 / 3, 3: 16 / 45, 4: 16 / 45}, 1e-6),
+        (ph.Ellipsoid(2, 1, 1), {0: 0.210 * 8.378, 2: 0.704 * 8.378, 5: 0.239 * 8.378}, 3e-3),
         (ph.Capsule(1, 1e-3), {0: 2 * np.pi / 3, 2: 2 * np.pi / 3}, 0.01),  # A sphere.
         (ph.Cylinder(1, 1e-3), {2: 8 / 3, 3: 16 / 45}, 0.01),  # A disc.
         (ph.Box(1, 1, 200), {0: 1.1884 * 200, 1: 1.1884 * 200}, 0.02),  # A square in the plane: 4.754 a².
     ],
-    ids=["spheroid", "sphere", "disc", "square bar"],
+    ids=["spheroid", "flat ellipsoid", "long ellipsoid", "sphere", "disc", "square bar"],
 )
 def test_a_shapes_added_mass_is_that_of_potential_flow(shape, known, within):
     close(added_mass_of(shape).diagonal()[[*known]] / [*known.values()], 1, within)

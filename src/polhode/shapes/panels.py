@@ -12,6 +12,7 @@ from polhode.symbolic.scalar import Array
 
 # At a fineness of 1:
 _SECTORS = 16  # Of a round solid.
+_RINGS = 6  # On its end.
 _ALONG = 6  # Panels along a cube's side.
 FEWEST = 300  # A polyhedron's triangles are halved until there are so many.
 
@@ -23,7 +24,7 @@ def _graded(count: int) -> Array:
 
 def _count(length: float, typical: float) -> int:
     """It grows slowly with the length: far from the ends, little changes along it."""
-    return int(np.clip(round(_ALONG * (length / typical) ** (1 / 3)), 1, 2 * _ALONG))
+    return int(np.clip(round(_ALONG * (length / typical) ** (1 / 3)), 1, 1.5 * _ALONG))
 
 
 def _triangles(grid: Array) -> Array:
@@ -39,7 +40,7 @@ def _with_mirror_image(corners: Array, axis: int) -> Array:
 
 
 def _box(sizes: Array, fineness: int) -> Array:
-    lines = [size / 2 * _graded(fineness * _count(size, sizes.prod() ** (1 / 3))) for size in sizes]
+    lines = [size / 2 * _graded(fineness * _count(size, float(np.median(sizes)))) for size in sizes]
     sides = []
     for k in range(3):
         u, v = np.meshgrid(lines[(k + 1) % 3], lines[(k + 2) % 3], indexing="ij")
@@ -49,10 +50,9 @@ def _box(sizes: Array, fineness: int) -> Array:
 
 
 def _round(radius: float, length: float, fineness: int, *, has_caps: bool) -> Array:
-    typical = (4 * radius**2 * (length + 2 * radius * has_caps)) ** (1 / 3)
-    count = fineness * max(1, _count(length, typical) // 2)
+    count = fineness * max(1, _count(length, 2 * radius) // 2)
     side = np.column_stack([np.full(count, radius), length / 2 * _graded(2 * count)[count:-1]])
-    angles = np.linspace(0, pi / 2, fineness * max(4, _count(2 * radius, typical) // 2) + 1)
+    angles = np.linspace(0, pi / 2, fineness * _RINGS + 1)
     r, z = np.vstack([side, radius * np.c_[np.cos(angles), has_caps * np.sin(angles)] + (0, length / 2)]).T
     turns = np.linspace(0, 2 * pi, fineness * _SECTORS + 1)[:, None]
     r = r * np.sqrt(turns[1] / np.sin(turns[1]))  # The polygon has the circle's area.

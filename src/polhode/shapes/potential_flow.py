@@ -12,7 +12,7 @@ import numpy as np
 from polhode.shapes.panels import FEWEST, panels
 from polhode.shapes.polyhedra import Polyhedron
 from polhode.shapes.shape import Shape
-from polhode.shapes.solids import Box, Capsule, Cylinder, Sphere
+from polhode.shapes.solids import Box, Capsule, Cylinder, Ellipsoid, Sphere
 from polhode.symbolic.scalar import Array
 
 _MOST_PANELS = 4000  # Their matrix is dense.
@@ -91,6 +91,18 @@ def _by_panels(shape: Shape, center: Array) -> Array:
     return (vectors * np.maximum(values, 0.0)) @ vectors.T * scale
 
 
+def _ellipsoid(radii: Array) -> Array:
+    """The diagonal for each m³. Source: Lamb, Hydrodynamics, articles 114 and 115."""
+    from scipy.special import elliprd
+
+    a, b, c = (np.roll(radii**2, -k) for k in range(3))
+    alpha = 2 / 3 * radii.prod() * elliprd(b, c, a)
+    apart = np.roll(alpha, -2) - np.roll(alpha, -1)
+    divisor = 2 * (b - c) - (b + c) * apart
+    about = np.divide((b - c) ** 2 * apart / 5, divisor, out=np.zeros(3), where=divisor != 0)
+    return np.r_[alpha / (2 - alpha), np.abs(about)]
+
+
 def added_mass_of(shape: Shape) -> Array:
     """At unit density: 6×6, for the velocity of a solid's centroid and then its spin.
 
@@ -99,6 +111,8 @@ def added_mass_of(shape: Shape) -> Array:
     solid = shape._at_unit_density()
     if isinstance(shape, Sphere):
         return np.diag(np.array([solid.mass / 2] * 3 + [0.0] * 3))
+    if isinstance(shape, Ellipsoid):
+        return np.diag(_ellipsoid(np.array([shape.rx, shape.ry, shape.rz])) * solid.mass)
     added = _by_panels(shape, solid.center_of_mass)
     if isinstance(shape, Box):
         sizes = np.array([shape.lx, shape.ly, shape.lz])

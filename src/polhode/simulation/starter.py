@@ -213,8 +213,8 @@ class Starter:
         run.work.times, run.work.samples = np.array([np.inf]), np.zeros((1, self.problem.layout.a))
         steps = [run.state.next_h for _ in range(_TRIAL_STEPS) if driver.advance(run, 1) == driver.PAUSED]
         steps = steps[_WARMING_STEPS:] or steps or [1.0]
-        # Around a callback's jump the steps are many and short, and tell nothing of the motion.
-        by_time = steps if self.problem.system.callbacks else None
+        # Around a jump that is not located the steps are many and short, and tell nothing of the motion.
+        by_time = steps if self.problem.system.has_hidden_jumps else None
         typical = float(
             np.quantile(steps, 0.25, weights=by_time, method="inverted_cdf" if by_time else "linear")
         )

@@ -13,7 +13,7 @@ import numpy as np
 from polhode.compiler.callback import Callback
 from polhode.compiler.surroundings import Surroundings
 from polhode.elements.element import Element
-from polhode.symbolic.graph import evaluate
+from polhode.symbolic.graph import evaluate, walk
 from polhode.symbolic.parameter import Parameter, leaf_value, overriding, parameters_in, value_of
 from polhode.symbolic.scalar import Array, Scalar
 from polhode.symbolic.tables import Following
@@ -96,6 +96,12 @@ class System:
     @cached_property
     def callbacks(self) -> list[Callback]:
         return [use.callback for law in self.laws for use in law.uses if use.callback is not None]
+
+    @property
+    def has_hidden_jumps(self) -> bool:
+        """Whether a force may jump with no switch: in a callback, or at a kink in an inertia that is no body's."""
+        energies = numbers_in([law.form["inertia"] for law in self.laws if "drift" in law.form["inertia"]])
+        return bool(self.callbacks) or any(x._operation == "below" for x in walk(energies))
 
     @cached_property
     def surroundings(self) -> list[Surroundings]:

@@ -32,7 +32,7 @@ class Buoyancy(Element):
         dF = density (a - gravity) dV - (damping + drag s) (v - u) dV / V
 
     where v is its velocity, u and a are the water's velocity and acceleration, and s is the speed through the water.
-    `damping` is in N s/m. `drag` is in N s²/m², that is ½ density C_d A: one number, or one for each of the body's axes.
+    `damping` is in N s/m. `drag` is in N s²/m², that is ½ density C_d A: one number, or one for each body axis.
 
     `added_mass` (kg, kg m and kg m²) is a symmetric 6×6 matrix, for the velocity of the body's origin and then its
     spin, in the body's axes; or its diagonal; or one or three masses. True takes it from the shape.

@@ -512,6 +512,19 @@ def geared_friction(r):
     r.pinion(friction=0.6 * r.N * r.m, **NAMED)
 
 
+@row(no_force, friction=lambda z: 3.0, guide=lambda r: {"friction_coefficient": 0.3} | NAMED)
+def loaded_friction(r):
+    r.add(ph.Force(r.body, r.axes[:, 0] * 10 * r.N))
+
+
+@row(no_force, mass=0.5, friction=lambda z: 3.0)
+def screw(r):
+    """The carriage is the nut, and travels 0.2 for each radian of a spindle."""
+    spindle = r.add(r.rigid(1.0))
+    r.add(ph.Revolute(r.fixed(), spindle.at((0, 0, 0)), axis=UP))
+    r.add(ph.Screw(spindle, r.body, axis=UP, lead=0.4 * np.pi * r.m, friction=0.6 * r.N * r.m, **NAMED))
+
+
 @row(no_force, mass=0.5 + 1.5)
 def geared_armature(r):
     r.pinion(armature=0.06 * r.kg * r.m**2, **NAMED)

@@ -234,7 +234,7 @@ def ode(name):
 STOPS = ("rigid_contact", "terrain_contact", "mesh_contact")
 RUBS = ("rigid_friction", "compliant_friction", "friction_on_tiles", "rolling_contact", "rolling_profile")
 SHAPES = (*STOPS, *RUBS, "compliant_contact")
-DRY = ("geared_friction", "joint_friction")
+DRY = ("geared_friction", "joint_friction", "loaded_friction", "screw")
 BARS = tuple(name for name, own in ROWS.items() if own.is_bar)
 ANALYSES, DRIVEN = ("static", "modes", "linearize", "ode"), ("motion", "motion in a loop", "replayed")
 # The rows and the columns that are refused, and what the message must say.
@@ -243,6 +243,7 @@ REFUSED = {
     (DRY, ("ode",)): "'subject' has dry friction",
     (("limit",), ("ode", *DRIVEN)): "'subject' is .* past its lower limit",
     (("rope", "gear_mesh"), ("ode",)): "'subject' is .* past its (upper|lower) limit",
+    (("loaded_friction",), ("tree",)): "cannot take this model: .*'subject' follows its load",
     (STOPS, DRIVEN): "('carriage' and .*'floor'|'floor' and .*'carriage') overlap .* cannot give way",
     (("sampled",), ANALYSES): "'subject'",
     (("released_spring",), ("ode",)): "'subject'",

@@ -62,6 +62,7 @@ from polhode.elements.joints.distance import Distance
 from polhode.elements.joints.generic import Fixed, GenericJoint, Spherical
 from polhode.elements.joints.motion import Motion
 from polhode.elements.joints.rolling_disc import RollingDisc
+from polhode.elements.joints.screw import Screw
 from polhode.elements.joints.universal import Universal
 from polhode.elements.machines.gear_mesh import GearMesh
 from polhode.elements.machines.rope import Rope
@@ -173,6 +174,7 @@ __all__ = [
     "Rope",
     "Rotor",
     "Sampled",
+    "Screw",
     "Section",
     "Sensor",
     "Simulation",

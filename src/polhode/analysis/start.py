@@ -96,4 +96,13 @@ def held_at(
 
     finder = _finder(problem, x, after_a_run)
     instant = instant_of(given, finder, x)
-    return None if instant is None else Held(finder, observer, instant, free)
+    if instant is None:
+        return None
+    held, points = Held(finder, observer, instant, free), instant.touches.points
+    for point in points[instant.touches.owner[held.sliding]]:
+        if finder.blueprint.rules["limit"][point["rule"]]:
+            given.refuse(
+                f"{finder.blueprint.rule_owners[point['rule']]!r} slips with friction that follows its load, which "
+                "is not linearised. Give it a constant friction=, or a state= in which it sticks."
+            )
+    return held

@@ -75,6 +75,9 @@ class Friction(NamedTuple):
     limit: Real
     unit: Unit = Unit.LENGTH
     on: Frame | None = None
+    by_load: "Real | None" = (
+        None  # Added to the limit. It grows in proportion to multipliers, and has no branch.
+    )
 
 
 class Moment(Enum):

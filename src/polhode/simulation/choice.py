@@ -61,6 +61,9 @@ def tree_for(system: System, options: Options, *, many: bool = False) -> Tree | 
     try:
         if options.method == "symplectic":
             raise NoTreeError(f"method={options.method!r} needs absolute coordinates")
+        for batch in system.structure.batches:
+            if any(row.by_load is not None for row in batch.laws[0].coordinates):
+                raise NoTreeError(f"the friction of {batch.elements[0]!r} follows its load")
         bodies, operations = _size(system)
         has_joints = any(element.kind == "joint" for element in system.elements)
         if not (asked or many or (has_joints and operations <= _OPERATIONS_A_BODY * (bodies + 1))):

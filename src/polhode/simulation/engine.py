@@ -84,8 +84,14 @@ class Engine:
             self._lay_out(0, 0)
         kind = Contacts
         if meshes.has_mesh(self.problem.system):
+            from polhode.formulations.contact.blueprint import blueprint_of
             from polhode.simulation.flexible import FlexibleContacts
 
+            for row in blueprint_of(self.problem.system).loaded:
+                raise ModelError(
+                    f"{row.element!r}: friction that follows a load cannot be run in a model with flexible bodies. "
+                    "Give it a constant friction= in place of friction_coefficient=."
+                )
             kind = FlexibleContacts
         self.contacts = kind(self.problem, self.options, self.run)
         self.run, self._shapes = self.contacts.run, self._shapes | {"stages": (0, 0)}

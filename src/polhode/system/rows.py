@@ -27,6 +27,7 @@ class Coordinate(Bundle):
     has_friction: bool
     is_angle: bool
     is_opposed: bool
+    by_load: "Real | None"
 
     def as_slide(self, scale: Real) -> Frame:
         """Its port: a frame that slides along x. The first rows of its rotation say where it is reported."""
@@ -63,4 +64,5 @@ def _coordinate(bounded: Bounded, friction: Friction | None) -> Coordinate:
         has_friction=friction is not None,
         is_angle=bounded.unit is Unit.ANGLE,
         is_opposed=bounded.is_opposed,
+        by_load=None if friction is None else friction.by_load,
     )

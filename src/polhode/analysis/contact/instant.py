@@ -8,6 +8,7 @@ from scipy.sparse import csr_array, diags_array
 from polhode.analysis.contact.complementarity import Complementarity, directions, lengths
 from polhode.analysis.contact.coulomb import Modes, solve_contact
 from polhode.analysis.contact.finder import Finder
+from polhode.analysis.contact.limits import agreed
 from polhode.analysis.contact.touches import UNLOADED, Touches
 from polhode.analysis.newton import mass_and_gradients
 from polhode.arguments import Arguments
@@ -19,6 +20,10 @@ from polhode.symbolic.scalar import Array
 # Of the acceleration that the forces alone would give. Friction that is at its limit in many places can leave
 # a hundredth of this, as what sticks then barely holds.
 _STIRS = 1e-4
+_JAMMED = (
+    "The forces of contact have no solution at this state, as when friction jams a part that slides. "
+    "Give another state=, or less friction."
+)
 
 
 class Instant(NamedTuple):
@@ -43,18 +48,35 @@ def pressures(touches: Touches, rates: Array) -> tuple[Array, Array, Array]:
 
 def instant_of(given: Arguments, finder: Finder, x: Array) -> Instant | None:
     """None if nothing touches."""
-    problem, layout, length, x = finder.problem, finder.problem.layout, finder.length, x.copy()
     if not len(points := finder.near(x, TOUCHING * finder.blueprint.size)):
         return None
-    n, touches = layout.moving_rows, finder.touches(x, points)
+    touches, free = finder.touches(x, points), x.copy()
+    free[finder.problem.layout.a :] = 0.0
+
+    def solved(limits: Array) -> tuple[Instant, Array]:
+        instant = _with_limits(given, finder, touches, free.copy(), limits)
+        return instant, instant.x
+
+    if (found := agreed(finder.problem, touches, free, solved)) is None:
+        raise SolverError(_JAMMED)
+    return found
+
+
+def _with_limits(given: Arguments, finder: Finder, touches: Touches, x: Array, limits: Array) -> Instant:
+    """Those of dry friction, by point. x has no accelerations."""
+    problem, layout, length, n = (
+        finder.problem,
+        finder.problem.layout,
+        finder.length,
+        finder.problem.layout.moving_rows,
+    )
     rates, unit, count = x[layout.v :][:n].copy(), problem.scaling.unit, touches.count
     speeds, least = (touches.gradients @ rates)[:count] * touches.is_rigid, touches.least_speed(rates)
     if speeds.min() < -least:
         _refuse_impact(given, touches, int(speeds.argmin()), -speeds.min())
-    normal = pressures(touches, rates)[0]
+    normal = np.where(touches.is_dry, limits, pressures(touches, rates)[0])
     normal[speeds > least] = 0.0
 
-    x[layout.a :] = 0.0
     residual, (M, G) = problem.vector("acceleration", x), mass_and_gradients(problem, x)
     force, gap = -(residual * unit)[:n], -(residual / unit)[layout.state_rows :]
     bias = touches.rate_slopes(rates) @ rates / length
@@ -80,10 +102,7 @@ def instant_of(given: Arguments, finder: Finder, x: Array) -> Instant | None:
     none = np.zeros(len(equations.owner))
     found = solve_contact(equations, Modes(np.ones(count, bool), none > 0, np.c_[none + 1, none], none, none))
     if found is None:
-        raise SolverError(
-            "The forces of contact have no solution at this state, as when friction jams a part that slides. "
-            "Give another state=, or less friction."
-        )
+        raise SolverError(_JAMMED)
     forces, slips = np.zeros((2, count + 2 * cones))
     forces[rows], slips[rows] = found[0].forces * (inertia * pull / length), found[0].travels
     loaded = touches.is_dry | (forces[:count] > UNLOADED * inertia * pull / length)

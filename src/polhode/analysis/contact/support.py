@@ -13,6 +13,7 @@ from scipy.sparse import csr_array, diags_array
 from polhode.analysis.contact.complementarity import Complementarity, Solution, directions, lengths
 from polhode.analysis.contact.coulomb import Modes, solve_contact
 from polhode.analysis.contact.finder import Finder
+from polhode.analysis.contact.limits import agreed, dry_limits
 from polhode.analysis.contact.memory import Memory
 from polhode.analysis.contact.slip import owed_after, put_back
 from polhode.analysis.contact.stride import clear_share, leads_somewhere, refuse_crushed, travels_of
@@ -83,7 +84,7 @@ class Supported(Balance):
             self._course.stiffness = None
         normal, gap = forces[: touches.count], touches.points["gap"]
         normal *= normal > _NOISE * touches.largest(forces)
-        normal[touches.is_dry] = touches.rules["stiffness"][touches.is_dry]
+        normal[touches.is_dry] = dry_limits(self.problem, touches, x)[touches.is_dry]
         memory.slips = self._sharp(memory.slips)
         self._gaps = np.where(touches.is_rigid, self._sharp(gap - memory.slack), gap)
         self.is_plain = not touches.count or self._course.was_plain
@@ -178,6 +179,21 @@ class Supported(Balance):
         )
 
     def solve(self, H: csr_array, G: csr_array, force: Array, measure: float) -> tuple[Array, Array, Array]:
+        if not self.finder.blueprint.loaded or not self.touches.count:
+            return self._solve(H, G, force, measure)
+        rows, before = np.flatnonzero(self.touches.is_dry), self.forces.copy()
+
+        def solved(limits: Array) -> tuple[tuple[Array, Array, Array], Array]:
+            self.forces[rows] = limits[rows]
+            found = self._solve(H, G, force, measure)
+            return found, self.stepped(np.zeros(len(force)), found[1])
+
+        found = agreed(self.problem, self.touches, self.x, solved)
+        self.forces[:] = before
+        return found or (force * np.nan, self.gap * np.nan, force * np.nan)
+
+    def _solve(self, H: csr_array, G: csr_array, force: Array, measure: float) -> tuple[Array, Array, Array]:
+        """With the limits of dry friction that `forces` has."""
         touches, memory, length, count = self.touches, self._memory, self.finder.length, self.touches.count
         if not count:
             return super().solve(H, G, force, measure)

@@ -1,12 +1,14 @@
 """A system's contacts as tables of numbers, from which each run makes a scene of its own."""
 
 import hashlib
+import itertools
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from polhode.elements.element import Element
+from polhode.formulations.absolute.loads import LoadReadings
 from polhode.formulations.absolute.ports import AbsolutePorts
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.colliders import Colliders, least_size
@@ -59,6 +61,9 @@ class Blueprint:
         np.maximum.at(self.ports.table["reach"], moving["port"], reach)
         self.rule_owners: list[Any] = []
         self.rules, self.stops = self._rules_and_stops(system)
+        self.loaded = [row for row in self.rows if row.follows_load]
+        scales = self.ports.scales[self.stops["port"][self.rules["limit"][self.stops["rule"]] > 0]]
+        self.loads = LoadReadings(problem, self.loaded, scales) if self.loaded else None
         if has_links(self.pairs.owners):
             self._overlapping = overlapping_links(self.geometry(g.Geometry), self.pairs.owners)
             self.pairs = find_pairs(self._lasting, self.contacts, self._overlapping)
@@ -76,7 +81,7 @@ class Blueprint:
 
     def _rules_and_stops(self, system: System) -> tuple[Any, Any]:
         accounts = {id(element): k for k, element in enumerate(system.structure.accounts)}
-        rules, stops = [], []
+        rules, stops, loaded = [], [], itertools.count(1)
 
         def rule(owner: Element, account: int, **columns: Any) -> int:
             numbers = {name: value_of(x) for name, x in columns.items()}
@@ -112,10 +117,12 @@ class Blueprint:
                             height=side * bound * scale,
                             scale=scale,
                             hold=-1,
+                            is_opposed=row.is_opposed,
                         )
                     )
-            if limit := row.numbers[FRICTION]:
+            if (limit := row.numbers[FRICTION]) or row.follows_load:
                 own = rule(row.element, row.account, kind=DRY, friction=1.0, stiffness=limit / scale)
+                rules[own]["limit"] = next(loaded) if row.follows_load else 0
                 stops.append(Stop.table(1, port=port, rule=own, normal=(0, 1, 0), scale=scale, hold=-1))
         return np.concatenate([Rule.table(0), *rules]), np.concatenate([Stop.table(0), *stops])
 
@@ -178,7 +185,7 @@ class Blueprint:
             mesh_nodes=parts.mesh_nodes,
             **parts.surface_fields(seeks_inside=record is g.Geometry),
             **parts.splines.fields("collide", "follow"),
-            rules=self.rules,
+            rules=self.rules.copy() if self.loaded else self.rules,
             rule_of=pairs.rule_of,
             exceptions=pairs.exceptions,
             owners=len(pairs.owners),

@@ -20,6 +20,7 @@ class Declared(NamedTuple):
     numbers: Array  # Its bounds, restitution and friction.
     is_angle: bool
     is_opposed: bool
+    follows_load: bool
 
 
 def declared_rows(problem: AbsoluteProblem) -> list[Declared]:
@@ -47,6 +48,7 @@ def declared_rows(problem: AbsoluteProblem) -> list[Declared]:
                     numbers[k][place, n],
                     row.is_angle,
                     row.is_opposed,
+                    row.by_load is not None,
                 )
                 for n, row in enumerate(batch.laws[0].coordinates)
             ]

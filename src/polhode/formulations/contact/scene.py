@@ -52,6 +52,27 @@ def _stops(blueprint: Blueprint, ports: Ports, *, brakes: bool) -> Array:
     return stops
 
 
+def _loads(blueprint: Blueprint, problem: Problem, ports: Ports) -> s.Loads:
+    if (readings := blueprint.loads) is None:
+        return s.Loads()
+    layout, stops = problem.layout, blueprint.stops[blueprint.rules["limit"][blueprint.stops["rule"]] > 0]
+    limits = s.Limit.table(
+        len(stops),
+        rule=stops["rule"],
+        place=readings.places,
+        unloaded=blueprint.rules["stiffness"][stops["rule"]],
+        least_response=ports.table["least_response"][stops["port"]] / solver.HELD_FAST,
+    )
+    return s.Loads(
+        count=len(limits),
+        limits=limits,
+        plan=readings.plan,
+        x=np.zeros(layout.size),
+        values=np.zeros(readings.width),
+        to_forces=problem.scaling.unit * (np.arange(layout.rows) >= layout.state_rows) / blueprint.size,
+    )
+
+
 def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays: bool, room: int) -> s.Scene:
     """It has no state yet. At a fixed step, springs are implicit. One that `stays` never leaves time stepping."""
     layout, laws = problem.layout, problem.system.laws
@@ -99,6 +120,7 @@ def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays:
     fields = {
         "ports": ports.table.copy(),
         "stops": stops,
+        "loads": _loads(blueprint, problem, ports),
         "most_points": POINTS_A_PAIR_IN_A_CROWD if crowded else POINTS_A_PAIR,
         "readings": readings,
         "port_values": readings.view(float),

@@ -57,6 +57,7 @@ class Rule(Row):
     spinning: float
     sequential: int
     account: int
+    limit: int  # For a friction row that follows a load, 1 more than its number among those. Otherwise 0.
 
 
 class Stop(Row):
@@ -70,6 +71,7 @@ class Stop(Row):
     slack: int  # Where in x its guard's slack lies; 0 if it has no guard.
     hold: int  # -1 unless a smooth method can hold it.
     is_brake: int
+    is_opposed: int  # By another row, with no play.
     is_off: int  # Whether its element is released.
 
 

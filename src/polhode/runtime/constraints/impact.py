@@ -10,9 +10,10 @@ import math
 from polhode.runtime.collision.geometry import ROUNDING
 from polhode.runtime.collision.point import RIGID
 from polhode.runtime.constraints.islands import cost_of_effort
+from polhode.runtime.constraints.limits import AGREED, REVISED, forget_loads, give_limits, review
 from polhode.runtime.constraints.points import CLOSED, LEAP, bounce_speed, slow, write
 from polhode.runtime.constraints.ports import deliver
-from polhode.runtime.constraints.rows import gather, impulse_of, spin_at, strike, velocity_at
+from polhode.runtime.constraints.rows import direction_of, gather, impulse_of, spin_at, strike, velocity_at
 from polhode.runtime.constraints.scene import ARRANGE, GIVE_UP, NEARLY, ContactRun, Island, Scene
 from polhode.runtime.constraints.work import book_impulse
 from polhode.runtime.core.dynamics import SHIFT
@@ -93,9 +94,51 @@ def _settle(s: Scene, island: Island) -> float:
 
 
 @compiled
-def _solve(s: Scene, number: int, island: Island) -> None:
+def _answer(run: ContactRun) -> None:
+    """Leave in `r` the change in the velocities, and the joints' impulses, for those gathered at the ports."""
+    d = run.dynamics
+    for i in range(d.rows):
+        d.r[i] = 0.0
+    deliver(run.scene, 1.0, d.r)
+    solve_exactly(d.mass, d.r)
+    drop_self_stress(d.mass, SHIFT, d.r, 1)
+
+
+@compiled
+def _oppose_slips(s: Scene, island: Island) -> None:
+    """A joint that a stop brings to rest has slipped until then. Both could hold it, so the solver starts from that."""
+    for k in range(island.first, island.first + island.count):
+        row, detail = s.rows[k], s.details[k]
+        if s.rules[s.solving[detail.point].rule].limit:
+            friction = direction_of(s, detail.before) * -row.impulse_n
+            strike(s, row, detail, friction - row.impulse_t, filled(0.0))
+            row.impulse_t = friction
+
+
+@compiled
+def _solve_with_joints(run: ContactRun, number: int, island: Island) -> None:
+    """A blow through a joint whose friction follows its load meets as much more friction."""
+    d, s, verdict = run.dynamics, run.scene, REVISED
+    forget_loads(s, 0.0)
+    while verdict == REVISED:
+        give_limits(s, 1.0, 0.0)
+        _oppose_slips(s, island)
+        enter(s.model.solver, s, number)
+        for k in range(island.first, island.first + island.count):
+            gather(s, s.rows[k], impulse_of(s.rows[k]), s.details[k].couple)
+        _answer(run)
+        verdict = review(s, run.state.x1, d.r, 1.0, 0.0, s.tolerance)
+    s.residual = s.residual if verdict == AGREED else math.inf
+
+
+@compiled
+def _solve(run: ContactRun, number: int, island: Island) -> None:
     """In a crowd, a phase that does not converge is left to the next step, which can be shortened."""
-    enter(s.model.solver, s, number)
+    s = run.scene
+    if s.loads.count:
+        _solve_with_joints(run, number, island)
+    else:
+        enter(s.model.solver, s, number)
     if s.fault or s.residual <= (s.enough or _LEAST_DOUBT * s.speed):
         return
     if not s.enough:
@@ -107,14 +150,15 @@ def _solve(s: Scene, number: int, island: Island) -> None:
 
 
 @compiled
-def _expand(s: Scene, number: int, island: Island, share: float) -> float:
+def _expand(run: ContactRun, number: int, island: Island, share: float) -> float:
     """Gives the energy that comes back."""
+    s = run.scene
     for k in range(island.first, island.first + island.count):
         row, detail = s.rows[k], s.details[k]
         strike(s, row, detail, row.normal * (share * detail.elastic) - impulse_of(row), -detail.couple)
         row.impulse_n = row.least = share * detail.elastic
         row.impulse_t = detail.couple = filled(0.0)
-    _solve(s, number, island)
+    _solve(run, number, island)
     returned = 0.0
     for k in range(island.first, island.first + island.count):
         returned -= _loss(s, k)
@@ -122,12 +166,13 @@ def _expand(s: Scene, number: int, island: Island, share: float) -> float:
 
 
 @compiled
-def _give_back(s: Scene, number: int, island: Island, stored: float, impulse: float) -> None:
+def _give_back(run: ContactRun, number: int, island: Island, stored: float, impulse: float) -> None:
     """With friction or unlike restitutions, Poisson's law can give back more than was stored. It is then cut.
 
     The energy's root is nearly linear in the share, which suits the Illinois method.
     """
-    returned, most = _expand(s, number, island, 1.0), stored * (1 + _EXACTLY)
+    s = run.scene
+    returned, most = _expand(run, number, island, 1.0), stored * (1 + _EXACTLY)
     if returned <= most:
         return
     slack = min(_EXACTLY * stored + s.tolerance * impulse, _ROUGHLY * stored)
@@ -137,7 +182,7 @@ def _give_back(s: Scene, number: int, island: Island, stored: float, impulse: fl
         share = low + (high - low) * under / (under + over)
         if not low < share < high:
             break
-        returned = _expand(s, number, island, share)
+        returned = _expand(run, number, island, share)
         if stored - slack <= returned <= most:
             return
         miss = math.sqrt(max(returned, 0.0)) - aim
@@ -145,7 +190,7 @@ def _give_back(s: Scene, number: int, island: Island, stored: float, impulse: fl
             high, over, under, side = share, miss, under * (0.5 if side > 0 else 1.0), 1
         else:
             low, under, over, side = share, -miss, over * (0.5 if side < 0 else 1.0), -1
-    _expand(s, number, island, low)
+    _expand(run, number, island, low)
 
 
 @compiled
@@ -156,13 +201,13 @@ def _resolve(run: ContactRun, number: int) -> None:
     for round_ in range(rounds + 1):
         if s.fault or not _choose(s, island, round_ == rounds):
             break
-        _solve(s, number, island)
+        _solve(run, number, island)
         tell(run.base, COMPRESSED + 2 * number)
         stored, impulse = max(_settle(s, island), 0.0), 0.0
         for k in range(island.first, island.first + island.count):
             impulse += s.details[k].elastic
         if impulse:
-            _give_back(s, number, island, stored, impulse)
+            _give_back(run, number, island, stored, impulse)
             tell(run.base, EXPANDED + 2 * number)
             _settle(s, island)
 
@@ -170,12 +215,8 @@ def _resolve(run: ContactRun, number: int) -> None:
 @compiled
 def _pass_on(run: ContactRun) -> None:
     """From the ports to the coordinates. A driver that is struck does work."""
-    d, s, x = run.dynamics, run.scene, run.state.x1
-    for i in range(d.rows):
-        d.r[i] = 0.0
-    deliver(s, 1.0, d.r)
-    solve_exactly(d.mass, d.r)
-    drop_self_stress(d.mass, SHIFT, d.r, 1)
+    d, x = run.dynamics, run.state.x1
+    _answer(run)
     book_impulse(run, d.r)
     for i in range(d.moving):
         x[d.v + i] += d.r[i]
@@ -191,6 +232,7 @@ def impact(run: ContactRun, request: int) -> int:
         unresolved = max(-dot(p.velocity, p.normal), 0.0) * 8 * ROUNDING * abs(t)  # By the time's own digits.
         near = p.gap < CLOSED * s.size + unresolved or (p.force_n > 0 and p.gap < s.slop)
         p.closed, p.loss = (near or s.state.coarse) and s.rules[p.rule].kind == RIGID, 0.0
+        p.closed |= s.rules[p.rule].limit > 0
     s.tolerance, s.sweeps = (
         (_COARSE_TOLERANCE * s.speed, _COARSE_SWEEPS)
         if s.state.coarse

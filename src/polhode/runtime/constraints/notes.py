@@ -105,7 +105,8 @@ def _note(run: ContactRun) -> None:
         if p.force_n > 0 and rule.kind != COMPLIANT:
             force = p.force if is_shared else _force_at(p, share)
             if rule.kind == DRY:  # Its trend may overshoot its limit.
-                force = in_disc(across(force, p.normal), rule.stiffness)
+                most = max(dot(force, p.normal), 0.0) if rule.limit else rule.stiffness
+                force = in_disc(across(force, p.normal), most)
             write(note, t, p, force, p.moment, 0.0)
             note.position = p.position + p.travel * (share - (0.5 if state.age else 1.0))
             s.force_count += 1

@@ -2,6 +2,7 @@
 
 Any squeeze would obey the rigid laws there. A solver keeps what its sweeps and its warm start happen to leave, and the
 friction of that would brake the body. With play, at most the wall that is pushed on bears a load.
+So it is with rows that oppose each other, such as the flanks of a gear, if the friction of a joint follows its load.
 """
 
 from polhode.runtime.collision.point import RIGID, Point
@@ -44,9 +45,10 @@ def give_play(s: Scene, interval: float) -> None:
                 b.last_v + p.normal,
                 b.last_w + one,
             )
-    for k in range(s.row_count if count > 1 else 0):
+    for k in range(s.row_count if count > 1 or s.loads.count else 0):
         row, detail = s.rows[k], s.details[k]
         p = s.solving[detail.point]
-        if (_is_between(s, p.a) or _is_between(s, p.b)) and _slides(s, p, play):
+        is_tight = p.key < 0 and s.loads.count > 0 and s.stops[p.key + s.stop_count].is_opposed != 0
+        if is_tight or ((_is_between(s, p.a) or _is_between(s, p.b)) and _slides(s, p, play)):
             more = max((p.gap + play) / interval - detail.planned, 0.0) * (p.gap > -play)
             row.bias, detail.planned = row.bias + more, detail.planned + more

@@ -142,6 +142,31 @@ class Note(Row):
     energy: float  # Lost in an impact, or stored in a compliant contact.
 
 
+class Limit(Row):
+    """That of a friction row which follows a load. Its present value is the `stiffness` of the scene's own rule."""
+
+    rule: int
+    place: int  # Of what the load adds, among the `values`.
+    unloaded: float
+    least_response: float  # A typical one of its port, which stands in where a driver holds that.
+    response: float
+    miss: float  # What the reactions would add to the present value,
+    miss_before: float  # and the same a round earlier.
+    assumed: float  # The value with which the modes were chosen.
+
+
+class Loads(Record):
+    count: int
+    limits: Annotated[Table, Limit]
+    plan: IntRows
+    x: Floats
+    values: Floats
+    to_forces: Floats  # By row: the force that a unit of its multiplier amounts to.
+    noise: float  # The force that rounding in the last reactions amounts to.
+    rounds: int
+    relaxation: float
+
+
 class ContactModel(Record):
     collide: int  # Addresses of entries.
     solver: int
@@ -210,6 +235,7 @@ class Scene(Geometry):
 
     model: ContactModel
     state: ContactState
+    loads: Loads
 
     port_values: Floats
     readings: Annotated[Table, Reading]  # The same memory.

@@ -8,6 +8,7 @@ from polhode.runtime.collision.heirs import kindred_keys
 from polhode.runtime.collision.places import CIRCLE, FLAT, Place
 from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point, Rule
 from polhode.runtime.collision.recognition import ON_EDGE, recognise
+from polhode.runtime.constraints.limits import forget_loads
 from polhode.runtime.constraints.points import CLOSED as TOUCHING
 from polhode.runtime.constraints.points import slow
 from polhode.runtime.constraints.scene import Scene
@@ -36,7 +37,7 @@ from polhode.runtime.core.vector import across, dot, filled, norm, vector
 from polhode.runtime.lasting.consult import heading_for
 from polhode.runtime.lasting.kernels import take_state
 from polhode.runtime.lasting.margins import lateness
-from polhode.runtime.lasting.survey import arrange, coefficient_of, has_moving_grip, part_for, pressure
+from polhode.runtime.lasting.survey import arrange, coefficient_of, part_for, pressure, share_matters
 from polhode.runtime.lasting.upkeep import book_kick, close, set_slacks
 from polhode.runtime.lasting.workspace import CHOOSE, CHOOSE_BASIS, CLOSE, SOLVE, SURVEY, Lasting, LastingRun
 
@@ -45,6 +46,8 @@ _AT_REST = 100.0  # Times the creep: friction would end so slow a slip before it
 _SURFACE = 4e-12  # Of the scene's size: an impact on a compliant contact is located nearer than this.
 _SAME_SHARE = 1e-9
 _ATTEMPTS, _EXCHANGES = 5, 12
+_REVISIONS = 8  # More attempts, if the limits of friction follow the loads.
+_AMPLE = 1e4  # Times the force that would give a port its free acceleration: a limit that nothing reaches.
 _WRONG = 1e3  # In slacks: a force so far past its bound shows that the modes contradict each other.
 
 
@@ -182,7 +185,7 @@ def _exchange_idle(run: LastingRun, all_at_once: bool) -> bool:
     s, w, changed = run.scene, run.lasting, False
     for k in range(s.state.course[0].count):
         touch, bearing = s.state.touches[k], w.bearings[k]
-        if not ((touch.mode == CLOSED or touch.mode == IDLE) and bearing.is_shared and has_moving_grip(s, k)):
+        if not ((touch.mode == CLOSED or touch.mode == IDLE) and bearing.is_shared and share_matters(s, k)):
             continue
         least = 0.1 * lateness(run) * s.state.course[0].pull / (touch.response or math.inf)
         if bearing.wanted_n * (1.0 if touch.mode == IDLE else -1.0) > least and (all_at_once or not changed):
@@ -238,15 +241,39 @@ def _let_go(run: LastingRun) -> bool:
 
 
 @compiled
+def _assume_limits(s: Scene, is_first: bool) -> None:
+    """Of friction that follows a load. What is at rest is first taken to stick, as a screw that locks itself does."""
+    if is_first:
+        forget_loads(s, 1.0)
+    for k in range(s.state.course[0].count if is_first else 0):
+        rule = s.rules[s.state.touches[k].rule]
+        if rule.limit and s.state.grips[GRIPS * k].mode == STUCK:
+            rule.stiffness += _AMPLE * s.state.course[0].pull / s.loads.limits[rule.limit - 1].least_response
+    for k in range(s.loads.count):
+        s.loads.limits[k].assumed = s.rules[s.loads.limits[k].rule].stiffness
+
+
+@compiled
+def _limits_were_right(s: Scene) -> bool:
+    """Whether the modes were chosen with the limits that they have led to."""
+    for k in range(s.loads.count):
+        limit = s.loads.limits[k]
+        if abs(s.rules[limit.rule].stiffness - limit.assumed) > _SAME_SHARE * limit.assumed + s.loads.noise:
+            return False
+    return True
+
+
+@compiled
 def engage(run: LastingRun) -> int:
     """At x1, whose points are known. It then has the accelerations with contact. Gives 0, or why it cannot."""
     s, w, x, course = run.scene, run.lasting, run.state.x1, run.scene.state.course[0]
     _take_points(s, w)
     take_state(run, x)
-    for _ in range(_ATTEMPTS):
+    for attempt in range(_ATTEMPTS + _REVISIONS * (s.loads.count > 0)):
         for k in range(course.count):
             _guess_modes(s, w, k, s.state.touches[k].former)
             w.bearings[k].force, w.bearings[k].couple = s.state.touches[k].force, s.state.touches[k].couple
+        _assume_limits(s, attempt == 0)
         enter(w.respond, run, SURVEY)
         if not enter(w.consult, run, CHOOSE):
             return NO_MODES
@@ -256,6 +283,8 @@ def engage(run: LastingRun) -> int:
             return NOT_FOLLOWED
         if not _find_forces(run):
             return NO_MODES if arrange(s, w) else TOO_LARGE
+        if not _limits_were_right(s):
+            continue
         excess = w.mismatch / (lateness(run) * course.pull) * _WRONG
         for k in range(course.count):
             excess = max(excess, set_slacks(run, k) if s.state.touches[k].mode != ASLEEP else 0.0)

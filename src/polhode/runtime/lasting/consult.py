@@ -142,7 +142,7 @@ def _take_modes(s: Scene, w: Lasting, row: ContactRow, detail: Detail) -> None:
     k = detail.point
     touch, n, still = s.state.touches[k], row.normal, _STILL * s.state.course[0].creep
     least = _STIRS * s.state.course[0].pull + 100 * s.floor
-    touch.response = row.response
+    touch.response = row.slip_response if s.rules[touch.rule].limit else row.response
     if touch.mode == CLOSED and dot(velocity_at(s, row) + w.bearings[k].bias, n) > least:
         touch.mode = OPEN
     for kind in range(GRIPS):

@@ -11,10 +11,12 @@ decides how a box spins as it slides.
 
 import math
 
+from polhode.runtime.constraints.limits import AGREED, REVISED, forget_loads, review
 from polhode.runtime.constraints.scene import Scene
 from polhode.runtime.constraints.solver import HELD_FAST
 from polhode.runtime.constraints.touches import ASLEEP, GRIPS, MOVING, SLIP
-from polhode.runtime.core.jit import Entry, compiled, inlined
+from polhode.runtime.core.dynamics import SHIFT
+from polhode.runtime.core.jit import Entry, compiled, copy, inlined
 from polhode.runtime.core.quad import plus, put, quad, zero_quad
 from polhode.runtime.core.record import Floats, Indices
 from polhode.runtime.core.vector import dot, filled
@@ -31,7 +33,7 @@ from polhode.runtime.lasting.workspace import (
     Line,
 )
 from polhode.runtime.linalg.dense import add_scaled, factorize_definite, solve_definite, solve_general
-from polhode.runtime.linalg.sparse import Matrix, solve_exactly
+from polhode.runtime.linalg.sparse import Matrix, drop_self_stress, solve_exactly
 
 _UNEVEN = 1e3  # Of the accelerations' scale: forces that cancel from so much leave rounding that is worth taking out.
 
@@ -285,9 +287,8 @@ def _respond(run: LastingRun, request: int) -> bool:
     return True
 
 
-@Entry
-def respond(run: LastingRun, request: int) -> int:
-    """At the workspace's x, where the mass matrix is factorised. Gives 0 if the modes leave no forces to find."""
+@compiled
+def _respond_with_limits_held(run: LastingRun, request: int) -> int:
     s, w = run.scene, run.lasting
     survey(run)
     if request == SURVEY:
@@ -301,3 +302,22 @@ def respond(run: LastingRun, request: int) -> int:
         _respond(run, SOLVE)
     _sum_forces(s, w)
     return 1
+
+
+@Entry
+def respond(run: LastingRun, request: int) -> int:
+    """At the workspace's x, where the mass matrix is factorised. Gives 0 if the modes leave no forces to find."""
+    s, w, mass = run.scene, run.lasting, run.dynamics.mass
+    follows, verdict = s.loads.count > 0 and request & SOLVE > 0, REVISED
+    if follows:
+        forget_loads(s, 1.0)
+    while verdict == REVISED:
+        if not _respond_with_limits_held(run, request):
+            return 0
+        if not follows:
+            return 1
+        copy(w.net, w.column)
+        solve_exactly(mass, w.column)
+        drop_self_stress(mass, SHIFT, w.column, 1)
+        verdict = review(s, w.x, w.column, 1.0, 1.0, 0.0)
+    return verdict == AGREED

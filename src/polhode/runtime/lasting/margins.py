@@ -23,7 +23,7 @@ from polhode.runtime.constraints.touches import (
 from polhode.runtime.core.jit import compiled, enter, inlined
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.vector import dot, norm
-from polhode.runtime.lasting.survey import has_moving_grip, pressure
+from polhode.runtime.lasting.survey import pressure, share_matters
 from polhode.runtime.lasting.workspace import JUDGE, MARGINS, LastingRun
 
 OWN, WITHIN, NEAREST, OF_GRIPS = range(4)  # A touch's margins.
@@ -71,7 +71,7 @@ def scale_margins(run: LastingRun, k: int, own: Floats) -> bool:
     is_shared = w.bearings[k].is_shared != 0 and touch.mode < ASLEEP
     own[OWN], own[WITHIN] = own[OWN] / touch.slack, own[WITHIN] / touch.within_slack
     own[NEAREST], is_soft[OWN] = own[NEAREST] / touch.nearest_slack, is_shared and touch.mode == CLOSED
-    is_soft[OWN] &= not has_moving_grip(s, k)
+    is_soft[OWN] &= not share_matters(s, k)
     for kind in range(GRIPS):
         grip = s.state.grips[GRIPS * k + kind]
         own[OF_GRIPS + kind], is_soft[OF_GRIPS + kind] = (

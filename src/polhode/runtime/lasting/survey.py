@@ -182,6 +182,12 @@ def has_moving_grip(s: Scene, k: int) -> bool:
 
 
 @inlined
+def share_matters(s: Scene, k: int) -> bool:
+    """Whether the motion depends on how a touch shares its load: by its own friction, or by that of a joint."""
+    return has_moving_grip(s, k) or (s.loads.count > 0 and s.state.touches[k].key < 0)
+
+
+@inlined
 def add_loads(w: Lasting, line: Line, force: float, by_row: Floats) -> None:
     for e in range(line.first, line.first + line.count):
         by_row[w.slope_rows[e]] += w.slopes[e] * force

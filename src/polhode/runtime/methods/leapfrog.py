@@ -18,6 +18,7 @@ from polhode.runtime.collision.geometry import ROUNDING
 from polhode.runtime.collision.point import RIGID
 from polhode.runtime.constraints.brakes import apply_brakes, close_brakes, open_brakes
 from polhode.runtime.constraints.kick import close_rows, most_recovery, open_rows
+from polhode.runtime.constraints.limits import AGREED, REVISED, give_limits, recall_loads, review
 from polhode.runtime.constraints.points import LEAP, SWEPT, find_points, match
 from polhode.runtime.constraints.ports import add_rates, deliver, load_jacobians, load_ports, note_pulls
 from polhode.runtime.constraints.rows import gather_all
@@ -151,12 +152,18 @@ def _solve(run: ContactRun, change: Floats) -> None:
         return
     solve_exactly(s.matrix, more)
     add_rates(s, more, 1.0)
-    enter(s.model.solver, s, ALL)
-    copy(run.state.stages[_LOAD], change)
-    gather_all(s)
-    deliver(s, 1.0, change)
-    solve_exactly(s.matrix, change)
-    drop_self_stress(s.matrix, SHIFT, change, 1)
+    h, s.loads.rounds, verdict = run.state.h, 0, REVISED
+    while verdict == REVISED:
+        if s.loads.rounds:
+            give_limits(s, h, 0.0)
+        enter(s.model.solver, s, ALL)
+        copy(run.state.stages[_LOAD], change)
+        gather_all(s)
+        deliver(s, 1.0, change)
+        solve_exactly(s.matrix, change)
+        drop_self_stress(s.matrix, SHIFT, change, 1)
+        verdict = review(s, run.work.stage, change, 1 / h, 1.0, s.finest / h)
+    s.residual = s.residual if verdict == AGREED else math.inf
     keep_still(s, run.state.x0[d.v :], change)
 
 
@@ -359,6 +366,7 @@ def _step(run: ContactRun) -> int:
         match(s)
         if _grows_too_boldly(s, h):
             return FAILED
+        recall_loads(s)
         open_rows(s, h, reach, run.work.retry > 0)
         open_brakes(s, h)
         if state.fixed_step and h * s.state.ringing > 1.5 * RINGING_STEP:

@@ -16,6 +16,7 @@ import math
 from polhode.runtime.collision.geometry import ROUNDING
 from polhode.runtime.constraints import halves
 from polhode.runtime.constraints.islands import cost_of_effort
+from polhode.runtime.constraints.limits import AGREED, REVISED, give_limits, recall_loads, review
 from polhode.runtime.constraints.points import find_points, match
 from polhode.runtime.constraints.ports import deliver, load_jacobians, load_ports, note_pulls
 from polhode.runtime.constraints.rows import gather_all
@@ -97,6 +98,7 @@ def _first_half(run: ContactRun) -> bool:
     d, s, state, h, x = run.dynamics, run.scene, run.state, run.state.h, run.work.stage
     typical = typical_speed(run)
     s.rounding = rounding = 16 * ROUNDING * max(s.extent, run.model.length) / h
+    recall_loads(s)
     halves.open_first(s, h, 0.25 * run.model.tolerance * typical)
     _take_loads(run)
     for i in range(d.states):
@@ -104,6 +106,7 @@ def _first_half(run: ContactRun) -> bool:
     _drift(run)
     wanted = rounding + typical * _NEWTON_TOLERANCE
     solutions, previous, settled, s.floor = 0, math.inf, s.row_count == 0, 0.0
+    follows = s.loads.count > 0
     for _ in range(_ITERATIONS):
         size = _correct(run)
         if size == math.inf or s.fault:
@@ -118,11 +121,16 @@ def _first_half(run: ContactRun) -> bool:
             load_ports(s, x)
             s.bend = halves.straighten(s, h) if solutions < _STRAIGHTENED else s.bend
             s.tolerance = _CONTACT_TOLERANCE * typical + rounding + 1e-4 * s.bend
+            verdict = (
+                review(s, x, x[d.a :], 1.0, 1.0, 4 * s.tolerance / h) if solutions else REVISED * follows
+            )
+            if follows:
+                give_limits(s, 0.5 * h, 0.0)
             enter(s.model.solver, s, ALL)
             solutions += 1
-            if done and s.first_change <= 2 * s.tolerance:
+            if done and s.first_change <= 2 * s.tolerance and verdict == AGREED:
                 return True
-            settled = solutions >= _SOLUTIONS
+            settled = solutions >= _SOLUTIONS and verdict == AGREED
             _take_loads(run)
     return False
 
@@ -148,14 +156,18 @@ def _second_half(run: ContactRun) -> bool:
     copy(r, x1[d.a :])
     s.matrix = d.mass
     halves.open_second(s, h, r)
-    enter(s.model.solver, s, ALL)
-    _take_loads(run)
-    load = run.state.stages[_LOAD, : d.rows]
-    solve_exactly(d.mass, load)
-    for i in range(d.rows):
-        x1[d.a + i] += load[i]
-    drop_self_stress(d.mass, SHIFT, x1[d.a :], 1)
-    return True
+    load, s.loads.rounds = run.state.stages[_LOAD, : d.rows], 0
+    while True:
+        enter(s.model.solver, s, ALL)
+        _take_loads(run)
+        solve_exactly(d.mass, load)
+        for i in range(d.rows):
+            x1[d.a + i] = r[i] + load[i]
+        drop_self_stress(d.mass, SHIFT, x1[d.a :], 1)
+        verdict = review(s, x1, x1[d.a :], 1.0, 1.0, 4 * s.tolerance / h)
+        if verdict != REVISED:
+            return verdict == AGREED
+        give_limits(s, 0.5 * h, 1.0)
 
 
 @compiled

@@ -251,13 +251,17 @@ def _list_phase(s: Scene, j: ContactJournal, news: int) -> None:
         mode = (
             BEARING if row.gain and row.impulse_n > row.least * (1 + 1e-9) else GIVEN if row.least else SLACK
         )
+        mode = BRAKED if mode == GIVEN and s.rules[p.rule].kind == DRY else mode
         own, strikes = _add(s, j, p, mode), -dot(detail.before, row.normal) > slow(s, p)
         own.force, own.couple = impulse_of(row), detail.couple
         own.marks = IS_CUT * (0 < row.least < detail.elastic) if expands else STRIKES * strikes
         own.elastic = (
             row.least / detail.elastic if expands and detail.elastic else 0.0
         )  # The share given back.
-        _set_grips(s, own, across(velocity_at(s, row), row.normal), spin_at(s, row), 1e-9 * s.speed)
+        slip = across(velocity_at(s, row), row.normal)
+        if mode == BRAKED and norm(slip) <= 1e-9 * s.speed:  # A stop has ended its slip.
+            slip = detail.before
+        _set_grips(s, own, slip, spin_at(s, row), 1e-9 * s.speed)
 
 
 @compiled

@@ -13,11 +13,11 @@ from polhode.simulation.derivatives.crossings import Instant
 from polhode.simulation.derivatives.entries import Entry
 from polhode.simulation.derivatives.laws.forces import HEADING, LOOSENED, OUTCOME
 from polhode.simulation.derivatives.motion import Motion
-from polhode.simulation.derivatives.touches import Touches
+from polhode.simulation.derivatives.touches import PRESSED, Touches
 from polhode.symbolic.scalar import Array
 
 _SHARE = Sighting.dtype.fields["elastic"][1] // 8
-_RESTITUTION, _PRESSED = 1, 6  # In a rule, and in what a touch is given.
+_RESTITUTION = 1  # In a rule.
 
 
 def _kicked(p: Motion, x: int, kick: int, losses: int | None = None) -> int:
@@ -47,7 +47,7 @@ class _Phase:
         )
         self._sprung = np.flatnonzero(touches.table["mode"] == GIVEN)
         shifts = np.r_[touches.shifts(OUTCOME), [0.0] * self._is_cut]
-        self.unknowns = p.root(shifts, self._guess, self._residual, iterations=2)
+        self.unknowns = touches.root(shifts, self._guess, self._residual, iterations=2)
         forces, twists = touches.exerted(self._at, self.unknowns), touches.twists(self._at, self.unknowns)
         self.losses = touches.losses(self._at, forces, touches.moving(self._at), twists)
         self.impulses = self.unknowns + touches.firsts
@@ -64,7 +64,7 @@ class _Phase:
         if self._before:
             whole = p.new(len(own)) + np.arange(len(own))
             p.product(whole, self._before.impulses[own], touches.rules[own] + _RESTITUTION)
-            p.product(given[own] + _PRESSED, whole, (unknowns + touches.count) * self._is_cut)
+            p.product(given[own] + PRESSED, whole, (unknowns + touches.count) * self._is_cut)
         return given
 
     def _residual(self, unknowns: int) -> int:

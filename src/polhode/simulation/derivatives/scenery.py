@@ -46,8 +46,9 @@ class Scenery:
     def __init__(self, setting: "Setting") -> None:
         self._setting, self.blueprint = setting, blueprint_of(setting.system)
         ports = self.blueprint.ports
-        for data, numbers in zip(ports.data, ports.numbers, strict=True):
-            setting.numbers.stand_in_for(data, lambda _, numbers=numbers: numbers)  # type: ignore[misc]
+        for own in filter(None, (ports, self.blueprint.loads)):
+            for data, numbers in zip(own.data, own.numbers, strict=True):
+                setting.numbers.stand_in_for(data, lambda _, numbers=numbers: numbers)  # type: ignore[misc]
         self._rows: tuple[System | None, list[Array]] = None, []
         masses = setting.whole.scaling.own_inertia[ports.column_rows] / self.blueprint.size**2
         masses = (

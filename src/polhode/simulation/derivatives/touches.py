@@ -1,6 +1,7 @@
 """Programs on an entry's touches, with their modes held."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -23,6 +24,8 @@ from polhode.simulation.derivatives.program import BOTH, Block
 from polhode.simulation.derivatives.setting import REDUNDANCY
 from polhode.symbolic.scalar import Array
 
+PRESSED = 6  # In what a touch is given.
+_NEWTON_STEPS = 4  # The first finds the loads without that friction, and each later one squares their error.
 _RULE = len(Rule._fields)
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -33,6 +36,7 @@ class Placed(NamedTuple):
     readings: int
     jacobians: int
     places: Array
+    x: int
 
 
 def _groups(keys: Sequence[_Key]) -> Iterator[tuple[_Key, Array]]:
@@ -63,6 +67,7 @@ class Touches:
         self.rule_numbers = table["rule"].astype(int)
         self.rules = self._loaded(scenery.rule, self.rule_numbers)
         self.accounts = blueprint.rules["account"][self.rule_numbers]
+        self._limits = blueprint.rules["limit"][self.rule_numbers]
         self.sides = np.array([table["a"], table["b"]], dtype=int)
         touched, sides = np.unique(self.sides, return_inverse=True)
         self._twists, self._twist_count = 6 * sides.reshape(2, -1), 6 * len(touched)
@@ -113,7 +118,7 @@ class Touches:
                 variations = [(side, VARIATION) for side in self._variations[:, members]]
                 flags = kind_a, kind_b, rates, side
                 p.apply(places.placed, *frames, sighting, *variations, to=[own[members]], flags=flags)
-        return Placed(readings, slopes, own)
+        return Placed(readings, slopes, own, x)
 
     def own(self, at: Placed, members: Array) -> list[Block]:
         """What most laws begin with."""
@@ -209,6 +214,7 @@ class Touches:
     ) -> tuple[Array, Array]:
         """A residual that has the rows' own parts. Gives the touches' forces and twists."""
         own, twists = self.exerted(at, unknowns, residual), self.twists(at, unknowns)
+        given = self._with_loads(at, given, unknowns) if self._limits.any() else given
         for modes, members in self._by_modes:
             rest = *((side, 6) for side in twists[:, members]), (given[members], GIVEN_NUMBERS)
             solved, to = (unknowns + self.firsts[members], modes.unknowns), [residual + self.firsts[members]]
@@ -216,6 +222,30 @@ class Touches:
                 forces.equations, *self.own(at, members), solved, *rest, to=to, flags=(modes, opposes)
             )
         return own, twists
+
+    def _with_loads(self, at: Placed, given: Array, unknowns: int) -> Array:
+        """With what the unknown multipliers add to the limits of friction."""
+        p, loads, own = self._p, self._p.setting.scenery.blueprint.loads, np.flatnonzero(self._limits)
+        assert loads
+        added = p.call(loads.plan, p.with_accelerations(at.x, unknowns), p.new(loads.width))
+        more = self.each(GIVEN_NUMBERS)
+        p.copy(given[0], more[0], GIVEN_NUMBERS * len(given))
+        p.product(more[own] + PRESSED, added + loads.places[self._limits[own] - 1])
+        return more
+
+    def root(
+        self,
+        shifts: Array,
+        guess: Callable[[int], object],
+        residual: Callable[[int], int],
+        *,
+        iterations: int,
+    ) -> int:
+        """Friction that follows a load is not linear in the unknowns, so steps of Newton's method then go before."""
+        p = self._p
+        for _ in range(_NEWTON_STEPS if iterations and self._limits.any() else 0):
+            guess = partial(p.copy, p.root(shifts, guess, residual, iterations=1), count=len(shifts))
+        return p.root(shifts, guess, residual, iterations=iterations)
 
     def losses(
         self, at: Placed, own: Array, given: Array, twists: Array | None = None, whole: int = ONE
@@ -243,4 +273,4 @@ class Touches:
             self.complete(at, given, opposes, unknowns, own)
             return own
 
-        return self._p.root(self.shifts(opposes), lambda _: None, residual, iterations=iterations)
+        return self.root(self.shifts(opposes), lambda _: None, residual, iterations=iterations)

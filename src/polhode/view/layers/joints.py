@@ -8,6 +8,7 @@ from polhode.elements.joints.axial import Cylindrical, Prismatic, Revolute
 from polhode.elements.joints.distance import Distance
 from polhode.elements.joints.generic import Fixed
 from polhode.elements.joints.rolling_disc import RollingDisc
+from polhode.elements.joints.screw import Screw
 from polhode.elements.joints.universal import Universal
 from polhode.elements.marker import Marker
 from polhode.shapes.surface import Surface
@@ -75,7 +76,7 @@ class Joints(Layer):
         if is_a(joint, Universal):
             pins = enumerate((joint.axis, joint.cross_axis))
             return [(end, _along(DRUM, axis, 0.6 * radius, 2.4 * radius)) for end, axis in pins]
-        if is_a(joint, Prismatic, Cylindrical):
+        if is_a(joint, Prismatic, Cylindrical, Screw):
             surface = CUBE if is_a(joint, Prismatic) else DRUM
             rail, sleeve = (0.35 * radius, 10 * radius), (radius, 1.6 * radius)
             return [(0, _along(surface, joint.axis, *rail)), (1, _along(surface, joint.axis, *sleeve))]

@@ -68,6 +68,7 @@ def examples():
         for script, picture in (
             ("tune_an_arm.py", "gains.png"),
             ("bouncing_book.py", "book.png"),
+            ("rotor_campbell.py", "campbell.png"),
             ("learn_to_walk.py", "walk.png"),
         ):
             runpy.run_path(str(HERE.parent / "examples" / script), run_name="__main__")

@@ -2,6 +2,7 @@
 
 from polhode import prerequisites  # noqa: F401
 from polhode.analysis.mobility import Mobility
+from polhode.api.campbell import Campbell, campbell
 from polhode.api.derivative import Derivative
 from polhode.api.dynamics import Dynamics, dynamics
 from polhode.api.flexible_body import FlexibleBody
@@ -107,6 +108,7 @@ __all__ = [
     "Bushing",
     "Cable2D",
     "Camera",
+    "Campbell",
     "Capsule",
     "CartesianSpringDamper",
     "Compound",
@@ -203,6 +205,7 @@ __all__ = [
     "Wave",
     "Wrapping",
     "assemble",
+    "campbell",
     "cross",
     "dot",
     "dynamics",

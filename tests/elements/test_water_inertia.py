@@ -135,6 +135,14 @@ def test_a_ball_that_was_built_dry_bounces_on_the_bed_with_its_added_mass(option
     close(result.energy.dissipated[-1] / (0.75 * 0.5 * 3000 * VOLUME * speed**2), 1, 1e-4)
 
 
+def test_a_point_mass_that_is_included_turned_takes_its_added_mass_along():
+    part, whole, R = ph.Model(gravity=(0, 0, -G)), ph.Model(gravity=(0, 0, -G)), turn(0, 0, 0.5)
+    point = part.add(ph.PointMass(mass=1, position=(0, 0, -5), velocity=(1, 0, 0)))
+    part.add(ph.Buoyancy(point, part.add(ph.Water()), points=[(0, 0, 0)], volume=1e-3, added_mass=(2, 9, 9)))
+    whole.include(part, rotation=R)
+    close(whole.state().energy.kinetic, 1.5, 1e-12)
+
+
 def spheroid():
     turns, tilts = np.meshgrid(np.arange(24) * np.pi / 12, np.linspace(0, np.pi, 17))
     shape = ph.ConvexHull(

@@ -97,7 +97,7 @@ def input_columns(linear: Linear, systems: Sequence[System], step: float, read: 
         touches, forces, shift = held.under(problem, x) if held else (None, np.zeros(0), 0.0)
         if np.abs(after - before).max(initial=shift) > _UNMOVED * step:
             raise ModelError(
-                f"linearize: the input {name} moves a constraint. Give one that acts through a force."
+                f"linearize: the input {name} moves a constraint. Give a Motion, or one that acts through a force."
             )
         with overriding(system.parameters):  # A callback reads them as it runs.
             problem.record_callbacks(x)

@@ -14,6 +14,7 @@ import numpy as np
 
 from polhode.analysis.absolute import refuse_motion
 from polhode.analysis.coordinates import candidates, row_name
+from polhode.analysis.excitation import shifts
 from polhode.analysis.kinks import state_for_slopes
 from polhode.analysis.modes import eigenmodes
 from polhode.analysis.newton import RANK_TOLERANCE, null_space, scaled
@@ -51,6 +52,7 @@ class Linear:
     names: list[str]
     held: Held | None
     forces: Array  # The changes in those of `held`, by s.
+    by_shifts: Array  # What motions that are inputs add to A. `basis` and `forces` have these columns last.
 
 
 def refuse_large(system: System, what: str) -> None:
@@ -76,6 +78,8 @@ def linearize(observer: Observer, x: Array, held: Held | None = None) -> Linear:
     x = held.x if held else _accelerated(observer, x)
     basis, pick, names = _minimal_states(problem, x, held)
     there = state_for_slopes(problem, x)
+    beyond = shifts(problem, x, held)
+    basis = np.hstack([basis, beyond - basis @ (pick @ beyond)])
     by_q, by_v = (problem.sparse("acceleration_slopes", there, weights) for weights in ((0, 0, 1), (0, 1, 0)))
     residuals = by_q[:, :n] @ basis[:n] + by_v[:, :states] @ basis[n:]
     if held:
@@ -87,13 +91,13 @@ def linearize(observer: Observer, x: Array, held: Held | None = None) -> Linear:
     turning = observer.terms(x)
     rates[:n] += turning[0] @ basis[:n]
     rates[n : 2 * n] += turning[1] @ basis[n : 2 * n]
-    A = pick @ rates
+    A, by_shifts = np.hsplit(pick @ rates, [len(pick)])
     if not np.isfinite(A).all():
         raise ModelError(
             "A law has no finite slope at this state. Linearise about a state away from its singular point."
         )
     _warn_unless_steady(observer, x, np.abs(np.linalg.eigvals(A)).max(initial=0.0), held)
-    return Linear(problem, x, A, basis, pick, names, held, forces)
+    return Linear(problem, x, A, basis, pick, names, held, forces, by_shifts)
 
 
 def lowest_modes(

@@ -26,6 +26,7 @@ from polhode.elements.control.sensing import Sensing
 from polhode.elements.element import Element
 from polhode.elements.flexible.flexible_body import ElasticBody
 from polhode.elements.flexible.line import Line
+from polhode.elements.forces.added_mass import moved_to
 from polhode.elements.forces.buoyancy import Buoyancy
 from polhode.elements.forces.distributed_load import DistributedLoad
 from polhode.elements.forces.force_element import ForceElement
@@ -262,7 +263,15 @@ class Mover(Remaker):
         if not (isinstance(old.body, PointMass) and self._motion.turns):
             return {}
         points = None if old.points is None else [self._motion.vector(p) for p in old.points]
-        return {"shape": self._turned(old.shape), "points": points}
+        changes: Changes = {"shape": self._turned(old.shape), "points": points}
+        if old._drag is not None and np.ptp(value_of(old._drag)):
+            self._given.refuse(
+                f"{old!r} has a drag for each of the world's axes, which cannot turn. Use a RigidBody."
+            )
+        if isinstance(old._added, np.ndarray):
+            back = np.array([self._motion.vector(axis) for axis in np.eye(3)])
+            changes["added_mass"] = moved_to(old._added, np.zeros(3), back)
+        return changes
 
     @_moved.register
     def _water(self, old: Water) -> Changes:

@@ -11,6 +11,7 @@ import numpy as np
 from polhode.aliases import FilePath
 from polhode.analysis import differences
 from polhode.analysis import linearize as analysis
+from polhode.analysis.excitation import Shake, shifted
 from polhode.analysis.modes import eigenmodes
 from polhode.analysis.start import held_at, refuse_sampled, rest_from
 from polhode.analysis.statics import at_rest, in_steady_motion
@@ -21,6 +22,7 @@ from polhode.api.container import Key
 from polhode.api.model import Model, checked_model
 from polhode.api.pictures import Shown
 from polhode.api.reader import Reader, Snapshot
+from polhode.api.response import Response
 from polhode.api.signals import Input, checked_inputs
 from polhode.api.state import State, is_from_a_run, state_of, whole_state
 from polhode.api.statics import observed
@@ -49,10 +51,11 @@ _IN_PHASE = 1e-9  # Of a shape's largest entry: imaginary parts below this are r
 
 
 @dataclass(frozen=True, eq=False)
-class StateSpace:
+class StateSpace(Response):
     """ds/dt = A s + B u and y = C s + D u, for small departures from `state`.
 
     The states s are joint coordinates where those will do, then the rates, then first-order states.
+    With a `Motion` as an input, they lack the part that would follow a step in it at once.
     `state_names`, `input_names` and `output_names` name the entries of s, u and y, which are in SI units.
     `contact_modes` is a table of the limits, the dry friction and the points that touch, with the mode that each
     is held in.
@@ -67,6 +70,8 @@ class StateSpace:
     output_names: list[str]
     state: State
     contact_modes: Columns
+    _by_rate: Array | None = None
+    _by_acceleration: Array | None = None
 
     @property
     def eigenvalues(self) -> Array:
@@ -100,8 +105,8 @@ def linearize(
 
     state: by default as built if anything moves there, and otherwise the static equilibrium. With
         flexible bodies and `frame`, it is the equilibrium seen from there.
-    inputs: parameters, joints (for a force or torque along them), and pairs `(marker, "force")` or
-        `(marker, "torque")`, which give three inputs each, in world axes.
+    inputs: parameters, joints (for a force or torque along them), `Motion`s (for a shift of their coordinate),
+        and pairs `(marker, "force")` or `(marker, "torque")`, which give three inputs each, in world axes.
     outputs: pairs such as `(hinge, "coordinate")` or `((floor, foot), "force")`. By default the outputs are the states.
     frame: a body or marker that turns with the motion, if that is steady only as seen from there.
     free: joints and `Contact`s whose friction holds nothing. Where it sticks, it keeps its force.
@@ -110,7 +115,9 @@ def linearize(
     """
     given = Arguments("linearize")
     checked_model(given, model)
-    parameters, extra = checked_inputs(given, model, inputs, outputs)
+    parameters, extra = checked_inputs(
+        given, model, inputs, outputs, state.t if isinstance(state, State) else 0.0
+    )
     with announcing(on_terminal()):
         linear = analysis.linearize(*_about(given, model, model._system(*extra), state, frame, free))
         system, held = linear.problem.system, linear.held
@@ -152,9 +159,12 @@ def linearize(
             B[:, k], D[:, k] = np.split(column, [len(B)])
         about = state_of(model.ground, system, linear.x, notes=held.notes if held else None)
     contact_modes = table_of(held)
-    _warn_of_stuck_inputs(parameters, np.vstack([B, D]), contact_modes)
+    shakes = {id(x.acceleration) for x in extra if isinstance(x, Shake)}
+    shaken = [k for k, parameter in enumerate(parameters) if id(parameter) in shakes]
+    _warn_of_stuck_inputs(parameters, np.vstack([B, D]), contact_modes, shaken)
     if outputs is None:
-        C, D, names = np.eye(len(B)), 0 * B, linear.names
+        C, D, names = np.eye(len(B), linear.basis.shape[1]), 0 * B, linear.names
+    B, C, D, *beyond = shifted(linear.A, linear.by_shifts, B, C, D, shaken)
     return StateSpace(
         linear.A,
         B,
@@ -165,15 +175,18 @@ def linearize(
         names,
         about,
         contact_modes,
+        *beyond,
     )
 
 
-def _warn_of_stuck_inputs(parameters: Sequence[Parameter], effects: Array, contact_modes: Columns) -> None:
+def _warn_of_stuck_inputs(
+    parameters: Sequence[Parameter], effects: Array, contact_modes: Columns, shaken: list[int]
+) -> None:
     stuck = contact_modes[(contact_modes["kind"] == "friction") & (contact_modes["mode"] == "stuck")]
     idle = [
         p.name
-        for p, column in zip(parameters, effects.T, strict=True)
-        if not (abs(column) > _NO_EFFECT).any()
+        for k, (p, column) in enumerate(zip(parameters, effects.T, strict=True))
+        if k not in shaken and not (abs(column) > _NO_EFFECT).any()
     ]
     if idle and len(stuck):
         warnings.warn(

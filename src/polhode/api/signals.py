@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from polhode.analysis.excitation import Shake
 from polhode.api.container import Key
 from polhode.api.model import Model
 from polhode.api.reader import Pair
@@ -14,6 +15,7 @@ from polhode.elements.control.sensing import Item, Sensing
 from polhode.elements.element import Element
 from polhode.elements.forces.actuator import Actuator
 from polhode.elements.forces.loads import Force, Torque
+from polhode.elements.joints.motion import Motion
 from polhode.symbolic.parameter import Parameter, entries_of, overriding
 from polhode.symbolic.tree import numbers_in
 from polhode.system.fixed_uses import fixed_uses, placing_sensors, taken_as_numbers
@@ -27,22 +29,36 @@ _MOST_HELD = 200  # Parameters kept in the state unasked. Each is in every step'
 
 
 def checked_inputs(
-    given: Arguments, model: Model, inputs: Sequence[Input], outputs: Sequence[Output] | None
+    given: Arguments,
+    model: Model,
+    inputs: Sequence[Input],
+    outputs: Sequence[Output] | None,
+    about: float | None = None,
 ) -> tuple[list[Parameter], list[Element]]:
-    """Their parameters, and the elements through which those act that are not the model's own."""
+    """Their parameters, and the elements through which those act that are not the model's own.
+
+    A linearisation `about` a time also takes a `Motion`, whose parameter adds to its acceleration.
+    """
     is_listed = hasattr(inputs, "__len__") and not isinstance(inputs, str) and not entries_of(inputs)
     if not (is_listed and isinstance(outputs or (), (list, tuple))):
         given.refuse("inputs and outputs are lists. Write inputs=[hinge], outputs=[(hinge, 'rate')].")
-    found = [_input(given, model, item) for item in inputs]
+    found = [_input(given, model, item, about) for item in inputs]
     return [p for parameters, _ in found for p in parameters], [x for _, elements in found for x in elements]
 
 
-def _input(given: Arguments, model: Model, item: Input) -> tuple[list[Parameter], list[Element]]:
+def _input(
+    given: Arguments, model: Model, item: Input, about: float | None
+) -> tuple[list[Parameter], list[Element]]:
     if entries := entries_of(item):
         return entries, []
     if not isinstance(item, (tuple, Parameter)) and (joint := model._own(item)).kind == "joint":
         effort = Parameter(f"{joint.name or repr(joint)}.effort", 0.0)
         return [effort], [Actuator(joint, effort)]
+    if not isinstance(item, (tuple, Parameter)) and isinstance(motion := model._own(item), Motion):
+        if about is None:
+            given.refuse(f"the input {motion!r} would make its joint jump. Give the joint, and a controller.")
+        acceleration = Parameter(motion.name or repr(motion), 0.0)
+        return [acceleration], [Shake(motion, acceleration, about)]
     if not isinstance(item, tuple) or len(item) != 2 or item[1] not in _LOADS:
         given.refuse(
             f"an input is {shown(item)}. Give a Parameter, a joint, (marker, 'force') or (marker, 'torque')."

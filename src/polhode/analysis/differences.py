@@ -34,7 +34,10 @@ class Samples(NamedTuple):
     steps: Array | float
 
     def combined(self, weights: Array) -> Array:
-        return np.tensordot(weights, self.values, 1) / self.steps
+        changes = (
+            self.values - self.values[len(OFFSETS) // 2]
+        )  # So that a constant has a slope of exactly zero.
+        return np.tensordot(weights, changes, 1) / self.steps
 
 
 def settled(sample: Callable[[float], Samples]) -> tuple[Array, Array]:

@@ -36,6 +36,7 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
         ("crane", r"ends 2\.\d m up\npeak tension \d+ N, 3\.\d+ times"),
         # The teeth part below 0.96 N m, which slows the carrier and the planets as fast as the ripple does.
         ("planetary_gearbox", r"(?s)1\.2 +0% .*0\.6 +9\d% "),
+        ("rotor_campbell", r"critical at 14\d\d\..* backward\n.* at 23\d\d\..* forward"),
         ("cart_pole", r"ends -?\d\.\de-0[4-9] rad"),
     ],
 )

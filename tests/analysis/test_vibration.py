@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from mesh_rigs import bar
 from rigs import G, close
 from scipy import signal
 
@@ -95,6 +96,8 @@ def test_a_shaken_pivot_swings_a_pendulum_and_carries_what_rests_on_it():
     ).frequency_response(HERTZ)
     angle = S**2 / (0.5 * S**2 + G)
     close(H[:, :, 0] / np.column_stack([angle, S**2 * (10 - 1.5 * angle)]), 1, 1e-7)
+    with pytest.raises(ph.ModelError, match="would make its joint jump"):
+        ph.Simulation(model, inputs=[shaker])
     model.add(ph.Motion(rail, 0.0))
     with pytest.raises(ph.ModelError, match="cannot move"):
         ph.linearize(model, inputs=[shaker])
@@ -173,6 +176,26 @@ def test_seen_from_the_disc_a_forward_mode_passes_through_zero():
     seen = whirls(spin)[:, [1, 0, 3, 2]] - 1j * spin[:, None]
     close(found.eigenvalues / upper(seen), 1, 1e-7)
     close(found.whirl, np.sign(seen.imag), 1e-7)
+
+
+def test_a_meshed_shaft_whirls_forward_in_the_mode_that_falls_as_seen_from_it():
+    speed, model = ph.Parameter("speed", 0.0), ph.Model()
+    root, spin = {"root": lambda x, y, z: x < 1e-3}, (speed, 0, 0)
+    shaft = bar(
+        (6, 1, 1),
+        (1, 0.05, 0.05),
+        order=1,
+        young=1e9,
+        density=1000,
+        modes=4,
+        interfaces=root,
+        angular_velocity=spin,
+    )
+    hinge = model.add(ph.Revolute(model.ground, model.add(shaft), at=(0, 0, 0), axis=(1, 0, 0)))
+    model.add(ph.Motion(hinge, lambda t: speed * t))
+    found = ph.campbell(model, speed, [20, 30], 2, frame=shaft, orders=())
+    close(np.diff(found.eigenvalues.imag, axis=0), [(-10, 10)], 0.5)
+    close(found.whirl, [(1, -1)] * 2, 0.05)
 
 
 @pytest.mark.parametrize(

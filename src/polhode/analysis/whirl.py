@@ -48,7 +48,7 @@ class Spectrum:
 
         n, x = rest.system.layout.moving_rows, rest.samples[0]
         mass = rest._problem.sparse("mass", x)[:n, :n]
-        shapes = steps / np.sqrt(np.abs(np.vecdot(steps, mass @ steps, axis=0))).astype(complex)
+        shapes = _normalized(steps.astype(complex), mass)
         turning, weights = _forms(rest, mass, shapes, axis)
         whirl = (turning.diagonal() / weights.diagonal()).real
         equal = np.abs(eigenvalues[:, None] - eigenvalues) <= _EQUAL * np.abs(eigenvalues)
@@ -57,7 +57,7 @@ class Spectrum:
             if eigenvalues[group[0]].imag > 0 and np.linalg.eigvalsh(weights[own])[0] > _DEPENDENT:
                 whirl[[*group]], mixtures = eigh(turning[own], weights[own])
                 shapes[:, group] = shapes[:, group] @ mixtures
-        shapes /= np.sqrt(np.abs(np.vecdot(shapes, mass @ shapes, axis=0)))
+        shapes = _normalized(shapes, mass)
         return cls(eigenvalues, shapes, mass, whirl * (eigenvalues.imag > 0), equal.sum(axis=1) > 1)
 
     def lowest(self, count: int | None) -> Tracks:
@@ -85,13 +85,17 @@ class Spectrum:
         return Tracks(values[side, 0, chosen], own, self.whirl[chosen], np.where(is_mixed, 1.0, likeness))
 
 
+def _normalized(shapes: Array, mass: "csr_array") -> Array:
+    return shapes / np.sqrt(np.abs(np.vecdot(shapes.T, (mass @ shapes).T)))
+
+
 def _forms(rest: Computed, mass: "csr_array", shapes: Array, axis: Array) -> tuple[Array, Array]:
     """Two Hermitian matrices, of ∫ -i ū · (axis × u) dm and ∫ ū · u dm for the shapes' displacements u."""
     layout, plain = rest.system.layout, shapes.copy()
     turning, weights = np.zeros((2, shapes.shape[1], shapes.shape[1]), complex)
     for body in rest.system.elements:
-        is_modal = isinstance(body, Deformable) and any(_is_modal(node) for node in body._record.nodes)
-        if is_modal:  # Its coordinates are no vectors, so its surface stands for it.
+        if isinstance(body, Deformable) and any(_is_modal(node) for node in body._record.nodes):
+            # Its coordinates are no vectors, so its surface stands for it.
             plain[layout.rows_of(body, Kind.VECTOR, Kind.ROTATION)] = 0.0
             size = _SLIGHT / np.abs(shapes).max()
             steps = size * np.hstack([0 * shapes[:, :1].real, shapes.real, shapes.imag]).T

@@ -93,7 +93,8 @@ class Campbell:
     def __repr__(self) -> str:
         span = f"{self.parameter.name} from {self.values[0]:g} to {self.values[-1]:g}"
         lines = [
-            f"  critical at {x['value']:.6g}: order {x['order']:g}, mode {x['mode']}, {x['frequency']:.6g} Hz {x['sense']}"
+            f"  critical at {x['value']:.6g}: order {x['order']:g}, mode {x['mode']}, "
+            f"{x['frequency']:.6g} Hz {x['sense']}"
             for x in self.crossings
         ]
         return "\n".join([f"Campbell of {self.whirl.shape[1]} mode(s), for {span}", *map(str.rstrip, lines)])

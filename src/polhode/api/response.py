@@ -50,9 +50,9 @@ class Response:
         if not self.input_names:
             given.refuse("there are no inputs. Give linearize some, as in inputs=[joint].")
         s, poles = 2j * np.pi * f.reshape(-1, 1, 1), self.eigenvalues
-        for k in np.flatnonzero((np.abs(s[:, 0] - poles) <= _AT_A_POLE * np.abs(poles)).any(axis=1)):
+        for at in np.flatnonzero((np.abs(s[:, 0] - poles) <= _AT_A_POLE * np.abs(poles)).any(axis=1)):
             given.refuse(
-                f"{f.flat[k]:g} Hz is a natural frequency with no damping, where the response has no bound. Leave it out."
+                f"{f.flat[at]:g} Hz is a natural frequency with no damping, so the response has no bound. Leave it out."
             )
         found = self.D + 0.0 * s
         if self._by_rate is not None and self._by_acceleration is not None:

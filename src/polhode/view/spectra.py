@@ -44,8 +44,14 @@ def _finished(figure: "Figure", path: FilePath | None) -> "Figure":
 def _legend(axes: "Axes", names: Sequence[str]) -> None:
     """For its first lines."""
     shown = [_literal(name) for name in names[:_MOST_IN_LEGEND]]
-    place = {"loc": "upper left", "bbox_to_anchor": (1.0, 1.0)}
-    axes.legend(axes.lines[: len(shown)], shown, frameon=False, fontsize="small", **place)
+    axes.legend(
+        axes.lines[: len(shown)],
+        shown,
+        frameon=False,
+        fontsize="small",
+        loc="upper left",
+        bbox_to_anchor=(1.0, 1.0),
+    )
 
 
 def bode(

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from polhode.analysis.turning import Observer
-from polhode.elements.flexible.deformable import Deformable
-from polhode.elements.node import Kind, Node, Unit
+from polhode.elements.flexible.flexible_body import ElasticBody
+from polhode.elements.node import Kind
 from polhode.symbolic.parameter import value_of
 from polhode.symbolic.scalar import Array
 from polhode.trajectory.computed import Computed
@@ -94,8 +94,8 @@ def _forms(rest: Computed, mass: "csr_array", shapes: Array, axis: Array) -> tup
     layout, plain = rest.system.layout, shapes.copy()
     turning, weights = np.zeros((2, shapes.shape[1], shapes.shape[1]), complex)
     for body in rest.system.elements:
-        if isinstance(body, Deformable) and any(_is_modal(node) for node in body._record.nodes):
-            # Its coordinates are no vectors, so its surface stands for it.
+        if isinstance(body, ElasticBody):
+            # Its coordinates are not in the world's axes, so its surface stands for it.
             plain[layout.rows_of(body, Kind.VECTOR, Kind.ROTATION)] = 0.0
             size = _SLIGHT / np.abs(shapes).max()
             steps = size * np.hstack([0 * shapes[:, :1].real, shapes.real, shapes.imag]).T
@@ -107,7 +107,3 @@ def _forms(rest: Computed, mass: "csr_array", shapes: Array, axis: Array) -> tup
     weighted = (mass @ plain).conj().T
     turning -= weighted @ (Observer(rest._problem, axis).terms(rest.samples[0])[0] @ plain)
     return (turning - turning.conj().T) / 2j, weights + weighted @ plain
-
-
-def _is_modal(node: Node) -> bool:
-    return node.kind is Kind.VECTOR and not node.in_world_axes and Unit.LENGTH in node.units

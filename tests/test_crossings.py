@@ -132,6 +132,25 @@ def sweep(name):
 
 
 @column
+def derivatives(name):
+    """By a force on the carriage, as a lesser gravity; and by the unit of mass, which moves nothing."""
+    kg, lift = ph.Parameter("kg", 1.0), ph.Parameter("lift", 0.0)
+    rig, own = Rig(ROWS[name], kg=kg, drive=lambda guide: ph.Actuator(guide, lift * kg)), ROWS[name]
+    end, times = (
+        (TIMES[1], TIMES[:2]) if own.is_bar else (END, TIMES)
+    )  # A bar's own modes make its slopes slow.
+    result = ph.simulate(rig.model, end, times=times, sensitivities=[lift, kg])
+    lighter, heavier = (expected_motion(name, g=G + change)[: len(times)] for change in (-1e-4, 1e-4))
+    expected = (lighter - heavier) / (2e-4 * (MASS + own.weight))
+    close(
+        result.derivative(lift)[rig.guide].coordinate,
+        expected,
+        max(10 * own.within, 1e-5) * abs(expected).max(),
+    )
+    close(result.derivative(kg)[rig.guide].coordinate, 0, 1e-7 * SIZE)
+
+
+@column
 def live(name):
     rig = Rig(ROWS[name])
     simulation = ph.Simulation(rig.model)
@@ -245,6 +264,11 @@ REFUSED = {
     (("rope", "gear_mesh"), ("ode",)): "'subject' is .* past its (upper|lower) limit",
     (("loaded_friction",), ("tree",)): "cannot take this model: .*'subject' follows its load",
     (STOPS, DRIVEN): "('carriage' and .*'floor'|'floor' and .*'carriage') overlap .* cannot give way",
+    (("callback",), ("derivatives",)): "'subject' calls its function as Python",
+    (
+        ("terrain_contact", "rolling_profile"),
+        ("derivatives",),
+    ): "'(floor|wall)'.* lies on a Profile or a HeightField",
     (("sampled",), ANALYSES): "'subject'",
     (("released_spring",), ("ode",)): "'subject'",
     (("water_that_resists", "water_that_resists_at_points"), ("tree",)): "'subject' has inertia",

@@ -5,11 +5,15 @@ from polhode.analysis.mobility import Mobility
 from polhode.api.campbell import Campbell, campbell
 from polhode.api.derivative import Derivative
 from polhode.api.dynamics import Dynamics, dynamics
+from polhode.api.experiment import Experiment
+from polhode.api.fit import Fit, fit
 from polhode.api.flexible_body import FlexibleBody
 from polhode.api.gradient import Gradient, gradient
+from polhode.api.jacobians import Jacobians
 from polhode.api.kinematics import Postures, inverse_kinematics
 from polhode.api.linear import Modes, StateSpace, linearize, modes
 from polhode.api.mjcf import read_mjcf
+from polhode.api.mode_slopes import ModeSlopes
 from polhode.api.model import Model
 from polhode.api.result import Result, load
 from polhode.api.simulate import simulate
@@ -88,6 +92,7 @@ from polhode.shapes.plane import Plane
 from polhode.shapes.polyhedra import ConvexHull, Mesh
 from polhode.shapes.profile import Profile
 from polhode.shapes.solids import Box, Capsule, Cylinder, Ellipsoid, Rod, Sphere
+from polhode.simulation.peaks import Peak
 from polhode.spatial.inertia import MassProperties
 from polhode.symbolic.parameter import Parameter
 from polhode.tables.table import Table
@@ -129,6 +134,8 @@ __all__ = [
     "Dynamics",
     "Ellipsoid",
     "Event",
+    "Experiment",
+    "Fit",
     "Fixed",
     "FlexibleBody",
     "Force",
@@ -142,12 +149,14 @@ __all__ = [
     "HeightField",
     "HydraulicActuator",
     "Interrupted",
+    "Jacobians",
     "JointSpringDamper",
     "LinearSpringDamper",
     "Marker",
     "MassProperties",
     "Mesh",
     "Mobility",
+    "ModeSlopes",
     "Model",
     "ModelError",
     "ModelWarning",
@@ -158,6 +167,7 @@ __all__ = [
     "Obstacle",
     "Parameter",
     "Part",
+    "Peak",
     "PlanarBody",
     "Plane",
     "PointMass",
@@ -209,6 +219,7 @@ __all__ = [
     "cross",
     "dot",
     "dynamics",
+    "fit",
     "gradient",
     "inverse_kinematics",
     "linearize",

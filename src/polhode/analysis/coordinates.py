@@ -12,8 +12,10 @@ from polhode.analysis.absolute import by_own_rows
 from polhode.elements.element import Element
 from polhode.elements.joints.joint import Joint
 from polhode.elements.joints.motion import Motion
+from polhode.elements.node import Kind
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.problem import Problem
+from polhode.formulations.tree.problem import TreeProblem
 from polhode.symbolic.scalar import Array
 from polhode.system.system import Freezer, System
 
@@ -81,6 +83,27 @@ def candidates(problem: Problem, x: Array) -> Candidates:
         joints.problem.scaling.unit[np.r_[rows, :n]],
         by_own_rows(problem, x, np.vstack([by_v, np.eye(n)])),
         by_own_rows(problem, x, np.vstack([by_q, np.zeros((n, n))])),
+    )
+
+
+def own_candidates(problem: Problem) -> Candidates:
+    """The problem's own rows: those of a tree's joints in the model's order, and then the bodies'."""
+    layout, n = problem.system.layout, problem.layout.moving_rows
+    names = {row: row_name(problem, row) for row in range(n)}
+    if isinstance(problem, TreeProblem):
+        members, order, names = problem.tree.topology.members.values(), problem.system.elements, {}
+        for own in sorted(
+            members, key=lambda x: (x.joint is None, order.index(x.body if x.joint is None else x.joint))
+        ):
+            if own.joint is None:
+                rows = layout.rows_of(own.body, Kind.VECTOR, Kind.ROTATION).tolist()
+                titles = [row_name(AbsoluteProblem(problem.system), row) for row in rows]
+            else:
+                titles = [_title(own.joint) + f"[{k}]" * (len(own.rows) > 1) for k in range(len(own.rows))]
+            names.update(zip(own.rows, titles, strict=True))
+    rows = [*names]
+    return Candidates(
+        [*names.values()], len(rows), problem.scaling.unit[rows], np.eye(n)[rows], np.zeros((len(rows), n))
     )
 
 

@@ -1,4 +1,4 @@
-"""The input and output matrices of a linearisation, by differences."""
+"""The input and output matrices of a linearisation, by differences: they show kinks, and serve for callbacks."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from polhode.system.system import System
 from polhode.trajectory.computed import Computed
 
 OFFSETS = np.array([-2.0, -1.0, 0.0, 1.0, 2.0])
-_SLOPE = np.array([1.0, -8.0, 0.0, 8.0, -1.0]) / 12  # Central, and of fourth order.
+SLOPE = np.array([1.0, -8.0, 0.0, 8.0, -1.0]) / 12  # Central, and of fourth order.
 _KINK = np.array([-1.0, 4.0, -6.0, 4.0, -1.0]) / 2  # The slope on the right less that on the left.
 _STEPS = (1e-4, 1e-6, 1e-8, 1e-10)
 _SAME = 1e-3  # Two estimates of a kink that agree so well are not rounding.
@@ -46,7 +46,7 @@ def settled(sample: Callable[[float], Samples]) -> tuple[Array, Array]:
     Each is taken at the longest relative step that the next shorter one confirms: a law may have a fine scale.
     """
     samples = [sample(step) for step in _STEPS]
-    estimates = np.array([own.combined(_SLOPE) for own in samples])
+    estimates = np.array([own.combined(SLOPE) for own in samples])
     largest = np.abs(estimates[0]).max(initial=0.0)
     changes = np.abs(np.diff(estimates, axis=0))
     confirmed = changes <= _CONFIRMED * np.abs(estimates[:-1]) + _NEGLIGIBLE * largest
@@ -66,11 +66,18 @@ def _computed(problem: Problem, states: Array, notes: Notes | None) -> Computed:
     return Computed(problem.system, problem.expanded(states)[:, : problem.system.layout.a].copy(), notes)
 
 
+def state_steps(linear: Linear, step: float) -> Array:
+    """For each state, the change that moves the model by this share of its size."""
+    layout = linear.problem.layout
+    unit = linear.problem.scaling.unit[: layout.state_rows]
+    sizes = np.abs(linear.basis / np.r_[unit[: layout.moving_rows], unit][:, None])
+    return step / sizes.max(axis=0, initial=1e-300)
+
+
 def output_matrix(linear: Linear, read: Reader, step: float) -> Samples:
     """For C. `read` gives the outputs of each sample as a row."""
     problem, layout = linear.problem, linear.problem.layout
-    n, unit = layout.moving_rows, problem.scaling.unit[: layout.state_rows]
-    steps = step / np.abs(linear.basis / np.r_[unit[:n], unit][:, None]).max(axis=0, initial=1e-300)
+    n, steps = layout.moving_rows, state_steps(linear, step)
     samples, changes = [linear.x], [np.zeros(len(linear.forces))]
     for direction, change in zip((linear.basis * steps).T, (linear.forces * steps).T, strict=True):
         for offset in OFFSETS:

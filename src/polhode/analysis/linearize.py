@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from polhode.analysis.absolute import refuse_motion
-from polhode.analysis.coordinates import candidates, row_name
 from polhode.analysis.excitation import shifts
+from polhode.analysis.coordinates import Candidates, candidates, row_name
 from polhode.analysis.kinks import state_for_slopes
 from polhode.analysis.modes import eigenmodes
 from polhode.analysis.newton import RANK_TOLERANCE, null_space, scaled
@@ -76,7 +76,7 @@ def linearize(observer: Observer, x: Array, held: Held | None = None) -> Linear:
     refuse_large(problem.system, "Linearisation")
     n, states = layout.moving_rows, layout.state_rows
     x = held.x if held else _accelerated(observer, x)
-    basis, pick, names = _minimal_states(problem, x, held)
+    basis, pick, names, _ = minimal_states(problem, x, held, candidates(problem, x))
     there = state_for_slopes(problem, x)
     beyond = shifts(problem, x, held)
     basis = np.hstack([basis, beyond - basis @ (pick @ beyond)])
@@ -146,8 +146,17 @@ def _warn_unless_steady(observer: Observer, x: Array, rate: float, held: Held | 
         )
 
 
-def _minimal_states(problem: Problem, x: Array, held: Held | None) -> tuple[Array, Array, list[str]]:
-    """Joint coordinates and their rates where these are independent, and bodies' own for the rest."""
+class MinimalStates(NamedTuple):
+    basis: Array
+    pick: Array
+    names: list[str]
+    chosen: list[list[int]]  # The candidates that are positions, and those whose rates are states.
+
+
+def minimal_states(
+    problem: Problem, x: Array, held: Held | None, choice: Candidates, chosen: list[list[int]] | None = None
+) -> MinimalStates:
+    """Unless they are `chosen`: joints' coordinates and rates where these are independent, and bodies' for the rest."""
     layout, bound = problem.layout, problem.bound_rows
     n, extra = layout.moving_rows, layout.state_rows - layout.moving_rows
     unit = problem.scaling.unit[:n]
@@ -169,11 +178,10 @@ def _minimal_states(problem: Problem, x: Array, held: Held | None) -> tuple[Arra
         dragged = -np.linalg.lstsq(by_v, drift, rcond=_HELD_APART if held else RANK_TOLERANCE)[0]
     span = np.block([[positions, np.zeros_like(velocities)], [dragged, velocities]])
 
-    choice = candidates(problem, x)
     slopes, rate_slopes = choice.slopes * unit, choice.rate_slopes * unit
-    by_position, by_rate = (
+    by_position, by_rate = chosen or [
         _independent(slopes @ free / choice.unit[:, None], choice.joints) for free in (positions, velocities)
-    )
+    ]
     pick = np.block([[slopes[by_position], 0 * slopes[by_position]], [rate_slopes[by_rate], slopes[by_rate]]])
     units = np.r_[unit, unit]
     basis = units[:, None] * span @ np.linalg.inv(pick @ span)
@@ -185,7 +193,7 @@ def _minimal_states(problem: Problem, x: Array, held: Held | None) -> tuple[Arra
             [[matrix, np.zeros((len(matrix), extra))], [np.zeros((extra, matrix.shape[1])), np.eye(extra)]]
         )
 
-    return with_states(basis), with_states(pick / units), names
+    return MinimalStates(with_states(basis), with_states(pick / units), names, [by_position, by_rate])
 
 
 def _independent(rows: Array, preferred: int) -> list[int]:

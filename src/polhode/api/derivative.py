@@ -1,6 +1,7 @@
 """`result.derivative(p)`, and what checks the parameters that a derivative is asked by."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,15 +10,19 @@ from polhode.aliases import Vector
 from polhode.api.container import Key
 from polhode.api.reader import Pair, Reader, Snapshot
 from polhode.arguments import Arguments, shown
-from polhode.errors import ModelError
+from polhode.errors import DerivativeError, ModelError
+from polhode.simulation.peaks import Peak, Rerun
 from polhode.symbolic.parameter import Parameter, entries_of, named_among
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
+from polhode.trajectory.restart import Restart
 
 if TYPE_CHECKING:
     from polhode.simulation.derivatives.history import Sensitivities
+    from polhode.simulation.derivatives.neighbours import Neighbours
     from polhode.trajectory.computed import Computed
 
+Listed = Sequence[Parameter | Array | str] | Parameter | Array
 Read = Callable[[Reader], Array]
 _MOST_NAMED = 12
 
@@ -27,15 +32,30 @@ def _names(parameters: Iterable[Parameter]) -> str:
     return ", ".join(names[:_MOST_NAMED] + ["…"] * (len(names) > _MOST_NAMED)) or "none"
 
 
-def checked_parameters(given: Arguments, name: str, listed: object, system: System) -> list[Parameter]:
+def known_parameters(system: System, start: Restart | None) -> dict[Parameter, float]:
+    return (start.recipe.values if start and start.recipe else {}) | system.parameters
+
+
+def _items(listed: object) -> Sequence[object]:
+    return listed if isinstance(listed, (list, tuple)) else [listed]
+
+
+def checked_parameters(
+    given: Arguments, name: str, listed: object, system: System, start: Restart | None
+) -> list[Parameter]:
+    return listed_parameters(given, name, listed, known_parameters(system, start))
+
+
+def listed_parameters(
+    given: Arguments, name: str, listed: object, known: Collection[Parameter]
+) -> list[Parameter]:
     """A list of parameters, arrays of them or their names, laid out flat."""
-    items = listed if isinstance(listed, (list, tuple)) else [listed]
     found: dict[Parameter, None] = {}
-    for item in items:
-        entries = entries_of(named_among(system.parameters, item) if isinstance(item, str) else item)
-        if not entries or not (system.surroundings or any(own in system.parameters for own in entries)):
+    for item in _items(listed):
+        entries = entries_of(named_among(known, item) if isinstance(item, str) else item)
+        if not entries:
             given.refuse(
-                f"{name} holds {shown(item)}, which is no parameter of this model. It has: {_names(system.parameters)}."
+                f"{name} holds {shown(item)}, which is no parameter of this model. It has: {_names(known)}."
             )
         if twice := [own for own in entries if own in found]:
             given.refuse(f"{name} holds {twice[0]!r} twice. Keep one.")
@@ -45,11 +65,41 @@ def checked_parameters(given: Arguments, name: str, listed: object, system: Syst
     return [*found]
 
 
-def refuse_unused(given: Arguments, listed: object, system: System) -> None:
+def refuse_unused(given: Arguments, listed: object, system: System, start: Restart | None) -> None:
     """After the check for what functions take as plain numbers, which has a better remedy."""
-    for item in listed if isinstance(listed, (list, tuple)) else [listed]:
-        if not isinstance(item, str) and not any(own in system.parameters for own in entries_of(item)):
-            given.refuse(f"{shown(item)} is no parameter of this model. It has: {_names(system.parameters)}.")
+    known = known_parameters(system, start)
+    for item in _items(listed):
+        if not isinstance(item, str) and not any(own in known for own in entries_of(item)):
+            given.refuse(f"{shown(item)} is no parameter of this model. It has: {_names(known)}.")
+
+
+def used_parameters(
+    given: Arguments, name: str, listed: object, system: System, start: Restart | None
+) -> list[Parameter]:
+    parameters = checked_parameters(given, name, listed, system, start)
+    refuse_unused(given, listed, system, start)
+    return parameters
+
+
+@dataclass
+class Differenced:
+    """The sensitivities of an equilibrium."""
+
+    history: "Computed"
+    parameters: Sequence[Parameter]
+    neighbours: "list[Neighbours[Computed]]"
+
+    @property
+    def time_slopes(self) -> Array:
+        return np.zeros((1, len(self.parameters)))
+
+    def of(self, read: "Callable[[Computed], Array]", direction: int, name: str) -> Array:
+        if (found := self.neighbours[direction].differences(read)).kinked.any():
+            raise DerivativeError(
+                f"At this equilibrium, {name} has no derivative by {self.parameters[direction]!r}: a contact or a law "
+                "changes its mode just there, or the equilibrium is not the only one. Take a value on one side."
+            )
+        return found.slopes
 
 
 def places_among(parameters: list[Parameter], item: object, option: str) -> Array:
@@ -63,6 +113,17 @@ def places_among(parameters: list[Parameter], item: object, option: str) -> Arra
     return np.array([numbers[entry] for entry in entries]).reshape(
         own.shape if isinstance(own, np.ndarray) else ()
     )
+
+
+def reading(snapshot: Snapshot, read: Read) -> "Callable[[Computed], Array]":
+    """For any history of the same model."""
+
+    def from_history(history: "Computed") -> Array:
+        return np.asarray(
+            read(Reader(Snapshot(lambda: snapshot.model, history.system.parameters), history)), float
+        )
+
+    return from_history
 
 
 class _Slopes:
@@ -92,18 +153,18 @@ class Derivative:
     """
 
     def __init__(
-        self, snapshot: Snapshot, sensitivities: "Sensitivities", directions: Array, rows: slice | int
+        self,
+        snapshot: Snapshot,
+        sensitivities: "Sensitivities | Differenced",
+        directions: Array,
+        rows: slice | int,
+        rerun: Rerun | None = None,
     ) -> None:
         self._snapshot, self._all, self._directions, self._rows = snapshot, sensitivities, directions, rows
-        self._plain = Reader(snapshot, sensitivities.history)
+        self._plain, self._rerun = Reader(snapshot, sensitivities.history), rerun
 
     def _of(self, read: Read, name: str) -> Array:
-        def from_history(history: "Computed") -> Array:
-            return np.asarray(
-                read(Reader(Snapshot(lambda: self._snapshot.model, history.system.parameters), history)),
-                float,
-            )
-
+        from_history = reading(self._snapshot, read)
         slopes = np.stack(
             [self._all.of(from_history, k, name)[self._rows] for k in self._directions.flat], axis=-1
         )
@@ -116,7 +177,19 @@ class Derivative:
     @property
     def t(self) -> Array:
         """That of the output times, which is zero unless `stop_when` ends the run."""
-        return self._all.samples[:, 0][self._rows][..., self._directions]
+        return self._all.time_slopes[self._rows][..., self._directions]
+
+    def peak(self, key: Key | Pair, quantity: str) -> Peak:
+        """Those of `result.peak`. A peak that is level for a while has NaN for that of its time."""
+        if self._rerun is None:
+            raise ModelError("Only a whole run has a peak. Write result.derivative(p).peak(x, quantity).")
+        parameters = [self._all.parameters[k] for k in self._directions.flat]
+        read = reading(self._snapshot, lambda reader: getattr(reader[key], quantity))
+        read(self._all.history)  # It refuses an unknown quantity at once.
+        found = self._rerun.peak_slopes(
+            read, parameters, f"The {quantity} of {self._snapshot.model._own_item(key)!r}"
+        )
+        return Peak._make(own.reshape(own.shape[:-1] + self._directions.shape)[()] for own in found)
 
     @property
     def final(self) -> "Derivative":
@@ -138,7 +211,7 @@ class Derivative:
         return self._of(lambda reader: reader.angular_momentum(about), "the angular momentum")
 
     def __repr__(self) -> str:
-        parameters = self._all.found.parameters
+        parameters = self._all.parameters
         return (
             f"<Derivatives by {_names(parameters[k] for k in self._directions.flat)}: index it as its result>"
         )

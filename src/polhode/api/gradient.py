@@ -1,9 +1,9 @@
 """`gradient`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from polhode.aliases import Number
-from polhode.api.derivative import checked_parameters, places_among, refuse_unused
+from polhode.api.derivative import Listed, checked_parameters, places_among, refuse_unused
 from polhode.api.model import Model, checked_model
 from polhode.api.simulate import refuse_moving_end, system_for
 from polhode.api.state import State, restart_of
@@ -42,7 +42,7 @@ def gradient(
     model: Model,
     t_end: float,
     *,
-    wrt: Sequence[Parameter | Array | str] | Parameter | Array,
+    wrt: Listed,
     final: Reading | None = None,
     running: Reading | None = None,
     tolerance: float | None = None,
@@ -75,11 +75,11 @@ def gradient(
     refuse_too_many_steps(options, t_end - t_start)
     with reporting(progress, t_start, t_end) as report:
         system = system_for(given, model, restart, stop_when, final, running)
-        parameters = checked_parameters(given, "wrt", wrt, system)
+        parameters = checked_parameters(given, "wrt", wrt, system, restart)
         refuse_moving_end(given, end, parameters)
         with overriding(system.parameters):
             refuse(system, options, parameters, t_start)
-            refuse_unused(given, wrt, system)
+            refuse_unused(given, wrt, system, restart)
             value, flat = adjoint.gradient(
                 system, options, t_end, restart, parameters, stops=stop_when is not None, report=report
             )

@@ -19,12 +19,15 @@ from polhode.analysis.turning import Observer
 from polhode.api import columns
 from polhode.api.contact_modes import checked_free, summary, table_of
 from polhode.api.container import Key
+from polhode.api.derivative import Listed, places_among, used_parameters
+from polhode.api.mode_slopes import ModeSlopes, eigenvalue_slopes
 from polhode.api.model import Model, checked_model
 from polhode.api.pictures import Shown
 from polhode.api.reader import Reader, Snapshot
 from polhode.api.response import Response
+from polhode.api.recipes import refrozen
 from polhode.api.signals import Input, checked_inputs
-from polhode.api.state import State, is_from_a_run, state_of, whole_state
+from polhode.api.state import State, is_from_a_run, restart_of, state_of, whole_state
 from polhode.api.statics import observed
 from polhode.api.touches import Columns
 from polhode.arguments import Arguments, shown
@@ -36,6 +39,7 @@ from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.simulation.meshes import has_mesh
 from polhode.symbolic.parameter import Parameter, overriding
 from polhode.symbolic.scalar import Array
+from polhode.system.fixed_uses import fixed_uses, read_as_numbers
 from polhode.system.system import System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import History
@@ -157,6 +161,7 @@ def linearize(
                     "a clip at its end or a closed valve has. Give it a value on the side that you mean."
                 )
             B[:, k], D[:, k] = np.split(column, [len(B)])
+        _make_exact(linear, parameters, read if names else None, B, C, D)
         about = state_of(model.ground, system, linear.x, notes=held.notes if held else None)
     contact_modes = table_of(held)
     shakes = {id(x.acceleration) for x in extra if isinstance(x, Shake)}
@@ -177,6 +182,29 @@ def linearize(
         contact_modes,
         *beyond,
     )
+
+
+def _make_exact(
+    linear: analysis.Linear,
+    parameters: Sequence[Parameter],
+    read: differences.Reader | None,
+    B: Array,
+    C: Array,
+    D: Array,
+) -> None:
+    """The differences stand for a callback, and for an input that may change a contact or is read by `value`."""
+    system = linear.problem.system
+    if system.callbacks or not (parameters or read):
+        return
+    from polhode.analysis import exact
+
+    if read and C.size:
+        C[...] = exact.output_matrix(linear, read)
+    beyond_laws = read_as_numbers(system).union(fixed_uses(system, in_bodies=True) if linear.held else ())
+    if own := [k for k, parameter in enumerate(parameters) if parameter not in beyond_laws]:
+        B[:, own], D[:, own] = np.split(
+            exact.input_matrices(linear, [parameters[k] for k in own], read), [len(B)]
+        )
 
 
 def _warn_of_stuck_inputs(
@@ -250,6 +278,7 @@ class Modes:
         self.frequencies, self.damped_frequencies = size / (2 * np.pi), self.eigenvalues.imag / (2 * np.pi)
         self.damping_ratios = -self.eigenvalues.real / np.where(size > 0, size, 1.0) + 0.0
         layout, self._history = history.system.layout, history
+        self._slopes: dict[Parameter, Array] = {}
         parts = []
         for body in state.model.bodies:
             own = steps[layout.rows_of(body, Kind.VECTOR, Kind.ROTATION)]
@@ -259,6 +288,11 @@ class Modes:
         self._steps, self.shapes = steps / largest, shapes / largest[:, None]
         if np.abs(self.shapes.imag).max(initial=0.0) < _IN_PHASE:
             self._steps, self.shapes = self._steps.real, self.shapes.real
+
+    def derivative(self, parameter: Parameter | Array | str) -> ModeSlopes:
+        """Those of the eigenvalues, frequencies and damping ratios, by one of `modes`' `sensitivities`."""
+        places = places_among([*self._slopes], parameter, "modes' sensitivities=")
+        return ModeSlopes.of(self.eigenvalues, np.column_stack([*self._slopes.values()])[:, places])
 
     def __getitem__(self, key: MarkerLike | str) -> ModeShape:
         jacobian, rows = self._history.row_jacobian(
@@ -324,17 +358,35 @@ def modes(
     state: State | None = None,
     frame: MarkerLike | str | None = None,
     free: Key | Collection[Key] = (),
+    sensitivities: Listed | None = None,
 ) -> Modes:
     """The lowest `count` modes (by default all), damping and gyroscopic terms included.
 
     `state`, `frame` and `free` are as for `linearize`.
+    `sensitivities` lists the parameters that `derivative` is to take.
     """
     given = Arguments("modes")
     system = checked_model(given, model)._system()
     if count is not None and (not isinstance(count, (int, np.integer)) or count < 1):
         given.refuse(f"count is {shown(count)}. Give a whole number, 1 or more.")
+    restart = restart_of(given, "state", state)
+    recipe = restart.recipe if restart and restart.recipe and restart.recipe.is_current() else None
+
+    def eigenvalues() -> Array:
+        own = state._again() if recipe and state and state._again else state
+        observer, x, held = _about(given, model, refrozen(system), own, frame, free)
+        return analysis.lowest_modes(observer, x, count, held)[0]
+
     with announcing(on_terminal()):
         observer, x, held = _about(given, model, system, state, frame, free)
         values, steps = analysis.lowest_modes(observer, x, count, held)
         about = state_of(model.ground, system, x, notes=held.notes if held else None)
-        return Modes(values, steps, Computed(system, x[None]), about, table_of(held))
+        found = Modes(values, steps, Computed(system, x[None]), about, table_of(held))
+        for own in (
+            ()
+            if sensitivities is None
+            else used_parameters(given, "sensitivities", sensitivities, system, restart)
+        ):
+            present = (recipe.values if recipe else {}) | system.parameters | {own: own.value}
+            found._slopes[own] = eigenvalue_slopes(own, present, eigenvalues, len(values))
+    return found

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from polhode.api.by_world import ByWorld, failure_of, result_of_world, saved_in, state_of_world
 from polhode.api.dynamics import checked_threads
+from polhode.api.jacobians import Jacobians, Linearizer, stacked
 from polhode.api.model import Model, checked_model
 from polhode.api.result import Result
 from polhode.api.signals import Input, Output, wired
@@ -23,7 +25,7 @@ from polhode.compiler import clock
 from polhode.compiler.kernel import vector_lanes
 from polhode.compiler.lookout import Lookout
 from polhode.elements.bodies.body import Body
-from polhode.errors import ModelError, ModelWarning, SolverError
+from polhode.errors import DerivativeError, ModelError, ModelWarning, SolverError
 from polhode.simulation.options import checked_options
 from polhode.simulation.worlds.fleet import Failure, Fleet
 from polhode.simulation.worlds.live_group import Beginning
@@ -72,7 +74,8 @@ class LiveWorlds:
         options = checked_options(given, tolerance, step, method, max_step, spectral_radius, formulation)
         threads, count = checked_threads(given, threads), int(worlds)
         parameters, elements, plain, held = wired(given, model, inputs, outputs)
-        self._inputs = parameters
+        self._inputs, self._options = parameters, options
+        self._linearizer: Linearizer | None = None
         for parameter in (p for p in parameters if p not in held):
             given.refuse(
                 f"the input {parameter!r} acts in a way that is worked out before a run, so many worlds cannot take "
@@ -244,6 +247,29 @@ class LiveWorlds:
         finally:
             self._wall_times += clock.now() - began
         return self.outputs
+
+    def jacobians(self, dt: float, inputs: ArrayLike | None = None) -> Jacobians:
+        """Those of each world's `advance(dt, inputs)`, with NaN for one that has failed. It does not advance."""
+        from polhode.simulation.derivatives.advance import Standing
+
+        dt = value_of(Arguments("jacobians").not_negative("dt", dt))
+        rows, found = (
+            self.inputs if inputs is None else self._checked_inputs(inputs),
+            list[Jacobians | None](),
+        )
+        for world, (saved, t) in enumerate(zip(self._saved(), self.t.tolist(), strict=True)):
+            if not isinstance(saved, SavedWorld) or saved.failure:
+                found.append(None)
+                continue
+            system, memory = saved.system(), saved.own_memory()
+            if self._linearizer is None or self._linearizer.system is not system:
+                self._linearizer = Linearizer(system, self._options, self._inputs, t)
+            standing = Standing(t, memory.get("clock_error", 0.0), memory, partial(getattr, saved, "restart"))
+            try:
+                found.append(self._linearizer.at(standing, dt, rows[world]))
+            except (DerivativeError, SolverError) as error:
+                raise type(error)(f"World {world}: {error}") from None
+        return stacked(found)
 
     def _checked_inputs(self, inputs: ArrayLike) -> Array:
         given, shape = Arguments("advance"), self._fleet.inputs.shape

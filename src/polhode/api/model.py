@@ -14,6 +14,7 @@ from polhode.api.inclusion import Inclusion, Mover
 from polhode.api.keyframes import Keyframes
 from polhode.api.ode import RightHandSide, right_hand_side
 from polhode.api.parcel import Parcelled
+from polhode.api.recipes import kept, with_recipe
 from polhode.api.remaker import Remaker
 from polhode.api.rigid_motion import RigidMotion
 from polhode.api.state import State, assembled, state_of
@@ -247,15 +248,19 @@ class Model(Container, Parcelled):
         or `{body: (velocity, angular_velocity)}`, in world axes. They are for free bodies, or markers on
         those. All that is jointed to such a body moves with it.
         """
-        system = self._system()
-        targets = self._targets("coordinates", coordinates), self._targets("rates", rates)
-        if coordinates is None and rates is None:
-            state = state_of(self.ground, system, system.as_built)
-        else:
-            state = assembled(self.ground, system, system.as_built, (), *targets, posing=True)
-        if poses is None and velocities is None:
-            return state
-        return with_free_bodies(state, system, poses, velocities, targets)
+        coordinates, rates, poses, velocities = kept((coordinates, rates, poses, velocities))
+
+        def make(system: System, _: object) -> State:
+            targets = self._targets("coordinates", coordinates), self._targets("rates", rates)
+            if coordinates is None and rates is None:
+                state = state_of(self.ground, system, system.as_built)
+            else:
+                state = assembled(self.ground, system, system.as_built, (), *targets, posing=True)
+            if poses is None and velocities is None:
+                return state
+            return with_free_bodies(state, system, poses, velocities, targets)
+
+        return with_recipe(make, self._system(), None, coordinates, rates, poses, velocities)
 
     def _targets(self, name: str, values: ByJoint | None) -> dict[tuple[Joint, int], float | None]:
         given = Arguments("model.state")

@@ -11,14 +11,16 @@ import numpy as np
 
 from polhode.aliases import FilePath
 from polhode.api import columns
-from polhode.api.container import Container
-from polhode.api.derivative import Derivative, places_among
+from polhode.api.container import Container, Key
+from polhode.api.derivative import Derivative, places_among, reading
 from polhode.api.pictures import Pictures
-from polhode.api.reader import Snapshot
+from polhode.api.reader import Pair, Reader, Snapshot
 from polhode.api.state import State
 from polhode.api.touches import Columns
 from polhode.elements.bodies.body import Body
+from polhode.errors import ModelError
 from polhode.io.csv import write_csv
+from polhode.simulation.peaks import Peak, Rerun
 from polhode.symbolic.parameter import Parameter, overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import collector_paused
@@ -76,6 +78,7 @@ class Result(Pictures):
         super().__init__(snapshot, history)
         self.final, self._facts = final, facts
         self._sensitivities: Sensitivities | None = None
+        self._rerun: Rerun | None = None
 
     def derivative(self, parameter: Parameter | Array | str) -> Derivative:
         """Its quantities' derivatives by one of the run's `sensitivities`: `result.derivative(p)[x].position`."""
@@ -84,7 +87,26 @@ class Result(Pictures):
             [*found.found.parameters] if found else [], parameter, "simulate's sensitivities="
         )
         assert found
-        return Derivative(self._snapshot, found, places, slice(len(self._history.t)))
+        return Derivative(self._snapshot, found, places, slice(len(self._history.t)), self._rerun)
+
+    def peak(self, key: Key | Pair, quantity: str) -> Peak:
+        """The `value` and the time `t` at which a quantity's `size` is first greatest, between the samples too.
+
+        It repeats the run four times. An impact's impulse is no force: see `impacts`.
+        """
+        getattr(self.final[key], quantity)  # It refuses an unknown quantity at once.
+        if self._rerun is None:
+            raise ModelError(
+                "peak repeats the run, so it needs a result that simulate has returned, and not one that is loaded, "
+                "live or from a sweep. Use simulate, or take the largest of the samples."
+            )
+        return self._rerun.peaks(reading(self._snapshot, lambda reader: getattr(reader[key], quantity)))[0]
+
+    def _densely(self, read: Callable[[Reader], Array], count: int) -> tuple[Array, Array]:
+        """So many times through the whole run, and what is read there."""
+        assert self._rerun
+        t = np.linspace(self._rerun.t_start, self.final.t, count)
+        return t, self._rerun.read(reading(self._snapshot, read), t)
 
     @property
     def t(self) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from polhode.api.derivative import checked_parameters, refuse_unused
+from polhode.api.derivative import Listed, checked_parameters, refuse_unused
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Snapshot
 from polhode.api.result import Result
@@ -21,8 +21,9 @@ from polhode.elements.element import Element
 from polhode.errors import ModelError
 from polhode.simulation import simulate as analysis
 from polhode.simulation.options import checked_options
+from polhode.simulation.peaks import Rerun
 from polhode.symbolic.parameter import Parameter, overriding, parameters_in, value_of
-from polhode.symbolic.scalar import Array, Real
+from polhode.symbolic.scalar import Real
 from polhode.system.system import Freezer, System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.restart import Restart
@@ -47,7 +48,7 @@ def simulate(
     progress: Any = None,
     file: Any = None,
     resume: bool = False,
-    sensitivities: Sequence[Parameter | Array | str] | Parameter | Array | None = None,
+    sensitivities: Listed | None = None,
 ) -> Result:
     """Run the model from `start` (by default as built, at t = 0) to the absolute time `t_end`, in s.
 
@@ -81,11 +82,11 @@ def simulate(
         if sensitivities is not None:
             from polhode.simulation.derivatives.refusals import refuse
 
-            parameters = checked_parameters(given, "sensitivities", sensitivities, system)
+            parameters = checked_parameters(given, "sensitivities", sensitivities, system, restart)
             refuse_moving_end(given, end, parameters)
             with overriding(system.parameters):
                 refuse(system, options, parameters, t_start)
-            refuse_unused(given, sensitivities, system)
+            refuse_unused(given, sensitivities, system, restart)
         # With a file, only the times themselves stay in memory, and the ledger once it is read.
         size, remedy = (
             (system.layout.a, ", or write the run to disk with file=") if file is None else (16, "")
@@ -97,13 +98,16 @@ def simulate(
                 analysis.refuse_too_many_steps(options, t_end - t_start)
                 from polhode.api.streaming import streamed
 
-                return streamed(
+                result = streamed(
                     model.ground, *run, stops=stop_when is not None, report=report, path=file, resume=resume
                 )
-            outcome = analysis.simulate(
-                *run, stops=stop_when is not None, report=report, parameters=parameters
-            )
-    return result_of(model.ground, outcome)
+            else:
+                outcome = analysis.simulate(
+                    *run, stops=stop_when is not None, report=report, parameters=parameters
+                )
+    result = result if file is not None else result_of(model.ground, outcome)
+    result._rerun = Rerun(system, run[1], restart, stop_when is not None, t_start, result.final._restart.x)
+    return result
 
 
 def result_of(ground: Any, outcome: analysis.Outcome) -> Result:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from polhode.aliases import Vector
 from polhode.analysis.assemble import assemble
 from polhode.api.container import Key
+from polhode.api.jacobians import Jacobians, Linearizer
 from polhode.api.live import Live
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Snapshot
@@ -141,6 +142,7 @@ class Simulation(Live):
         self._look_at(system.surroundings)
         self._now: tuple[Array, Computed] | None = None
         self._state: State | None = None
+        self._linearizer: Linearizer | None = None
         self._as_built = Computed(system, system.as_built[None])
         self._is_plain = not self._surroundings and len(self._held_inputs) == len(self._inputs)
 
@@ -255,6 +257,30 @@ class Simulation(Live):
             raise
         self._now = None
         return run.outputs.copy()
+
+    def jacobians(self, dt: float, inputs: ArrayLike | None = None) -> Jacobians:
+        """The derivatives of `advance(dt, inputs)`, by the present state and by the inputs. It does not advance."""
+        from polhode.simulation.derivatives.advance import Standing
+
+        if not (type(dt) is float and 0.0 <= dt < math.inf):
+            dt = value_of(Arguments("jacobians").not_negative("dt", dt))
+        if inputs is not None and not (
+            type(inputs) is np.ndarray and inputs.dtype is _FLOAT and inputs.shape == self._input_shape
+        ):
+            inputs = self._checked_inputs(inputs)
+        if not self._is_plain and (self._is_opaque or self._lookout.changed()):
+            self._retrace(self._values)
+        run, record = self._run, self._run.record
+        if self._linearizer is None:
+            self._linearizer = Linearizer(self._system, self._options, self._inputs, record.t)
+        standing = Standing(
+            record.t, record.clock_error, run.integrator.glance(), lambda: self.state._restart
+        )
+        found = self._linearizer.at(standing, dt, run.inputs if inputs is None else cast(Array, inputs))
+        if found is None:
+            self._checked_inputs(inputs)
+        assert found
+        return found
 
     def _advance(self, dt: float, inputs: Array | None) -> None:
         if not self._run.advance(dt, inputs):

@@ -1,6 +1,6 @@
 """A model at one instant."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +9,7 @@ from polhode.aliases import FilePath, Matrix, Number, Vector
 from polhode.analysis.assemble import Targets, assemble
 from polhode.analysis.contact.unsolved import Unsolved
 from polhode.api.container import Key
+from polhode.api.derivative import Derivative, Differenced, places_among
 from polhode.api.pictures import Shown
 from polhode.api.reader import Snapshot
 from polhode.arguments import Arguments, shown
@@ -18,7 +19,7 @@ from polhode.elements.marker import Marker
 from polhode.elements.sensors.range_finder import checked_directions, checked_range, checked_vectors
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes, has_contact
-from polhode.symbolic.parameter import overriding, value_of
+from polhode.symbolic.parameter import Parameter, overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 from polhode.trajectory.computed import Computed
@@ -41,6 +42,17 @@ class State(Shown):
     def __init__(self, snapshot: Snapshot, history: History, restart: Restart) -> None:
         super().__init__(snapshot, history)
         self._restart = restart
+        self._again: Callable[[], State] | None = None  # Makes it at the parameters' present values.
+        self._sensitivities: Differenced | None = None
+
+    def derivative(self, parameter: Parameter | Array | str) -> Derivative:
+        """Its quantities' derivatives by one of `solve_static`'s `sensitivities`: `state.derivative(p)[x].force`."""
+        found = self._sensitivities
+        places = places_among(
+            [*found.parameters] if found else [], parameter, "solve_static's sensitivities="
+        )
+        assert found
+        return Derivative(self._snapshot, found, places, 0)
 
     @property
     def t(self) -> float:
@@ -174,5 +186,8 @@ def restart_of(given: Arguments, name: str, state: State | None) -> Restart | No
 
 def whole_state(given: Arguments, name: str, state: State | None, system: System) -> Array:
     """The state that an argument means, for this system: as built if it is None."""
-    restart = restart_of(given, name, state)
+    return state_at(restart_of(given, name, state), system)
+
+
+def state_at(restart: Restart | None, system: System) -> Array:
     return system.as_built.copy() if restart is None else restart.onto(system)

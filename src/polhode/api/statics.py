@@ -1,6 +1,8 @@
 """`assemble`, `solve_static` and `static_path`."""
 
+from functools import partial
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
@@ -11,9 +13,11 @@ from polhode.analysis.turning import Observer
 from polhode.analysis.variation import Variation
 from polhode.api.catalog import Catalog
 from polhode.api.container import Key
+from polhode.api.derivative import Differenced, Listed, used_parameters
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Reader
-from polhode.api.state import State, is_from_a_run, state_of, whole_state
+from polhode.api.recipes import with_recipe
+from polhode.api.state import State, is_from_a_run, restart_of, state_at, state_of, whole_state
 from polhode.arguments import Arguments, shown
 from polhode.elements.bodies.body import Body, MarkerLike
 from polhode.elements.element import Element
@@ -27,8 +31,11 @@ from polhode.simulation.gaps import refuse_gaps
 from polhode.simulation.meshes import has_mesh
 from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array
+from polhode.system.header import HEADER
+from polhode.system.system import System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.history import Joined
+from polhode.trajectory.restart import Restart
 from polhode.view.progress import announcing, on_terminal
 
 
@@ -52,14 +59,24 @@ def assemble(
     joints = [checked_joint(given, item) for item in kept if item.kind != "body"]
     held = {(joint, i): None for joint in joints for i in range(joint._drivable())}
     bodies = [item for item in kept if isinstance(item, Body)]
-    with announcing(on_terminal()):
-        x = whole_state(given, "start", start, system)
-        x = assembly.assemble(system, x, bodies, held, held, posing=False, separating=True)
+
+    def make(system: System, start: Restart | None) -> State:
+        x = assembly.assemble(
+            system, state_at(start, system), bodies, held, held, posing=False, separating=True
+        )
         return state_of(model.ground, system, x)
+
+    with announcing(on_terminal()):
+        return with_recipe(make, system, restart_of(given, "start", start))
 
 
 def solve_static(
-    model: Model, *, start: State | None = None, load_steps: int = 1, frame: MarkerLike | str | None = None
+    model: Model,
+    *,
+    start: State | None = None,
+    load_steps: int = 1,
+    frame: MarkerLike | str | None = None,
+    sensitivities: Listed | None = None,
 ) -> State:
     """The equilibrium that the model sinks into from `start` (by default as built), at that time.
 
@@ -67,13 +84,16 @@ def solve_static(
     Limits and shapes stop what meets them, and friction sticks from `start` on, and slips only at its limit.
     With `frame`, a body or marker, the model keeps its motion: the equilibrium is that seen from there,
     as of a spinning blade, or from the ground as of a running belt.
+    `sensitivities` lists the parameters that the state's `derivative` is to take.
     """
     given = Arguments("solve_static")
     system = checked_model(given, model)._system()
     if not isinstance(load_steps, (int, np.integer)) or load_steps < 1:
         given.refuse(f"load_steps is {shown(load_steps)}. Give a whole number, 1 or more.")
-    with announcing(on_terminal()):
-        problem, x = AbsoluteProblem(system), whole_state(given, "start", start, system)
+    restart = restart_of(given, "start", start)
+
+    def make(system: System, restart: Restart | None) -> State:
+        problem, x = AbsoluteProblem(system), state_at(restart, system)
         refuse_sampled(given, system)
         if frame is None:
             observer, x = None, statics.at_rest(problem, x)
@@ -84,6 +104,36 @@ def solve_static(
             x = statics.in_steady_motion(observer, x)
         rest = rest_from(problem, x, observer, load_steps, after_a_run=is_from_a_run(start))
         return state_of(model.ground, system, rest.finished(), whole=True, notes=rest.notes)
+
+    with announcing(on_terminal()):
+        state = with_recipe(make, system, restart)
+        if sensitivities is not None:
+            state._sensitivities = _differenced(
+                state, used_parameters(given, "sensitivities", sensitivities, system, restart)
+            )
+    return state
+
+
+def _differenced(state: State, parameters: list[Parameter]) -> Differenced:
+    from polhode.simulation.derivatives.neighbours import Differences, Neighbours, aligned, neighbours
+
+    history, recipe, again = cast(Computed, state._history), state._restart.recipe, state._again
+    assert recipe and again
+    layout, align = history.system.layout, aligned(history.system, history.samples[0])
+
+    def judge(near: Neighbours[Computed]) -> Differences:
+        parts = slice(HEADER, layout.turns), slice(layout.a, None)
+        found = (near.differences(partial(numbers, part)) for part in parts)
+        return max(found, key=lambda own: (not own.is_smooth, own.change))
+
+    def numbers(part: slice, own: Computed) -> Array:
+        return align(own.samples[0])[part]
+
+    def solve() -> Computed:
+        return cast(Computed, again()._history)
+
+    near = [neighbours(own, recipe.values, solve, judge, "The equilibrium") for own in parameters]
+    return Differenced(history, parameters, near)
 
 
 def observed(

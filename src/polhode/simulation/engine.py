@@ -222,10 +222,12 @@ class Engine:
 
     def saved(self) -> Array:
         """A copy of the state, in a type that files hold."""
+        return self.used_words.view(np.uint64).copy()
+
+    @property
+    def used_words(self) -> Array:
         words = self.run.state.words
-        return (
-            words[: len(words) - (self.contacts.unused_words if self.contacts else 0)].view(np.uint64).copy()
-        )
+        return words[: len(words) - (self.contacts.unused_words if self.contacts else 0)]
 
     def _is_sound(self) -> bool:
         if self.contacts is None:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,9 +22,6 @@ from polhode.symbolic.parameter import overrides, overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 from polhode.trajectory.restart import Memory
-
-if TYPE_CHECKING:
-    pass
 
 _PAUSE_EVERY = 0.05  # Seconds between returns to Python, for progress and Ctrl-C.
 _MOST_OVERSHOOT = 1e8  # Of the energy, in the first steps of "alpha" on what they cannot resolve.
@@ -286,15 +282,36 @@ class Integrator(Starter):
             map(str, [*parts, *([self._engine.contacts.blueprint.digest] if self._engine.contacts else ())])
         )
 
+    def outline(self) -> Memory:
+        """What the layout of its state depends on."""
+        contacts = self._engine.contacts
+        return {
+            "method": self._engine.method.name,
+            "stepping": contacts.kind if contacts else None,
+            "touches": contacts.touch_room if contacts else 0,
+            "points": contacts.scene.room if contacts else 0,
+        }
+
+    def glance(self) -> Memory:
+        """What `rewind` needs. It is no copy."""
+        return self.outline() | {"words": self._engine.used_words}
+
+    def rewind(self, memory: Memory) -> bool:
+        """Go to the state of a run of the same equations, if it has the same outline. It is then audited no more."""
+        if not self.outline().items() <= memory.items():
+            return False
+        self.run.state.words[: len(memory["words"])] = memory["words"].view(np.int64)
+        self.run.work.audit_above, self._spells = (
+            np.inf,
+            Spells(self._step_work, self.run.work.steps, self.run.state.reached),
+        )
+        return True
+
     def memory(self) -> Memory:
         engine, system = self._engine, self.problem.system
         x, shift = self.run.state.x1, self.problem.layout.held - system.layout.held
-        return {
+        return self.outline() | {
             "fingerprint": self._fingerprint(),
-            "method": engine.method.name,
-            "stepping": engine.contacts.kind if engine.contacts else None,
-            "touches": engine.contacts.touch_room if engine.contacts else 0,
-            "points": engine.contacts.scene.room if engine.contacts else 0,
             "words": engine.saved(),
             "reached": self.run.state.x1.item(TIME),
             "fixed_step": self.run.state.fixed_step,

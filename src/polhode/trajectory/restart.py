@@ -1,7 +1,7 @@
 """All that the future of a run depends on, in a form that another model or process can take up."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,8 +22,10 @@ class Recipe:
 
     make: Callable[[], "Restart"]  # At their present values.
     values: dict[Parameter, float]  # Those that they had.
-    given: set[Parameter]  # Those in its own arguments.
-    feels_loads: bool = False
+
+    def is_current(self, values: Mapping[Parameter, float] | None = None) -> bool:
+        """Whether the parameters still have those values, or do among these."""
+        return all(x == (p.value if values is None else values.get(p, x)) for p, x in self.values.items())
 
 
 @dataclass
@@ -33,6 +35,9 @@ class Restart:
     memory: Callable[[], Memory] | None = None
     changed: dict[str, float] = field(default_factory=dict)  # The parameters that its run has set, by name.
     recipe: Recipe | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"recipe": None}  # Another process only starts from it.
 
     @classmethod
     def of(cls, system: System, x: Array, memory: Callable[[], Memory] | None) -> "Restart":

@@ -1,6 +1,6 @@
 """Curves over time, one panel under another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,10 @@ _MOST_IN_LEGEND = 12
 class Panel:
     label: str
     curves: dict[str, Array]
+    times: dict[str, Array] = field(default_factory=dict)  # Of the curves that have their own.
+    dots: dict[str, tuple[Array, Array]] = field(
+        default_factory=dict
+    )  # With their times, in their curves' colours.
 
 
 def _literal(text: str) -> str:
@@ -53,21 +57,26 @@ def _draw(t: Array, panels: list[Panel], path: Path | None) -> "Figure":
     column = figure.subplots(len(panels), 1, sharex=True, squeeze=False)[:, 0]
     for axes, panel in zip(column, panels, strict=True):
         lines = [
-            axes.plot(t, values, linewidth=1.3, marker="." if len(t) < 20 else "")[0]
-            for values in panel.curves.values()
+            axes.plot(
+                panel.times.get(name, t), values, linewidth=1.3, marker="." if len(values) < 20 else ""
+            )[0]
+            for name, values in panel.curves.items()
         ]
+        for k, dots in enumerate(panel.dots.values()):
+            axes.plot(*dots, ".", color=f"C{k}", markersize=3, alpha=0.5)
         axes.set_ylabel(_literal(panel.label))
         axes.grid(alpha=0.3)
         axes.margins(x=0)
         names = [_literal(name) for name in panel.curves][:_MOST_IN_LEGEND]
-        axes.legend(
-            lines[: len(names)],
-            names,
-            loc="upper left",
-            bbox_to_anchor=(1.0, 1.0),
-            frameon=False,
-            fontsize="small",
-        )
+        if names:
+            axes.legend(
+                lines[: len(names)],
+                names,
+                loc="upper left",
+                bbox_to_anchor=(1.0, 1.0),
+                frameon=False,
+                fontsize="small",
+            )
     column[-1].set_xlabel("time (s)")
     figure.align_ylabels()
     if path is not None:

@@ -54,9 +54,8 @@ class Operation(Row):
     high: int  # in places below this.
     iterations: int
     scale: int  # The place of what makes a weighted correction an error.
-    colors: (
-        int  # If it is sparse. The links after the unknowns' are then its matrix's entries, by their color.
-    )
+    colors: int  # If any, the links after the unknowns' are its matrix's entries, by their color.
+    is_large: int  # Whether only those entries are kept, and Python solves with them.
 
 
 class Link(Row):

@@ -166,7 +166,7 @@ def _solve_dense(matrix: Floats, n: int, b: Floats, lanes: int, width: int, tran
 
 @compiled
 def _solve_once(m: Machine, op: Operation, number: int, width: int, transposed: bool) -> None:
-    if op.colors:
+    if op.is_large:
         m.operation, m.width = number, width
         m.failed |= enter(m.sparse, m, TRANSPOSED if transposed else PLAIN)
     else:
@@ -183,7 +183,7 @@ def _shift_and_solve(m: Machine, op: Operation, number: int, width: int, transpo
 @compiled
 def factorize_root(m: Machine, op: Operation, number: int) -> None:
     """The store has whether any rows repeat others, and then the matrix with its shifts."""
-    if op.colors:
+    if op.is_large:
         m.operation = number
         m.failed |= enter(m.sparse, m, FACTORS)
     else:

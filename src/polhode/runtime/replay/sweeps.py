@@ -4,6 +4,7 @@ import math
 
 from polhode.runtime.core.dynamics import SHIFT, factorize_mass, project
 from polhode.runtime.core.jit import Entry, call_kernel, compiled, copy, flush_subnormals
+from polhode.runtime.core.quad import plus, put, quad, zero_quad
 from polhode.runtime.core.record import Floats
 from polhode.runtime.linalg.sparse import drop_self_stress, solve_exactly
 from polhode.runtime.replay.machine import (
@@ -33,6 +34,7 @@ from polhode.runtime.replay.solutions import dynamics_at, factorize_root, solve_
 
 VALUES_ALONE, FORWARD, BACKWARD = range(3)  # Requests.
 _EXACT, _ROUNDED = 1e-14, 1e-10  # Errors at which Newton's method ends: at once, and once it stalls.
+_UNMOVED = 1e-9  # After no larger a correction, the matrix from before it is still exact, and so is the root.
 _SLOW = 0.1  # A rate of convergence that is worth a new matrix.
 
 
@@ -88,6 +90,26 @@ def _pass_solution(m: Machine, op: Operation, number: int, shadow: Floats, trans
 
 
 @compiled
+def _pass_product(m: Machine, op: Operation, s: Floats, transposed: bool) -> None:
+    w, links, lanes = m.values, m.links, m.lanes
+    for c in range(0, lanes, 4):
+        for k in range(op.first, op.end):
+            link = links[k]
+            target, source, by = link.target * lanes + c, link.source * lanes + c, link.by * lanes + c
+            of_source, of_by = link.factor * w[link.by], link.factor * w[link.source]
+            if transposed:
+                own = quad(s, target)
+                put(s, source, plus(quad(s, source), own, of_source))
+                if link.by != ONE:
+                    put(s, by, plus(quad(s, by), own, of_by))
+            else:
+                own = plus(zero_quad(), quad(s, source), of_source)
+                if link.by != ONE:
+                    own = plus(own, quad(s, by), of_by)
+                put(s, target, plus(quad(s, target), own, 1.0))
+
+
+@compiled
 def _pass(m: Machine, first: int, end: int, block: int, transposed: bool) -> None:
     """These operations on a shadow."""
     w, links, lanes, s = m.values, m.links, m.lanes, m.shadows[block]
@@ -106,13 +128,7 @@ def _pass(m: Machine, first: int, end: int, block: int, transposed: bool) -> Non
                 to, start = (links[k].source, op.target) if transposed else (op.target, links[k].source)
                 add_lanes(s, to * lanes, s, start * lanes, op.count * lanes, links[k].factor * w[links[k].by])
         elif op.kind == PRODUCT:
-            for k in range(op.first, op.end):
-                link = links[k]
-                to, start = (link.source, link.target) if transposed else (link.target, link.source)
-                add_lanes(s, to * lanes, s, start * lanes, lanes, link.factor * w[link.by])
-                if link.by != ONE:
-                    to, start = (link.by, link.target) if transposed else (link.target, link.by)
-                    add_lanes(s, to * lanes, s, start * lanes, lanes, link.factor * w[link.source])
+            _pass_product(m, op, s, transposed)
         elif op.kind == SOLVE or op.kind == ROOT:
             _pass_solution(m, op, number, s, transposed)
 
@@ -122,7 +138,7 @@ def _find_matrix(m: Machine, op: Operation, number: int) -> None:
     """By the tangents of its body, along each unknown, or along all those of one color."""
     lanes, n, block, links = m.lanes, op.count, len(m.shadows) - 1, m.links
     s, matrix, entry = m.shadows[block], m.store[op.store + 1 :], op.first + 2 * n
-    clear(matrix, 0, 0 if op.colors else n * stride_of(n))
+    clear(matrix, 0, 0 if op.is_large else n * stride_of(n))
     for first in range(0, op.colors or n, lanes):
         for i in range(n):
             if first <= links[op.first + i].by < first + lanes:
@@ -134,7 +150,8 @@ def _find_matrix(m: Machine, op: Operation, number: int) -> None:
             )
         while entry < op.end and links[entry].by < first + lanes:
             place = (op.source + links[entry].target) * lanes + links[entry].by - first
-            matrix[entry - op.first - 2 * n], entry = s[place], entry + 1
+            dense = links[entry].target * stride_of(n) + links[entry].source
+            matrix[entry - op.first - 2 * n if op.is_large else dense], entry = s[place], entry + 1
         clear(s, op.target * lanes, op.high * lanes)
     factorize_root(m, op, number)
 
@@ -143,10 +160,11 @@ def _find_matrix(m: Machine, op: Operation, number: int) -> None:
 def _find_root(m: Machine, op: Operation, number: int) -> bool:
     """With no iterations the unknowns are right as they are, and with one the residual is linear in them."""
     w, b, lanes, previous, is_stale = m.values, m.scratch[0], m.lanes, math.inf, True
-    has_converged = not op.is_strict
+    has_converged, moved = not op.is_strict, math.inf
     for _ in range(op.iterations):
         if is_stale:
             _find_matrix(m, op, number)
+            moved = 0.0
         clear(b, 0, op.count * lanes)
         for i in range(op.count):
             b[i * lanes] = w[op.source + i]
@@ -158,11 +176,12 @@ def _find_root(m: Machine, op: Operation, number: int) -> bool:
         clear(w, op.target + op.count, op.high)
         for k in range(number - op.body, number):
             _compute(m, m.operations[k])
-        if size <= _EXACT or 0.5 * previous < size < _ROUNDED:
+        moved += size
+        if size <= _EXACT or (op.is_strict and moved < _UNMOVED) or 0.5 * previous < size < _ROUNDED:
             has_converged = True
             break
-        is_stale, previous = size > _SLOW * previous, size
-    if op.iterations != 1:
+        is_stale, previous = size > max(_SLOW * previous, _ROUNDED), size
+    if op.iterations != 1 and not (op.is_strict and moved < _UNMOVED):
         _find_matrix(m, op, number)
     return has_converged
 

@@ -133,7 +133,9 @@ def gradient(
         replay.cost_size = abs(integrator.run.state.x1[library.cost]) if library.cost else 0.0
         computer.machine.tops[0] = _FLOOR * replay.cost_size or 1e-300
         for k, chunk in enumerate(run.backward(options, stops=stops)):
-            schedule, notes, *_ = replay.sweep(chunk, samples=False, is_last=has_final and not k)
+            schedule, notes, *_ = replay.sweep(
+                chunk, samples=False, last="final" if has_final and not k else None
+            )
             value += notes[:, COST].sum()
             has_checks |= computer.machine.routines["check_count"][schedule.rows[:, 0]].any()
         replay.start(x, start_expressions(system, start, parameters))

@@ -1,5 +1,7 @@
 """The machine as Python sees it: it takes programs, makes room for them, and runs them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from polhode.compiler.linearized import linearized
@@ -22,8 +24,11 @@ from polhode.simulation.derivatives.program import Program
 from polhode.simulation.derivatives.sparse_roots import SparseSolver, colors_of, pattern_of
 from polhode.symbolic.scalar import Array
 
-LANES = 4
-_MOST_DENSE = 72  # Unknowns. From here on, a sparse matrix is worth the calls of Python.
+LANES = 4  # Twelve or sixteen are no faster, as their numbers leave the registers.
+_MOST_PLAIN, _MOST_DENSE = (
+    48,
+    200,
+)  # Unknowns. With more, colors are worth finding; and then, the calls of Python.
 
 
 def _appended(table: Array, used: int, rows: Array) -> Array:
@@ -96,15 +101,16 @@ class Computer:
         """Give it its room in the store. A large one gets new links, which begin at `first`."""
         op, n = table[k], int(table["count"][k])
         op["store"] = program.stored
-        if n <= _MOST_DENSE:
-            program.stored += 1 + n * (n + 5)
+        op["is_large"] = n > _MOST_DENSE
+        program.stored += 1 if op["is_large"] else 1 + n * (n + 5)
+        if n <= _MOST_PLAIN:
             return []
         rows, columns = pattern_of(program, k, links)
         own, colors = links[op["first"] : op["end"]].copy(), colors_of(rows, columns, n)
         own["by"][:n], order = colors, np.argsort(colors[columns], kind="stable")
         entries = Link.table(len(rows), target=rows[order], source=columns[order], by=colors[columns[order]])
         op["first"], op["end"], op["colors"] = first, first + 2 * n + len(rows), colors.max() + 1
-        program.stored += 1 + len(rows)
+        program.stored += len(rows) * int(op["is_large"])
         return [own, entries]
 
     @property
@@ -180,6 +186,23 @@ class Computer:
         for place, table in numbers.tables().items():
             total += self._table_shadows[place][0, ::LANES] @ numbers.of_table(table)
         return total
+
+    def prepared(self, journal: Array, schedule: Array, feed: Array) -> Callable[[Array], Array | None]:
+        """For a schedule that is run forward again and again. From a journal like this one, it gives the slopes."""
+        self.run(journal, schedule, feed)
+        m, journal = self.machine, journal.copy()
+        own = {name: getattr(m, name) for name in ("schedule", "notes", "output", "output_shadows", "feed")}
+        by_place = m.output_shadows.reshape(self._blocks, -1, LANES).swapaxes(0, 1)
+
+        def run(numbers: Array) -> Array | None:
+            if m.journal is not journal:
+                for name, value in (own | {"journal": journal}).items():
+                    setattr(m, name, value)
+            journal[:] = numbers
+            has_failed = sweeps.sweep(m, sweeps.FORWARD)
+            return None if has_failed else by_place.copy().reshape(len(by_place), -1)[:, : self.directions]
+
+        return run
 
     def run(
         self, journal: Array, schedule: Array, feed: Array | None = None, *, values_alone: bool = False

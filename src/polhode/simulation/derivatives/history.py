@@ -6,7 +6,7 @@ read from histories that are moved a little along those slopes, by differences o
 
 import copy
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,15 +17,16 @@ from polhode.errors import DerivativeError
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.absolute.tables import Tabulation
 from polhode.formulations.contact.notes import Notes, has_contact
+from polhode.formulations.problem import Problem
 from polhode.simulation.derivatives.computer import Computer
 from polhode.simulation.derivatives.field import EXERTED
 from polhode.simulation.derivatives.forward import Slopes
 from polhode.simulation.derivatives.gauges import accelerate_whole, tabulated
 from polhode.simulation.derivatives.motion import Motion
 from polhode.simulation.derivatives.setting import FIXED, Setting, tables_of
-from polhode.symbolic.parameter import overriding
+from polhode.symbolic.parameter import Parameter, overriding
 from polhode.symbolic.scalar import Array
-from polhode.system.header import HEADER, WEIGHTS
+from polhode.system.header import HEADER, TIME, WEIGHTS
 from polhode.system.structure import Batch
 from polhode.trajectory.computed import Computed
 
@@ -35,9 +36,38 @@ if TYPE_CHECKING:
 _NUDGE = 1e-3  # Of the model's size, and of the parameter.
 _SMOOTH, _ATTEMPTS = (
     1e-4,
-    3,
+    6,
 )  # By this share two estimates may differ. Otherwise the nudge is cut a hundredfold.
 _KEPT_BYTES = 2**26  # Of tables that further directions may need.
+
+
+Writer = Callable[[Motion, int], tuple[int, int]]
+
+
+def mapped(
+    problem: Problem,
+    parameters: Sequence[Parameter],
+    seeds: Array,
+    values: Array,
+    slopes: Array,
+    write: Writer,
+) -> tuple[Array, Array]:
+    """`write` gives the place and the length of what it makes of the numbers at a place, for each row of values."""
+    (length, width), directions = values.shape, seeds.shape[1]
+    with overriding(problem.system.parameters):
+        setting = Setting(problem, parameters, gauged=False)
+        computer, p = (
+            Computer(setting.numbers, setting.carried, directions, FIXED),
+            Motion(setting, np.zeros(width), width),
+        )
+        emitted, count = write(p, p.low)
+        p.fields |= {"fed": p.low, "fed_count": width, "emitted": emitted, "emitted_count": count}
+        rows = np.column_stack([np.full(length, computer.install(p)), width * np.arange(length)])
+        computer.begin(seeds)
+        _, own, own_slopes = computer.run(
+            np.ascontiguousarray(values).ravel(), rows, slopes.reshape(-1, directions)
+        )
+    return own.reshape(length, count), own_slopes.reshape(length, count, directions)
 
 
 class Sensitivities:
@@ -46,29 +76,11 @@ class Sensitivities:
     def __init__(self, history: Computed, found: Slopes) -> None:
         self.history, self.system, self.found = history, history.system, found
         self._lock, self._tables = threading.RLock(), dict[Hashable, tuple[Array, Array]]()
+        self.parameters = found.parameters
         self._count, self._directions = len(history.t), found.seeds.shape[1]
 
-    def _mapped(
-        self, values: Array, slopes: Array, write: Callable[[Motion, int], tuple[int, int]]
-    ) -> tuple[Array, Array]:
-        """`write` gives the place and the length of what it makes of the numbers at a place, for each row."""
-        with overriding(self.system.parameters):
-            setting = Setting(self.found.problem, self.found.parameters, gauged=False)
-            computer, width = (
-                Computer(setting.numbers, setting.carried, self._directions, FIXED),
-                values.shape[1],
-            )
-            p = Motion(setting, np.zeros(width), width)
-            emitted, count = write(p, p.low)
-            p.fields |= {"fed": p.low, "fed_count": width, "emitted": emitted, "emitted_count": count}
-            rows = np.column_stack(
-                [np.full(len(values), computer.install(p)), width * np.arange(len(values))]
-            )
-            computer.begin(self.found.seeds)
-            _, own, own_slopes = computer.run(
-                np.ascontiguousarray(values).ravel(), rows, slopes.reshape(-1, self._directions)
-            )
-        return own.reshape(len(values), count), own_slopes.reshape(len(values), count, self._directions)
+    def _mapped(self, values: Array, slopes: Array, write: Writer) -> tuple[Array, Array]:
+        return mapped(self.found.problem, self.found.parameters, self.found.seeds, values, slopes, write)
 
     @cached_property
     def samples(self) -> Array:
@@ -166,13 +178,20 @@ class Sensitivities:
                 self._tables[key] = self._mapped(values[rows], slopes[rows], write)
             return self._tables[key]
 
+    @property
+    def time_slopes(self) -> Array:
+        return self.samples[:, TIME]
+
     def of(self, read: Callable[[Computed], Array], direction: int, name: str) -> Array:
         """The slopes of what is read from a history."""
         layout, seeds = self.system.layout, self.found.seeds[:, direction]
         sizes = np.abs(self.samples[:, HEADER : layout.v, direction]).max(axis=0, initial=0.0)
         sizes[: layout.plain_rows] /= AbsoluteProblem(self.system).scaling.unit[: layout.plain_rows]
-        values = [abs(self.system.parameters.get(own, own.value)) or 1.0 for own in self.found.parameters]
-        nudge, found = _NUDGE / max(sizes.max(initial=0.0), np.abs(seeds / values).max()), np.array(np.nan)
+        values = [max(abs(self.system.parameters.get(own, own.value)), 1.0) for own in self.found.parameters]
+        nudge, found = (
+            _NUDGE / (np.abs(np.r_[sizes, seeds / values]).max(initial=0.0) or 1.0),
+            np.array(np.nan),
+        )
         for _ in range(_ATTEMPTS):
             near = [read(_Moved(self, direction, share * nudge)) for share in (-2, -1, 1, 2)]
             with np.errstate(invalid="ignore"):

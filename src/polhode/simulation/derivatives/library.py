@@ -1,6 +1,6 @@
 """The programs of one problem, each written when an entry first needs it, and kept for later runs."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import IntFlag, auto
 
@@ -67,6 +67,10 @@ class Library:
         self._steps: dict[int, Step] = {}
         self._polynomials: dict[int, list[int]] = {}
         self.start_expressions: list[Real] = []
+        self.departed = np.zeros(0, int)  # For an advance: the held values that have slopes,
+        self.schedules: dict[
+            Hashable, Callable[[Array], Array | None]
+        ] = {}  # and what replays those that come again.
         self.allowed: dict[
             int, tuple[float, float]
         ] = {}  # By step: its doubt may be a factor times a power of the tolerance.
@@ -255,6 +259,29 @@ class Library:
         held = self.setting.system.layout
         reports = p.plan("reports", field.gauged(x, FOR_OUTPUTS), p.layout.modes - p.layout.held)
         return reports + held.place_of(element.node) - held.held
+
+    def _departure(self, p: Motion, _: Variant) -> None:
+        """The slopes that an advance begins with are fed to it."""
+        setting, count = self.setting, p.to_ledger + len(self.departed)
+        p.fields |= {"fed": (fed := p.new(count)), "fed_count": count}
+        x = p.moved(p.entry.x, fed, width=p.to_ledger)
+        p.product(x + p.layout.held + self.departed, fed + p.to_ledger + np.arange(len(self.departed)))
+        zeros = p.new(setting.carried - setting.memory)
+        p.finish(p.counted(x), memory=zeros, sums=zeros, result=zeros)
+
+    def _arrival(self, p: Motion, _: Variant) -> None:
+        """It emits the like of what `_departure` is fed, and then the outputs."""
+        instant, count = self._instant(p), p.to_ledger + len(self.departed)
+        outputs = [own for own in self.setting.system.elements if isinstance(own, Outputs)]
+        reports = [(self.reported(p, instant.x, instant.field, own), own.size) for own in outputs]
+        emitted = p.new(total := count + sum(size for _, size in reports))
+        p.departure(instant.x, p.entry.x, emitted)
+        p.product(
+            emitted + p.to_ledger + np.arange(len(self.departed)), instant.x + p.layout.held + self.departed
+        )
+        for place, size in reports:
+            p.copy(place, emitted + count, size)
+        p.fields |= {"emitted": emitted, "emitted_count": total}
 
     def _final(self, p: Motion, _: Variant) -> None:
         """At the last sample. Its cost becomes the carried result."""

@@ -11,11 +11,12 @@ from polhode.formulations.problem import Problem
 from polhode.runtime.replay.machine import CARRIED, FACTORIZE, ONE, PROJECT, SHADOWS, SOLVE, VALUES
 from polhode.simulation.derivatives.entries import Entry
 from polhode.simulation.derivatives.laws import motion as laws
-from polhode.simulation.derivatives.program import Program, Term
+from polhode.simulation.derivatives.program import BOTH, Program, Term
 from polhode.simulation.derivatives.setting import FIXED, Setting
 from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER, TIME
 
+_WORTH_SKIPPING = 24  # Numbers. Fewer cost less than one more operation.
 _SUDDEN = 2.0**26  # In 1/s. An impulse that acts so fast is not lost in the rounding of the other forces.
 
 
@@ -35,20 +36,36 @@ class Motion(Program):
         self.is_constrained = self.rows > self.states
         self.loaded: dict[object, int] = {}  # The places of the data that it has loaded.
 
+    def copy_state(
+        self, source: int, target: int, first: int, end: int, problem: Problem | None = None
+    ) -> int:
+        """That part of one. Modes have no slopes, nor has a ledger that is not kept, so their shadows are passed over."""
+        layout = (problem or self.problem).layout
+        low, high = (
+            min(max(x, first), end)
+            for x in (layout.modes, layout.ledger if self.setting.keeps_ledger else layout.a)
+        )
+        if high - low < _WORTH_SKIPPING:
+            low = high = end
+        for passes, start, stop in ((BOTH, first, low), (VALUES, low, high), (BOTH, high, end)):
+            with self.only(passes):
+                self.copy(source + start, target + start, stop - start)
+        return target
+
     def begin(self, values: int, count: int | None = None) -> int:
         """The state with these values and the carried slopes. By default it has no accelerations."""
         x, count = self.new(self.layout.size), self.layout.a if count is None else count
         with self.only(VALUES):
             self.copy(values, x, count)
         with self.only(SHADOWS):
-            return self.copy(CARRIED, x, count)
+            return self.copy_state(CARRIED, x, 0, count)
 
     def finish(
         self, x: int, *, memory: int | None = None, sums: int | None = None, result: int | None = None
     ) -> None:
         """Carry these on. What is not given stays as it was."""
         setting, end = self.setting, self.new(self.setting.carried)
-        self.fields["state"] = self.copy(x, end, self.layout.size)
+        self.fields["state"] = self.copy_state(x, end, 0, self.layout.size)
         firsts = setting.memory, setting.sums, setting.result, setting.carried
         with self.only(SHADOWS):
             for own, first, last in zip((memory, sums, result), firsts, firsts[1:], strict=False):
@@ -61,7 +78,7 @@ class Motion(Program):
         size = (problem or self.problem).layout.size
         new, first = self.new(size), 0
         for place, count, source in (*sorted(parts, key=lambda part: part[:2]), (size, 0, None)):
-            self.copy(x + first, new + first, place - first)
+            self.copy_state(x, new, first, place, problem)
             if source is not None:
                 self.copy(source, new + place, count)
             first = place + count
@@ -84,10 +101,10 @@ class Motion(Program):
         """With no accelerations. Only so much of the change counts. `time` does not vary."""
         layout, x = self.layout, self.new(self.layout.size)
         if layout.plain_rows == self.moving:
-            self.copy(start, x, layout.a)
+            self.copy_state(start, x, 0, layout.a)
         else:
             self.copy(start, x, HEADER + layout.plain_rows)
-            self.copy(start + layout.v, x + layout.v, layout.a - layout.v)
+            self.copy_state(start, x, layout.v, layout.a)
             quaternions, turns = self._rotations(start, change)
             self.apply(laws.turned, (quaternions, 4), (turns, 3), to=[quaternions + x - start])
         self._add_plain(x, change, self.width if width is None else width)
@@ -102,6 +119,13 @@ class Motion(Program):
         self.apply(laws.nudged, (quaternions, 4), (turns, 3), to=[quaternions + moved - x])
         self._add_plain(moved, change, self.width)
         return moved
+
+    def departure(self, x: int, usual: int, target: int) -> None:
+        """Numbers whose slopes are those of the change, up to the ledger, from a state with the same values to x."""
+        quaternions, turns = self._rotations(0, target)
+        self.copy(x + HEADER, target, self.layout.plain_rows)
+        self.apply(laws.turn_between, (usual + quaternions, 4), (x + quaternions, 4), to=[turns])
+        self.copy(x + self.layout.v, target + self.moving, self.states)
 
     def glided(self, x: int, rates: int, time: int, sense: float = 1.0) -> int:
         """By a time that is zero but for its slopes."""

@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Expressions = Callable[[System], Sequence[Sequence[Real]]]
+LEAST_SIZE = 1e-6  # A parameter with a smaller value may be a zero that an optimiser has all but reached.
+
+
+def size_of(value: float) -> float:
+    """What counts as a large change in a parameter."""
+    return max(abs(value), LEAST_SIZE) if value else 1.0
 
 
 @dataclass

@@ -133,11 +133,16 @@ class Program:
         B, end, compiled = lift.weights, len(lift.taken), kernel_at(lift.kernel)
         assert compiled and lift.mode in (AS_THEY_ARE, FORCES, WEIGHTED)
         (r, k), (i, j), local = B.shape, B.nonzero(), self.new(lift.room)
+        passes, self.passes = (
+            self.passes,
+            self.passes and self.passes | VALUES,
+        )  # A tangent reads the values too.
         self.product(local + np.arange(end), x + lift.taken.astype(int))
         for level in range(lift.levels):
             self.product(
                 local + end + level * r + i, local + end - (lift.levels - level) * k + j, factors=B[i, j]
             )
+        self.passes = passes
         results = target if lift.mode == AS_THEY_ARE else local + end + 3 * r
         self._call(compiled, lift.count, lift.index.ctypes.data, data + lift.first_datum, local, results)
         if lift.mode == FORCES:

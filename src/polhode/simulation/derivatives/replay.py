@@ -11,6 +11,7 @@ from polhode.formulations.contact.notes import has_contact
 from polhode.runtime.replay.machine import DOUBT
 from polhode.simulation.derivatives.crossings import COST, COST_DOUBT
 from polhode.simulation.derivatives.library import Library, Manner
+from polhode.simulation.derivatives.numbers import size_of
 from polhode.simulation.derivatives.refinement import refined
 from polhode.simulation.derivatives.refusals import Verdicts
 from polhode.simulation.derivatives.schedule import Chunk, Schedule
@@ -23,6 +24,7 @@ from polhode.system.header import HEADER
 _KEPT = 4  # Libraries for one structure.
 _MOST_ROUNDS, _MOST_NUMBERS = 30, 2**25  # Of dividing the steps of one chunk.
 _FLOOR = 1e-5  # Of what a parameter could do to the motion: a smaller slope need only be as exact as one of this size.
+_LEEWAY = 3.0  # On a step's doubt. Dividing any step takes a second sweep, which then divides all that are doubtful.
 _lock = threading.Lock()
 
 
@@ -46,7 +48,9 @@ def library_for(
         library = kept.pop(key, None)
     if library:
         library.start_expressions = [0.0] * len(library.start_expressions)
-    fits = library and (not has_contact(system) or library.setting.scenery.fits(system))
+    fits = library and (
+        library.setting.system is system or not has_contact(system) or library.setting.scenery.fits(system)
+    )
     if not (library and fits and library.setting.numbers.bind(system)):
         library = Library(problem, parameters, directions, manner)
     yield library
@@ -77,8 +81,8 @@ class Replay:
         """`seeds` are as a computer's."""
         self.computer.begin(seeds)
         if seeds is not None:
-            sizes = np.array([abs(own.value) or 1.0 for own in self.library.setting.parameters])
-            self.computer.machine.tops[:] = _FLOOR * (np.abs(seeds) / sizes[:, None]).max(axis=0)
+            sizes = np.array([size_of(own.value) for own in self.library.setting.parameters])
+            self.computer.machine.tops[:] = _FLOOR * (np.abs(seeds) / sizes[:, None]).max(axis=0, initial=0.0)
 
     def weigh(self) -> None:
         """Against the model's size, and the highest speeds that the run has had."""
@@ -121,19 +125,19 @@ class Replay:
             )
 
     def sweep(
-        self, chunk: Chunk, *, samples: bool, is_last: bool = False
+        self, chunk: Chunk, *, samples: bool, last: str | None = None
     ) -> tuple[Schedule, Array, Array, Array]:
         """Gives what `Computer.run` does, after the schedule that it was for."""
         computer, cost_size = self.computer, self.cost_size
         self._verdicts.on_touches(chunk.pages)
         for _ in range(_MOST_ROUNDS):
-            schedule = Schedule(self.library, chunk, samples=samples, is_last=is_last)
+            schedule = Schedule(self.library, chunk, samples=samples, last=last)
             self._refuse_past_memory()
             saved, self.cost_size = computer.saved(), cost_size
             notes, values, slopes = computer.run(schedule.journal, schedule.rows)
             excess = self._excess(schedule, notes)
             rows = np.flatnonzero(excess > 1)
-            if not len(rows):
+            if not (excess > _LEEWAY).any():
                 self._verdicts.on_notes(schedule, notes)
                 self._refuse_endless(schedule, saved)
                 return schedule, notes, values, slopes

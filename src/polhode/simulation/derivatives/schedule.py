@@ -84,7 +84,8 @@ def _variant_of(address: int) -> int:
 class Schedule:
     """`rows` has each program's number and its place in the `journal`, and `entries` the number of its entry."""
 
-    def __init__(self, library: Library, chunk: Chunk, *, samples: bool, is_last: bool = False) -> None:
+    def __init__(self, library: Library, chunk: Chunk, *, samples: bool, last: str | None = None) -> None:
+        """`last` names a program for the last entry."""
         self._library, self._first, self.pages = library, chunk.first, chunk.pages
         pages, setting = self.pages, library.setting
         self.kinds, self._each = pages.column(KIND).astype(int), np.arange(len(pages))
@@ -106,12 +107,12 @@ class Schedule:
         ]
         self._ticks_move = bool(timing) and setting.numbers.vary(timing)
         self._glides = self._since((self.kinds == ARRIVED) | ((self.kinds == TICKING) & self._ticks_move))
-        self._add_steps(samples=samples)
+        self._add_steps(samples=samples, keeps_gaps=last == "arrival" and not library.manner.is_adaptive)
         self._add_instants()
         if samples:
             self._add_samples()
-        if is_last:
-            self._add_joined("final", len(pages) - 1, len(pages), 0)
+        if last:
+            self._add_joined(last, len(pages) - 1, len(pages), 0)
         self.programs[: self._first] = -1
         self.entries, column = np.nonzero(self.programs >= 0)
         self.rows = np.column_stack([self.programs[self.entries, column], self._places[self.entries, column]])
@@ -150,7 +151,8 @@ class Schedule:
         ]
         self.programs[chosen, column] = np.array(programs)[which]
 
-    def _add_steps(self, *, samples: bool) -> None:
+    def _add_steps(self, *, samples: bool, keeps_gaps: bool) -> None:
+        """If it `keeps_gaps`, a first time step deals with a tangent that opens them."""
         pages, is_step, is_stepping = self.pages, self.is_step, self.flags & STEPPING > 0
         addresses, which = np.unique(pages.column(METHOD), return_inverse=True)
         variants = np.array([_variant_of(int(address)) for address in addresses], dtype=int)[which]
@@ -171,7 +173,7 @@ class Schedule:
         )
         self.variants = variants | (is_stepping & sampled & samples) * Variant.EMITS
         self._add("step", is_step, self.variants, 1)
-        has_touches, is_first = pages.column(COUNT) > 0, self._last_step < 0
+        has_touches, is_first = pages.column(COUNT) > 0, (self._last_step < 0) & ~(is_stepping & keeps_gaps)
         closes = has_touches & (is_first | self._since(self.kinds >= TOUCHING))
         changes = has_touches & ~is_stepping & (self._keys != self._keys[self._last_step])
         resumes = is_step & (self._glides | closes | changes | self._since(self.kinds == FIRING))

@@ -18,6 +18,7 @@ from polhode.simulation.discrete import triggers_of
 from polhode.symbolic.parameter import Parameter
 from polhode.symbolic.scalar import Array, Real
 from polhode.system.system import System
+from polhode.trajectory.ledger import LINES
 
 if TYPE_CHECKING:
     from polhode.simulation.derivatives.gauges import Formulas
@@ -47,8 +48,11 @@ class Setting:
             self.numbers.stand_in_for(data, lambda own, k=k: tables_of(own)[k])  # type: ignore[misc]
         if isinstance(self.problem, TreeProblem):
             self.numbers.stand_in_for(self.problem.data, self._tree_numbers)
-        self.has_contact, self.keeps_ledger = has_contact(system), True
+        self.has_contact = has_contact(system)
         self.gauges = [element for element in system.elements if gauged and isinstance(element, Gauge)]
+        self.keeps_ledger = (
+            bool(parameters) or not gauged or any(own.quantity in LINES for own in self.gauges)
+        )
         if self.has_contact:
             _ = self.scenery  # It knows the data of the ports.
         self._regions: dict[Hashable, Region] = {}

@@ -1,7 +1,7 @@
-"""A large root: the pattern of its matrix, the colors of its columns, and its solution by SciPy's sparse LU."""
+"""A large root: the pattern of its matrix, the colors of its columns, and its solution by a banded or a sparse LU."""
 
 import ctypes
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,9 +11,8 @@ from polhode.runtime.replay.solutions import FACTORS, TRANSPOSED
 from polhode.simulation.derivatives.program import Program
 from polhode.symbolic.scalar import Array
 
-if TYPE_CHECKING:
-    from scipy.sparse.linalg import SuperLU
-
+Solve = Callable[[Array, bool], Array]
+_WIDEST_BAND = 150  # Up to here, dense products beat a sparse factorisation.
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
 
 
@@ -83,49 +82,103 @@ def colors_of(rows: Array, columns: Array, count: int) -> Array:
     return colors
 
 
+class _Band:
+    """LAPACK's factors of a matrix whose entries lie near the diagonal in some order, as those of a beam do."""
+
+    def __init__(self, rows: Array, columns: Array, count: int) -> None:
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+        self._order = reverse_cuthill_mckee(
+            csr_array((np.ones(len(rows)), (rows, columns)), shape=(count, count))
+        )
+        i, j = (np.argsort(self._order)[own] for own in (rows, columns))
+        self.width = int(np.abs(i - j).max())
+        self._places = j * (3 * self.width + 1) + 2 * self.width + i - j
+
+    def factorized(self, values: Array) -> Solve | None:
+        from scipy.linalg.lapack import dgbtrf, dgbtrs
+
+        width, order = self.width, self._order
+        band = np.zeros((len(order), 3 * width + 1))
+        band.ravel()[self._places] = values
+        factors, exchanges, is_singular = dgbtrf(band.T, width, width, overwrite_ab=True)
+
+        def solve(b: Array, transposed: bool) -> Array:
+            found = np.empty(b.shape)
+            found[order] = dgbtrs(factors, width, width, b[order], exchanges, trans=int(transposed))[0]
+            return found
+
+        return None if is_singular else solve
+
+
+def _factorized(values: Array, rows: Array, columns: Array, count: int) -> Solve | None:
+    from scipy.sparse import csc_array
+    from scipy.sparse.linalg import splu
+
+    kept = values != 0
+    try:
+        factors = splu(csc_array((values[kept], (rows[kept], columns[kept])), shape=(count, count)))
+    except RuntimeError:
+        return None
+    return lambda b, transposed: factors.solve(b, "T" if transposed else "N")
+
+
+class _Root:
+    """One that is singular gives NaN, as a small one does."""
+
+    def __init__(self, links: Array, count: int) -> None:
+        self._rows, self._columns = (links[name][2 * count :].copy() for name in ("target", "source"))
+        self._shifts, self._count = (self._rows == self._columns) * links["factor"][self._rows], count
+        self._by_row, self._band = (
+            np.argsort(self._rows, kind="stable"),
+            _Band(self._rows, self._columns, count),
+        )
+        self._firsts = np.searchsorted(self._rows[self._by_row], np.arange(count))
+        self._solve: Solve | None = None
+
+    def factorize(self, store: Array) -> None:
+        values = store[: len(self._rows)] + self._shifts
+        scales, self._solve = np.maximum.reduceat(np.abs(values)[self._by_row], self._firsts), None
+        if np.isfinite(scales).all() and scales.all():
+            values, self._scales = values / scales[self._rows], scales[:, None]
+            is_narrow = self._band.width <= _WIDEST_BAND
+            self._solve = (
+                self._band.factorized(values)
+                if is_narrow
+                else _factorized(values, self._rows, self._columns, self._count)
+            )
+
+    def solve(self, b: Array, *, transposed: bool) -> None:
+        if self._solve is None:
+            b[...] = np.nan
+            return
+        with np.errstate(all="ignore"):
+            b[...] = (
+                self._solve(b, True) / self._scales if transposed else self._solve(b / self._scales, False)
+            )
+
+
 class SparseSolver:
     """The machine calls it. An exception is kept in `error`, and ends the sweep."""
 
     def __init__(self, machine: Machine) -> None:
         self._machine, self._entry = machine, _ENTRY(self._serve)
-        self._factors: dict[
-            int, tuple[SuperLU, Array] | None
-        ] = {}  # By place in the store, with the rows' scales.
+        self._roots: dict[int, _Root] = {}  # By operation.
         self.error: BaseException | None = None
         machine.sparse = ctypes.cast(self._entry, ctypes.c_void_p).value or 0
 
     def _serve(self, _: int, request: int) -> int:
+        m = self._machine
         try:
-            self._factorize() if request == FACTORS else self._solve(transposed=request == TRANSPOSED)
+            op = m.operations[m.operation]
+            if (root := self._roots.get(m.operation)) is None:
+                root = self._roots[m.operation] = _Root(m.links[op["first"] : op["end"]], op["count"])
+            if request == FACTORS:
+                root.factorize(m.store[op["store"] + 1 :])
+            else:
+                b = m.scratch[0, : op["count"] * m.lanes].reshape(-1, m.lanes)[:, : m.width]
+                root.solve(b, transposed=request == TRANSPOSED)
         except BaseException as error:  # Nothing may unwind through machine code.
             self.error = error
         return self.error is not None
-
-    def _factorize(self) -> None:
-        from scipy.sparse import csc_array
-        from scipy.sparse.linalg import splu
-
-        m = self._machine
-        op = m.operations[m.operation]
-        n, first = op["count"], op["first"]
-        entries = m.links[first + 2 * n : op["end"]]
-        rows, columns, scales = entries["target"], entries["source"], np.zeros(n)
-        values = m.store[op["store"] + 1 :][: len(rows)] + (rows == columns) * m.links["factor"][first + rows]
-        np.maximum.at(scales, rows, np.abs(values))
-        kept, self._factors[op["store"]] = values != 0, None
-        if np.isfinite(scales).all() and scales.all():
-            matrix = csc_array((values[kept] / scales[rows[kept]], (rows[kept], columns[kept])), shape=(n, n))
-            try:
-                self._factors[op["store"]] = splu(matrix), scales[:, None]
-            except RuntimeError:  # It is singular, which gives NaN as a small one does.
-                return
-
-    def _solve(self, *, transposed: bool) -> None:
-        m = self._machine
-        op = m.operations[m.operation]
-        b = m.scratch[0, : op["count"] * m.lanes].reshape(-1, m.lanes)[:, : m.width]
-        if (found := self._factors[op["store"]]) is None:
-            b[...] = np.nan
-        else:
-            with np.errstate(all="ignore"):
-                b[...] = found[0].solve(b, "T") / found[1] if transposed else found[0].solve(b / found[1])

@@ -1,22 +1,19 @@
 """The state that a run begins at, with the parameters still in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from polhode.elements.node import Kind
-from polhode.errors import DerivativeError, ModelError, SolverError
+from polhode.errors import DerivativeError
 from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.simulation.derivatives.neighbours import Differences, Neighbours, aligned, felt, neighbours
 from polhode.spatial.vectors import axial, cross
-from polhode.symbolic.parameter import Parameter, overrides, overriding, value_of
+from polhode.symbolic.parameter import Parameter, value_of
 from polhode.symbolic.scalar import Array, Real
-from polhode.system.fixed_uses import fixed_uses
 from polhode.system.header import GRAVITY, HEADER
 from polhode.system.system import System
 from polhode.trajectory.restart import Restart
-
-_NUDGE = 1e-4  # Of a parameter. The error of the differences is about its fourth power.
-_KINK = 1e-3  # Of a slope: by so much, those on the two sides may differ.
 
 
 def first_state(system: System, start: Restart | None) -> Array:
@@ -40,28 +37,32 @@ def _as_built(system: System) -> Array:
     return x
 
 
-def _slopes(system: System, start: Restart, parameter: Parameter) -> Array:
-    """Of a state that a solver has made, by differences of order 4."""
-    assert start.recipe
-    nudge, states = _NUDGE * (abs(parameter.value) or 1.0), []
-    fault = f"The start is made with {parameter!r}, and has no derivative by it"
-    for share in (-2, -1, 0, 1, 2):
-        with overriding(overrides() | {parameter: parameter.value + share * nudge}):
-            try:
-                states.append(start.recipe.make().onto(system)[: system.layout.a])
-            except (ModelError, SolverError) as error:
-                raise DerivativeError(f"{fault}, as a value beside that fails: {error}") from None
-    layout, near = system.layout, np.array(states)
-    quaternions = near[:, HEADER + layout.plain_rows : layout.v].reshape(5, -1, 4)
-    near[:, HEADER + layout.plain_rows : layout.v] = (
-        quaternions * np.sign(np.vecdot(quaternions, quaternions[2]))[..., None]
-    ).reshape(5, -1)
-    slopes, kink = np.array([[1, -8, 0, 8, -1], [1, -4, 6, -4, 1]]) @ near / 12
-    if np.abs(kink).max() > _KINK * np.abs(slopes).max() + 1e-11 * np.abs(near[2]).max():
-        raise DerivativeError(
-            f"{fault}, since shapes just touch or part there. Let their positions follow it."
-        )
-    return slopes / nudge
+def _slopes(
+    system: System, start: Restart, parameters: Sequence[Parameter]
+) -> Iterator[tuple[Parameter, Array]]:
+    """Of a state that a solver has made."""
+    recipe = start.recipe
+    assert recipe
+    align, others = (
+        aligned(system, start.onto(system)),
+        [*range(HEADER), *system.structure.held_parameters.values()],
+    )
+
+    def solve() -> Array:
+        x = align(recipe.make().onto(system))[: system.layout.a]
+        x[others] = 0.0
+        return x
+
+    def judge(near: Neighbours[Array]) -> Differences:
+        return near.differences(np.asarray)
+
+    for parameter in felt([own for own in parameters if own in recipe.values], recipe.values, solve):
+        if (found := judge(neighbours(parameter, recipe.values, solve, judge, "The start"))).kinked.any():
+            raise DerivativeError(
+                f"The start is made with {parameter!r}, and has no derivative by it, since a contact or a law "
+                "changes its mode just there. Let the positions of shapes that touch follow it."
+            )
+        yield parameter, found.slopes
 
 
 def start_expressions(system: System, start: Restart | None, parameters: Sequence[Parameter]) -> list[Real]:
@@ -72,16 +73,8 @@ def start_expressions(system: System, start: Restart | None, parameters: Sequenc
             _as_built, _as_built(system)[: layout.a].tolist()
         )
     x = np.zeros(layout.a, dtype=object) + 0.0
-    if start.recipe and all(
-        system.parameters.get(own, value) == value for own, value in start.recipe.values.items()
-    ):
-        shaping = (
-            None
-            if start.recipe.feels_loads
-            else fixed_uses(system, in_bodies=False).keys() | start.recipe.given
-        )
-        for parameter in (own for own in parameters if shaping is None or own in shaping):
-            slopes = _slopes(system, start, parameter)
+    if start.recipe and start.recipe.is_current(system.parameters):
+        for parameter, slopes in _slopes(system, start, parameters):
             x[slopes != 0] += slopes[slopes != 0] * np.fromiter([parameter], object)
     x[:HEADER], x[GRAVITY:HEADER] = 0.0, system.gravity
     for parameter, place in system.structure.held_parameters.items():

@@ -18,7 +18,7 @@ _END = 12  # The row of the weights of the method of order 8.
 _NODES = {3: np.array([0.4 - 0.1 * 6**0.5, 0.4 + 0.1 * 6**0.5, 1.0]), 2: np.array([1 / 3, 1.0])}  # Radau's.
 _ITERATIONS = 25
 # A step's doubt may be a factor times a power of the tolerance. Its estimate is of a lower order than its error.
-EXPLICIT_DOUBT, IMPLICIT_DOUBT = (0.1, 2 / 3), (0.05, 2 / 3)
+EXPLICIT_DOUBT, IMPLICIT_DOUBT = (0.1, 2 / 3), (0.1, 2 / 3)
 _FROM_POWERS = np.linalg.inv([[1.0, 1.0, 0.0], [0.0, -1.0, 1.0], [0.0, 0.0, -1.0]])  # To `laws.motion.basis`.
 
 

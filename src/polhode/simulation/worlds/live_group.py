@@ -313,7 +313,7 @@ class LiveGroup(WorldGroup):
         if integrator := self._integrators.get(world):
             return (integrator.memory() | own | {"alone": True}).copy
         words = self._states[world, : self._used_words(self._states[world])].copy()
-        own |= {
+        own |= {name: self._lane_memory[name] for name in ("method", "stepping", "touches", "points")} | {
             "words": words.view(np.uint64),
             "parameters": self._held_in(words)[self._held_places].tolist(),
         }

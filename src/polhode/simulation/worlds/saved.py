@@ -43,6 +43,11 @@ class SavedWorld:
     def parameters(self) -> dict[Parameter, float]:
         return self.worlds.parameters(self.number) | self.held
 
+    def own_memory(self) -> Memory:
+        """As much as is at hand."""
+        memory = self.restart.memory
+        return memory.own if isinstance(memory, LaneMemory) else memory() if memory else {}
+
     def system(self) -> System:
         return self.worlds.system(self.number)
 

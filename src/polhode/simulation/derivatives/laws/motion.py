@@ -39,6 +39,10 @@ def nudged(q: Array, turn: Array) -> list[Array]:
     return [_times(q, 0.0, 0.5 * turn)]
 
 
+def turn_between(q: Array, near: Array) -> list[Array]:
+    return [2.0 * _times(np.r_[q[0], -q[1:]], near[0], near[1:])[1:]]
+
+
 def turn_rate(turn: Array, spin: Array) -> list[Array]:
     angle2 = turn @ turn
     cosine, sine, small = _half_turn(angle2)

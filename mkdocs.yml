@@ -25,6 +25,7 @@ nav:
   - Running:
       - methods.md
       - analysis.md
+      - derivatives.md
       - sweeps.md
       - learning.md
       - viewer.md

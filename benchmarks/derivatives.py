@@ -1,4 +1,4 @@
-"""What derivatives cost, and how sure a fit is. Name runs, panda, steps or fit to run only that. `panda` needs mujoco-mjx."""
+"""What derivatives cost, and how sure a fit is. Name runs, panda, steps or fit to run only that."""
 
 import os
 import sys

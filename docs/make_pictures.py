@@ -69,6 +69,7 @@ def examples():
             ("tune_an_arm.py", "gains.png"),
             ("bouncing_book.py", "book.png"),
             ("rotor_campbell.py", "campbell.png"),
+            ("fit_friction.py", "fit.png"),
             ("learn_to_walk.py", "walk.png"),
         ):
             runpy.run_path(str(HERE.parent / "examples" / script), run_name="__main__")

@@ -1,5 +1,7 @@
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -37,6 +39,10 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
         # The teeth part below 0.96 N m, which slows the carrier and the planets as fast as the ripple does.
         ("planetary_gearbox", r"(?s)1\.2 +0% .*0\.6 +9\d% "),
         ("rotor_campbell", r"critical at 14\d\d\..* backward\n.* at 23\d\d\..* forward"),
+        ("fit_friction", r"friction = 0\.078\d* ± 0\.000"),
+        ("straight_line_linkage", r"from 2\d\.\d+ mm to 0\.\d+ mm"),
+        ("swing_up", r"ends 0\.00\d+ rad from the top"),
+        ("throw_into_a_cup", r"after 1 bounce.*\n.*rests in the cup"),
         ("cart_pole", r"ends -?\d\.\de-0[4-9] rad"),
     ],
 )
@@ -44,6 +50,13 @@ def test_the_examples_run(name, printed, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
     assert re.search(printed, capsys.readouterr().out)
+
+
+def test_a_run_is_a_function_in_jax():
+    pytest.importorskip("jax")
+    printed = subprocess.check_output([sys.executable, ROOT / "examples" / "in_jax.py"], text=True)
+    found, exact = map(float, re.findall(r"-?\d+\.\d+", printed))
+    assert abs(found - exact) < 1e-7
 
 
 def test_the_robot_learns_to_move_forward(tmp_path, monkeypatch, capsys):

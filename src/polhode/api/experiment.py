@@ -1,8 +1,8 @@
 """`Experiment`, and how `fit` compares one with its model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import TypeAlias, TypedDict
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,9 @@ from polhode.arguments import Arguments, shown
 from polhode.symbolic.parameter import Parameter, entries_of, overrides, overriding, settings_of, value_of
 from polhode.symbolic.scalar import Array
 from polhode.tables.table import Table
+
+if TYPE_CHECKING:
+    from polhode.simulation.derivatives.start import Maker
 
 Measured: TypeAlias = tuple[Key | Pair, str] | tuple[Key | Pair, str, int]
 Data: TypeAlias = Mapping[Measured, ArrayLike | Table]
@@ -138,6 +141,7 @@ class Trial:
             restart_of(given, "start", experiment.start),
         )
         self._follows = bool(restart and restart.recipe and restart.recipe.is_current())
+        self._fixed = None if self._follows else self._start
         self.known, self.given = known_parameters(self._model._system(), restart), dict[Parameter, float]()
         for parameter, value in (experiment.values or {}).items():
             if not any(own in self.known for own in entries_of(parameter)):
@@ -151,11 +155,28 @@ class Trial:
         self.times = np.unique(np.concatenate([own.times for own in self.series]))
         self._rows = [np.searchsorted(self.times, own.times) for own in self.series]
 
+    def _maker(self) -> "Maker":
+        from polhode.simulation.derivatives.start import Maker
+
+        assert self._start
+        return Maker(self._model._system(), self._start._restart)
+
+    def fix_start(self, parameters: Sequence[Parameter]) -> None:
+        """Unless one of these changes it. To make it takes longer than many a run."""
+        if self._follows and self._start and not self._maker().felt([*parameters, *self.given]):
+            restart = replace(self._start._restart, recipe=None)
+            self._fixed = State(self._start._snapshot, self._start._history, restart)
+
+    def frees_start(self, values: Mapping[Parameter, float]) -> bool:
+        """Whether it turns out to change at these values after all. It then follows them."""
+        if self._follows and self._fixed and not self._maker().is_same_at({**self.given, **values}):
+            self._fixed = None
+            return True
+        return False
+
     def run(self, values: Mapping[Parameter, float], sensitivities: Sequence[Parameter] = ()) -> Result:
         with overriding({**overrides(), **self.given, **values}):
-            start = (
-                self._start._again() if self._follows and self._start and self._start._again else self._start
-            )
+            start = self._fixed or (self._start._again() if self._start and self._start._again else None)
             return simulate(
                 self._model,
                 self.times[-1],

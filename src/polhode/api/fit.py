@@ -274,8 +274,12 @@ def fit(
             raise DerivativeError(f"fit, with {reached}: {error}") from None
 
     with reporting(False if callable(progress) else progress, 0, 100, "fitting") as report:
+        for trial in trials:
+            trial.fix_start(fitted)
         estimate = estimation.least_squares(
             residuals, jacobian, np.array([own.value for own in fitted]), limits
         )
+        if sum(own.frees_start(dict(zip(fitted, estimate.values.tolist(), strict=True))) for own in trials):
+            estimate = estimation.least_squares(residuals, jacobian, estimate.values, limits)
     _judge(found := Fit(fitted, trials, estimate), estimate)
     return found

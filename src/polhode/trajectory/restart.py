@@ -22,6 +22,9 @@ class Recipe:
 
     make: Callable[[], "Restart"]  # At their present values.
     values: dict[Parameter, float]  # Those that they had.
+    slopes: dict[Structure, dict[Parameter, Array | None]] = field(
+        default_factory=dict
+    )  # None if they are zero.
 
     def is_current(self, values: Mapping[Parameter, float] | None = None) -> bool:
         """Whether the parameters still have those values, or do among these."""

@@ -39,7 +39,7 @@ class Motion(Program):
     def copy_state(
         self, source: int, target: int, first: int, end: int, problem: Problem | None = None
     ) -> int:
-        """That part of one. Modes have no slopes, nor has a ledger that is not kept, so their shadows are passed over."""
+        """That part of one. Modes have no slopes, nor has a ledger that is not kept, so their shadows are skipped."""
         layout = (problem or self.problem).layout
         low, high = (
             min(max(x, first), end)

@@ -33,6 +33,7 @@ _SLIGHT = (
     1e-3  # A slope that is less than this share of the value over the parameter is judged as if it were that.
 )
 _NOTHING, _UNSEEN = 1e-9, 1e-9  # A change in SI units, and as a share of the value.
+_ROUNDING = 1e-14
 _BETTER = 3.0  # So much smoother must a shorter nudge be, for its rounding is worse.
 _CHANCE, _MOST_ROUNDING = (
     30.0,
@@ -131,19 +132,25 @@ def aligned(system: System, like: Array) -> Callable[[Array], Array]:
     return align
 
 
+def is_same(x: Array, usual: Array) -> bool:
+    return bool(np.abs(x - usual).max(initial=0.0) <= _ROUNDING * np.abs(usual).max(initial=0.0))
+
+
 def felt(
-    parameters: Sequence[Parameter], values: Mapping[Parameter, float], solve: Callable[[], Array]
+    parameters: Sequence[Parameter],
+    values: Mapping[Parameter, float],
+    solve: Callable[[], Array],
+    usual: Array,
 ) -> Iterator[Parameter]:
-    """Those that change a solution. They are tried in groups, since among many most do not."""
-    with overriding(values):
-        usual, groups = solve(), [[*parameters]] if parameters else []
-    shares = np.random.default_rng(0).uniform(1, 2, len(parameters)) * _NUDGES[1]
+    """Those that change a solution from the `usual` one. They are tried in groups, since among many most do not."""
+    groups = [[*parameters]] if parameters else []
+    shares = np.random.default_rng(0).uniform(0.5, 1, len(parameters)) * _NUDGES[0]
     moved = {p: values[p] + x * size_of(values[p]) for p, x in zip(parameters, shares.tolist(), strict=True)}
     while groups:
         group = groups.pop()
         try:
             with overriding({**values, **{p: moved[p] for p in group}}):
-                if np.array_equal(solve(), usual):
+                if is_same(solve(), usual):
                     continue
         except (ModelError, SolverError):
             pass

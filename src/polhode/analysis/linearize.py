@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from polhode.analysis.absolute import refuse_motion
-from polhode.analysis.excitation import shifts
 from polhode.analysis.coordinates import Candidates, candidates, row_name
+from polhode.analysis.excitation import shifts
 from polhode.analysis.kinks import state_for_slopes
 from polhode.analysis.modes import eigenmodes
 from polhode.analysis.newton import RANK_TOLERANCE, null_space, scaled

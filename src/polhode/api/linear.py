@@ -24,8 +24,8 @@ from polhode.api.mode_slopes import ModeSlopes, eigenvalue_slopes
 from polhode.api.model import Model, checked_model
 from polhode.api.pictures import Shown
 from polhode.api.reader import Reader, Snapshot
-from polhode.api.response import Response
 from polhode.api.recipes import refrozen
+from polhode.api.response import Response
 from polhode.api.signals import Input, checked_inputs
 from polhode.api.state import State, is_from_a_run, restart_of, state_of, whole_state
 from polhode.api.statics import observed

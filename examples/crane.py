@@ -29,7 +29,7 @@ load = model.add(ph.RigidBody("load", shape=ph.Box(0.8, 0.8, 0.6), mass=LOAD, po
 def wheel(name, carrier, centre):
     """A disc about y, and its hinge."""
     disc = ph.Compound(
-        ph.Part(ph.Cylinder(RADIUS, 0.1), rotation=[(1, 0, 0), (0, 0, 1), (0, -1, 0)], mass=15)
+        ph.Part(ph.Cylinder(RADIUS, 0.1), rotation=[(1, 0, 0), (0, 0, 1), (0, -1, 0)], mass=40)
     )
     body = model.add(ph.RigidBody(name, shape=disc, position=centre))
     return body, model.add(ph.Revolute(carrier, body, at=centre, axis=Y, name=f"{name} pin"))
@@ -46,7 +46,7 @@ path = [
     *(ph.Pulley(body, radius=RADIUS, axis=Y) for body, _ in sheaves),
     tower.at_world((4.75, 0, 6), show=False),
 ]
-rope = model.add(ph.Rope(path, length=21.4, stiffness=4e5, damping=2e3, name="rope"))
+rope = model.add(ph.Rope(path, length=21.4, stiffness=1e5, damping=300, name="rope"))
 motor = model.add(ph.Motion(winch, lambda t: -20 * ramp(t, 0, 5), name="motor"))
 model.add(ph.Motion(slew, lambda t: np.pi / 2 * ramp(t, 4, 6)))
 model.add(ph.Contact(between=(model.add(ph.Obstacle(ph.Plane())), load), friction=0.6))
@@ -56,7 +56,7 @@ if __name__ == "__main__":
     tension, height = result[rope].tension.max(axis=1), result[load].position[:, 2] - 0.3
     print(f"lifts off at {result.t[np.argmax(height > 1e-6)]:.2f} s, and ends {height[-1]:.1f} m up")
     print(
-        f"peak tension {tension.max():.0f} N, {tension.max() / ((LOAD + 15) * G / 2):.2f} times that at rest"
+        f"peak tension {tension.max():.0f} N, {tension.max() / ((LOAD + 40) * G / 2):.2f} times that at rest"
     )
     print(f"peak power {result[motor].power.max() / 1e3:.1f} kW")
     result.plot((rope, "tension"), (load, "position"), "energy", path="crane.png")

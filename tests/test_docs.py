@@ -35,7 +35,7 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
         ("size_a_motor", r"(?s) 500 .* 165 .*1500 .* 148\d "),
         ("tune_an_arm", r"best: 3\d rad/s, ratio 0\.[789]\d\nwithin 5 mm after 0\.1\d s"),
         ("bouncing_book", r"[1-9]\d* impacts; the energy changes by \de-(0[89]|1\d) J"),
-        ("crane", r"ends 2\.\d m up\npeak tension \d+ N, 3\.\d+ times"),
+        ("crane", r"ends 2\.\d m up\npeak tension \d+ N, 2\.[45]\d times"),
         # The teeth part below 0.96 N m, which slows the carrier and the planets as fast as the ripple does.
         ("planetary_gearbox", r"(?s)1\.2 +0% .*0\.6 +9\d% "),
         ("rotor_campbell", r"critical at 14\d\d\..* backward\n.* at 23\d\d\..* forward"),

@@ -10,7 +10,7 @@ from polhode.elements.control.outputs import Outputs
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import NO_PLAN
 from polhode.runtime.core import driver
-from polhode.runtime.core.exchange import BAD_INPUT, REPORT, Exchange, exchange
+from polhode.runtime.core.exchange import BAD_INPUT, COMPLETE, REPORT, Exchange, exchange
 from polhode.simulation.integrator import Integrator
 from polhode.symbolic.parameter import Parameter
 from polhode.symbolic.scalar import Array
@@ -65,6 +65,7 @@ class Live:
         self.record.t, self.record.forgets = t, not records
         self._exchange, self._dt, self.wall_time = exchange.bound(self.record), 0.0, 0.0
         self._attempts = 0 if integrator.calls_python else _ATTEMPTS
+        self.record.defers = not (records or integrator.calls_python)
         integrator.open(self._times, self._own)
         self.advance(0.0)
 
@@ -135,6 +136,8 @@ class Live:
 
     def _take_samples(self) -> None:
         integrator, count = self.integrator, self.integrator.sampled
+        if count and integrator.run.work.lacks_notes:
+            self._exchange(COMPLETE)
         if count:
             own = self._own[0 if self._records else count - 1 : count]
             self._samples.append(np.empty((len(own), self.system.layout.a)))

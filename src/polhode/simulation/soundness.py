@@ -4,7 +4,7 @@ import numpy as np
 
 from polhode.formulations.contact.blueprint import Blueprint
 from polhode.runtime.collision.geometry import CURVED, HULL, MESH
-from polhode.runtime.collision.places import CURVE, FLAT, STOP
+from polhode.runtime.collision.places import CURVE, FLAT, STOP, SURFACE
 from polhode.runtime.constraints.scene import Scene
 from polhode.runtime.constraints.touches import GRIPS
 from polhode.symbolic.scalar import Array
@@ -36,7 +36,7 @@ def is_sound(scene: Scene, touch_room: int, blueprint: Blueprint) -> bool:
     stops, shapes = followed[followed["kind"] == STOP], followed[followed["kind"] != STOP]
     corners = -1, len(scene.corners)
     is_faced = np.isin(scene.parts["kind"][np.clip(shapes["part"], 0, scene.part_count)], (HULL, MESH))
-    splines, on_curved = shapes[shapes["kind"] >= CURVE], scene.parts["kind"] == CURVED
+    splines, on_curved = shapes[np.isin(shapes["kind"], (CURVE, SURFACE))], scene.parts["kind"] == CURVED
     curves = len(scene.curved.curves) if on_curved.any() else 0
     return (
         _inside(splines, {"face": (0, curves)})

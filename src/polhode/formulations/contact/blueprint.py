@@ -244,6 +244,8 @@ class Blueprint:
 class _BesideFlexible(Colliders):
     """Flexible bodies meet meshes and seams even where no rigid shape moves."""
 
+    _meets_flexible = True
+
     def __init__(self, pairs: Pairs, size: float) -> None:
         super().__init__(pairs)
         if not self.moving:

@@ -43,6 +43,14 @@ def sizes_of(shape: Shape) -> tuple[Array, Array, Real]:
     return _X_AS_Z if isinstance(shape, Rod) else np.eye(3), np.array(half), radius
 
 
+def oval_core(shape: Ellipsoid) -> dict[str, object]:
+    """Its radius is half its least radius of curvature, so that the core is smooth too."""
+    radii = value_of(np.array(shape._sizes()))
+    radius = 0.5 * radii.min() ** 2 / radii.max()
+    sizes = {"half": radii - radius, "radius": radius, "reach": radii.max()}
+    return {"kind": kinds.ELLIPSOID, "offset": np.zeros(3), "local_axes": np.eye(3), **sizes}
+
+
 class Solid(NamedTuple):
     """A mesh's triangles, in the axes of its part."""
 
@@ -55,6 +63,8 @@ class Solid(NamedTuple):
 class Parts:
     """`table` has the moving parts, then the other bounded ones, then the planes, and one spare row."""
 
+    _meets_flexible = False
+
     def __init__(self, owners: Sequence[Any], groups: Array) -> None:
         self._tables: dict[type, list[Array]] = {kind: [kind.table(0)] for kind in (Corner, Face, Node)}
         self._links, self._cores = [np.zeros(0, int)], dict[int, dict[str, Any]]()
@@ -63,6 +73,7 @@ class Parts:
         self.splines = Splines()
         leaves = [(k, owner, leaf) for k, owner in enumerate(owners) for leaf in owner.shape._leaves()]
         leaves.sort(key=lambda own: (own[1].kind != "body", isinstance(own[2].shape, Plane)))
+        self._has_splines = any(isinstance(leaf.shape, (Profile, HeightField)) for _, _, leaf in leaves)
         self.leaves = [own[1:] for own in leaves]  # By row: its owner, and its part of that one's shape.
         rows = [
             self._part(owner, leaf)
@@ -106,7 +117,9 @@ class Parts:
         if isinstance(shape, Polyhedron):
             return self._hull(shape)
         if isinstance(shape, Ellipsoid):
-            return self._hull(ConvexHull(shape._surfaces()[0].vertices))
+            if self._has_splines or self._meets_flexible:  # Their searches know corners, edges and faces.
+                return self._hull(ConvexHull(shape._surfaces()[0].vertices))
+            return oval_core(shape)
         if isinstance(shape, Plane):
             axes = basis_about(value_of(shape.normal)).T
             return {"kind": kinds.PLANE, "offset": value_of(shape.point), "local_axes": axes, "reach": np.inf}

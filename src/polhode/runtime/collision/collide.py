@@ -7,6 +7,7 @@ from polhode.runtime.collision.geometry import (
     BOX,
     CURVED,
     CYLINDER,
+    ELLIPSOID,
     HULL,
     MESH,
     PLANE,
@@ -153,7 +154,7 @@ def _collide_pair(g: Geometry, i: int, j: int, rule: int) -> None:
         a, b, g.part_a, g.part_b = b, a, i, j
     if CURVED in (a.kind, b.kind):
         enter(g.curved.collide, g, 0)
-    elif MESH in (a.kind, b.kind):
+    elif MESH in (a.kind, b.kind) and b.kind != ELLIPSOID:
         enter(g.meshes, g, 0)
     elif a.kind == PLANE:
         _on_plane(g, a, b)

@@ -1,4 +1,4 @@
-"""Any two convex parts."""
+"""Any two convex parts; and an ellipsoid against a mesh, triangle by triangle."""
 
 import math
 
@@ -6,7 +6,9 @@ from polhode.runtime.collision.distance import WITNESS, separation
 from polhode.runtime.collision.features import feature, gap_along, support
 from polhode.runtime.collision.geometry import (
     CYLINDER,
+    ELLIPSOID,
     HULL,
+    MESH,
     SEGMENT,
     SKIN,
     SPHERE,
@@ -14,10 +16,14 @@ from polhode.runtime.collision.geometry import (
     Geometry,
     Part,
 )
-from polhode.runtime.collision.manifold import add_nearest, clip, keep, put_nearest
+from polhode.runtime.collision.manifold import add_nearest, clip, emit, keep, put_nearest
 from polhode.runtime.collision.rims import exact_normal
-from polhode.runtime.core.jit import Entry, compiled
-from polhode.runtime.core.vector import Vector, cross, dot, filled, norm
+from polhode.runtime.collision.tree import next_leaf
+from polhode.runtime.core.jit import Entry, compiled, inlined
+from polhode.runtime.core.table import copy_rows
+from polhode.runtime.core.vector import Vector, cross, dot, filled, norm, of_rows
+
+_LEVEL = 1e-6  # Of the size: a point so near to a tangent plane lies in it.
 
 
 @compiled
@@ -68,12 +74,78 @@ def _facing(g: Geometry, a: Part, b: Part, beyond: float) -> tuple[Vector, bool]
 
 
 @compiled
+def _at_oval(g: Geometry, a: Part, b: Part, n: Vector) -> tuple[Vector, float]:
+    """The middle between an ellipsoid's core and another, and their gap.
+
+    The normal has only half the digits. The witness gives the gap with all, unless the cores were shrunk for it.
+    """
+    witness, gap = g.simplex[WITNESS], gap_along(g, a, b, n)
+    if gap > 0 and a.kind != CYLINDER and b.kind != CYLINDER:
+        gap = dot(witness.other - witness.position, n)
+    if b.kind == ELLIPSOID:
+        return support(g, b, -n, 0.0) - n * (0.5 * gap), gap
+    return support(g, a, n, 0.0) + n * (0.5 * gap), gap
+
+
+@inlined
+def _covers(g: Geometry, position: Vector, normal: Vector, gap: float, other: Vector) -> bool:
+    """Whether the other point of a mesh lies no higher than the tangent plane at this one."""
+    return dot(other - position, normal) + 0.5 * gap < _LEVEL * g.size
+
+
+@compiled
+def _keep_on_mesh(g: Geometry, first: int, position: Vector, n: Vector, gap: float) -> None:
+    """Of two points, the nearer stands for the other if it covers that. So no edge within a flat face is felt."""
+    on_mesh = position - n * (0.5 * gap)
+    for k in range(first, g.point_count):
+        p = g.points[k]
+        if p.gap <= gap and _covers(g, p.position, p.normal, p.gap, on_mesh):
+            return
+    kept = first
+    for k in range(first, g.point_count):
+        p = g.points[k]
+        if p.gap <= gap or not _covers(g, position, n, gap, p.position - p.normal * (0.5 * p.gap)):
+            if kept < k:
+                copy_rows(p, g.points[kept], 1)
+            kept += 1
+    g.point_count = kept
+    emit(g, position, n, gap, 1.0)
+
+
+@compiled
+def _oval_on_mesh(g: Geometry, mesh: Part, oval: Part) -> None:
+    """The spare part becomes each triangle in turn."""
+    center, reach = mesh.axes @ (oval.center - mesh.center), filled(oval.reach + g.margin)
+    triangle, first, end = g.parts[g.part_count], g.point_count, mesh.first_face + 2 * mesh.faces - 1
+    k = next_leaf(g.mesh_nodes, mesh.first_face, end, center - reach, center + reach)
+    while k < end:
+        links, corners = g.links[g.faces[g.mesh_nodes[k].first].first :], g.corners
+        own = (
+            of_rows(corners[links[0]].position, corners[links[1]].position, corners[links[2]].position)
+            @ mesh.axes
+        )
+        p, q, r = mesh.center + own[0], mesh.center + own[1], mesh.center + own[2]
+        triangle.axes, triangle.center = of_rows(p, q, r), (p + q + r) / 3.0
+        triangle.reach = max(norm(q - p), norm(r - p))
+        n, _ = _facing(g, triangle, oval, g.margin + oval.radius)
+        if dot(n, n) > 0:
+            middle, gap = _at_oval(g, triangle, oval, n)
+            if gap - oval.radius < g.margin:
+                _keep_on_mesh(g, first, middle - n * (0.5 * oval.radius), n, gap - oval.radius)
+        k = next_leaf(g.mesh_nodes, k + 1, end, center - reach, center + reach)
+
+
+@compiled
 def _collide(g: Geometry, a: Part, b: Part) -> None:
     radius_a, radius_b = a.radius, b.radius
     if b.kind == SEGMENT and (a.kind == SEGMENT or a.kind == TRIANGLE) and radius_a + radius_b == 0:
         radius_b = 2 * SKIN * min(a.reach, b.reach)
     n, sharp = _facing(g, a, b, g.margin + radius_a + radius_b)
     if dot(n, n) == 0:
+        return
+    if a.kind == ELLIPSOID or b.kind == ELLIPSOID:
+        middle, gap = _at_oval(g, a, b, n)
+        keep(g, add_nearest(g, 0, middle, gap, 0.0), n, radius_a, radius_b)
         return
     on_a, on_b, count = g.simplex[WITNESS].position, g.simplex[WITNESS].other, 0
     if a.kind != SPHERE and b.kind != SPHERE:
@@ -87,5 +159,9 @@ def _collide(g: Geometry, a: Part, b: Part) -> None:
 
 @Entry
 def collide_convex(g: Geometry, request: int) -> int:
-    _collide(g, g.parts[g.part_a], g.parts[g.part_b])
+    a, b = g.parts[g.part_a], g.parts[g.part_b]
+    if a.kind == MESH:
+        _oval_on_mesh(g, a, b)
+    else:
+        _collide(g, a, b)
     return 0

@@ -3,7 +3,17 @@
 import math
 
 from polhode.runtime.collision.features import support
-from polhode.runtime.collision.geometry import BOX, CURVED, CYLINDER, HULL, MESH, PLANE, SPHERE, Geometry
+from polhode.runtime.collision.geometry import (
+    BOX,
+    CURVED,
+    CYLINDER,
+    ELLIPSOID,
+    HULL,
+    MESH,
+    PLANE,
+    SPHERE,
+    Geometry,
+)
 from polhode.runtime.collision.patches import FAR, in_part, patch_of, rise_beside, within_sheet
 from polhode.runtime.collision.places import FLAT, LINE, Feature, Place, hand_over, turned, unturned
 from polhode.runtime.core.jit import compiled, enter
@@ -60,7 +70,7 @@ def _rise_beside(g: Geometry, f: Feature, outward: Vector) -> float:
 def _rise(g: Geometry, f: Feature, point: Vector, outward: Vector) -> float:
     """By how much the rest of its part stands out beyond it."""
     part, port = g.parts[f.part], g.ports[f.port]
-    if f.kind == FLAT or part.kind == SPHERE:
+    if f.kind == FLAT or part.kind in (SPHERE, ELLIPSOID):
         return 0.0
     if part.kind == MESH:
         m, own = g.surfaces, part.local_axes @ unturned(g, f.port, outward)

@@ -5,6 +5,7 @@ import math
 from polhode.runtime.collision.geometry import (
     BOX,
     CYLINDER,
+    ELLIPSOID,
     HULL,
     SEGMENT,
     TRIANGLE,
@@ -74,14 +75,22 @@ def low_corners(g: Geometry, part: Part, up: Vector, floor: float, first: int) -
     return count
 
 
+@inlined
+def oval_point(part: Part, d: Vector) -> Vector:
+    """The farthest point of an ellipsoid's core, in its own axes."""
+    radii = part.half + filled(part.radius)
+    return d * radii * radii / norm(d * radii) - d * (part.radius / norm(d))
+
+
 @compiled
 def support(g: Geometry, part: Part, direction: Vector, shrink: float) -> Vector:
     """The core's farthest point. If the core has a volume, it is first made smaller by up to `shrink`."""
     d, half = part.axes @ direction, part.half
     if part.kind == TRIANGLE:
         return part.axes[0 if d[0] == largest(d) else 1 if d[1] >= d[2] else 2]
-    if part.kind == HULL:
-        local = g.corners[farthest_corner(g, part, d)].position * max(1 - shrink / -largest(-half), 0.1)
+    if part.kind == HULL or part.kind == ELLIPSOID:
+        local = g.corners[farthest_corner(g, part, d)].position if part.kind == HULL else oval_point(part, d)
+        local *= max(1 - shrink / -largest(-half), 0.1)
     else:
         half -= filled(min(shrink, -0.9 * largest(-half)))
         local = half * signs(d)
@@ -144,6 +153,8 @@ def feature(g: Geometry, part: Part, direction: Vector, first: int) -> int:
         count = box_face(g, part, d, first)
     elif part.kind == HULL:
         count = _hull_face(g, part, d, first)
+    elif part.kind == ELLIPSOID:
+        out[first].position = oval_point(part, d)
     elif part.kind == CYLINDER and abs(d[2]) > _FLAT:
         spoke, count, angle = _outward(d) * radius, CAP_CORNERS, 2 * math.pi / CAP_CORNERS
         for k in range(count):

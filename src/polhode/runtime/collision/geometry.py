@@ -10,7 +10,8 @@ from polhode.runtime.core.vector import Matrix3, Vector
 from polhode.runtime.curved.tables import Curved
 
 # A part is a convex core with a radius around it. A segment, a cylinder and a plane's normal lie along z.
-SPHERE, SEGMENT, BOX, CYLINDER, HULL, TRIANGLE, MESH, PLANE, CURVED = range(9)
+# An ellipsoid's core is what lies deeper in it than the radius, which is below its least radius of curvature.
+SPHERE, SEGMENT, BOX, CYLINDER, HULL, ELLIPSOID, TRIANGLE, MESH, PLANE, CURVED = range(10)
 TOUCH = 1e-9  # The gap that counts as closed, relative to the scene's size.
 SKIN = 1e-4  # Of its length: a rod's radius against another thing without thickness.
 ROUNDING = 2.0**-52

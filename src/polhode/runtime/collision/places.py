@@ -5,20 +5,21 @@ The detector finds points one state at a time, and its choices jump. A method of
 
 import math
 
+from polhode.runtime.collision.features import oval_point
 from polhode.runtime.collision.geometry import Geometry
 from polhode.runtime.collision.point import Port
 from polhode.runtime.core.jit import compiled, enter, inlined
 from polhode.runtime.core.table import Row
-from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm
+from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm, vector
 from polhode.runtime.curved.tables import MEET, Mate
 
-POINT, LINE, CIRCLE, FLAT, STOP, CURVE, SURFACE = range(7)
+POINT, LINE, CIRCLE, FLAT, STOP, CURVE, SURFACE, OVAL = range(8)
 _ITERATIONS, _LARGEST_TURN = 20, 0.5  # Of Newton's method on a circle, and in rad for each.
 _SETTLED = 1e-9  # In rad. The next correction would be its square.
 
 
 class Feature(Row):
-    """A corner, an edge, a rim or a face, in the axes of its port, with a radius around it.
+    """A corner, an edge, a rim, a face or an ellipsoid's core, in the axes of its port, with a radius around it.
 
     A spline's curve or surface has for its `origin` the parameters at which it touched last, and a curve as its `face`.
     """
@@ -79,10 +80,97 @@ def _origin(g: Geometry, f: Feature) -> Vector:
 
 
 @compiled
+def _shown(g: Geometry, f: Feature, d: Vector) -> Vector:
+    """Its farthest point in a direction. For a line, any of its points."""
+    if f.kind == OVAL:
+        axes = g.parts[f.part].local_axes
+        return _origin(g, f) + turned(
+            g, f.port, oval_point(g.parts[f.part], axes @ unturned(g, f.port, d)) @ axes
+        )
+    if f.kind == CIRCLE:
+        spoke = across(d, turned(g, f.port, f.axis))
+        return _origin(g, f) + spoke * (f.extent / norm(spoke))
+    return _origin(g, f)
+
+
+@compiled
+def _travel(g: Geometry, f: Feature, d: Vector, change: Vector) -> Vector:
+    """Of that point, for a change in the unit vector d. It is the change times the radii of curvature."""
+    if f.kind == OVAL:
+        part = g.parts[f.part]
+        radii, axes = part.half + filled(part.radius), part.local_axes
+        scaled, more = (axes @ unturned(g, f.port, d)) * radii, (axes @ unturned(g, f.port, change)) * radii
+        height = norm(scaled)
+        return (
+            turned(g, f.port, (across(more, scaled / height) * radii / height) @ axes) - change * part.radius
+        )
+    if f.kind == CIRCLE:
+        axis = turned(g, f.port, f.axis)
+        tilt = norm(across(d, axis))
+        return across(across(change, axis), across(d, axis) / tilt) * (f.extent / tilt)
+    return filled(0.0)
+
+
+@compiled
+def _turn_for(
+    g: Geometry, a: Feature, b: Feature, n: Vector, gap: float, shift: Vector, edge: Vector
+) -> Vector:
+    """The turn of the normal by which both points make up for a shift across it. It is square to the edge, if any."""
+    has_edge = dot(edge, edge) > 0
+    first = cross(
+        n, edge if has_edge else vector(1.0, 0.0, 0.0) if abs(n[0]) < 0.7 else vector(0.0, 1.0, 0.0)
+    )
+    first = first / norm(first)
+    by_first = _travel(g, a, n, first) + _travel(g, b, -n, first) + first * gap
+    if has_edge:
+        return first * (dot(shift, first) / dot(by_first, first))
+    second = cross(n, first)
+    by_second = _travel(g, a, n, second) + _travel(g, b, -n, second) + second * gap
+    k11, k12, k22 = dot(by_first, first), dot(by_first, second), dot(by_second, second)
+    s, t = dot(shift, first), dot(shift, second)
+    return (first * (k22 * s - k12 * t) + second * (k11 * t - k12 * s)) / (k11 * k22 - k12 * k12)
+
+
+@compiled
+def _on_oval(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> Vector:
+    """By Newton's method on the normal, along which the way between the two farthest points must lie."""
+    port_a, port_b, edge, edge_rate = g.ports[a.port], g.ports[b.port], filled(0.0), filled(0.0)
+    if a.kind == LINE or b.kind == LINE:
+        line = a if a.kind == LINE else b
+        edge = turned(g, line.port, line.axis)
+        edge_rate = cross(g.ports[line.port].w, edge)
+    n, is_settled = across(hint, edge), False
+    for _ in range(_ITERATIONS):
+        n = n / norm(n)
+        on_a, on_b = _shown(g, a, n), _shown(g, b, -n)
+        gap = dot(on_b - on_a, n)
+        if is_settled:
+            break
+        turn = _turn_for(g, a, b, n, gap, on_b - on_a, edge)
+        n, is_settled = n + turn / max(1.0, norm(turn) / _LARGEST_TURN), norm(turn) < _SETTLED
+    past = edge * dot(on_b - on_a, edge)
+    on_a, on_b = (on_a + past, on_b) if a.kind == LINE else (on_a, on_b - past)
+    apart, rate = _carried(port_b, on_b) - _carried(port_a, on_a), edge * -dot(n, edge_rate)
+    for is_known in range(2):  # What an edge's own turn leaves over gives the rest of the normal's rate.
+        along_a = _travel(g, a, n, rate - cross(port_a.w, n))
+        along_b = _travel(g, b, -n, cross(port_b.w, n) - rate)
+        shift = apart + along_b - along_a - rate * gap
+        if not is_known:
+            rate += _turn_for(g, a, b, n, gap, shift, edge)
+    past = edge * dot(shift, edge)
+    at.along_a, at.along_b = (along_a + past, along_b) if a.kind == LINE else (along_a, along_b - past)
+    at.on_a, at.on_b, at.normal, at.normal_rate, at.sharpness = on_a, on_b, n, rate, 1.0 * is_settled
+    return apart + at.along_b - at.along_a
+
+
+@compiled
 def _facing(g: Geometry, f: Feature, toward: Vector, toward_rate: Vector) -> tuple[Vector, Vector, float]:
-    """A point or a circle against a face: its farthest point that way, the travel of that, and the sharpness."""
+    """A point, a circle or an oval against a face: its farthest point that way, the travel of that, and the sharpness."""
     if f.kind == POINT:
         return _origin(g, f), filled(0.0), 1.0
+    if f.kind == OVAL:
+        seen = toward_rate - cross(g.ports[f.port].w, toward)
+        return _shown(g, f, toward), _travel(g, f, toward, seen), 1.0
     axis = turned(g, f.port, f.axis)
     sideways = across(toward, axis)
     tilt = norm(sideways)
@@ -183,8 +271,8 @@ def _on_spline(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> 
 @inlined
 def reseat(a: Feature, b: Feature, at: Place) -> None:
     """The next search on a spline begins where this one ended."""
-    a.origin = at.seat_a if a.kind >= CURVE else a.origin
-    b.origin = at.seat_b if b.kind >= CURVE else b.origin
+    a.origin = at.seat_a if CURVE <= a.kind <= SURFACE else a.origin
+    b.origin = at.seat_b if CURVE <= b.kind <= SURFACE else b.origin
 
 
 @inlined
@@ -203,12 +291,14 @@ def place(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> None:
     if b.kind == STOP:
         on_stop(g, b, at)
         return
-    if max(a.kind, b.kind) >= CURVE:
+    if CURVE <= max(a.kind, b.kind) <= SURFACE:
         way_rate = _on_spline(g, a, b, hint, at)
     elif a.kind == FLAT:
         way_rate = _on_face(g, a, b, at, 1.0)
     elif b.kind == FLAT:
         way_rate = _on_face(g, b, a, at, -1.0)
+    elif max(a.kind, b.kind) == OVAL:
+        way_rate = _on_oval(g, a, b, hint, at)
     else:
         way_rate = _on_curves(g, a, b, hint, at)
     port_a, port_b, n = g.ports[a.port], g.ports[b.port], at.normal

@@ -8,6 +8,7 @@ from polhode.runtime.collision.geometry import (
     BOX,
     CURVED,
     CYLINDER,
+    ELLIPSOID,
     HULL,
     MESH,
     PLANE,
@@ -146,6 +147,9 @@ def _in_solid(g: Rays, part: Part, p: Vector, d: Vector) -> tuple[float, float]:
         return _in_hull(g, part, p, d)
     if part.kind == CYLINDER:
         return _in_cylinder(p, d, half[0], half[2])
+    if part.kind == ELLIPSOID:
+        shrunk = _inverse(half + filled(part.radius))
+        return _in_ball(p * shrunk, d * shrunk, 1.0)
     enters, leaves = _in_ball(p - half, d, part.radius)
     if part.kind == SEGMENT:
         for first, last in (_in_ball(p + half, d, part.radius), _in_cylinder(p, d, part.radius, half[2])):
@@ -164,6 +168,9 @@ def _solid_normal(g: Rays, part: Part, p: Vector) -> Vector:
             if own > height:
                 best, height = k, own
         return g.faces[best].normal
+    if part.kind == ELLIPSOID:
+        shrunk = _inverse(half + filled(part.radius))
+        return p * shrunk * shrunk
     outside = absolute(p) - half
     if part.kind == BOX:
         axis = 0 if outside[0] == largest(outside) else 1 if outside[1] >= outside[2] else 2

@@ -9,6 +9,7 @@ from polhode.runtime.collision.geometry import (
     BOX,
     CURVED,
     CYLINDER,
+    ELLIPSOID,
     HULL,
     MESH,
     PLANE,
@@ -23,6 +24,7 @@ from polhode.runtime.collision.places import (
     CURVE,
     FLAT,
     LINE,
+    OVAL,
     POINT,
     STOP,
     Feature,
@@ -174,6 +176,8 @@ def _gather(
     point, n = in_part(part, unturned(g, part.port, core)), part.local_axes @ unturned(g, part.port, outward)
     if part.kind == PLANE:
         _add(c, part, FLAT, filled(0.0), _unit(2), 0.0)
+    elif part.kind == ELLIPSOID:
+        _add(c, part, OVAL, filled(0.0), n, 0.0)
     elif part.kind == CYLINDER:
         _of_cylinder(c, part, point, n, near)
     elif part.kind == HULL:
@@ -185,7 +189,7 @@ def _gather(
         _of_mesh(g, c, number, point, n, near)
     else:
         _of_box(c, part, point, n, near)
-    if part.kind != PLANE:
+    if part.kind != PLANE and part.kind != ELLIPSOID:
         _add(c, part, POINT, point, n, 0.0)
     for k in range(first, c.count):
         c.features[k].part, c.features[k].radius = number, c.features[k].radius + skin
@@ -221,7 +225,9 @@ def _violation(g: Geometry, a: Feature, b: Feature, at: Place, last_resort: floa
 @inlined
 def _resort(part: Part, is_material: bool) -> float:
     """The points round a cylinder's cap go with the cap, and do not stay behind on what it stands on."""
-    return 0.0 if not is_material or part.kind == PLANE else 0.5 if part.kind == CYLINDER else 0.75
+    return (
+        0.0 if not is_material or part.kind in (PLANE, ELLIPSOID) else 0.5 if part.kind == CYLINDER else 0.75
+    )
 
 
 @compiled
@@ -239,7 +245,7 @@ def recognise(g: Geometry, c: Candidates, p: Point, a: Feature, b: Feature, at: 
         part_b.kind == SEGMENT and (part_a.kind == SEGMENT or is_sheet) and not part_a.radius + part_b.radius
     )
     skin = 2 * SKIN * min(part_a.reach, part_b.reach) if is_thin else 0.0
-    is_round = part_a.kind == CYLINDER or part_b.kind == CYLINDER
+    is_round = part_a.kind in (CYLINDER, ELLIPSOID) or part_b.kind in (CYLINDER, ELLIPSOID)
     near = _REPRODUCED * p.span if is_round else ON_EDGE * g.size
     c.count, c.end = 0, MOST_CANDIDATES
     _gather(g, c, i, p.position - half, p.normal, 0.0, near)

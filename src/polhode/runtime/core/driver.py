@@ -407,7 +407,8 @@ def _sample(run: Run, t: float) -> None:
     copy(work.scratch, x[d.records : d.ledger])
     copy(x, work.samples[work.sampled])
     tell(run, SAMPLED)
-    if run.model.contacts:
+    work.lacks_notes = work.defers_notes
+    if run.model.contacts and not work.defers_notes:
         enter(run.model.contacts, run, NOTE)
     work.sampled += 1
 

@@ -4,8 +4,11 @@ from polhode.runtime.core.driver import CHANGE, FINISHED
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate
 from polhode.runtime.core.record import Floats, Indices, IntRows, Record
 from polhode.runtime.core.run import FOR_OUTPUTS, FORGET, Run, sense
+from polhode.system.header import TIME
 
-REPORT = -1  # A request: only give the outputs of the last sample. Any other is the number of attempts.
+# Requests. Any other is the number of attempts.
+REPORT = -1  # Only give the outputs of the last sample.
+COMPLETE = -2  # Take the last sample again, with its contact forces.
 BAD_INPUT = -1
 _LARGEST = 1e50  # As for any number in a model.
 
@@ -22,6 +25,7 @@ class Exchange(Record):
     first_output: int
     outputs: Floats
     forgets: int  # Whether a new sample takes the place of the one before.
+    defers: int  # Whether a time step's contact forces then wait until they are asked for.
 
 
 @compiled
@@ -41,10 +45,23 @@ def _take_inputs(e: Exchange) -> int:
     return enter(e.advance, e.run, CHANGE)
 
 
+@compiled
+def _complete(e: Exchange) -> int:
+    work = e.run.work
+    work.sampled -= 1
+    work.times[work.sampled], work.spare = (
+        work.samples[work.sampled, TIME],
+        len(work.times) - 1 - work.sampled,
+    )
+    return enter(e.advance, e.run, 0)
+
+
 @Entry
 def exchange(e: Exchange, request: int) -> int:
     """Hold the inputs for `dt`, and take one more sample, for which there must be room. Gives the driver's status."""
     run, work = e.run, e.run.work
+    if request == COMPLETE:
+        return _complete(e)
     if request != REPORT:
         status = _take_inputs(e)
         if status == BAD_INPUT:
@@ -52,7 +69,9 @@ def exchange(e: Exchange, request: int) -> int:
         dt = e.dt - e.clock_error  # Kahan's sum, so that ten advances of 0.1 end at 1.
         e.t, e.clock_error = max(e.t + dt, e.t), ((e.t + dt) - e.t) - dt
         work.times[work.sampled], work.spare = e.t, len(work.times) - 1 - work.sampled
+        work.defers_notes = e.defers and run.model.keeps_grid and run.state.fixed_step > 0
         status = enter(e.advance, run, request) if status == FINISHED else status
+        work.defers_notes = 0
         if status != FINISHED:
             return status
         if e.forgets and work.sampled == 2:

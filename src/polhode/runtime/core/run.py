@@ -185,6 +185,8 @@ class Workspace(Record):
     spare: int  # How many of the last `times` are not asked for yet.
     ends_on_samples: int  # Whether steps end at the last of the others, as new inputs may follow.
     change_time: float
+    defers_notes: int  # Whether samples are taken without their contact forces,
+    lacks_notes: int  # and whether the last one was.
     pause: int  # The contacts' logs need emptying.
     fault: int  # The contacts cannot go on.
     audit_above: float  # The `top_rate` at which the energy is next checked for divergence.

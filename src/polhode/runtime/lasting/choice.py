@@ -3,7 +3,16 @@
 import math
 
 from polhode.runtime.collision.features import CAP_CORNERS
-from polhode.runtime.collision.geometry import BOX, CYLINDER, MESH, PLANE, ROUNDING, SEGMENT, SPHERE
+from polhode.runtime.collision.geometry import (
+    BOX,
+    CYLINDER,
+    ELLIPSOID,
+    MESH,
+    PLANE,
+    ROUNDING,
+    SEGMENT,
+    SPHERE,
+)
 from polhode.runtime.collision.heirs import kindred_keys
 from polhode.runtime.collision.places import CIRCLE, FLAT, Place
 from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point, Rule
@@ -65,7 +74,7 @@ def _has_fixed_share(s: Scene, k: int) -> bool:
     kind_a, kind_b = s.parts[a.part].kind, s.parts[b.part].kind
     if kind_a == PLANE:
         s.state.touches[k].is_one_of_many = kind_b != CYLINDER
-        return kind_b <= BOX or (kind_b == CYLINDER and b.kind == CIRCLE)
+        return kind_b <= BOX or kind_b == ELLIPSOID or (kind_b == CYLINDER and b.kind == CIRCLE)
     if kind_a == MESH and a.kind == FLAT:  # As on a plane, unless it shares its load with another face.
         touch = s.state.touches[k]
         touch.is_one_of_many = kind_b != CYLINDER

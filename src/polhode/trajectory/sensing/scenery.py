@@ -7,10 +7,11 @@ import numpy as np
 
 from polhode.elements.bodies.body import Body
 from polhode.elements.element import Element
-from polhode.formulations.contact.parts import Parts
+from polhode.formulations.contact.parts import Parts, oval_core
 from polhode.runtime.collision.geometry import Geometry
 from polhode.shapes.polyhedra import Mesh
 from polhode.shapes.shape import Shape
+from polhode.shapes.solids import Ellipsoid
 from polhode.spatial.vectors import ZERO
 from polhode.symbolic.parameter import parameters_in, value_of
 from polhode.symbolic.scalar import Array
@@ -30,6 +31,8 @@ class _Seen(Parts):
     """A ray finds a convex mesh's triangle sooner than its hull's face."""
 
     def _core(self, shape: Shape) -> dict[str, object]:
+        if isinstance(shape, Ellipsoid):
+            return oval_core(shape)
         if not isinstance(shape, Mesh) or shape.convex:
             return super()._core(shape)
         return self._mesh(shape.vertices, shape.faces, is_closed=False)

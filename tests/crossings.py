@@ -151,6 +151,18 @@ def spring_damper(r):
     r.add(ph.SpringDamper(r.fixed((0, 1, 0)), r.body, **spring(r)))
 
 
+@row(spring_law, mass=0.5)
+def tendon(r):
+    r.add(ph.Tendon({r.guide: 2.0}, armature=0.125 * r.kg))
+    r.add(ph.Tendon([r.fixed((0, 1, 0)), r.body], **spring(r)))
+
+
+@row(lambda t, q, v, z: 2 * (3 * z[0] - 4 * q), states=(0.0,), rates=lambda t, q, v, z: [(1.5 - z[0]) / 0.1])
+def drive(r):
+    law = {"gain": 3 * r.N, "bias": (0, -2 * r.kg), "lag": "filter", "time_constant": 0.1}
+    r.add(ph.Drive(r.guide, 2.0, gear=2, control_range=(0, 1.5), **law, **NAMED))
+
+
 @row(spring_law)
 def linear_spring(r):
     r.add(ph.LinearSpringDamper(r.fixed(), r.body, axis=UP, **spring(r)))

@@ -273,7 +273,7 @@ REFUSED = {
     (("released_spring",), ("ode",)): "'subject'",
     (("water_that_resists", "water_that_resists_at_points"), ("tree",)): "'subject' has inertia",
     (BARS, ("tree",)): "cannot take this model: .*'subject'",
-    (("ode", "hydraulic"), ("symplectic",)): "(ODE|'subject') has first-order states",
+    (("ode", "hydraulic", "drive"), ("symplectic",)): "(ODE|'subject') has first-order states",
     (("rolling_constraint",), ("symplectic",)): "'subject' has constraints on velocities",
 }
 

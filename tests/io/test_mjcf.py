@@ -278,3 +278,16 @@ def test_limits_of_size_nesting_and_paths(tmp_path):
     outside.write_text("<robot/>")
     with pytest.raises(ph.ModelError, match="Read it with read_urdf"):
         ph.read_mjcf(outside)
+
+
+def test_a_run_that_keeps_no_record_finds_the_same_forces_when_asked(read):
+    model = read(
+        f"""{ARM}<worldbody><geom name="floor" type="plane" size="1 1 1" pos="0 0 -.2"/></worldbody>
+        <actuator><motor joint="hinge"/></actuator>"""
+    )
+    runs = [ph.Simulation(model, step=0.002, inputs=[model.controls], record=x) for x in (True, False)]
+    for torque in np.linspace(0, 5, 200):
+        for live in runs:
+            live.advance(0.004, [torque])
+    kept, unkept = (live.result["floor", "bob"].force[-1] for live in runs)
+    assert kept[2] > 2 * G and (kept == unkept).all()

@@ -30,6 +30,7 @@ KINDS = {
         "ropes",
         lambda a, b: ph.Rope([ph.Drum(a, radius=0.2, axis=(0, 1, 0)), b.body.at((0, 0, -1))], stiffness=1),
     ),
+    "tendon": ("tendons", lambda a, b: ph.Tendon([a, b.body.at((0, 0, -1))], stiffness=1)),
     "touch": (
         "contacts",
         lambda a, b: ph.SphereSphereContact(a, b.body.at((0, 0, -0.5)), radii=(0.3, 0.3), stiffness=1e-3),

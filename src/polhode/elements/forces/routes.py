@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TypeAlias, cast
 
+import numpy as np
+
 from polhode.aliases import Number
 from polhode.elements.bodies.body import MarkerLike
 from polhode.elements.frame import Frame
@@ -12,7 +14,7 @@ from polhode.elements.joints.joint import Joint
 from polhode.elements.marker import Marker
 from polhode.spatial.rotations import rotation_vector
 from polhode.spatial.vectors import norm
-from polhode.spatial.wrapping import round_cylinder, round_sphere
+from polhode.spatial.wrapping import Wrap, round_cylinder, round_sphere
 from polhode.symbolic.functions import rate, sqrt
 from polhode.symbolic.scalar import Array, Real
 from polhode.symbolic.tree import Bundle
@@ -33,7 +35,8 @@ class Wrapping(Bundle):
     side: MarkerLike | Frame | None = None
     ring: bool = False
 
-    def _length(self, p_WA: Array, p_WB: Array) -> Real:
+    def _path(self, p_WA: Array, p_WB: Array) -> Wrap:
+        """Its points are in the world."""
         own, side = cast(Frame, self.marker), cast(Frame | None, self.side)
 
         def local(point: Array) -> Array:
@@ -41,24 +44,31 @@ class Wrapping(Bundle):
 
         path = round_sphere if self.sphere else round_cylinder
         beside = None if side is None else local(side.position)
-        return path(local(p_WA), local(p_WB), self.radius, beside, ring=self.ring).length
+        wrap = path(local(p_WA), local(p_WB), self.radius, beside, ring=self.ring)
+        arrival, departure = (own.position + own.rotation @ p for p in (wrap.arrival, wrap.departure))
+        return wrap._replace(arrival=arrival, departure=departure)
 
 
 Stop: TypeAlias = MarkerLike | Frame | Wrapping | Number  # A number begins a branch, and divides its length.
 
 
-def path_length(path: Sequence[Stop]) -> Real:
-    """Of a path whose markers are frames."""
+def laid_out(path: Sequence[Stop]) -> tuple[Real, Array]:
+    """The length of a path whose markers are frames, and the two ends of each of its straight spans."""
     total: Real = 0.0
     divisor: Real = 1.0
+    spans = []
     for before, here, after in zip((None, *path), path, (*path[1:], None), strict=False):
         if isinstance(here, Wrapping):
-            total = total + here._length(cast(Frame, before).position, cast(Frame, after).position) / divisor
+            start, end = cast(Frame, before).position, cast(Frame, after).position
+            wrap = here._path(start, end)
+            total = total + wrap.length / divisor
+            spans += [(start, wrap.arrival), (wrap.departure, end)]
         elif not isinstance(here, Frame):
             divisor = cast(Real, here)
         elif isinstance(after, Frame):
             total = total + norm(after.position - here.position) / divisor
-    return total
+            spans.append((here.position, after.position))
+    return total, np.array(spans)
 
 
 class Route(Bundle):
@@ -96,7 +106,7 @@ class ThroughMarkers(Route):
     path: Sequence[Stop]
 
     def measure(self) -> tuple[Real, Real]:
-        length = path_length(self.path)
+        length, _ = laid_out(self.path)
         return length, rate(length)
 
 

@@ -17,7 +17,7 @@ from polhode.elements.forces.routes import (
     Stop,
     ThroughMarkers,
     Wrapping,
-    path_length,
+    laid_out,
 )
 from polhode.elements.joints.axial import checked_limits
 from polhode.elements.joints.coordinate import checked_index
@@ -43,6 +43,7 @@ class Tendon(Element):
     `stiffness` is in N/m and `damping` in N s/m. `rest_length` (m) is by default as built; two numbers give a
     band with no force. `limits=(shortest, longest)` are rigid stops with a `restitution`, `friction` (N) is dry,
     and `armature` (kg) adds the kinetic energy armature × rate² / 2.
+    One through markers also gives `spans`, the two ends of each straight part.
     """
 
     path: Mapping[Joint, Number] | Sequence[Stop]
@@ -114,7 +115,7 @@ class Tendon(Element):
                 "each branch of path needs two markers or more, and each Wrapping one on either side. Add them."
             )
         self._route = ThroughMarkers(stops)
-        return path_length(exchanged(stops, (Marker,), Marker._as_built))
+        return laid_out(exchanged(stops, (Marker,), Marker._as_built))[0]
 
     def _parts(self) -> dict[str, object]:
         return {"_route": self._route}
@@ -160,6 +161,8 @@ def _pull(
     if damping is not None:
         equations.damping, tension = [(speed, -damping * speed)], tension + damping * speed
     equations.outputs = {"length": length, "rate": speed, "tension": tension}
+    if isinstance(route, ThroughMarkers):
+        equations.outputs["spans"] = laid_out(route.path)[1]
     return equations
 
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from polhode.elements.forces.routes import Stop, Wrapping, path_length
+from polhode.elements.forces.routes import Stop, Wrapping, laid_out
 from polhode.elements.forces.tendon import Tendon
 from polhode.elements.frame import Frame
 from polhode.elements.marker import Marker
@@ -81,7 +81,7 @@ class Line:
         if self.is_fixed:
             return float(sum(factor * qpos[joint.hinge.q] for joint, factor in self.coefficients.items()))
         frames = self.tree.frames(qpos)
-        return float(path_length(self.path(lambda x: frames[x.link]._moved(*x.pose))))
+        return float(laid_out(self.path(lambda x: frames[x.link]._moved(*x.pose)))[0])
 
     def joints(self) -> list[Joint]:
         """Those that may change its length."""

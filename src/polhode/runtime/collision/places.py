@@ -165,7 +165,7 @@ def _on_oval(g: Geometry, a: Feature, b: Feature, hint: Vector, at: Place) -> Ve
 
 @compiled
 def _facing(g: Geometry, f: Feature, toward: Vector, toward_rate: Vector) -> tuple[Vector, Vector, float]:
-    """A point, a circle or an oval against a face: its farthest point that way, the travel of that, and the sharpness."""
+    """Against a face: its farthest point that way, the travel of that, and the sharpness."""
     if f.kind == POINT:
         return _origin(g, f), filled(0.0), 1.0
     if f.kind == OVAL:

@@ -10,6 +10,7 @@ from polhode.view.layers.rays import Rays
 from polhode.view.layers.ropes import Ropes
 from polhode.view.layers.springs import Springs
 from polhode.view.layers.surroundings import Grid, Obstacles
+from polhode.view.layers.tendons import Tendons
 from polhode.view.layers.trails import Trails
 from polhode.view.layers.water import Waters
 
@@ -20,6 +21,7 @@ LAYERS: dict[str, type[Layer]] = {
     "joints": Joints,
     "springs": Springs,
     "ropes": Ropes,
+    "tendons": Tendons,
     "markers": Markers,
     "forces": Forces,
     "reactions": Reactions,

@@ -17,7 +17,7 @@ from timing import machine, table
 import polhode as ph
 
 PACKAGES = "gymnasium", "dm_control"
-ROBOTS = "ant", "hopper", "half_cheetah", "humanoid"
+ROBOTS = {"ant": 5, "hopper": 4, "half_cheetah": 5, "humanoid": 5}  # With their environments' frame skips.
 STATES = 3
 TURNS = 20  # The rivals take turns, so that a noisy machine slows all alike.
 
@@ -81,50 +81,65 @@ def runs():
     table(["Distance from MuJoCo's RK4 after 0.2 s", *(f"{count} steps" for count in counts)], rows)
 
 
-def stepper(path, integrator=None):
+def mujoco_model(path, integrator=None):
     m = mujoco.MjModel.from_xml_path(str(path))
     if integrator is not None:
         m.opt.integrator, m.opt.solver = integrator, mujoco.mjtSolver.mjSOL_NEWTON
+    return m
+
+
+def our_loop(model, step, hold):
+    live, dt = ph.Simulation(model, step=step, inputs=[model.controls], record=False), hold * step
+
+    def run(controls):
+        for u in controls:
+            live.advance(dt, u)
+
+    return run
+
+
+def their_loop(m, hold):
     d = mujoco.MjData(m)
 
-    def step(controls):
-        d.ctrl = controls
-        mujoco.mj_step(m, d)
+    def run(controls):
+        for u in controls:
+            d.ctrl = u
+            mujoco.mj_step(m, d, hold)
 
-    return m, step
+    return run
 
 
 def robots(count=100_000):
-    """Each step has new controls, from a loop in Python."""
+    """The controls come from a loop in Python: at every step, and as seldom as in Gymnasium's environments."""
     rows = []
-    for name in ROBOTS:
+    for name, hold in ((name, hold) for name, skip in ROBOTS.items() for hold in (1, skip)):
         path = folder_of("gymnasium") / f"envs/mujoco/assets/{name}.xml"
-        model, (m, as_written) = ph.read_mjcf(path), stepper(path)
-        step = m.opt.timestep
-        live = ph.Simulation(model, step=step, inputs=[model.controls], record=False)
-        controls = np.random.default_rng(0).uniform(*m.actuator_ctrlrange.T, (count, m.nu))
-        for u in controls[:3]:  # The first ones load compiled code.
-            live.advance(step, u)
-        rivals = [lambda u, live=live, step=step: live.advance(step, u), as_written]
-        rivals.append(stepper(path, mujoco.mjtIntegrator.mjINT_EULER)[1])
+        m, fastest = mujoco_model(path), mujoco_model(path, mujoco.mjtIntegrator.mjINT_EULER)
+        rivals = (
+            our_loop(ph.read_mjcf(path), m.opt.timestep, hold),
+            their_loop(m, hold),
+            their_loop(fastest, hold),
+        )
+        controls = np.random.default_rng(0).uniform(*m.actuator_ctrlrange.T, (count // hold, m.nu))
         took = np.zeros(len(rivals))
+        for run in rivals:
+            run(controls[:3])  # The first ones load compiled code.
         for part in np.array_split(controls, TURNS):
-            for k, advance in enumerate(rivals):
+            for k, run in enumerate(rivals):
                 began = time.process_time()
-                for u in part:
-                    advance(u)
+                run(part)
                 took[k] += time.process_time() - began
         ours, *theirs = took * 1e6 / count
-        assert np.isfinite(live.state.energy.kinetic)
-        rows.append([name, f"{1e3 * step:g}", f"{ours:.3g}", *(f"{t:.3g} ({t / ours:.2f}×)" for t in theirs)])
+        ratios = (f"{t:.3g} ({t / ours:.2f}×)" for t in theirs)
+        rows.append([name, f"{1e3 * m.opt.timestep:g}", hold, f"{ours:.3g}", *ratios])
     times = "polhode, µs a step", "MuJoCo, as the file asks", "MuJoCo, Euler and Newton"
-    table([f"{count:,} steps", "Step, ms", *times], rows)
+    table([f"{count:,} steps", "Step, ms", "Steps a control", *times], rows)
 
 
 def linkage():
     """Its crank is driven round for 10 s."""
     path = Path(__file__).parents[1] / "examples" / "linkage.xml"
-    model, (m, _) = ph.read_mjcf(path), stepper(path, mujoco.mjtIntegrator.mjINT_IMPLICITFAST)
+    model, m = ph.read_mjcf(path), mujoco_model(path, mujoco.mjtIntegrator.mjINT_IMPLICITFAST)
     model.controls.value, pin, rows = [10.0], model["pin"], []
     for title, options in (("polhode", {}), ("polhode, 2 ms", {"step": 0.002})):
         result = ph.simulate(model, 10.0, **options)

@@ -192,6 +192,8 @@ def test_physics_that_is_not_read_is_refused_by_name_unless_ignored(feature, rea
 def test_one_error_names_every_such_feature_and_a_sensor_only_warns(read):
     with pytest.raises(ph.ModelError, match=r"ignore=\['flex', 'fluid'\]"):
         read(UNREAD["fluid"] + UNREAD["flex"])
+    with pytest.raises(ph.ModelError, match=r"has the plugin 'mujoco.elasticity.cable'"):
+        read('<extension><plugin plugin="mujoco.elasticity.cable"/></extension>')
     with pytest.warns(ph.ModelWarning, match=r"not read, and are left out: user 'mood' \(line 2\)"):
         assert not read('<sensor><user name="mood" dim="1"/></sensor>').sensors
 
@@ -215,6 +217,7 @@ def test_one_error_names_every_such_feature_and_a_sensor_only_warns(read):
         ("<geom", "<freejoint/><geom", "a free joint is the only joint of a child of the world"),
         ("<geom", '<inertial pos="0 0 0" mass="1" diaginertia="1 1 3"/><geom', "balanceinertia"),
         ("</worldbody>", '</worldbody><actuator><motor joint="hing"/></actuator>', "Did you mean 'hinge'?"),
+        ("</worldbody>", '</worldbody><sensor><clock cutof="1"/></sensor>', "Did you mean 'cutoff'?"),
         ("</worldbody>", '</worldbody><keyframe><key qpos="1 2"/></keyframe>', "qpos has 2 numbers"),
     ],
 )
@@ -263,6 +266,7 @@ def test_limits_of_size_nesting_and_paths(tmp_path):
     refused(2 * beside("c", ""), "'c.xml' is included twice")
     refused(beside("d", " " * 2000), "bytes with d.xml, and the limit is 2,000", max_bytes=2000)
     refused("<worldbody>" + "<body/>" * 4 + "</worldbody>", "over 3 bodies or joints", max_bodies=3)
+    refused("<worldbody>" + "<site/>" * 31 + "</worldbody>", "over 30 geoms and sites", max_bodies=3)
     inner, chain = beside("e", "<body>" * 40 + "</body>" * 40), ""
     refused(f"<worldbody>{'<body>' * 40}{inner}{'</body>' * 40}</worldbody>", "deeper than the limit of 64")
     for k in range(70):

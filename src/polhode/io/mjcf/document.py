@@ -139,6 +139,9 @@ class Document:
             other = " Read it with read_urdf." if root.name == "robot" else " Give an MJCF file."
             root.refuse(f"its root is <{root.name}>, and not <mujoco>.{other}")
         self.root = self._item(root, "", (path.resolve(),), 0)
+        for item in self.section("extension"):
+            if not item.word("plugin").startswith("mujoco.sensor."):  # A sensor changes no physics.
+                self.unread(item, "plugin", f"the plugin {shown(item.word('plugin'))}")
 
     def section(self, name: str) -> list[Item]:
         """What all the sections of this name hold."""
@@ -192,9 +195,9 @@ class Document:
         attributes = {name: text for name, text in tag.attributes.items() if text.strip()}
         owner = f"{tag.name} {shown(attributes['name'])}" if "name" in attributes else ""
         item = Item(tag.name, attributes, tag.line, tag.source, owner)
-        known = None if parent in ("", "sensor") else KNOWN.get(f"{parent}/{tag.name}") or KNOWN.get(tag.name)
-        known = known if depth else KNOWN["mujoco"]
-        for name in attributes if known else ():
+        known = KNOWN.get(f"{parent}/{tag.name}" if depth else "mujoco")
+        known = known if parent in ("", "sensor") else known or KNOWN.get(tag.name)
+        for name in attributes:
             if known and name not in known[0] and not name.startswith(("xmlns", "xsi:")):
                 self._unknown(item, f"the attribute {name!r}", name, known[0])
         for child, own_files, own_depth in self._children(tag, files, depth + 1):

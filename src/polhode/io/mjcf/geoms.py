@@ -110,6 +110,8 @@ class Geom:
             condim_of(item),
             tuple(friction.tolist()),
         )
+        if self.type == "sdf":
+            document.unread(item, "sdf")
         for feature in ("adhesion", "surfacevel"):
             if item.row(feature).any():
                 document.unread(item, feature)

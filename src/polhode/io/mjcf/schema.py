@@ -1,5 +1,7 @@
 """Which tags and attributes MJCF has, and which of them stand for physics that is not read."""
 
+from polhode.elements.sensors.sensor import TYPES
+
 _TURN = "quat axisangle euler xyaxes zaxis"
 _SOLVER = "solimp solref"
 _STOPS = """limited range margin solimplimit solreflimit frictionloss solimpfriction solreffriction stiffness
@@ -9,6 +11,8 @@ _ACTUATOR = """group user ctrllimited ctrlrange forcelimited forcerange lengthra
     delay interp nsample joint jointinparent tendon site refsite cranksite slidersite"""
 _SERVO = f"{_ACTUATOR} kp kv dampratio inheritrange"
 _EQUALITY = f"{_SOLVER} active"
+_SENSOR = """cutoff delay interp interval noise nsample user site joint tendon actuator body camera data objtype
+    objname reftype refname"""
 _BODY = f"pos {_TURN} childclass"
 _IN_A_BODY = "body frame inertial joint freejoint geom site camera light"
 
@@ -96,6 +100,7 @@ _KNOWN = {
     "equality/tendon": (f"{_EQUALITY} tendon1 tendon2 polycoef", ""),
     "actuator": ("", " ".join([*ACTUATORS, *UNREAD_ACTUATORS])),
     **{name: (attributes, "") for name, attributes in ACTUATORS.items()},
+    **{f"sensor/{name}": (_SENSOR, "") for name in TYPES},
     "keyframe": ("", "key"),
     "key": ("act ctrl mpos mquat plastic qpos qvel time", ""),
 }
@@ -130,6 +135,7 @@ FEATURES = {
     "capstan": "a tendon's capstan friction or turns",
     "anisotropy": "friction that depends on the direction",
     "surfacevel": "a surface velocity",
+    "sdf": "a signed distance field",
     "builtin": "a builtin mesh",
     "fitaabb": "a shape fitted to a mesh's box",
     "align": "a keyframe of a free joint that is aligned",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from itertools import count
 from operator import add
 from typing import Protocol
 
@@ -23,7 +24,8 @@ from polhode.spatial.vectors import IDENTITY, ZERO
 from polhode.symbolic.scalar import Array
 
 _MOST_DENSE = 2000  # Freedoms, in a model that needs its mass matrix as it is read.
-_SINGULAR = 1e-15
+_PARTS_A_BODY = 10  # The limit on geoms and sites, for each body that is allowed.
+_SINGULAR = 1e-15  # Of the largest inertia: one that is smaller is rounding.
 _OF_SUBTREES = {"force": "site", "torque": "site"} | {
     f"subtree{x}": "body" for x in ("com", "linvel", "angmom")
 }
@@ -81,7 +83,7 @@ class Tree:
         world = self.named_bodies.add(
             document.root, Body(document.root, "world", WORLD, Link(WORLD, Pose())), "world"
         )
-        self.bodies = [world]
+        self.bodies, self._parts = [world], count()
         for section in document.root.each("worldbody"):
             self._contents(section, world, Pose(), defaults.class_of(section, None, "childclass"))
         self._descend(world)
@@ -130,6 +132,11 @@ class Tree:
                 case "frame":
                     own = self.defaults.class_of(item, outer, "childclass")
                     self._contents(item, body, frame.then(self.settings.pose(item)), own)
+                case "geom" | "site" if next(self._parts) >= _PARTS_A_BODY * self._max_bodies:
+                    most = _PARTS_A_BODY * self._max_bodies
+                    item.refuse(
+                        f"there are over {most:,} geoms and sites. If it is meant so, raise max_bodies=."
+                    )
                 case "geom":
                     item = self.defaults.complete(item, outer)
                     geom = Geom(item, body.number, frame, self.document, self.settings, self._assets)

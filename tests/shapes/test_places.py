@@ -20,6 +20,7 @@ SHAPES = {
     "box": ph.Box(0.5, 0.4, 0.3),
     "cylinder": ph.Cylinder(0.3, 0.25),
     "hull": ph.ConvexHull(CORNERS),
+    "ellipsoid": ph.Ellipsoid(0.3, 0.2, 0.12),
 }
 FIXED = {"plane": ph.Plane(), "mesh": ph.Mesh(vertices=SHAPES["hull"].vertices, faces=SHAPES["hull"].faces)}
 PAIRS = [(a, b) for k, b in enumerate(SHAPES) for a in [*FIXED, *list(SHAPES)[: k + 1]]]
@@ -83,6 +84,8 @@ def test_a_followed_point_is_the_one_found_and_its_rates_are_its_derivatives(a, 
         assert abs(now["gap"] - found["gap"]) < 1e-8
         assert abs((later["gap"] - before["gap"]) / (2 * dt) - now["velocity"] @ now["normal"]) < 1e-7
         for name in ("position", "normal"):
-            assert np.abs(now[name] - found[name]).max() < (1e-4 if "cylinder" in (a, b) else 1e-6)
+            assert np.abs(now[name] - found[name]).max() < (
+                1e-4 if {"cylinder", "ellipsoid"} & {a, b} else 1e-6
+            )
             rate = now[f"{name}_rate"]
             assert np.abs((later[name] - before[name]) / (2 * dt) - rate).max() < 1e-5 * (1 + rate @ rate)

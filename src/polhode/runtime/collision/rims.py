@@ -3,8 +3,8 @@
 import math
 
 from polhode.runtime.collision.distance import WITNESS
-from polhode.runtime.collision.features import feature, gap_along, support
-from polhode.runtime.collision.geometry import CYLINDER, Geometry, Part
+from polhode.runtime.collision.features import farthest_corner, feature, gap_along, support
+from polhode.runtime.collision.geometry import CYLINDER, HULL, Geometry, Part
 from polhode.runtime.core.jit import compiled
 from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm
 
@@ -16,8 +16,15 @@ def _outline(g: Geometry, part: Part, n: Vector, near: Vector) -> tuple[Vector, 
     """Of the feature that faces n: a point and the direction of its edge nearest to a place, and its normal."""
     out, count = g.outline, feature(g, part, n, 0)
     start, along, least = out[0].position, filled(0.0), math.inf
-    for k in range(count if count > 1 else 0):
-        corner, edge = out[k].position, out[(k + 1) % count].position - out[k].position
+    sides = count if count > 1 else 0
+    # A hull's edge that touches ends in its farthest corner, but need not lie in the face that faces n best.
+    top = farthest_corner(g, part, part.axes @ n) if part.kind == HULL else -1
+    for k in range(sides + (g.corners[top].neighbours if top >= 0 else 0)):
+        if k < sides:
+            corner, edge = out[k].position, out[(k + 1) % count].position - out[k].position
+        else:
+            own, other = g.corners[top], g.corners[g.links[g.corners[top].first_neighbour + k - sides]]
+            corner, edge = part.center + own.position @ part.axes, (other.position - own.position) @ part.axes
         distance = norm(corner + edge * min(max(dot(near - corner, edge) / dot(edge, edge), 0.0), 1.0) - near)
         if distance < least:
             start, along, least = corner, edge / norm(edge), distance

@@ -37,11 +37,11 @@ class Loop:
         scene.start = scene.model.state(coordinates=dict(zip(joints, self.targets[0], strict=True)))
         return scene, joints
 
-    def live(self):
+    def live(self, **options):
         scene, joints = self.plant()
         outputs = [(joint, quantity) for quantity in ("coordinate", "rate") for joint in joints]
         return ph.Simulation(
-            scene.model, step=STEP, start=scene.start, inputs=joints, outputs=outputs, record=False
+            scene.model, step=STEP, start=scene.start, inputs=joints, outputs=outputs, record=False, **options
         )
 
     def in_python(self):

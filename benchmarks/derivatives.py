@@ -205,14 +205,18 @@ def steps():
     for _ in range(1000):
         y = live.advance(STEP, efforts := loop.kp * (goal - y[:n]) - loop.kd * y[n:])
     efforts = efforts + np.cos(np.arange(n)) * 2  # Past the joints' friction, under which no effort shows.
-    found, saved = live.jacobians(STEP, efforts), live.state
+    tight = loop.live(tolerance=1e-14)  # Differences magnify what the contact solver leaves.
+    for _ in range(1000):
+        y = tight.outputs
+        tight.advance(STEP, loop.kp * (goal - y[:n]) - loop.kd * y[n:])
+    found, saved = tight.jacobians(STEP, efforts), tight.state
 
     def advanced(change):
-        live.state = saved
-        return live.advance(STEP, efforts + change)
+        tight.state = saved
+        return tight.advance(STEP, efforts + change)
 
-    differences = np.column_stack([(advanced(own) - advanced(-own)) / 2e-3 for own in 1e-3 * np.eye(n)])
-    live.state, spec = saved, specification(twin.scene)
+    differences = np.column_stack([(advanced(own) - advanced(-own)) / 2e-2 for own in 1e-2 * np.eye(n)])
+    spec = specification(twin.scene)
     for name in loop.scene.servos:
         spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
     spec.compiler.fusestatic = True

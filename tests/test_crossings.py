@@ -265,10 +265,6 @@ REFUSED = {
     (("loaded_friction",), ("tree",)): "cannot take this model: .*'subject' follows its load",
     (STOPS, DRIVEN): "('carriage' and .*'floor'|'floor' and .*'carriage') overlap .* cannot give way",
     (("callback",), ("derivatives",)): "'subject' calls its function as Python",
-    (
-        ("terrain_contact", "rolling_profile"),
-        ("derivatives",),
-    ): "'(floor|wall)'.* lies on a Profile or a HeightField",
     (("sampled",), ANALYSES): "'subject'",
     (("released_spring",), ("ode",)): "'subject'",
     (("water_that_resists", "water_that_resists_at_points"), ("tree",)): "'subject' has inertia",

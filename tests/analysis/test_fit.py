@@ -111,3 +111,11 @@ def test_a_fit_that_is_held_up_says_so():
 def test_bad_input(options, message):
     with pytest.raises(ph.ModelError, match=message):
         ph.fit(thrown()[0], ["g"], **{"times": T, "data": {("stone", "position", 2): T}} | options)
+
+
+def test_a_fit_that_runs_into_the_end_of_a_range_asks_for_bounds():
+    (damping,) = listed = parameters(damping=1.0)
+    model, slider, _ = oscillator(200.0, damping, speed=1.0)
+    growing = {(slider, "position", 0): 1 + 0.1 * np.exp(T) * np.sin(10 * T)}
+    with pytest.raises(ph.SolverError, match=r"held up at damping = .*bounds="):
+        ph.fit(model, listed, T, growing)

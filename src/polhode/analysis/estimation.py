@@ -28,6 +28,7 @@ class Estimate(NamedTuple):
     shortfall: float
     failure: ModelError | SolverError | None  # That of the last trial that had one.
     has_converged: bool
+    keeps_failing: bool  # Whether those took up much of its runs.
 
 
 def least_squares(
@@ -72,6 +73,7 @@ def least_squares(
         promised @ promised,
         next(reversed(failures), None),
         found.status > 0,
+        len(failures) > MOST_RUNS / 4,
     )
 
 

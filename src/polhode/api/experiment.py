@@ -95,12 +95,11 @@ def _series(given: Arguments, experiment: Experiment, key: Measured, example: St
         given.refuse(
             f"times is {shown(own[0])}. Give an array of times from the start at {example.t:g} s on."
         )
-    if (
-        values.shape not in ((len(times), *shape), (len(times), int(np.prod(shape))))
-        or np.isinf(values).any()
-    ):
+    if np.isinf(values).any():
+        given.refuse(f"{name} hold an infinite number. Put NaN for what was not measured.")
+    if values.shape not in ((len(times), *shape), (len(times), int(np.prod(shape)))):
         given.refuse(
-            f"{name} have the shape {values.shape}. Give finite numbers in the shape {(len(times), *shape)}, with NaN "
+            f"{name} have the shape {values.shape}. Give numbers in the shape {(len(times), *shape)}, with NaN "
             f"for what was not measured{', or name one component as a third item of the key' * bool(shape)}."
         )
     values, weights = (

@@ -178,12 +178,12 @@ def _checked_bounds(given: Arguments, bounds: Bounds | None, parameters: list[Pa
 def _judge(fitted: Fit, estimate: estimation.Estimate) -> None:
     variance = np.mean(estimate.residuals**2)
     reached = ", ".join(f"{own.name} = {x:.6g}" for own, x in [*fitted.values.items()][:12])
-    if not estimate.has_converged:
+    if not (estimate.has_converged or estimate.keeps_failing):
         raise SolverError(
             f"fit has not converged in {estimation.MOST_RUNS} runs, and has reached {reached}. Start nearer, or fit "
             "fewer parameters, or a shorter time first."
         )
-    if (
+    if not estimate.has_converged or (
         estimate.shortfall > variance + (_EXACT * fitted._size) ** 2
     ):  # The optimum is over a standard error away.
         cause = (

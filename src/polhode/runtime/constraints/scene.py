@@ -280,6 +280,8 @@ class Scene(Geometry):
 
     # Of the step in hand.
     bend: float  # The most by which its turning changes the velocity that a row must have.
+    passes: int  # How often it has taken the forces,
+    solved_passes: int  # and how many of those it has acted on.
     doubtful: int  # Whether it has an island that did not converge. No such step is kept.
     sleepers: int  # How many of the known points sleep.
     recovers: int  # Whether it takes back an overlap.

@@ -101,6 +101,7 @@ def _take_forces(run: ContactRun, first: bool) -> bool:
         )
     evaluate(d.acceleration_plan, x, r)
     run.work.evaluations += 1
+    s.passes = 1 if first else s.passes + 1
     multiply(s.matrix, x[d.a :], more)
     for i in range(d.rows):
         own = h * (more[i] - r[i])
@@ -140,6 +141,7 @@ def _weigh_forces(run: ContactRun) -> None:
 def _solve(run: ContactRun, change: Floats) -> None:
     """Apply `_MORE` and the contacts' answer to it, and add what they do to `change`."""
     d, s, more = run.dynamics, run.scene, run.state.stages[_MORE, : run.dynamics.rows]
+    s.solved_passes = s.passes
     if s.model.minimal:
         order = s.matrix.pattern.order
         for i in range(d.rows):
@@ -288,7 +290,7 @@ def _sleep_on(run: ContactRun) -> None:
     for i in range(len(state.power1)):
         state.power0[i] = state.power1[i] = state.stages[_POWER, i] = 0.0
     s.speed = s.spin = s.state.ringing = run.work.error = 0.0
-    s.point_count = s.landings = s.to_locate = s.doubtful = 0
+    s.point_count = s.landings = s.to_locate = s.doubtful = s.solved_passes = 0
     s.state.is_asleep = 1
 
 

@@ -21,9 +21,9 @@ from polhode.runtime.worlds.addresses import record_at
 
 # An entry's head. `DETAIL` is the event that ends a step, or an impact's island. A step holds `UNTIL` then.
 KIND, LENGTH, KEY, COUNT, DETAIL, UNTIL, H, LAST_H, METHOD, FLAGS, HEAD = range(11)
-# Its flags: a slip turns too fast for an explicit method; the forces were taken once; impacts are not located;
-# a point could not be followed; it belongs to time stepping; and its touches are a tree's holds.
-STIFF, ONE_PASS, COARSE, LOST, STEPPING, HOLDING = 1, 2, 4, 8, 16, 32
+# Its flags: a slip turns too fast for an explicit method; impacts are not located; a point could not be followed;
+# it belongs to time stepping; its touches are a tree's holds; and above those, how often a leap took its forces.
+STIFF, COARSE, LOST, STEPPING, HOLDING, PASSES = 1, 2, 4, 8, 16, 32
 
 _resize = types.ExternalFunction("realloc", numba.int64(numba.int64, numba.int64))
 _release = types.ExternalFunction("free", numba.void(numba.int64))
@@ -46,7 +46,6 @@ class Journal(Record):
     count: int
     flags: int
     last_h: float
-    evaluations: int  # As the step began.
 
 
 journal_at = record_at(Journal)
@@ -130,7 +129,7 @@ def _complete(run: Run, j: Journal, news: int) -> None:
 def scribe(run: Run, news: int) -> int:
     j = journal_at(run.model.journal)
     if news == LEAVING:
-        j.last_h, j.evaluations = run.state.last_h, run.work.evaluations
+        j.last_h = run.state.last_h
     elif news in (PASSED, TICKED):
         if not j.is_full:
             _complete(run, j, news)

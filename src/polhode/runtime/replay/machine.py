@@ -27,6 +27,7 @@ FACTORIZE = 3  # The mass matrix at `source`, which is kept in the store.
 PROJECT = 4  # The same, after that state has been moved onto the constraints.
 SOLVE = 5  # `target` gets minus the solution with that matrix, for the right side at `source`.
 ROOT = 6  # The unknowns at `target` make the residual at `source` zero. The operations before it give that.
+ENTER = 7  # The entry at `kernel` gets the machine and the first link, and gives values alone.
 VALUES, SHADOWS = 1, 2  # The passes that an operation takes part in.
 ONE, CARRIED = 0, 1  # The first places.
 NOTES = 4  # So many of a program's values are kept for each entry. Then come:
@@ -98,6 +99,7 @@ class Machine(Record):
     operation: int  # That root,
     width: int  # and how many of the lanes it solves for.
     failed: int
+    sights: int  # The address of a journal, on whose geometry points of contact are sought.
 
     journal: Floats
     schedule: IntRows  # For each entry, its routine and its place in the journal.

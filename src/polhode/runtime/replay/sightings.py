@@ -21,7 +21,7 @@ from polhode.runtime.core.record import Floats
 from polhode.runtime.core.run import ARRIVED, COMPRESSED, LEAPFROG, SAMPLED, STEPPED, TOUCHING
 from polhode.runtime.core.table import Row, Table, copy_rows
 from polhode.runtime.core.vector import Matrix3, Vector, across, cross, dot, filled, norm, of_rows, vector
-from polhode.runtime.replay.journal import COARSE, HOLDING, LOST, ONE_PASS, STEPPING, STIFF, Journal, mix
+from polhode.runtime.replay.journal import COARSE, HOLDING, LOST, PASSES, STEPPING, STIFF, Journal, mix
 from polhode.runtime.worlds.addresses import record_at
 from polhode.system.header import HELD, HOLD, LEAST, MOST, SIGN
 
@@ -29,12 +29,13 @@ from polhode.system.header import HELD, HOLD, LEAST, MOST, SIGN
 # or the compression before.
 SLACK, BEARING, SPRUNG, DRAINED, BRAKED, GIVEN = range(6)
 # Its marks: it strikes; its expansion is cut; the step allowed for its curving; it runs off a's feature, or b's;
-# a grip's motion ends, with a bit for each grip.
-STRIKES, IS_CUT, CURVES, LEAVES, STOPS = 1, 2, 4, 8, 32
+# a grip's motion ends, with a bit for each grip; it closes too slowly to strike, and no other strikes or is faster.
+STRIKES, IS_CUT, CURVES, LEAVES, STOPS, SETTLES = 1, 2, 4, 8, 32, 256
 PATTERN = 13  # So many of a sighting's numbers are in the key.
 
 _AT_THE_LIMIT = 0.999
 _SLIPS = 10.0  # In the solver's tolerances.
+_SETTLING = 0.01  # Of the least speed of a blow. The last of a run of bounces is faster, and rounding slower.
 _TURNS_FAST = 0.3  # The rate at which friction turns a slip, times the step.
 _NUDGE = 1e-6  # Of the scene's size, to find which way a feature ends.
 
@@ -56,7 +57,7 @@ class Sighting(Row):
 
     origin_a: Vector
     axis_a: Vector
-    sizes_a: Vector  # Its extent and its radius.
+    sizes_a: Vector  # Its extent, its radius and its face.
     origin_b: Vector
     axis_b: Vector
     sizes_b: Vector
@@ -75,6 +76,7 @@ class Sighting(Row):
     veering: float
     sliding: float
     elastic: float
+    landing: float  # 1 if its impulse is reported as an impact, and not as a force.
 
 
 class ContactJournal(Journal):
@@ -88,7 +90,7 @@ class ContactJournal(Journal):
     step: Floats
 
 
-_journal_at = record_at(ContactJournal)
+contact_journal_at = record_at(ContactJournal)
 
 
 @compiled
@@ -215,7 +217,7 @@ def _list_step(run: ContactRun, j: ContactJournal) -> None:
         slip = across(p.velocity + row.slip_bias, p.normal) * (1.0 * has_row)
         _set_grips(s, own, slip, spin_at(s, p) * (1.0 * has_row), _SLIPS * s.tolerance)
         if has_row and leaps:
-            own.elastic = detail.elastic
+            own.elastic, own.landing = detail.elastic, kind == RIGID and not p.force_n
             if kind == RIGID and detail.planned:
                 island, farther = s.islands[max(s.ports[p.b or p.a].island, 0)], p.gap * (1 + _NUDGE)
                 more = closing_bias(s, island, farther, reach) - closing_bias(s, island, p.gap, reach)
@@ -245,6 +247,7 @@ def _list_step(run: ContactRun, j: ContactJournal) -> None:
 @compiled
 def _list_phase(s: Scene, j: ContactJournal, news: int) -> None:
     island, expands = s.islands[(news - COMPRESSED) // 2], (news - COMPRESSED) % 2
+    fastest, top = -1, _SETTLING
     for k in range(island.first, island.first + island.count):
         row, detail = s.rows[k], s.details[k]
         p = s.solving[detail.point]
@@ -255,6 +258,9 @@ def _list_phase(s: Scene, j: ContactJournal, news: int) -> None:
         own, strikes = _add(s, j, p, mode), -dot(detail.before, row.normal) > slow(s, p)
         own.force, own.couple = impulse_of(row), detail.couple
         own.marks = IS_CUT * (0 < row.least < detail.elastic) if expands else STRIKES * strikes
+        pace = -dot(detail.before, row.normal) / slow(s, p)
+        if pace > top and mode == BEARING:
+            fastest, top = j.count - 1, pace
         own.elastic = (
             row.least / detail.elastic if expands and detail.elastic else 0.0
         )  # The share given back.
@@ -262,6 +268,8 @@ def _list_phase(s: Scene, j: ContactJournal, news: int) -> None:
         if mode == BRAKED and norm(slip) <= 1e-9 * s.speed:  # A stop has ended its slip.
             slip = detail.before
         _set_grips(s, own, slip, spin_at(s, row), 1e-9 * s.speed)
+    if fastest >= 0 and top <= 1 and not (expands or s.state.stepping):
+        j.table[fastest].marks = SETTLES
 
 
 @compiled
@@ -338,7 +346,7 @@ def _take_features(j: ContactJournal) -> None:
             continue
         own.kind_a, own.part_a, own.origin_a, own.axis_a = a.kind, a.part, a.origin, a.axis
         own.kind_b, own.part_b, own.origin_b, own.axis_b = b.kind, b.part, b.origin, b.axis
-        own.sizes_a, own.sizes_b = vector(a.extent, a.radius, 0.0), vector(b.extent, b.radius, 0.0)
+        own.sizes_a, own.sizes_b = vector(a.extent, a.radius, a.face), vector(b.extent, b.radius, b.face)
 
 
 @compiled
@@ -352,12 +360,12 @@ def _sight_step(run: ContactRun, j: ContactJournal) -> None:
         j.step[i] = 0.5 * state.h * state.x0[d.v + i] * leaps
     retract(d.plain, d.moving, j.x, j.step, j.x)
     _look(run, j, j.x, RECOGNISE)
-    j.flags |= ONE_PASS * (leaps and run.work.evaluations <= j.evaluations + 1)
+    j.flags |= PASSES * max(s.solved_passes, 1) * leaps
 
 
 @Entry
 def sight(run: ContactRun, news: int) -> int:
-    j, s, state = _journal_at(run.model.journal), run.scene, run.state
+    j, s, state = contact_journal_at(run.model.journal), run.scene, run.state
     x = run.work.probe if news in (SAMPLED, ARRIVED) else state.x1
     j.flags = STEPPING * (s.state.stepping > 0) + COARSE * (s.state.coarse > 0)
     if news >= TOUCHING:

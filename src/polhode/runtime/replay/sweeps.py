@@ -3,7 +3,7 @@
 import math
 
 from polhode.runtime.core.dynamics import SHIFT, factorize_mass, project
-from polhode.runtime.core.jit import Entry, call_kernel, compiled, copy, flush_subnormals
+from polhode.runtime.core.jit import Entry, call_kernel, compiled, copy, enter, flush_subnormals
 from polhode.runtime.core.quad import plus, put, quad, zero_quad
 from polhode.runtime.core.record import Floats
 from polhode.runtime.linalg.sparse import drop_self_stress, solve_exactly
@@ -14,6 +14,7 @@ from polhode.runtime.replay.machine import (
     COMBINE,
     CULPRIT,
     DOUBT,
+    ENTER,
     NOTES,
     ONE,
     PRODUCT,
@@ -73,6 +74,8 @@ def _compute(m: Machine, op: Operation) -> None:
     elif op.kind == PRODUCT:
         for k in range(op.first, op.end):
             w[links[k].target] += links[k].factor * w[links[k].by] * w[links[k].source]
+    elif op.kind == ENTER:
+        enter(op.kernel, m, op.first)
     else:
         _with_mass(m, op)
 

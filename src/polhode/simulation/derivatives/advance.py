@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polhode.formulations.contact.notes import has_contact
 from polhode.runtime.core.run import ARRIVED, FIRING, ON_STEP, STEPPED
 from polhode.runtime.replay.journal import HEAD, KEY, KIND, LAST_H, UNTIL, H
 from polhode.simulation.choice import integrator_for
 from polhode.simulation.derivatives.entries import Pages, Scribe, new_journal
 from polhode.simulation.derivatives.library import Library
-from polhode.simulation.derivatives.replay import Replay, library_for
+from polhode.simulation.derivatives.replay import Replay, library_for, manner_of
 from polhode.simulation.derivatives.schedule import Chunk
 from polhode.simulation.live import Live
 from polhode.simulation.options import Options
@@ -46,7 +45,8 @@ class Twin:
             self._integrator = integrator_for(system, options)
         self.problem = self._integrator.problem
         self._live: Live | None = None
-        self._journal = new_journal(system if has_contact(system) else None, self.problem.layout.size)
+        is_sighted = manner_of(self._integrator).is_sighted
+        self._journal = new_journal(system if is_sighted else None, self.problem.layout.size)
 
     def _placed(self, standing: Standing) -> Live:
         integrator, t = self._integrator, standing.t

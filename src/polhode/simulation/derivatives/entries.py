@@ -99,7 +99,7 @@ class Pages:
 
 
 def new_journal(system: System | None, size: int) -> Journal:
-    """For states of this size. The system is given if it has contact."""
+    """For states of this size. The system is given if it has contact, or takes time steps."""
     if system is None:
         return Journal(sightings=np.zeros(0))
     from polhode.formulations.contact.blueprint import blueprint_of

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from polhode.runtime.replay.journal import HOLDING, STEPPING
-from polhode.runtime.replay.machine import CARRIED, SHADOWS
+from polhode.runtime.replay.machine import CARRIED, SHADOWS, VALUES
 from polhode.simulation.derivatives.entries import Entry
 from polhode.simulation.derivatives.motion import Motion
 from polhode.symbolic.scalar import Array
@@ -34,6 +34,7 @@ class Field:
 
             self.touches = Touches(p, entry)
         self.lasting = None if entry.flags & (HOLDING | STEPPING) else self.touches
+        self.step = self.touches if self.is_stepping else None  # Those of the time step that it lies in.
         self.last_sums: int | None = None  # The values of those that time stepping carries.
 
     def solved(self, x: int) -> tuple[Loaded, int]:
@@ -93,7 +94,16 @@ class Field:
             p.copy(a, x + p.layout.a, p.rows)
         else:
             p.accelerate(x)
-        return self.collected(x, change, loaded)
+        rates = self.collected(x, change, loaded)
+        if self.step and p.setting.keeps_ledger:
+            with p.only(VALUES):
+                at, unknowns = self.step.placed(free := p.freed(x), rates=True), p.new(self.step.count)
+                self.step.guess(at, unknowns)
+                losses = self.step.losses(
+                    at, self.step.exerted(at, unknowns), self.step.accelerating(at, free)
+                )
+                p.copy(losses, rates + p.to_ledger, p.accounts)
+        return rates
 
     def rates_at(self, x: int) -> int:
         return self.rates(self.p.with_accelerations(x, None))

@@ -38,6 +38,7 @@ _SMOOTH, _ATTEMPTS = (
     1e-4,
     6,
 )  # By this share two estimates may differ. Otherwise the nudge is cut a hundredfold.
+_ROUNDING = 1e-13
 _KEPT_BYTES = 2**26  # Of tables that further directions may need.
 
 
@@ -182,6 +183,13 @@ class Sensitivities:
     def time_slopes(self) -> Array:
         return self.samples[:, TIME]
 
+    @cached_property
+    def _largest(self) -> float:
+        """Of the states, the reactions and the forces of contact."""
+        return max(
+            np.abs(own).max(initial=0.0) for own in (self.whole_states[0][:, HEADER:], self.exerted[2])
+        )
+
     def of(self, read: Callable[[Computed], Array], direction: int, name: str) -> Array:
         """The slopes of what is read from a history."""
         layout, seeds = self.system.layout, self.found.seeds[:, direction]
@@ -192,6 +200,7 @@ class Sensitivities:
             _NUDGE / (np.abs(np.r_[sizes, seeds / values]).max(initial=0.0) or 1.0),
             np.array(np.nan),
         )
+        rough = list[tuple[Array, Array]]()  # By attempt: the slopes, and how far the values are from smooth.
         for _ in range(_ATTEMPTS):
             near = [read(_Moved(self, direction, share * nudge)) for share in (-2, -1, 1, 2)]
             with np.errstate(invalid="ignore"):
@@ -207,10 +216,16 @@ class Sensitivities:
                     np.abs(narrow - wide)
                     <= _SMOOTH * np.median(np.abs([narrow, wide]), axis=0) + 1e-6 * _typical(narrow) + noise
                 )
+                rough.append((slopes, np.abs(narrow - wide) * nudge))
             slopes = np.where(is_smooth, slopes, np.nan)
             found, nudge = np.where(np.isnan(found), slopes, found), nudge / 100
             if not np.isnan(found).any():
                 return found
+        # What cancels to nothing, as the torques about a block's centre do, has the rounding of its terms.
+        slopes, miss = rough[0]
+        found = np.where(np.isnan(found) & (miss <= _ROUNDING * self._largest), slopes, found)
+        if not np.isnan(found).any():
+            return found
         t = self.history.t[np.argwhere(np.isnan(found))[0, 0]]
         raise DerivativeError(
             f"At t = {t:.9g} s, {name} jumps or has a kink, so it has no derivative. Give other times=."

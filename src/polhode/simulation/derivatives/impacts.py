@@ -8,7 +8,7 @@ import numpy as np
 from polhode.runtime.core.run import COMPRESSED, TOUCHING
 from polhode.runtime.replay.journal import KIND
 from polhode.runtime.replay.machine import SHADOWS
-from polhode.runtime.replay.sightings import GIVEN, IS_CUT, STRIKES, Sighting
+from polhode.runtime.replay.sightings import GIVEN, IS_CUT, SETTLES, STRIKES, Sighting
 from polhode.simulation.derivatives.crossings import Instant
 from polhode.simulation.derivatives.entries import Entry
 from polhode.simulation.derivatives.laws.forces import HEADING, LOOSENED, OUTCOME
@@ -91,6 +91,8 @@ def strike(instant: Instant, entries: Sequence[Entry]) -> None:
             islands.add(island)
             if len(striking := np.flatnonzero(touches.table["marks"] == STRIKES)):
                 instant.arrive(partial(_gaps, touches, striking), is_known=True)
+            elif len(settling := np.flatnonzero(touches.table["marks"] == SETTLES)):
+                instant.arrive(partial(_gaps, touches, settling), is_known=True, may_graze=False)
         if not is_onset:
             last = _Phase(p, touches, instant.x, last if expands else None)
             instant.x = last.x
@@ -116,6 +118,7 @@ def held(p: Motion, touches: Touches, x: int) -> int:
     """
     free = p.freed(x)
     at = touches.placed(free)
-    return _kicked(
-        p, x, touches.solve(at, touches.moving(at), HEADING, lambda u: p.response(free, u), iterations=0)
+    kick = touches.solve(
+        at, given := touches.moving(at), HEADING, lambda u: p.response(free, u), iterations=0
     )
+    return _kicked(p, x, kick, touches.losses(at, touches.exerted(at, kick), given))

@@ -9,7 +9,7 @@ import numpy as np
 from polhode.elements.control.costs import FinalCost, RunningCost
 from polhode.elements.control.outputs import Outputs
 from polhode.formulations.problem import Problem
-from polhode.runtime.core.run import FOR_OUTPUTS, TOUCHING
+from polhode.runtime.core.run import FOR_OUTPUTS, STEPPED, TOUCHING
 from polhode.runtime.replay.journal import DETAIL, KIND, UNTIL, H, Journal
 from polhode.runtime.replay.machine import CARRIED, NOTES, ONE, SHADOWS, VALUES
 from polhode.simulation.derivatives import discrete, steps
@@ -53,6 +53,7 @@ class Manner:
     spectral_radius: float
     damped: bool
     stiff: bool
+    is_sighted: bool  # Whether its journal lists touches, and tells time steps from others.
 
 
 class Library:
@@ -63,6 +64,7 @@ class Library:
         self.computer = Computer(self.setting.numbers, self.setting.carried, directions, FIXED)
         self.computer.machine.values[self.setting.world + np.array([3, 7, 11])] = 1.0
         self._journal: tuple[System, Journal] | None = None
+        self.is_curved = self.setting.has_contact and self.setting.scenery.is_curved
         self._known: dict[Hashable, int] = {}
         self._steps: dict[int, Step] = {}
         self._polynomials: dict[int, list[int]] = {}
@@ -82,9 +84,9 @@ class Library:
     @property
     def journal(self) -> Journal:
         """For a run of the present system."""
-        setting, system = self.setting, self.setting.system
-        if self._journal is None or (setting.has_contact and self._journal[0] is not system):
-            self._journal = system, new_journal(system if setting.has_contact else None, setting.layout.size)
+        setting, system, is_sighted = self.setting, self.setting.system, self.manner.is_sighted
+        if self._journal is None or (is_sighted and self._journal[0] is not system):
+            self._journal = system, new_journal(system if is_sighted else None, setting.layout.size)
         return self._journal[1]
 
     def program(self, number: int) -> Motion:
@@ -141,7 +143,12 @@ class Library:
             from polhode.simulation.derivatives.stepping import time_step
 
             step = time_step(
-                p, field, leaps=Variant.LEAPS in variant, damped=manner.damped, stiff=manner.stiff
+                p,
+                field,
+                leaps=Variant.LEAPS in variant,
+                glides=Variant.GLIDES in variant,
+                damped=manner.damped,
+                stiff=manner.stiff,
             )
         elif variant & Variant.ALPHA:
             step = steps.alpha(p, field, manner.spectral_radius)
@@ -198,13 +205,14 @@ class Library:
             p.fields |= {"checks": p.sum(1, (x + TIME, 1.0, self.setting.rate)), "check_count": 1}
 
     def _instant(self, p: Motion) -> Instant:
-        """Under time stepping, the step whose forces its gauges read comes after its own entry."""
-        field = Field(p, p.entry)
-        if field.is_stepping and self.setting.gauges and self.setting.formulas.reads_contact():
-            last = p.entry
-            while last.first + last.length < p.low + p.read:
-                last = last.following()
-            field.last_sums = self._sums_of(p, Field(p, last)) if last is not p.entry and last.count else None
+        """Under time stepping, the step whose forces it needs comes after its own entry."""
+        field, last = Field(p, p.entry), p.entry
+        while last.first + last.length < p.low + p.read:
+            last = last.following()
+        if field.is_stepping and last.numbers[KIND] == STEPPED and last.count:
+            field.step = (step := Field(p, last)).touches
+            if self.setting.gauges and self.setting.formulas.reads_contact():
+                field.last_sums = self._sums_of(p, step)
         return Instant(p, field, p.begin(p.entry.x, p.layout.size))
 
     def _sums_of(self, p: Motion, field: Field) -> int:
@@ -218,7 +226,7 @@ class Library:
             )
             touches.guess(at, unknowns)
             return self.setting.formulas.summed(
-                p, Loaded(touches, at, at.places, touches.exerted(at, unknowns))
+                p, Loaded(touches, at, at.places, touches.reported(touches.exerted(at, unknowns)))
             )
 
     def _event(self, p: Motion, _: Variant) -> None:

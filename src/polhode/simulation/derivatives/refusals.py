@@ -113,7 +113,7 @@ class Verdicts:
 
     def on_touches(self, pages: Pages) -> None:
         """Before any program is written for them."""
-        if not self._setting.has_contact:
+        if not self._library.manner.is_sighted:
             return
         flags, kinds = pages.column(FLAGS).astype(int), pages.column(KIND)
         for k in np.flatnonzero((flags & STEPPING > 0) & has_mesh(self._setting.system))[:1]:
@@ -143,19 +143,11 @@ class Verdicts:
             self._on_reversals(pages, np.flatnonzero((flags & STEPPING > 0) & (kinds == STEPPED)))
 
     def _on_features(self, entry: Entry) -> None:
-        from polhode.runtime.collision.places import CURVE
-
         scenery, table = self._setting.scenery, entry.sightings
         for touch in table[(table["key"] >= 0) & bool(entry.flags & LOST)][:1]:
             self._refuse(
                 entry,
                 f"a point could not be followed beside {self._pair(touch)}, so the run has no derivative.",
-            )
-        for touch in table[np.maximum(table["kind_a"], table["kind_b"]) >= CURVE][:1]:
-            self._refuse(
-                entry,
-                f"{self._pair(touch)} lies on a Profile or a HeightField, which give no derivatives. Use a "
-                "Cylinder, a Sphere or a Mesh.",
             )
         for touch in table[table["key"] >= 0]:
             for part in (int(touch["part_a"]), int(touch["part_b"])):

@@ -17,6 +17,7 @@ from polhode.simulation.derivatives.refusals import Verdicts
 from polhode.simulation.derivatives.schedule import Chunk, Schedule
 from polhode.simulation.integrator import Integrator
 from polhode.simulation.memory import physical_memory
+from polhode.simulation.options import STEPPING
 from polhode.symbolic.parameter import Parameter
 from polhode.symbolic.scalar import Array, Real
 from polhode.system.header import HEADER
@@ -32,7 +33,11 @@ def manner_of(integrator: Integrator) -> Manner:
     model = integrator.contacts.scene.model if integrator.contacts else None
     options = integrator.options
     return Manner(
-        not options.step, options.spectral_radius, bool(model and model.damped), bool(model and model.stiff)
+        not options.step,
+        options.spectral_radius,
+        bool(model and model.damped),
+        bool(model and model.stiff),
+        has_contact(integrator.problem.system) or bool(options.step and options.method == STEPPING),
     )
 
 
@@ -53,6 +58,8 @@ def library_for(
     )
     if not (library and fits and library.setting.numbers.bind(system)):
         library = Library(problem, parameters, directions, manner)
+    if library.is_curved:
+        library.computer.machine.sights = library.journal.address
     yield library
     with _lock:
         kept[key] = library

@@ -7,9 +7,11 @@ import numpy as np
 from polhode.formulations.contact.blueprint import Blueprint, blueprint_of
 from polhode.formulations.contact.parts import pose_of, sizes_of
 from polhode.formulations.tree.terms import mechanics_of
+from polhode.runtime.collision.geometry import CURVED, ELLIPSOID
 from polhode.runtime.collision.point import DRY
 from polhode.shapes.plane import Plane
-from polhode.shapes.solids import Cylinder
+from polhode.shapes.polyhedra import Polyhedron
+from polhode.shapes.solids import Cylinder, Ellipsoid
 from polhode.simulation.derivatives.laws.forces import Rule
 from polhode.simulation.derivatives.numbers import Region
 from polhode.spatial.vectors import axial, cross
@@ -56,6 +58,11 @@ class Scenery:
         )
         self.mass = float(np.exp(np.log(masses).mean())) if len(masses) else 1.0  # A typical one.
 
+    @property
+    def is_curved(self) -> bool:
+        """Whether programs seek points of contact on its geometry."""
+        return bool(np.isin(self.blueprint.parts.table["kind"], (CURVED, ELLIPSOID)).any())
+
     def fits(self, system: System) -> bool:
         """Whether its contacts are laid out alike."""
 
@@ -98,6 +105,8 @@ class Scenery:
             position, normal = position + rotation @ leaf.shape.point, rotation @ leaf.shape.normal
             turn = cross(value_of(normal), normal)
         swell = _relative(half[0] if isinstance(leaf.shape, Cylinder) else radius)
+        if isinstance(leaf.shape, (Polyhedron, Ellipsoid)):
+            half = leaf.shape.scale if isinstance(leaf.shape, Polyhedron) else np.array(leaf.shape._sizes())
         anchor, stretch = value_of(position), np.array([*map(_relative, half)])
         return numbers_in(
             [position - anchor, turn - value_of(turn), stretch, swell, anchor, axes @ value_of(rotation).T]

@@ -107,6 +107,10 @@ class Schedule:
         ]
         self._ticks_move = bool(timing) and setting.numbers.vary(timing)
         self._glides = self._since((self.kinds == ARRIVED) | ((self.kinds == TICKING) & self._ticks_move))
+        # Under time stepping, gauges read the last step's forces, and a moving instant books their losses.
+        moves = (self.kinds == ARRIVED) | ((self.kinds == TICKING) & (self._glides | self._ticks_move))
+        books = moves & setting.keeps_ledger & (pages.column(COUNT)[self._last_step] > 0)
+        self._needs_step = (self.flags & STEPPING > 0) & (books | self._reads_forces)
         self._add_steps(samples=samples, keeps_gaps=last == "arrival" and not library.manner.is_adaptive)
         self._add_instants()
         if samples:
@@ -171,13 +175,16 @@ class Schedule:
         sampled = np.isin(self._each, self._last_step[self.kinds == SAMPLED]) | self._since(
             (self.kinds == SAMPLED) & ~self.in_step
         )
+        # A fixed time step after an event is the shorter for a later instant, and sees to that itself.
+        shortens = self._glides & (variants & Variant.LEAPS > 0) & (not self._library.manner.is_adaptive)
+        variants |= shortens * Variant.GLIDES
         self.variants = variants | (is_stepping & sampled & samples) * Variant.EMITS
         self._add("step", is_step, self.variants, 1)
         has_touches, is_first = pages.column(COUNT) > 0, (self._last_step < 0) & ~(is_stepping & keeps_gaps)
         closes = has_touches & (is_first | self._since(self.kinds >= TOUCHING))
         changes = has_touches & ~is_stepping & (self._keys != self._keys[self._last_step])
         resumes = is_step & (self._glides | closes | changes | self._since(self.kinds == FIRING))
-        self._add("resume", resumes, self._glides * Variant.GLIDES | closes * Variant.CLOSES, 0)
+        self._add("resume", resumes, (self._glides & ~shortens) * Variant.GLIDES | closes * Variant.CLOSES, 0)
 
     def _add_samples(self) -> None:
         self._add("dense", np.isin(self._each, self._last_step[self.in_step]), 0, 2, self.programs[:, 1])
@@ -194,9 +201,9 @@ class Schedule:
         self._add("sample", self.kinds == SAMPLED, variants, 1, parents)
 
     def _add_joined(self, kind: str, first: int, end: int, variant: int, key: object = None) -> None:
-        """For entries in a row. Under time stepping, gauges need the last step's too, or else the first's."""
+        """For entries in a row. Some need the last step's too, or else the first's."""
         numbers, keys = self.pages.between(first, end).numbers, self._keys[first:end].tolist()
-        if self._reads_forces and self.flags[first] & STEPPING and self.is_step.any():
+        if self._needs_step[first] and self.is_step.any():
             step = self._last_step[first] if self._last_step[first] >= 0 else self.is_step.argmax()
             numbers, keys = np.r_[numbers, self._numbers(step)], [*keys, self._keys[step]]
             self._places[first, 1], self._length = self._length, self._length + len(numbers)
@@ -205,7 +212,7 @@ class Schedule:
 
     def _add_instants(self) -> None:
         kinds, setting = self.kinds, self._library.setting
-        is_plain = ~((self.flags & STEPPING > 0) & self._reads_forces) & (np.r_[kinds[1:], 0] < TOUCHING)
+        is_plain = ~self._needs_step & (np.r_[kinds[1:], 0] < TOUCHING)
         glides = (self._glides | self._ticks_move) * Variant.GLIDES
         self._add("tick", (kinds == TICKING) & is_plain, glides, 1)
         self._add("event", (kinds == ARRIVED) & is_plain, 0, 1)

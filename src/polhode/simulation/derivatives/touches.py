@@ -7,12 +7,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from polhode.formulations.problem import Ports
-from polhode.runtime.collision.places import STOP
+from polhode.runtime.collision.places import CURVE, STOP
 from polhode.runtime.constraints.springs import SHEAR
 from polhode.runtime.constraints.touches import STUCK
 from polhode.runtime.replay.journal import HEAD
-from polhode.runtime.replay.machine import ONE, VALUES
-from polhode.runtime.replay.sightings import BEARING, BRAKED, LEAVES
+from polhode.runtime.replay.machine import ENTER, ONE, VALUES, Link
+from polhode.runtime.replay.patches import MEETING, meet
+from polhode.runtime.replay.sightings import BEARING, BRAKED, LEAVES, Sighting
 from polhode.simulation.derivatives.entries import Entry
 from polhode.simulation.derivatives.field import EXERTED
 from polhode.simulation.derivatives.laws import forces, places
@@ -27,6 +28,7 @@ from polhode.symbolic.scalar import Array
 PRESSED = 6  # In what a touch is given.
 _NEWTON_STEPS = 4  # The first finds the loads without that friction, and each later one squares their error.
 _RULE = len(Rule._fields)
+_LANDING = Sighting.dtype.fields["landing"][1] // 8
 _Key = TypeVar("_Key", bound=Hashable)
 
 
@@ -117,8 +119,17 @@ class Touches:
             else:
                 variations = [(side, VARIATION) for side in self._variations[:, members]]
                 flags = kind_a, kind_b, rates, side
-                p.apply(places.placed, *frames, sighting, *variations, to=[own[members]], flags=flags)
+                met = [self._met(frames, members)] if max(kind_a, kind_b) >= CURVE else []
+                p.apply(places.placed, *frames, sighting, *variations, *met, to=[own[members]], flags=flags)
         return Placed(readings, slopes, own, x)
+
+    def _met(self, frames: list[Block], members: Array) -> Block:
+        p, sides = self._p, np.column_stack([places for places, _ in frames])
+        meetings = p.new(MEETING * len(members)) + MEETING * np.arange(len(members))
+        with p.only(VALUES):
+            for meeting, readings, sighting in zip(meetings, sides, self.sightings[members], strict=True):
+                p.add(ENTER, Link.table(2, target=meeting, source=readings, by=sighting), kernel=meet.address)
+        return meetings, MEETING
 
     def own(self, at: Placed, members: Array) -> list[Block]:
         """What most laws begin with."""
@@ -160,12 +171,12 @@ class Touches:
         )
         return given
 
-    def stepping(self, at: Placed, earlier: Placed, h: int) -> Array:
+    def stepping(self, at: Placed, earlier: Placed, step: int) -> Array:
         given = self.each(GIVEN_NUMBERS)
         for modes, members in self._by_modes:
             before = earlier.places[members], PLACE
             self._p.apply(
-                forces.stepping, *self.own(at, members), before, (h, 1), to=[given[members]], flags=modes
+                forces.stepping, *self.own(at, members), before, (step, 2), to=[given[members]], flags=modes
             )
         return given
 
@@ -208,6 +219,13 @@ class Touches:
             places, rows, entries = self._entries
             p.product(residual + rows, wrenches + places, at.jacobians + entries, -1.0)
         return own
+
+    def reported(self, own: Array) -> Array:
+        """A time step's forces, less those of landings."""
+        p, left, wrench = self._p, self.each(EXERTED), np.arange(6)
+        p.copy(own[0], left[0], EXERTED * len(own))
+        p.product(left[:, None] + wrench, own[:, None] + wrench, self.sightings[:, None] + _LANDING, -1.0)
+        return left
 
     def complete(
         self, at: Placed, given: Array, opposes: int, unknowns: int, residual: int

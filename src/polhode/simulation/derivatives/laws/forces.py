@@ -207,9 +207,13 @@ def _spring(modes: Modes, at: Place, sighting: Array, own: Rule, h: Real) -> lis
 def stepping(
     modes: Modes, place: Array, sighting: Array, rule: Array, earlier: Array, step: Array
 ) -> list[Array]:
-    """What `equations` is given in a time step: the velocities at its end and their biases, over the step."""
-    at, own, before, h = Place.of(place), Rule(*rule), Place.of(earlier), step[0]
-    rise = field(sighting, "closing") * at.gap
+    """What `equations` is given in a time step: the velocities at its end and their biases, over the step.
+
+    `step` has its length, and a zero with the slopes of that. A gap may close by the middle of the next step.
+    """
+    at, own, before, (h, longer) = Place.of(place), Rule(*rule), Place.of(earlier), step
+    closing = field(sighting, "closing")
+    rise = closing * (1.0 - 0.5 * closing * longer) * at.gap
     rise = rise + field(sighting, "curving") * (at.velocity @ at.normal - before.velocity @ before.normal)
     slip = (at.velocity - before.velocity) * field(sighting, "veering") + at.velocity * field(
         sighting, "sliding"

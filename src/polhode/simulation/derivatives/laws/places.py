@@ -1,12 +1,14 @@
 """Where two features touch, as `runtime/collision/places.py` has it, with parts that parameters move and stretch."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from polhode.compiler.derivatives import derivatives
 from polhode.elements.frame import Frame
-from polhode.runtime.collision.places import CIRCLE, FLAT, LINE, POINT
+from polhode.runtime.collision.places import CIRCLE, FLAT, LINE, OVAL, POINT
+from polhode.runtime.replay import patches
 from polhode.runtime.replay.sightings import Sighting
 from polhode.spatial.vectors import ZERO, cross, skew, unit
 from polhode.symbolic.functions import below, clipped, where
@@ -55,14 +57,20 @@ def across(vector: Array, normal: Array) -> Array:
     return vector - normal * (vector @ normal)
 
 
+def _stretched(way: Array, variation: Array) -> Array:
+    axes = variation[13:].reshape(3, 3)
+    return (variation[6:9] * (axes @ way)) @ axes
+
+
+def _turned(way: Array, variation: Array) -> Array:
+    """The way between two points of a part."""
+    return way + cross(variation[3:6], way) + _stretched(way, variation)
+
+
 def _moved(point: Array, variation: Array) -> Array:
     """A point of a part. All of the variation is zero but for its slopes, its anchor and its axes."""
-    (shift, turn, stretch), anchor, axes = (
-        variation[:9].reshape(3, 3),
-        variation[10:13],
-        variation[13:].reshape(3, 3),
-    )
-    return point + shift + cross(turn, point - anchor) + (stretch * (axes @ (point - anchor))) @ axes
+    anchor = variation[10:13]
+    return anchor + variation[:3] + _turned(point - anchor, variation)
 
 
 class _Feature:
@@ -70,9 +78,13 @@ class _Feature:
 
     def __init__(self, kind: int, frame: Frame, sighting: Array, side: str, variation: Array) -> None:
         axis, (extent, radius, _) = field(sighting, f"axis_{side}"), field(sighting, f"sizes_{side}")
-        self.kind, self.axis = kind, frame.rotation @ (axis + cross(variation[3:6], axis))
+        tilt = across(_stretched(axis, variation), axis) * (-1.0 if kind == FLAT else 1.0)
+        self.kind, self.axis = kind, frame.rotation @ (axis + cross(variation[3:6], axis) + tilt)
         self.origin = frame.position + frame.rotation @ _moved(field(sighting, f"origin_{side}"), variation)
-        self.extent, self.radius = extent * (1.0 + variation[6]), radius * (1.0 + variation[9])
+        self.extent, self.radius = (
+            extent * (1.0 + variation[6]),
+            radius * (1.0 + variation[9]) * (kind != OVAL),
+        )
 
     def facing(self, toward: Array) -> Array:
         return (
@@ -122,13 +134,55 @@ def _nearest(a: _Feature, b: _Feature, hint: Array) -> tuple[Array, Array, Array
     return (foot, point, face.axis) if face is a else (point, foot, -face.axis)
 
 
+def _on_patch(patch: Array, at: Array) -> tuple[Array, list[Array]]:
+    """The point at these parameters, and a tangent for each."""
+    (x, x_u, x_v, uu, uv, vv, uuu, uuv, uvv, vvv), (u, v, *_) = patch, (*at, 0.0, 0.0)
+    bend_u, bend_v = uu * u + uv * v, uv * u + vv * v
+    more_u = (uuu * u + uuv * (2 * v)) * u + uvv * (v * v)
+    more_v = (vvv * v + uvv * (2 * u)) * v + uuv * (u * u)
+    point = x + (x_u + bend_u * 0.5) * u + (x_v + bend_v * 0.5) * v
+    return point, [x_u + bend_u + more_u * 0.5, x_v + bend_v + more_v * 0.5][: len(at)]
+
+
+def _on_patches(
+    kinds: list[int], frames: Sequence[Frame], variations: Sequence[Array], meeting: Array
+) -> list[Array]:
+    """The meeting has the root. Each correction with its matrix makes one more order of its slopes right."""
+    counts, sides = (
+        [patches.TANGENTS[kind] for kind in kinds],
+        meeting[patches.PATCHES : patches.MATRIX].reshape(2, -1, 3),
+    )
+    unknowns, ways = (
+        np.zeros(count := 2 + sum(counts), object),
+        meeting[patches.ACROSS : patches.PATCHES].reshape(2, 3),
+    )
+    inverse = meeting[patches.MATRIX :].reshape(patches.UNKNOWNS, -1)[:count, patches.UNKNOWNS :][:, :count]
+    for _ in range(3):
+        turn, *seats = np.split(unknowns, [2, 2 + counts[0]])
+        normal, points, rises = unit(meeting[: patches.ACROSS] + turn @ ways), [], []
+        for frame, variation, patch, seat in zip(frames, variations, sides, seats, strict=True):
+            point, tangents = _on_patch(patch, seat)
+            points.append(frame.position + frame.rotation @ _moved(point, variation))
+            rises += [normal @ frame.rotation @ _turned(own, variation) for own in tangents]
+        unknowns = unknowns - inverse @ np.array([*ways @ across(points[1] - points[0], normal), *rises])
+    return [*points, normal]
+
+
 def placed(
-    flags: tuple[int, int, bool, int], reading_a: Array, reading_b: Array, sighting: Array, *variations: Array
+    flags: tuple[int, int, bool, int], reading_a: Array, reading_b: Array, sighting: Array, *rest: Array
 ) -> list[list[Real]]:
-    """The flags are the features' kinds, whether the rates are wanted, and the side that it leaves, counted from 1."""
+    """The flags are the features' kinds, whether the rates are wanted, and the side that it leaves, counted from 1.
+
+    The rest are the two parts' variations, and for a spline or an ellipsoid their meeting.
+    """
+    variations, meeting = rest[:2], rest[2:]
     (*kinds, with_rates, leaves), frames = flags, (frame_of(reading_a), frame_of(reading_b))
     a, b = map(_Feature, kinds, frames, [sighting] * 2, "ab", variations)
-    *points, normal = _nearest(a, b, field(sighting, "normal"))
+    *points, normal = (
+        _on_patches(kinds, frames, variations, *meeting)
+        if meeting
+        else _nearest(a, b, field(sighting, "normal"))
+    )
     gap = (points[1] - points[0]) @ normal - a.radius - b.radius
     position, rates, room = points[0] + normal * (a.radius + 0.5 * gap), np.zeros((2, 3)), 0.0
     levers = [position - frame.position for frame in frames]

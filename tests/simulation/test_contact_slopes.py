@@ -1,0 +1,100 @@
+"""Derivatives through fixed time steps, the end of bouncing, and shapes that are curved or stretched."""
+
+import numpy as np
+import pytest
+from contact_rigs import arm, box, on_a_floor
+from rigs import G, close, oscillator
+from slopes import alike, assert_follows, assert_like_differences, parameters
+
+import polhode as ph
+
+
+def bouncing(**options):
+    """A swinging arm that strikes its stop twice."""
+    stop, restitution = listed = parameters(stop=0.3, restitution=0.6)
+    return *arm(limits=(-1, stop), restitution=restitution, **options), listed
+
+
+def test_a_fixed_step_that_takes_its_forces_twice_or_ends_a_bounce():
+    model, hinge, listed = bouncing()
+    model.add(ph.Actuator(hinge, lambda t, j: -0.5 * j.rate**3))
+    assert_like_differences(model, 0.5, listed, lambda r: r[hinge].rate, 1e-6, 1e-5, step=0.02)
+
+
+def test_a_moving_bounce_books_the_friction_of_its_fixed_step():
+    model, _, (stop, _) = bouncing(friction=0.5)
+    found = ph.simulate(model, 0.3, step=0.002, times=2, sensitivities=[stop]).derivative(stop)
+    close(found.energy.residual[-1] / found.energy.dissipated[-1], 0, 1e-3)
+
+
+def test_a_landing_is_no_force():
+    model, hinge = arm(limits=(-1, 0.01))
+    signals = {"inputs": [hinge], "outputs": [(hinge, "limit_effort")]}
+    live = ph.Simulation(model, step=0.002, start=model.state(rates={hinge: 2.0}), **signals)
+    live.advance(0.004, [0.0])
+    found = live.jacobians(0.002)
+    assert live.state[hinge].rate > 1 and live.advance(0.002)[0] == 0
+    close(live.state[hinge].rate, 0, 1e-6)
+    close(np.c_[found.C, found.D], 0, 1e-9)
+
+
+def test_time_stepping_without_contact_is_the_midpoint_rule():
+    (k,) = listed = parameters(k=1e6)  # An explicit step of this length would blow up.
+    model, slider, _ = oscillator(k, 0.0, speed=1.0)
+    result = ph.simulate(model, 0.1, method="moreau", step=0.01, times=2, sensitivities=listed)
+
+    def speed(k):
+        return np.cos(20 * np.arctan(0.005 * np.sqrt(k / 2)))
+
+    assert_follows(result, lambda r: r.final[slider].velocity[0], speed, listed)
+
+
+def test_a_ball_that_slides_on_after_its_last_bounce():
+    """Friction takes its share of all the normal impulses, and they add up to the weight's."""
+    (restitution,) = listed = parameters(restitution=0.5)
+    model, _ = on_a_floor(friction=0.2, restitution=restitution)
+    ball = ph.RigidBody(shape=ph.Sphere(0.1), mass=1.0, position=(0, 0, 0.3), velocity=(9, 0, 0))
+    model.add(ball)
+    found = ph.simulate(model, 0.8, times=2, sensitivities=listed).derivative(restitution)
+    close(found.final[ball].velocity, 0, 1e-6)
+    close(found.energy.residual, 0, 1e-5)
+
+
+def test_torques_that_cancel_have_a_derivative():
+    (friction,) = listed = parameters(friction=0.4)
+    model, floor = on_a_floor(friction=friction)
+    block = box(model, (0, 0, 0.1), velocity=(2, 0, 0))
+    found = ph.simulate(model, 0.3, times=4, sensitivities=listed).derivative(friction)[floor, block]
+    alike(found.force, [(-2 * G, 0, 0)] * 4)
+    close(found.torque, 0, 1e-6)
+
+
+def test_a_stretched_hull_tilts_its_face():
+    (height,) = listed = parameters(height=1.2)
+    wedge = [(x, y, z) for x, z in ((-2, 0), (2, 0), (-2, 1)) for y in (-2, 2)]
+    model = ph.Model()
+    model.add(ph.Obstacle(ph.ConvexHull(wedge, scale=(1, 1, height))))
+    ball = model.add(ph.RigidBody(shape=ph.Sphere(0.1), mass=1.0, position=(0, 0, 1), velocity=(0, 0, -1)))
+    model.add(ph.Contact(restitution=1.0))
+
+    def sideways(height):
+        slope = height / 4
+        return (height / 2 + 0.1 * np.sqrt(1 + slope**2)) * 2 * slope / (1 + slope**2)
+
+    result = ph.simulate(model, 1.0, times=2, sensitivities=listed)
+    assert_follows(result, lambda r: r.final[ball].position[0], sideways, listed)
+
+
+@pytest.mark.parametrize("shape", ["terrain", "ellipsoid"])
+def test_a_ball_rolls_over_a_stretched_bump(shape):
+    (length,) = listed = parameters(length=2.0)
+    x, y = np.meshgrid(*[np.linspace(-1, 1, 11)] * 2)
+    model = ph.Model(gravity=(0, 0, -G))
+    if shape == "terrain":
+        bump = model.add(ph.Obstacle(ph.HeightField(0.3 - 0.2 * x**4 - 0.3 * y**2, size=(length, 2))))
+    else:
+        bump = model.add(ph.Obstacle(ph.Ellipsoid(length, 1.0, 0.3)))
+    motion = {"velocity": (0.8, 0.3, 0), "angular_velocity": (-3, 8, 0)}
+    ball = model.add(ph.RigidBody(shape=ph.Sphere(0.1), mass=1.0, position=(0, 0, 0.4), **motion))
+    model.add(ph.Contact(friction=0.8))
+    assert_like_differences(model, 0.5, listed, lambda r: r[bump, ball].force, tolerance=1e-11)

@@ -92,6 +92,14 @@ def test_a_fixed_step_with_contact(speed):
     assert (found.A == again.A).all()
 
 
+@pytest.mark.parametrize(("formulation", "lever"), [("tree", -0.5), ("absolute", 0.0)])
+def test_the_point_whose_position_is_a_state(formulation, lever):
+    model = ph.Model()
+    body = model.add(ph.RigidBody("body", mass=1.0, inertia=(2, 2, 2), center_of_mass=(0.5, 0, 0)))
+    found = ph.Simulation(model, inputs=[(body, "torque")], formulation=formulation).jacobians(0.1)
+    close(found.B[found.state_names.index("body.y rate"), 2], lever * 0.1 / 2, 1e-9)
+
+
 def test_what_it_cannot_take_is_refused():
     mass = ph.Parameter("mass", 2.0)
     with pytest.raises(ph.DerivativeError, match=r"input Parameter\('mass'.*sensitivities="):

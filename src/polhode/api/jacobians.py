@@ -24,7 +24,8 @@ class Jacobians:
     the outputs that it returns by C s + D u. With many worlds, the world comes first.
 
     `state_names` names the entries of s, which are in SI units: coordinates, their rates, first-order states, and the
-    values of each `Sampled`. A free body has the position of its centre of mass, and a small turn in its own axes.
+    values of each `Sampled`. A free body has a position and a small turn in its own axes. The position is that of its
+    origin in a tree, and of its centre of mass in absolute coordinates.
     """
 
     A: Array

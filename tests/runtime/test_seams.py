@@ -202,6 +202,23 @@ def test_what_slides_off_a_table_is_not_struck_by_its_edge(slider, table):
     close(*spins, 3e-3)
 
 
+@pytest.mark.parametrize("table", ["box", "mesh", "field"])
+@pytest.mark.parametrize("step", [0.001, 0.0005])
+def test_at_a_fixed_step_a_puck_tips_off_a_table_as_it_does_off_a_box(table, step):
+    """To 3 %, as it is over the edge for only some tens of steps."""
+    box, same = (ph.Obstacle(ph.Box(2, 4, 0.1), position=(-0.75, 0, -0.05)) for _ in range(2))
+    tables = {
+        "box": same,
+        "mesh": ph.Obstacle(flat_mesh(4.0, 2), position=(-1.75, 0, 0)),
+        "field": field(-0.75, 2),
+    }
+    spins = []
+    for floor, options in ((box, {}), (tables[table], {"step": step})):
+        model, puck = crossing("puck", [floor], 0.0, friction=0.0)
+        spins.append(ph.simulate(model, 0.4, **options).final[puck].angular_velocity[1])
+    assert spins[1] == pytest.approx(spins[0], rel=0.03)
+
+
 def test_the_rounding_of_a_files_single_precision_makes_no_creases():
     turn, mesh = Rotation.from_rotvec((0.3, -0.5, 0.8)), flat_mesh(1.0, 12)
     stored = ph.Mesh(vertices=turn.apply(mesh.vertices).astype(np.float32), faces=mesh.faces)

@@ -85,6 +85,8 @@ def scene_of(blueprint: Blueprint, problem: Problem, *, fixed_step: bool, stays:
     sizes, count, room = ports.sizes, scene.port_count, scene.room
     if len(blueprint.parts.splines):
         scene.curved.looks_ahead = fixed_step or crowded
+    if scene.meshes:
+        scene.surfaces.looks_ahead = fixed_step or crowded
     stops = _stops(blueprint, ports, brakes=fixed_step and stays)
     scene.model = s.ContactModel(
         stays=stays,

@@ -133,6 +133,7 @@ class Surfaces(Record):
     seeks_inside: (
         int  # Whether a part that lies wholly in another's material is looked for. No motion leads there.
     )
+    looks_ahead: int  # Whether steps may be long, and take in what could close within them.
     visits: int  # To boughs, since the caller cleared it.
 
     # The pair in hand.

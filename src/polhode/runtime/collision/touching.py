@@ -17,6 +17,8 @@ from polhode.runtime.core.vector import Vector, across, cross, dot, filled, norm
 
 NO_CORNER, ROUND = -1, -2  # In place of a summit's number.
 STEEP = 0.5  # A slope at which a feature is turned away from a normal, whatever the margin.
+# On the time in which a point comes down: one that trails over an edge does so just as it leaves.
+LEEWAY = 1.3
 _SCANNED = 24  # A patch with no more sides is searched by them, and a larger one by its triangles.
 _GLANCING = 0.1  # The slope at which a flush corner passes over an edge, and does not hit the face below it.
 
@@ -211,6 +213,21 @@ def _ends_at(m: Surfaces, number: int, foot: Vector) -> bool:
 
 
 @compiled
+def _leaves_first(
+    g: Geometry, view: View, number: int, foot: Vector, n: Vector, velocity: Vector, gap: float
+) -> bool:
+    """Whether a point will have passed the patch's brink before it comes down. A long step would brake it."""
+    m, patch, approach = g.surfaces, g.surfaces.patches[number], -dot(velocity, n)
+    if approach <= 0:
+        return False
+    later = foot + across(velocity, n) * min(LEEWAY * gap / approach, g.margin / norm(velocity))
+    if foot_on(g, view.a, number, later, n)[0]:
+        return False
+    side = inset(m, patch.first_side, patch.sides, later)[1]
+    return dot(m.sides[side].beyond, n) <= 0 and _ends_at(m, number, later)
+
+
+@compiled
 def on_patch(
     g: Geometry, view: View, number: int, corner: int, point: Vector, n: Vector, radius: float, limit: float
 ) -> bool:
@@ -226,4 +243,11 @@ def on_patch(
         over = cross(m.sides[side].along, m.sides[side].beyond)
         over = -over if dot(over, m.sides[side].inward) > 0 else over
         holds = not (is_lowest(m, view, corner, point, over, m.tilt) and glances(g, view, point, n, over))
+    if (
+        holds
+        and m.looks_ahead
+        and height - radius > m.flush
+        and not is_lowest(m, view, corner, point, n, 0.0)
+    ):
+        return not _leaves_first(g, view, number, foot, n, velocity_past(g, view, point), height - radius)
     return holds and (height >= -m.flush or has_sunk(g, view, corner, -1, point, n, -height))

@@ -8,8 +8,9 @@ import math
 from polhode.runtime.collision.features import support
 from polhode.runtime.collision.geometry import CURVED, MESH, Geometry
 from polhode.runtime.collision.patches import rise_beside
+from polhode.runtime.collision.touching import LEEWAY
 from polhode.runtime.core.jit import compiled, inlined
-from polhode.runtime.core.vector import Vector, absolute, dot, filled, largest, norm
+from polhode.runtime.core.vector import Vector, absolute, cross, dot, filled, largest, norm
 from polhode.runtime.curved.depths import beyond_others, from_face, has_face, into_part, level, shares_of
 from polhode.runtime.curved.found import keep
 from polhode.runtime.curved.paths import LEVEL, minimum_finder, path_at, stride
@@ -84,9 +85,17 @@ def _slips_off(g: Geometry, face: int, p: Vector, normal: Vector, gap: float) ->
     """Whether its part hangs over the face's rim. The point then comes down to the face only as it leaves it."""
     c, part = g.curved, g.parts[g.curved.own]
     room = 2 * g.margin + c.near
-    if c.keeps_nearest or gap < -c.near or _behind(g, p, normal) <= room:
+    behind = 0.0 if c.keeps_nearest or gap < -c.near else _behind(g, p, normal)
+    if behind > room:
+        return beyond_others(c, part, face, face, into_part(part, p)) > -room
+    if not c.looks_ahead or min(behind, gap) <= c.near:
         return False
-    return beyond_others(c, part, face, face, into_part(part, p)) > -room
+    a, b = g.ports[part.port], g.ports[g.parts[c.other].port]
+    velocity = b.v + cross(b.w, p - b.position) - a.v - cross(a.w, p - a.position)
+    if dot(velocity, normal) >= 0:
+        return False
+    later = p + velocity * min(LEEWAY * gap / -dot(velocity, normal), g.margin / norm(velocity))
+    return beyond_others(c, part, face, face, into_part(part, later)) > 0
 
 
 @compiled

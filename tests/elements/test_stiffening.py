@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from mesh_rigs import STEEL, bar, box_mesh, ends
 from rigs import close
+from scipy.linalg import eigh
 
 import polhode as ph
 
@@ -61,6 +62,44 @@ def test_a_blade_flaps_as_wright_found_and_lags_and_twists_as_a_beam():
         meshed, slender = (loaded_modes(m, 5, frame=body) for m, body in zip(models, bodies, strict=True))
         assert meshed[[0, 2, 3]] == pytest.approx(flaps, rel=1e-2)
         assert meshed == pytest.approx(slender, rel=1e-2)
+
+
+def rotor(cells=30, **options):
+    """Four strips that meet in a square."""
+    half, count = np.linspace(0.01, 1.01, cells + 1), 2 * cells + 1
+    points, tetrahedra = box_mesh((count, count, SIZES[2]), (count, count, 1))
+    points[:, :2] = np.r_[-half[::-1], half][np.rint(points[:, :2] + (0, count / 2)).astype(int)]
+    in_cross = np.abs(points[tetrahedra, :2].mean(axis=1)).min(axis=1) < 0.01
+    used, tetrahedra = np.unique(tetrahedra[in_cross], return_inverse=True)
+    hub = {"hub": lambda x, y, z: np.maximum(abs(x), abs(y)) < 0.011}
+    return ph.FlexibleBody(mesh=(points[used], tetrahedra.reshape(-1, 4)), interfaces=hub, **STEEL | options)
+
+
+def spinning_flaps(body, speed):
+    """Of the free body, from the work of its centrifugal loads on its foreshortening. That needs no kernels."""
+    drawn, mass = body._foreshortening, body.mass_matrix
+    loads = speed**2 * (mass @ (body.nodes * (1, 1, 0)).ravel())
+    work = np.zeros((len(drawn.amplitudes),) * 2)
+    work[np.triu_indices(len(work))] = loads @ drawn.shapes
+    geometric = -drawn.amplitudes.T @ (work + np.triu(work, 1).T) @ drawn.amplitudes
+    K, M = (body.basis.T @ (matrix @ body.basis) for matrix in (body.stiffness_matrix, mass))
+    squares, modes = eigh(K + geometric, M)
+    shapes = body.basis @ modes
+    is_flap = (shapes[2::3] ** 2).sum(axis=0) > 0.9 * (shapes**2).sum(axis=0)
+    return np.sqrt(squares[is_flap]) / UNIT
+
+
+def test_four_blades_in_one_mesh_flap_as_wright_found():
+    """In one mode of each four the blades take turns, so that the hub is still. One blade costs no more for it."""
+    default, whole = (spinning_flaps(rotor(stiffened_modes=count), 6 * UNIT) for count in (None, 20))
+    assert default == pytest.approx(whole, rel=2e-3)
+    assert default[[0, 4, 8]] == pytest.approx((7.3604, 26.8091, 66.6840), rel=1e-2)
+    assert len(strip()._foreshortening.amplitudes) == 12
+
+
+def test_more_slender_shapes_than_can_stiffen_are_not_left_out_in_silence():
+    with pytest.warns(ph.ModelWarning, match="'bar': only 30 of its slender shapes can stiffen"):
+        bar((8, 8, 1), (1, 1, 0.02), modes=60)
 
 
 @pytest.mark.parametrize(

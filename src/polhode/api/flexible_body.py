@@ -39,8 +39,9 @@ class FlexibleBody(ElasticBody):
     formulation: "free-free" modes; "craig-bampton", the default if it has interfaces; or the "full" mesh.
     modes: how many modes of vibration, 20 by default. "craig-bampton" adds six for each interface but one.
     basis: shapes of your own in place of modes, one in each column.
-    stiffened_modes: how many shapes of a reduced mesh get geometric stiffness, 12 by default. With 0 any body is
-        linear in its frame: it neither stiffens nor buckles. One from matrices always is, and warns until given 0.
+    stiffened_modes: how many shapes of a reduced mesh get geometric stiffness; by default 12, and more if it has
+        several slender members. With 0 any body is linear in its frame: it neither stiffens nor buckles. One from
+        matrices always is, and warns until given 0.
     damping: a time in s, by which the stiffness is multiplied to give the damping.
     damping_ratio: that of each mode of the free, reduced body.
     deflection, deflection_rate: its deformation as built, as the weights of `basis` or for each node.

@@ -16,7 +16,7 @@ from polhode.elements.flexible import full_laws, reduced_laws
 from polhode.elements.flexible.attachment import Attachment, Mesh, selected
 from polhode.elements.flexible.continuum import Continuum, from_matrices, refuse_supports
 from polhode.elements.flexible.floating import Floating
-from polhode.elements.flexible.foreshortening import Foreshortening, foreshortening_of
+from polhode.elements.flexible.foreshortening import MOST_STIFFENED, Foreshortening, foreshortening_of
 from polhode.elements.flexible.reduction import Solver, free_solver, reduced_basis
 from polhode.elements.flexible.section import checked_material
 from polhode.elements.flexible.tetrahedra import from_mesh
@@ -31,8 +31,6 @@ from polhode.symbolic.scalar import Array, Scalar
 
 DEFAULT_MODES = 20
 MOST_MODES = 500
-DEFAULT_STIFFENED = 12  # Enough for a beam's first three modes in each plane. The cost grows as its square.
-MOST_STIFFENED = 30  # Kernels for so many take minutes to compile.
 MOST_PAIRS = 50_000  # Of nodes that a matrix joins, in a body that is not reduced.
 _FORMULATIONS = ("free-free", "craig-bampton", "full")
 
@@ -95,11 +93,11 @@ class ElasticBody(Floating):
         }
         frame = [self._owned(node) for node in center_nodes(self, given, center)]
         self._outer: list[Anchor] = []
-        stiffened, foreshortening = self._stiffened(given), None
+        stiffens, foreshortening = self._stiffens(given), None
         if self.formulation == "full":
-            self._own_terms = self._full(given, continuum, bool(stiffened), *frame)
+            self._own_terms = self._full(given, continuum, stiffens, *frame)
         else:
-            foreshortening = self._reduce(given, continuum, [*surfaces.values()], stiffened)
+            foreshortening = self._reduce(given, continuum, [*surfaces.values()], stiffens)
             self._own_terms = self._reduced(given, continuum, foreshortening, *frame)
         basis = eye_array(mesh.nodes.size, format="csr") if self.basis is None else self.basis
         if continuum.elasticity is None:
@@ -107,7 +105,7 @@ class ElasticBody(Floating):
         else:
             self._mount(mesh, center, basis, continuum.strain @ basis, continuum.elasticity * self._young)
         self._foreshortening = foreshortening
-        self._slopes = continuum.slopes if stiffened and self.formulation == "full" else None
+        self._slopes = continuum.slopes if stiffens and self.formulation == "full" else None
         self._surfaces, self._numbering = [*surfaces.values()], numbering
         self.interfaces = {
             name: self._attached(self._marker_arguments(None), surface, surface.point, None, None, True)
@@ -165,9 +163,9 @@ class ElasticBody(Floating):
         ):
             given.refuse(f"modes is {shown(self.modes)}. Give a whole number from 0 to {MOST_MODES}.")
 
-    def _stiffened(self, given: Arguments) -> int:
+    def _stiffens(self, given: Arguments) -> bool:
         if (count := self.stiffened_modes) is None:
-            return 0 if self.mesh is None else DEFAULT_STIFFENED
+            return self.mesh is not None
         if isinstance(count, bool) or not (
             isinstance(count, int | np.integer) and 0 <= count <= MOST_STIFFENED
         ):
@@ -184,7 +182,7 @@ class ElasticBody(Floating):
                 f"stiffened_modes is {count}, but a full body stiffens in all its motions. Leave it out, or give 0 "
                 "for none."
             )
-        return int(count)
+        return bool(count)
 
     def _continuum(self, given: Arguments) -> tuple[Continuum, Any, Any]:
         """With the factors on its stiffness and on its mass, which may be parameters."""
@@ -259,7 +257,7 @@ class ElasticBody(Floating):
         )
 
     def _reduce(
-        self, given: Arguments, continuum: Continuum, surfaces: list[Attachment], stiffened: int
+        self, given: Arguments, continuum: Continuum, surfaces: list[Attachment], stiffens: bool
     ) -> Foreshortening | None:
         """Sets the basis. The modes and the foreshortening share one factorisation, which is then let go."""
         solver = cache(partial(free_solver, given, continuum))
@@ -268,10 +266,18 @@ class ElasticBody(Floating):
             if self.basis is not None
             else self._modes(given, continuum, surfaces, solver)
         )
-        if not stiffened or continuum.quadrature is None:
+        if not stiffens or continuum.quadrature is None:
             return None
-        stiffness, count = basis.T @ (continuum.stiffness @ basis), min(stiffened, basis.shape[1])
-        return foreshortening_of(continuum.quadrature, solver(), basis, stiffness, count)
+        stiffness = basis.T @ (continuum.stiffness @ basis)
+        found = foreshortening_of(continuum.quadrature, solver(), basis, stiffness, self.stiffened_modes)
+        if self.stiffened_modes is None and len(found.amplitudes) == MOST_STIFFENED < basis.shape[1]:
+            warnings.warn(
+                f"{given.label}: only {MOST_STIFFENED} of its slender shapes can stiffen, so its higher frequencies "
+                "under load may be wrong. Divide it into several bodies, or give stiffened_modes= to accept that.",
+                ModelWarning,
+                stacklevel=2,
+            )
+        return found
 
     def _reduced(
         self,

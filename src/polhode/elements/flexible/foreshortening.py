@@ -8,6 +8,7 @@ under that load: its geometric stiffness. So no shape has to carry that stress, 
 
 Its size grows as the square of the number of shapes. So it is found for those that turn the material most for
 their energy. A stress σ changes the stiffness of any other by a share of about σ ∫ |∇u|² / (u · K u).
+The stress at which that share is one is a shape's *critical* stress. Each slender member has its own low ones.
 """
 
 from typing import NamedTuple
@@ -19,6 +20,12 @@ from polhode.elements.flexible.reduction import Solver
 from polhode.symbolic.scalar import Array
 
 _POINTS_AT_ONCE = 2048  # Their products then stay in the processor's cache.
+MOST_STIFFENED = 30  # Kernels for so many take minutes to compile.
+_LEAST_STIFFENED = 12  # Enough for one beam's first three modes in each plane.
+_SPREAD = (
+    60.0  # Of critical stresses. A cantilever's are as 1, 9, 25, 49: its third mode needs the fourth too.
+)
+_STOUT = 0.02  # Of Young's modulus: a critical stress that is over ten times what metals bear.
 
 
 class Foreshortening(NamedTuple):
@@ -38,9 +45,12 @@ class Foreshortening(NamedTuple):
 
 
 def foreshortening_of(
-    quadrature: Quadrature, solve: Solver, basis: Array, stiffness: Array, count: int
+    quadrature: Quadrature, solve: Solver, basis: Array, stiffness: Array, count: int | None
 ) -> Foreshortening:
-    """For `count` combinations of the shapes in `basis`, on whose weights `stiffness` acts."""
+    """For `count` combinations of the shapes in `basis`, on whose weights `stiffness` acts.
+
+    With None, for all that are not far harder to buckle than the first.
+    """
     from scipy.linalg import eigh
     from scipy.sparse import diags_array
 
@@ -48,7 +58,9 @@ def foreshortening_of(
     gradient = quadrature.gradient(nodes)
     laplacian = gradient.T @ diags_array(np.repeat(volumes, 3)) @ gradient
     turning = basis.T @ (laplacian @ basis.reshape(nodes, -1)).reshape(basis.shape) / volumes.sum()
-    mixes = eigh(stiffness, turning)[1][:, :count]
+    energies, mixes = eigh(stiffness, turning)
+    mixes = mixes[:, : _needed(energies / volumes.sum()) if count is None else count]
+    count = mixes.shape[1]
     shapes, loads = (basis @ mixes).reshape(nodes, -1), np.zeros((nodes, 3, count * (count + 1) // 2))
     for first in range(0, len(volumes), _POINTS_AT_ONCE):
         own = gradient[3 * first : 3 * (first + _POINTS_AT_ONCE)]
@@ -59,6 +71,12 @@ def foreshortening_of(
             len(reached), 3, -1
         )
     return Foreshortening(mixes.T @ turning, mixes, solve(loads.reshape(len(basis), -1)))
+
+
+def _needed(critical: Array) -> int:
+    """From the critical stresses in rising order, for a unit Young's modulus."""
+    count = int((critical < min(_SPREAD * critical[0], _STOUT)).sum())
+    return min(max(count, _LEAST_STIFFENED), MOST_STIFFENED)
 
 
 def _stresses(quadrature: Quadrature, slopes: Array) -> Array:

@@ -271,6 +271,25 @@ def test_a_string_that_folds_on_a_wire_stays_and_dissipates_no_more_than_its_fal
     assert result.energy.dissipated[-1] < 2 * (result.energy.total[0] - result.energy.total[-1])
 
 
+@pytest.mark.parametrize("elements", [8, 9, 16, 24])
+def test_a_string_that_is_too_coarse_for_its_fold_does_not_fall_through_a_wire_in_silence(elements):
+    with pytest.raises(
+        ph.SolverError, match=f"'rope' has slipped through .*'floor'.* {elements} .*more elements"
+    ):
+        over_a_bar(ph.Capsule(3e-4, 1), STRING, elements)
+
+
+def test_a_folded_string_may_be_lifted_off_its_wire():
+    model, wire = on_floor(ph.Capsule(3e-4, 1), friction=0.8)
+    string = model.add(
+        rope(section=STRING, start=(-0.246, 0.01), end=(0.254, 0.01), elements=32, damping=0.03)
+    )
+    model.replace(model.contacts[0], exclude=(string, string))
+    model.add(ph.Force(string.at(0.25), lambda t, m: (0, 2 * string.mass * G * (t > 0.5), 0)))
+    result = ph.simulate(model, 0.9, step=0.002, times=10)
+    assert result[wire, string].force[4:6, 1].max() > 0 and result.final[string].shape[:, 1].min() > 0.1
+
+
 def test_a_slight_overlap_at_rest_costs_no_steps():
     model, floor = on_floor()
     cable = model.add(rope(start=(0, 0.0048), end=(0.5, 0.0048)))

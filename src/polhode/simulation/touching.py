@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from polhode.elements.element import Element
+from polhode.elements.flexible.line import Line
 from polhode.errors import OverlapError, SolverError
 from polhode.formulations.absolute.ports import READING
 from polhode.formulations.absolute.problem import AbsoluteProblem
@@ -13,6 +14,7 @@ from polhode.runtime.collision.collide import collide
 from polhode.runtime.collision.geometry import ROUNDING, Geometry
 from polhode.runtime.collision.point import COMPLIANT, DRY
 from polhode.runtime.constraints.scene import JAMMED, MOST_TOUCHING, RUNAWAY, UNSETTLED, Reading, Scene
+from polhode.runtime.flexible.folds import SLIPPED
 from polhode.symbolic.scalar import Array
 
 if TYPE_CHECKING:
@@ -120,6 +122,16 @@ def contact_fault(blueprint: Blueprint, scene: Scene, t: float) -> SolverError:
             f"no contact forces were found between {b!r} and {a!r}, however short the step: they cannot give "
             "way, or friction jams them. If a Motion drives one there, keep that within the room it has, or drive "
             f"with an Actuator. Otherwise give their Contact {'' if b._meshed else 'a stiffness, or '}less friction."
+        )
+        if isinstance(b, Line):
+            fault += f" If {b!r} bends sharply there, give it more elements than {b.elements}."
+    elif scene.fault == SLIPPED:
+        culprit = scene.culprit[0]
+        sides = blueprint.sides(int(culprit["key"]), int(culprit["b"]))
+        cable, wire = sides[::-1] if culprit["row"] else sides
+        fault = (
+            f"{cable!r} has slipped through {wire!r}, round which it folded more sharply than its {cable.elements} "
+            "elements can follow. Give it more elements, or more bending stiffness."
         )
     elif scene.fault == RUNAWAY:
         fault = (

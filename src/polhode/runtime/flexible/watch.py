@@ -28,10 +28,12 @@ from polhode.runtime.core.run import STEP as TAKE_A_STEP
 from polhode.runtime.core.table import copy_rows
 from polhode.runtime.core.vector import across, dot, norm
 from polhode.runtime.flexible.columns import add_point, rate
+from polhode.runtime.flexible.folds import SLIPPED, is_gone, within_fold
 from polhode.runtime.flexible.judge import pay
 from polhode.runtime.flexible.skins import FIND, PAIR, PLACE
 from polhode.runtime.flexible.workspace import (
     CALM,
+    HOOKED,
     LAST_CHANGE,
     LAST_POWER,
     LAST_STEP,
@@ -131,7 +133,7 @@ def _prepare(run: FlexibleRun) -> None:
     state.max_step, state.landing, state.handover = min(model.longest, _LONGEST * natural), 0, 0
     for i in range(run.dynamics.states):
         state.stages[LAST_STEP, i] = state.stages[LAST_CHANGE, i] = 0.0
-    state.stages[MEMORY, TRAVEL] = state.stages[MEMORY, CALM] = 0.0
+    state.stages[MEMORY, TRAVEL] = state.stages[MEMORY, CALM] = state.stages[MEMORY, HOOKED] = 0.0
     _note_travel(run)
 
 
@@ -143,9 +145,27 @@ def _adopt(run: FlexibleRun) -> None:
 
 
 @compiled
+def _watch_folds(run: FlexibleRun) -> bool:
+    """Whether one may be slipping away. The state still has the points of the step before."""
+    s, state, g, is_slipping = run.scene, run.scene.state, run.implicit.geometry, False
+    for k in range(state.point_count):
+        p = state.points[k]
+        for side in range(2):
+            within = within_fold(g, p, side == 0)
+            if within > 0 and p.force_n > 0:
+                state.stages[MEMORY, HOOKED] = 1.0
+            is_outside = within < 0 and state.stages[MEMORY, HOOKED] > 0
+            is_slipping |= is_outside
+            if is_outside and is_gone(g, p):
+                s.fault, s.culprit[0].key, s.culprit[0].b = SLIPPED, p.key, p.b
+                s.culprit[0].row = side  # Which of a and b has the fold.
+    return is_slipping
+
+
+@compiled
 def _after_stepping(run: FlexibleRun) -> None:
     d, s, state, g = run.dynamics, run.scene, run.scene.state, run.implicit.geometry
-    stages, is_clear = state.stages, True
+    stages, is_clear = state.stages, not _watch_folds(run)
     for i in range(d.states):
         stages[LAST_STEP, i], stages[LAST_CHANGE, i] = stages[STEP, i], state.x1[d.v + i] - state.x0[d.v + i]
     copy(state.power1, stages[LAST_POWER, : len(state.power1)])

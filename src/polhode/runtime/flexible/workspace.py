@@ -14,9 +14,9 @@ from polhode.runtime.linalg.sparse import Matrix
 # Rows of the state's `stages`: this step's change in position; the last one's, that in velocity, and its powers.
 STEP, LAST_STEP, LAST_CHANGE, LAST_POWER, WORK, MEMORY = range(6)
 ROWS = 6
-TRAVEL, CALM = range(
-    2
-)  # In the last: the farthest that anything has moved, and the steps since anything was near.
+# In the last: the farthest that anything has moved, the steps since anything was near, and whether a fold has hung
+# on something thin.
+TRAVEL, CALM, HOOKED = range(3)
 # A step leaves at least this share of a gap. The next coasts on by less, so a point that lands does not bounce.
 CUSHION = 0.4
 ON_A_ROW, ON_A_SHAPE = 1, 2  # Where something lands. Shapes land too thick to be followed closely.

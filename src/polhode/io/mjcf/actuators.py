@@ -75,9 +75,9 @@ class Actuators:
         if item.name in UNREAD_ACTUATORS:
             tree.document.unread(item, item.name)
             return Motor(item, Law(), np.zeros(6), is_idle=True)
-        items = [*tree.defaults.class_of(item).actuators, item]
-        item = item.having(reduce(laid_over, (own.attributes for own in items)))
-        motor = Motor(item, law := Law.of(items), item.leading("gear", np.eye(6)[0]))
+        levels = [*tree.defaults.class_of(item).actuators, [item]]
+        item = item.having(reduce(laid_over, (own.attributes for items in levels for own in items)))
+        motor = Motor(item, law := Law.of(levels), item.leading("gear", np.eye(6)[0]))
         if len(targets := list(filter(item.has, _TARGETS))) != 1:
             item.refuse(f"it has {len(targets)} things to act on. Give one of {', '.join(_TARGETS)}.")
         if targets[0] in ("joint", "jointinparent"):
@@ -220,8 +220,6 @@ class Actuators:
                 continue
             if (ends := tree.settings.limits(other.item, "actuatorfrc")) is None:
                 continue
-            if other.item.flag("actuatorgravcomp"):
-                document.unread(other.item, "actuatorgravcomp")
             if other is motor.target and isinstance(other, Joint) and rating(other, tree):
                 continue
             if other is not motor.target or self._drivers[other] > 1:

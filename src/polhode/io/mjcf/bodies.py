@@ -20,7 +20,7 @@ from polhode.io.mjcf.skeleton import WORLD
 from polhode.io.mjcf.surfaces import Surfaces
 from polhode.io.mjcf.tree import Body, Tree
 from polhode.io.urdf.robot import Pose
-from polhode.shapes.compound import Compound
+from polhode.shapes.compound import Compound, Part
 from polhode.shapes.unread import Unread
 from polhode.spatial.inertia import MassProperties
 from polhode.spatial.rotations import matrix_of, quaternions_of
@@ -32,8 +32,8 @@ _UNSEEN = (0.0, 0.0, 0.0, 0.0)
 Holder = RigidBody | Obstacle
 
 
-def _compound(geoms: Sequence[Geom]) -> Compound | None:
-    return Compound([geom.part for geom in geoms]) if geoms else None
+def _compound(parts: Sequence[Part]) -> Compound | None:
+    return Compound(parts) if parts else None
 
 
 class Bodies:
@@ -60,8 +60,8 @@ class Bodies:
     def _nearest_to_qpos0(self) -> Array:
         tree = self._tree
         qpos = tree.skeleton.qpos0.copy()
-        for joint in () if "limits" in tree.settings.off else tree.joints:
-            if joint.has_one_axis and (ends := tree.limits(joint)):
+        for joint in tree.joints:
+            if joint.has_one_axis and (ends := tree.stops(joint)):
                 qpos[joint.hinge.q] = np.clip(qpos[joint.hinge.q], *ends)
         return qpos
 
@@ -83,16 +83,21 @@ class Bodies:
             self._on_ground[body.number] = self._on_ground[body.link.parent].then(pose)
             if body.name:
                 self.marker(body.number, name=self._names.free("marker", body.name))
+        count = len(self.elements)
         self._obstacles(body, body.geoms, self._on_ground[body.number])
+        if body.is_mocap and len(self.elements) == count:  # A run has only the parameters of its elements.
+            holder = self._names.free("force", f"{name}_mocap")
+            self.elements.append(Force(self.marker(body.number), np.zeros(3), name=holder))
 
     def _obstacles(self, body: Body, geoms: Sequence[Geom], pose: Pose) -> None:
         for geom in geoms:
             collides = self._surfaces.collides(geom)
             if collides or (geom.is_shown and not isinstance(geom.shape, Unread)):
-                position, rotation = pose.then(geom.pose)
+                part = geom.grown if collides else geom.part
+                position, rotation = pose.then(Pose(part.position, part.rotation))
                 color = geom.color if geom.is_shown else _UNSEEN
                 obstacle = Obstacle(
-                    geom.shape, position=position, rotation=rotation, color=color, name=geom.name or None
+                    part.shape, position=position, rotation=rotation, color=color, name=geom.name or None
                 )
                 self.elements.append(obstacle)
                 if collides:
@@ -118,11 +123,21 @@ class Bodies:
             title = self._names.free("body", group[0].name or f"{name}/{number}")
             carrier = self._rigid(title, body, len(body.joints), NO_MASS, group, group)
             self.elements.append(Fixed(rigid, carrier, name=self._names.free("joint", f"{title}_mount")))
-        if (share := body.item.number("gravcomp", 0)) and self._tree.settings.gravity.any():
+        if (share := body.item.number("gravcomp", 0)) and self._tree.settings.compensates_gravity:
+            self._check_lift(body)
             lift = -share * body.link.mass.mass * self._tree.settings.gravity
             center = rigid.at(body.link.mass.center_of_mass, show=False)
             self.lifts[body.number] = Force(center, lift, name=self._names.free("force", f"{name}_gravcomp"))
             self.elements.append(self.lifts[body.number])
+
+    def _check_lift(self, body: Body) -> None:
+        """A joint that takes it as an actuator's force may limit it, or switch it off."""
+        tree, settings = self._tree, self._tree.settings
+        while body.number != WORLD:
+            for item in (joint.item for joint in body.joints if joint.item.flag("actuatorgravcomp")):
+                if "actuation" in settings.off or settings.limits(item, "actuatorfrc"):
+                    tree.document.unread(item, "actuatorgravcomp")
+            body = tree.bodies[body.link.parent]
 
     def _rigid(
         self,
@@ -143,10 +158,10 @@ class Bodies:
             inertia=mass.inertia,
             position=frame.position,
             rotation=frame.rotation,
-            shape=_compound(colliding),
+            shape=_compound([geom.grown for geom in colliding]),
             visual=Compound([replace(part, color=_UNSEEN) for part in hidden])
             if hidden
-            else _compound(shown),
+            else _compound([geom.part for geom in shown]),
         )
         self.elements.append(rigid)
         self.placed.append((rigid, body.number, stage))

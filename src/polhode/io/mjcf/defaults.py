@@ -26,10 +26,10 @@ def laid_over(defaults: dict[str, str], own: dict[str, str]) -> dict[str, str]:
 
 @dataclass
 class Class:
-    """All kinds of actuator set one default in turn, so theirs are kept as they are written."""
+    """The kinds of actuator build on each other's defaults, so theirs are kept as they are written."""
 
     attributes: dict[str, dict[str, str]] = field(default_factory=dict)  # By tag.
-    actuators: tuple[Item, ...] = ()
+    actuators: list[list[Item]] = field(default_factory=lambda: [[]])  # By class, from the outermost to this.
 
 
 class Defaults:
@@ -46,12 +46,12 @@ class Defaults:
             if item.name in ACTUATORS:
                 if sum(other.name == item.name for other in section.items) > 1:
                     item.refuse(f"<{item.name}> is given twice in one class. Keep one.")
-                own.actuators += (item,)
+                own.actuators[-1].append(item)
             elif item.name != "default":
                 own.attributes[item.name] = laid_over(own.attributes.get(item.name, {}), item.attributes)
         for item in section.each("default"):
             item.text("class")  # It refuses if there is none.
-            inner = Class(dict(own.attributes), own.actuators)
+            inner = Class(dict(own.attributes), [*map(list, own.actuators), []])
             self._fill(self._classes.add(item, inner, item.word("class")), item)
 
     def class_of(self, item: Item, outer: Class | None = None, attribute: str = "class") -> Class:

@@ -1,6 +1,6 @@
 """Geoms and sites: their shapes, their places in their bodies, their masses and their surfaces."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -100,7 +100,7 @@ class Geom:
             if settings.compiler.flag("fitaabb"):
                 document.unread(item, "fitaabb")
             self._fit()
-        self.shape = self._shape()
+        self.shape, self.margin = self._shape(), settings.margin(item)
         if (friction := item.leading("friction", (1.0, 0.005, 0.0001))).min() < 0:
             item.refuse(f"friction is {shown(friction)}. Give numbers that are not negative.")
         self.surface = Surface(
@@ -144,6 +144,22 @@ class Geom:
     @property
     def part(self) -> Part:
         return Part(self.shape, self.pose.position, rotation=self.pose.rotation, color=self.color)
+
+    @property
+    def can_grow(self) -> bool:
+        return self.type in (*_SOLIDS, "plane")
+
+    @property
+    def grown(self) -> Part:
+        """As it collides, with each face moved out by its margin."""
+        if not (self.margin and self.can_grow):
+            return self.part
+        if self.type == "plane":
+            return replace(self.part, position=self.pose.position + self.margin * self.pose.rotation[:, 2])
+        sizes = self.sizes + self.margin
+        if self.type == "capsule":  # Its ends grow with its radius.
+            sizes[1] = self.sizes[1]
+        return replace(self.part, shape=_solid(self.item, self.type, sizes))
 
     @cached_property
     def mass(self) -> MassProperties:

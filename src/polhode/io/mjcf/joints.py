@@ -90,7 +90,7 @@ class Joints:
         b, coordinate = chain[stage].at(hinge.anchor, show=False), self._bodies.qpos[hinge.q]
         if hinge.type == "hinge" and abs(coordinate) > _WOUND:
             b = Marker(**vars(b) | {"_winding": chain[stage].rotation @ hinge.axis * coordinate})
-        limits = None if "limits" in self._tree.settings.off else self._tree.limits(joint)
+        limits = self._tree.stops(joint)
         own: ModelJoint
         if hinge.type == "ball":
             angle = limits[1] if limits and limits[1] < pi else None

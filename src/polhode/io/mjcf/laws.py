@@ -1,7 +1,7 @@
 """An actuator's law, from its defaults and its own tag. Each kind of tag is short for a `general` one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import pi
 
 import numpy as np
@@ -29,11 +29,21 @@ class Law:
     bias: Array = field(default_factory=_padded)
 
     @classmethod
-    def of(cls, items: Sequence[Item]) -> "Law":
-        law = cls()
-        for item in items:
-            law._take(item)
-        return law
+    def of(cls, levels: Sequence[Sequence[Item]]) -> "Law":
+        """From the tags of each class, outermost first, and at last the actuator's own.
+
+        A class is of the kind of its last tag. A tag builds on the nearest of its own kind, or on a `general`.
+        """
+        classes: list[tuple[str, Law]] = []
+        for depth, items in enumerate(filter(None, levels)):
+            for item in items:
+                fitting = [
+                    law for kind, law in classes if kind == item.name or "general" in (kind, item.name)
+                ]
+                law = replace(fitting[-1]) if fitting else cls()
+                law._take(item)
+                classes[depth:] = [(item.name, law)]
+        return classes[-1][1]
 
     def _become(self, lag: str, gain: Array, bias: Array | None, times: Array | None = None) -> None:
         self.lag, self.gain_type, self.bias_type = lag, "fixed", "none" if bias is None else "affine"
@@ -58,7 +68,8 @@ class Law:
                 kv = item.number("kv", self.gain[0])
                 self._become("none", _padded(kv), _padded(0, 0, -kv))
             case "damper":
-                self._become("none", _padded(0, 0, -item.not_negative("kv", -self.gain[2])), None)
+                kv = item.not_negative("kv", -self.gain[2] if self.gain_type == "affine" else 0.0)
+                self._become("none", _padded(0, 0, -kv), None)
                 self.gain_type = "affine"
             case "cylinder":
                 area = pi / 4 * item.number("diameter") ** 2 if item.has("diameter") else self.gain[0]

@@ -123,6 +123,8 @@ class Sensors:
                 item.note(
                     "these sensors leave out the actuators that reach their joint by a tendon or a site: {}."
                 )
+            if isinstance(target, Joint) and target.item.flag("actuatorgravcomp"):
+                item.note("these sensors leave out the compensation of gravity: {}.")
             return [drive for motor, drive in actuators.of.items() if motor.target is target]
         has_stops = getattr(own, "limits", None) or getattr(own, "max_angle", None)
         return [own] if has_stops or not kind.endswith("limitfrc") else []

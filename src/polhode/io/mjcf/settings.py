@@ -52,6 +52,9 @@ class Settings:
         self.gravity = ZERO if "gravity" in self.off else option.numbers("gravity", 3, (0, 0, -9.81))
         self.has_fluid = bool(option.not_negative("density", 0) or option.not_negative("viscosity", 0))
         self.has_fluid &= not self.off >= {"springs", "damping"}
+        is_passive_off = "passive" in disabled or disabled >= {"spring", "damper"}
+        self.compensates_gravity = bool(self.gravity.any()) and not is_passive_off
+        self._has_margins = "margin" not in document.ignored
         self.angle = pi / 180 if compiler.choice("angle", "degree radian") == "degree" else 1.0
         self._autolimits = compiler.flag("autolimits", True)
         self._euler = compiler.word("eulerseq", "xyz").strip()
@@ -87,6 +90,24 @@ class Settings:
             case ["zaxis"]:
                 return turn_of_z(direction(item, "zaxis", item.numbers("zaxis", 3)))
         return IDENTITY
+
+    def margin(self, item: Item) -> float:
+        """How far from a limit, or from touching, it is already stopped."""
+        if not self._has_margins:
+            return 0.0
+        if self.overrides_contact and item.name in ("geom", "pair"):  # Two geoms' margins add.
+            return self.option.number("o_margin", 0) / (2 if item.name == "geom" else 1)
+        return item.number("margin", 0)
+
+    def stops(self, item: Item, ends: tuple[float, float] | None) -> tuple[float, float] | None:
+        """Where these limits act, if they do. Its margin is in m or rad, whatever the compiler's angles."""
+        if ends is None or "limits" in self.off:
+            return None
+        margin = self.margin(item)
+        low, high = ends[0] + margin, ends[1] - margin
+        if margin > 0 and low >= high:
+            item.refuse(f"its margin of {margin:g} leaves nothing of its range. Give a smaller one.")
+        return low, high
 
     def limits(self, item: Item, prefix: str = "", *, ordered: bool = True) -> tuple[float, float] | None:
         """Its `range` if it is `limited`, each with this prefix."""

@@ -1,7 +1,7 @@
 """Which geoms collide, and with what friction."""
 
 from collections.abc import Callable, Hashable, Sequence
-from math import sqrt
+from math import isclose, sqrt
 from typing import NamedTuple
 
 from polhode.io.mjcf.document import Item
@@ -53,6 +53,20 @@ class Surfaces:
         rows = {a: tuple(self.law(a, b) for b in surfaces) for a in surfaces}
         first: dict[Hashable, Surface] = {}
         self.kind = {surface: first.setdefault(row, surface) for surface, row in rows.items()}
+        self._check_margins()
+
+    def _check_margins(self) -> None:
+        """A geom's shape holds its margin, for all that meet it or see it."""
+        tree, document = self._tree, self._tree.document
+        geoms = [geom for body in tree.bodies for geom in body.geoms if geom.margin and self.collides(geom)]
+        for geom in (geom for geom in geoms if self._is_on and not geom.can_grow):
+            document.unread(geom.item, "margin", f"a margin round a {geom.type}")
+        for item, (a, b), _ in self.pairs:
+            if not isclose(own := tree.settings.margin(item), both := a.margin + b.margin):
+                document.unread(item, "margin", f"a margin of {own:g}, where its geoms' add up to {both:g}")
+        for item in document.section("sensor") if geoms and "sensors" not in tree.settings.off else ():
+            if item.name == "rangefinder":
+                document.unread(item, "margin", "geoms to see that have a margin")
 
     def _friction(self, item: Item, attribute: str, condim: int = 6) -> list[float]:
         first, second, spinning, rolling, other = item.leading(attribute, _PAIR_FRICTION).tolist()

@@ -156,7 +156,7 @@ class Tendons:
                 self.of[line] = Tendon(
                     {joints.of[x]: c for x, c in line.coefficients.items()} or line.path(place),
                     rest_length=self._rest_length(line) if resistance.stiffness else None,
-                    limits=None if "limits" in settings.off else settings.limits(item),
+                    limits=settings.stops(item, settings.limits(item)),
                     armature=line.armature,
                     name=item.word("name") or names.free("force", f"tendon{number}"),
                     **vars(resistance.switched(settings.off)),

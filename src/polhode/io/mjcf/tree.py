@@ -210,6 +210,13 @@ class Tree:
         unit = 1.0 if type == "slide" else self.settings.angle
         return ends[0] * unit, ends[1] * unit
 
+    def stops(self, joint: Joint) -> tuple[float, float] | None:
+        """Where its limits act. A ball turns as far one way as another."""
+        ends = self.limits(joint)
+        return self.settings.stops(
+            joint.item, ends if joint.has_one_axis or not ends else (-ends[1], ends[1])
+        )
+
     def _mark_solids(self) -> None:
         """Those that move, and those whose mass a sensor feels."""
         for item in () if "sensors" in self.settings.off else self.document.section("sensor"):

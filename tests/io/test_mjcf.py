@@ -295,3 +295,117 @@ def test_a_run_that_keeps_no_record_finds_the_same_forces_when_asked(read):
             live.advance(0.004, [torque])
     kept, unkept = (live.result["floor", "bob"].force[-1] for live in runs)
     assert kept[2] > 2 * G and (kept == unkept).all()
+
+
+def test_a_keyframe_brings_its_controls_and_mocap_poses_to_each_analysis(read):
+    model = read(
+        f"""<option gravity="0 0 0"/>{ARM}<worldbody><body name="goal" mocap="true"/></worldbody>
+        <actuator><general name="servo" joint="hinge" gaintype="affine" gainprm="8 -4" biastype="affine"
+        biasprm="0 -6"/>
+        </actuator><keyframe><key name="key" ctrl=".5" mpos="0 0 2"/><key name="other" ctrl="1"/></keyframe>"""
+    )
+    key, stiffness = model.keyframes["key"], 6 + 4 * 0.5
+    rest = ph.solve_static(model, start=key, sensitivities=[model.controls])
+    close(rest["hinge"].coordinate, 8 * 0.5 / stiffness, 1e-9)
+    close(rest.derivative(model.controls)["hinge"].coordinate, [48 / stiffness**2], 1e-7)
+    close(ph.modes(model, state=rest).frequencies, [np.sqrt(stiffness / INERTIA) / (2 * np.pi)], 1e-8)
+    linear = ph.linearize(model, rest, inputs=[model.controls])
+    close([linear.A[1, 0], linear.B[1, 0]], [-stiffness / INERTIA, (8 - 4 * 0.5) / INERTIA], 1e-8)
+    posed = ph.inverse_kinematics(model, {"bob": (None, turn(0, 0.5, 0))}, start=key)
+    close(posed["servo"].effort, 0, 1e-8)
+    for start in (rest, posed, ph.assemble(model, start=rest)):
+        final = ph.simulate(model, 0.3, start=start).final
+        close([final["hinge"].coordinate, final["goal"].position[2]], [0.5, 2], 1e-7)
+    both = ph.inverse_kinematics(model, {"bob": (None, np.eye(3))}, start=list(model.keyframes.values()))
+    close([ph.solve_static(model, start=own)["hinge"].coordinate for own in both], [0.5, 0.8], 1e-9)
+    assert model.controls.value == [0]
+
+
+@pytest.mark.parametrize(
+    ("defaults", "tag", "effort"),
+    [
+        ('<velocity kv="7"/><default class="c"/>', "position", 2 - 0.5),
+        ('<position kp="7" kv="3"/><default class="c"/>', "velocity", 2 - 0.25),
+        ('<position kp="7"/><default class="c"><motor/></default>', "position", 7 * (2 - 0.5)),
+        ('<general gainprm="5"/><default class="c"><position kp="7"/></default>', "velocity", 5 * (2 - 0.25)),
+        ('<position kp="7"/><default class="c"/>', "general", 7 * (2 - 0.5)),
+        ('<general gainprm="5 1 2"/><default class="c"/>', "damper", 0),
+    ],
+)
+def test_an_actuator_takes_the_gains_of_its_own_kind_or_of_a_general(read, defaults, tag, effort):
+    model = read(
+        f"""<default>{defaults}</default>{ARM}<actuator><{tag} class="c" joint="hinge" ctrlrange="0 9"/></actuator>
+        <keyframe><key qpos=".5" qvel=".25" ctrl="2"/></keyframe>"""
+    )
+    close(model.keyframes["key0"]["actuator0"].effort, effort, 1e-12)
+
+
+@pytest.mark.parametrize("geom", ["", '<geom size=".1" contype="0" conaffinity="0"/>'])
+def test_a_mocap_body_that_touches_nothing_moves_in_a_live_run(read, geom):
+    model = read(f'{ARM}<worldbody><body name="goal" mocap="true">{geom}</body></worldbody>')
+    live = ph.Simulation(model)
+    live.set(model.mocap["goal"][0], (1, 2, 3))
+    live.advance(0.01)
+    close([live.state["goal"].position, live.result["goal"].position[-1]], [(1, 2, 3)] * 2, 0)
+
+
+def test_margins_hold_shapes_apart(read):
+    geoms = ['size=".1"', 'type="capsule" size=".05 .05"', 'type="box" size=".2 .2 .1"']
+    geoms += ['type="cylinder" size=".2 .1"', 'type="ellipsoid" size=".2 .2 .1"']
+    bodies = "".join(
+        f'<body pos="{k} 0 .1"><freejoint/><geom {geom} margin=".02" gap=".004" mass="1"/></body>'
+        for k, geom in enumerate(geoms)
+    )
+    world = f'<worldbody><geom name="floor" type="plane" size="1 1 1" margin=".01"/>{bodies}</worldbody>'
+    override = '<option o_margin=".07"><flag override="enable"/></option>'
+    for model, height in (
+        (read(world), 0.03),
+        (read(override + world), 0.07),
+        (read(world, ignore="margin"), 0),
+    ):
+        state = model.state()
+        close([state.distance("floor", body).distance for body in model.bodies], [-height] * 5, 1e-9)
+        close(model.bodies[0].inertia, 0.004 * np.eye(3), 1e-15)
+
+
+def test_margins_narrow_limits(read):
+    model = read(
+        f"""<worldbody>{BOB.format('range="0 90" margin=".1"')}
+        <body><joint name="ball" type="ball" range="0 90" margin=".2"/><geom size=".1"/></body></worldbody>
+        <tendon><fixed name="cord" range="-1 1" margin=".3"><joint joint="hinge" coef="1"/></fixed></tendon>"""
+    )
+    close(model["hinge"].limits, [0.1, np.pi / 2 - 0.1], 1e-15)
+    close(model["cord"].limits, [-0.7, 0.7], 1e-15)
+    close([model["ball"].max_angle, model.state()["hinge"].coordinate], [np.pi / 2 - 0.2, 0.1], 1e-12)
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        '<contact><pair geom1="floor" geom2="ball"/></contact>',
+        '<sensor><rangefinder site="eye"/></sensor>',
+        """<asset><mesh name="m" vertex="0 0 0 1 0 0 0 1 0 0 0 1"/></asset>
+        <worldbody><geom type="mesh" mesh="m" margin=".1"/></worldbody>""",
+    ],
+)
+def test_a_margin_that_no_shape_can_hold_is_refused(read, more):
+    text = f"""<worldbody><geom name="floor" type="plane" size="1 1 1" margin=".01"/>
+        <body pos="0 0 2"><freejoint/><geom name="ball" size=".1"/><site name="eye"/></body></worldbody>{more}"""
+    with pytest.raises(ph.ModelError, match=r"ignore=\['margin'\]"):
+        read(text)
+    assert read(text, ignore="margin")["floor"].position[2] == 0
+
+
+def test_gravity_is_compensated_only_where_the_file_lets_it(read):
+    def lifted(joint):
+        return f"<worldbody>{BOB.format(joint)}</worldbody>".replace('"bob"', '"bob" gravcomp="1"')
+
+    model = read('<option><flag spring="disable" damper="disable"/></option>' + lifted(""))
+    close(model.state()["bob"].angular_acceleration[1], 2 * G / INERTIA, 1e-9)
+    off = '<option><flag actuation="disable"/></option>'
+    for text in (
+        off + lifted('actuatorgravcomp="true"'),
+        lifted('actuatorgravcomp="true" actuatorfrcrange="-5 5"'),
+    ):
+        with pytest.raises(ph.ModelError, match=r"ignore=\['actuatorgravcomp'\]"):
+            read(text)

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from polhode.api.carried import bringing
 from polhode.api.catalog import UnknownNameError
 from polhode.api.state import State, state_of
 from polhode.elements.node import Node
 from polhode.spatial.rotations import matrix_of, quaternions_of
 from polhode.spatial.vectors import IDENTITY, unit
-from polhode.symbolic.parameter import Parameter, by_name, entries_of, overrides, overriding, value_of
+from polhode.symbolic.parameter import Parameter, entries_of, overrides, overriding, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 from polhode.system.system import System
@@ -56,10 +57,7 @@ def state_at(model: "Model", key: "Key") -> State:
         values |= zip(parameters, key.numbers.get(name, np.zeros(0)).tolist(), strict=False)
     with overriding(overrides() | values):
         system = model._system()
-        state = state_of(model.ground, system, _numbers(model, system, key))
-    named = by_name({parameter: parameter for parameter in system.parameters})
-    state._restart.changed = {name: values[p] for name, p in named.items() if p in values}
-    return state
+        return bringing(state_of(model.ground, system, _numbers(model, system, key)), values)
 
 
 def _numbers(model: "Model", system: System, key: "Key") -> Array:

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 
 from polhode.analysis.kinematics.mechanism import Mechanism, switch_places
+from polhode.api.carried import carried_by, taking
 from polhode.api.container import Key
 from polhode.api.dynamics import checked_threads
 from polhode.api.free_bodies import ByBody
 from polhode.api.model import Model, checked_model
 from polhode.api.reader import Pair, Reader, Snapshot
+from polhode.api.recipes import refrozen
 from polhode.api.state import State, state_of, whole_state
 from polhode.api.targets import Target, checked_targets
 from polhode.api.touches import Touch
@@ -21,7 +23,7 @@ from polhode.elements.bodies.body import Body
 from polhode.errors import UnreachableError
 from polhode.formulations.contact.notes import has_contact
 from polhode.formulations.tree.topology import NoTreeError
-from polhode.symbolic.parameter import value_of
+from polhode.symbolic.parameter import Parameter, by_name, entries_of, value_of
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
 from polhode.trajectory.computed import Computed
@@ -36,14 +38,19 @@ _KEPT_SEARCHES = 16  # A weld that is engaged anew makes another each time.
 
 
 class _Separate(Computed):
-    """States that no run links. Each has its own forces of contact, which are found only if they are read."""
+    """States that no run links. Each has its own forces of contact, which are found only if they are read.
 
-    def __init__(self, ground: Body, system: System, states: Array) -> None:
+    `changed` has the parameters that they bring: for all, or for each.
+    """
+
+    def __init__(self, ground: Body, system: System, states: Array, changed: list[dict[str, float]]) -> None:
         super().__init__(system, states[:, : system.layout.a])
-        self._ground, self._whole = ground, states
+        self._ground, self._whole, self.changed = ground, states, changed
 
     def state(self, index: int) -> State:
-        return state_of(self._ground, self.system, self._whole[index])
+        state = state_of(self._ground, self.system, self._whole[index])
+        state._restart.changed = dict(self.changed[index % len(self.changed)])
+        return state
 
     @cached_property
     def _each(self) -> Joined:
@@ -103,8 +110,10 @@ def inverse_kinematics(
     Gears, other constraints and each `Motion` hold. Shapes pass through each other.
     """
     given = Arguments("inverse_kinematics")
-    system = checked_model(given, model, ("joint", "driver"))._system()
-    goals = checked_targets(given, model, targets)
+    changed, carried = _brought(start, checked_model(given, model, ("joint", "driver")))
+    controls = set(entries_of(model.controls))  # They move nothing, and new values would cost a new search.
+    with taking({p: value for p, value in carried.items() if p not in controls}):
+        system, goals = model._system(), checked_targets(given, model, targets)
     tolerance, threads = value_of(given.positive("tolerance", tolerance)), checked_threads(given, threads)
     starts = _starts(given, system, start)
     counts = {count for goal in goals for count in goal.counts} | (
@@ -116,22 +125,38 @@ def inverse_kinematics(
             "number above zero, or only one for all."
         )
     count, starts = max(counts, default=1), np.atleast_2d(starts)
-    with announcing(on_terminal()):
+    with taking(system.parameters), announcing(on_terminal()):
         search, places = _search(given, system, goals, starts)
         mechanism = search.mechanism
         before = np.repeat(mechanism.reduced(starts), count // len(starts), axis=0)
         after, numbers = before.copy(), np.stack([goal.numbers(count) for goal in goals], axis=1)
         misses = search.run(numbers, places, after, tolerance, threads)
         states = mechanism.expanded(np.repeat(starts, count // len(starts), axis=0), before, after)
-    history = _Separate(model.ground, system, states)
+    if not controls.isdisjoint(carried):
+        with taking(carried):
+            system = refrozen(system)
+    history = _Separate(model.ground, system, states, changed)
     found = Postures(Snapshot.of(model.ground, system), history) if counts else history.state(0)
     _refuse_misses(goals, np.linalg.norm(misses.reshape(count, -1, 3), axis=2), tolerance, found)
     return found
 
 
+def _brought(start: object, model: Model) -> tuple[list[dict[str, float]], dict[Parameter, float]]:
+    """The parameters that each start brings, by name; and those on which all agree, which hold in the search."""
+    if isinstance(start, Postures):
+        changed, first = start._history.changed, start[0] if any(start._history.changed) else None
+    else:
+        states = [x for x in (start if isinstance(start, Sequence) else [start]) if isinstance(x, State)]
+        changed, first = [x._restart.changed for x in states] or [{}], states[0] if states else None
+    carried = carried_by(first, model)
+    agreed = {name for name, value in changed[0].items() if all(own.get(name) == value for own in changed)}
+    named = by_name({p: p for p in model._system().parameters}) if carried else {}
+    return changed, {p: carried[p] for name, p in named.items() if name in agreed}
+
+
 def _starts(given: Arguments, system: System, start: State | Sequence[State] | Postures | None) -> Array:
     """One whole state, or a table of them."""
-    if isinstance(start, Postures) and start._history.system is system:
+    if isinstance(start, Postures) and start._history.system.structure is system.structure:
         return start._history._whole
     if isinstance(start, (Sequence, Postures)) and not isinstance(start, str):
         return np.array([whole_state(given, "a start", x, system) for x in start]).reshape(

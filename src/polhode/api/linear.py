@@ -17,6 +17,7 @@ from polhode.analysis.start import held_at, refuse_sampled, rest_from
 from polhode.analysis.statics import at_rest, in_steady_motion
 from polhode.analysis.turning import Observer
 from polhode.api import columns
+from polhode.api.carried import bringing, carried_by, taking
 from polhode.api.contact_modes import checked_free, summary, table_of
 from polhode.api.container import Key
 from polhode.api.derivative import Listed, places_among, used_parameters
@@ -37,7 +38,7 @@ from polhode.elements.node import Kind
 from polhode.errors import ModelWarning
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.simulation.meshes import has_mesh
-from polhode.symbolic.parameter import Parameter, overriding
+from polhode.symbolic.parameter import Parameter, overrides, overriding
 from polhode.symbolic.scalar import Array
 from polhode.system.fixed_uses import fixed_uses, read_as_numbers
 from polhode.system.system import System
@@ -118,11 +119,11 @@ def linearize(
     Limits, dry friction and contacts keep the modes that they have at the state. One that bears no load is open.
     """
     given = Arguments("linearize")
-    checked_model(given, model)
+    carried = carried_by(state, checked_model(given, model))
     parameters, extra = checked_inputs(
         given, model, inputs, outputs, state.t if isinstance(state, State) else 0.0
     )
-    with announcing(on_terminal()):
+    with taking(carried), announcing(on_terminal()):
         linear = analysis.linearize(*_about(given, model, model._system(*extra), state, frame, free))
         system, held = linear.problem.system, linear.held
         snapshot = Snapshot.of(model.ground, system)
@@ -137,7 +138,7 @@ def linearize(
         def input_column(parameter: Parameter, relative_step: float) -> differences.Samples:
             step, systems = relative_step * (abs(parameter.value) or 1.0), []
             for offset in differences.OFFSETS:
-                with overriding({parameter: float(parameter.value + offset * step)}):
+                with overriding(overrides() | {parameter: float(parameter.value + offset * step)}):
                     systems.append(model._system(*extra))
                 if held:
                     held.sharing.share(systems[-1], parameter)
@@ -162,7 +163,9 @@ def linearize(
                 )
             B[:, k], D[:, k] = np.split(column, [len(B)])
         _make_exact(linear, parameters, read if names else None, B, C, D)
-        about = state_of(model.ground, system, linear.x, notes=held.notes if held else None)
+        about = bringing(
+            state_of(model.ground, system, linear.x, notes=held.notes if held else None), carried
+        )
     contact_modes = table_of(held)
     shakes = {id(x.acceleration) for x in extra if isinstance(x, Shake)}
     shaken = [k for k, parameter in enumerate(parameters) if id(parameter) in shakes]
@@ -366,21 +369,23 @@ def modes(
     `sensitivities` lists the parameters that `derivative` is to take.
     """
     given = Arguments("modes")
-    system = checked_model(given, model)._system()
+    carried = carried_by(state, checked_model(given, model))
     if count is not None and (not isinstance(count, (int, np.integer)) or count < 1):
         given.refuse(f"count is {shown(count)}. Give a whole number, 1 or more.")
     restart = restart_of(given, "state", state)
-    recipe = restart.recipe if restart and restart.recipe and restart.recipe.is_current() else None
+    with taking(carried):
+        system = model._system()
+        recipe = restart.recipe if restart and restart.recipe and restart.recipe.is_current() else None
 
     def eigenvalues() -> Array:
         own = state._again() if recipe and state and state._again else state
         observer, x, held = _about(given, model, refrozen(system), own, frame, free)
         return analysis.lowest_modes(observer, x, count, held)[0]
 
-    with announcing(on_terminal()):
+    with taking(carried), announcing(on_terminal()):
         observer, x, held = _about(given, model, system, state, frame, free)
         values, steps = analysis.lowest_modes(observer, x, count, held)
-        about = state_of(model.ground, system, x, notes=held.notes if held else None)
+        about = bringing(state_of(model.ground, system, x, notes=held.notes if held else None), carried)
         found = Modes(values, steps, Computed(system, x[None]), about, table_of(held))
         for own in (
             ()

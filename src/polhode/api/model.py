@@ -8,6 +8,7 @@ import numpy as np
 
 from polhode.aliases import Number, RotationLike, Vector
 from polhode.analysis.mobility import Mobility, mobility
+from polhode.api.carried import carried_by, taking
 from polhode.api.container import Container
 from polhode.api.free_bodies import ByBody, with_free_bodies
 from polhode.api.inclusion import Inclusion, Mover
@@ -291,7 +292,8 @@ class Model(Container, Parcelled):
     def ode(self, start: State | None = None) -> tuple[RightHandSide, Array]:
         """`(f, y0)` for `scipy.integrate.solve_ivp(f, span, y0)`. `f.state(t, y)` gives a `State`."""
         self._warn_of_unadded()
-        return right_hand_side(self.ground, self._system(), start)
+        with taking(carried := carried_by(start, self)):
+            return right_hand_side(self.ground, self._system(), start, carried)
 
 
 def checked_model(given: Arguments, model: Model, kinds: Collection[str] | None = None) -> Model:

@@ -196,7 +196,7 @@ class Simulation(Live):
             is_new = any(values[p] != present[p] for p in old.structure.held_parameters)
             # Shapes, the coefficients of contact and sensors' places are in no law, and so in no fingerprint.
             is_beyond_laws = has_contact(system) or any(
-                x.kind in ("gauge", "sensor") for x in system.elements
+                x.kind in ("gauge", "sensor", "obstacle") for x in system.elements
             )
             is_new |= is_beyond_laws and any(values[p] != x for p, x in present.items() if p in values)
             if is_new or system.callbacks or system.fingerprint != old.fingerprint:

@@ -11,6 +11,7 @@ from polhode.analysis import path, statics
 from polhode.analysis.start import refuse_flexible_contact, refuse_sampled, rest_from
 from polhode.analysis.turning import Observer
 from polhode.analysis.variation import Variation
+from polhode.api.carried import bringing, carried_by, taking
 from polhode.api.catalog import Catalog
 from polhode.api.container import Key
 from polhode.api.derivative import Differenced, Listed, used_parameters
@@ -54,7 +55,7 @@ def assemble(
     velocity, and the joints in it their coordinate and rate.
     """
     given = Arguments("assemble")
-    system = checked_model(given, model, ("joint", "driver", "contact", "obstacle"))._system()
+    carried = carried_by(start, checked_model(given, model, ("joint", "driver", "contact", "obstacle")))
     kept = [model._own(item) for item in (keep if isinstance(keep, (list, tuple, set, Catalog)) else [keep])]
     joints = [checked_joint(given, item) for item in kept if item.kind != "body"]
     held = {(joint, i): None for joint in joints for i in range(joint._drivable())}
@@ -66,8 +67,8 @@ def assemble(
         )
         return state_of(model.ground, system, x)
 
-    with announcing(on_terminal()):
-        return with_recipe(make, system, restart_of(given, "start", start))
+    with taking(carried), announcing(on_terminal()):
+        return bringing(with_recipe(make, model._system(), restart_of(given, "start", start)), carried)
 
 
 def solve_static(
@@ -87,7 +88,7 @@ def solve_static(
     `sensitivities` lists the parameters that the state's `derivative` is to take.
     """
     given = Arguments("solve_static")
-    system = checked_model(given, model)._system()
+    carried = carried_by(start, checked_model(given, model))
     if not isinstance(load_steps, (int, np.integer)) or load_steps < 1:
         given.refuse(f"load_steps is {shown(load_steps)}. Give a whole number, 1 or more.")
     restart = restart_of(given, "start", start)
@@ -105,8 +106,9 @@ def solve_static(
         rest = rest_from(problem, x, observer, load_steps, after_a_run=is_from_a_run(start))
         return state_of(model.ground, system, rest.finished(), whole=True, notes=rest.notes)
 
-    with announcing(on_terminal()):
-        state = with_recipe(make, system, restart)
+    with taking(carried), announcing(on_terminal()):
+        system = model._system()
+        state = bringing(with_recipe(make, system, restart), carried)
         if sensitivities is not None:
             state._sensitivities = _differenced(
                 state, used_parameters(given, "sensitivities", sensitivities, system, restart)
@@ -194,7 +196,18 @@ def static_path(
     friction shows its hysteresis, and at a limit point the model jumps to the next stable equilibrium.
     """
     given = Arguments("static_path")
-    system = checked_model(given, model)._system()
+    carried = carried_by(start, checked_model(given, model))
+    with taking(carried):
+        found = _static_path(given, model, parameter, end, start, spacing)
+    for state in found.states:
+        bringing(state, carried)
+    return found
+
+
+def _static_path(
+    given: Arguments, model: Model, parameter: Parameter, end: float, start: State | None, spacing: float
+) -> StaticPath:
+    system = model._system()
     if not isinstance(parameter, Parameter) or parameter not in system.parameters:
         given.refuse(
             f"{shown(parameter)} is not a parameter of this model. Give the Parameter that scales the load."

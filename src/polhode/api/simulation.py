@@ -239,18 +239,14 @@ class Simulation(Live):
         run = self._run
         if not (type(dt) is float and 0.0 <= dt < math.inf):
             dt = value_of(Arguments("advance").not_negative("dt", dt))
-        if inputs is not None and not (
-            type(inputs) is np.ndarray and inputs.dtype is _FLOAT and inputs.shape == self._input_shape
-        ):
-            inputs = self._checked_inputs(inputs)
         if len(self._watched) > self._known:
             self._warn_of_late_elements()
         try:
             if not self._is_plain:
-                self._advance_with_care(dt, inputs)
+                self._advance_with_care(dt, inputs if inputs is None else self._as_inputs(inputs))
                 run = self._run
             elif not run.advance(dt, inputs):
-                self._checked_inputs(inputs)
+                self._advance(dt, self._checked_inputs(inputs))
         except (SolverError, Interrupted) as error:
             self._now = None
             error.result = self.result
@@ -264,10 +260,7 @@ class Simulation(Live):
 
         if not (type(dt) is float and 0.0 <= dt < math.inf):
             dt = value_of(Arguments("jacobians").not_negative("dt", dt))
-        if inputs is not None and not (
-            type(inputs) is np.ndarray and inputs.dtype is _FLOAT and inputs.shape == self._input_shape
-        ):
-            inputs = self._checked_inputs(inputs)
+        inputs = inputs if inputs is None else self._as_inputs(inputs)
         if not self._is_plain and (self._is_opaque or self._lookout.changed()):
             self._retrace(self._values)
         run, record = self._run, self._run.record
@@ -276,7 +269,7 @@ class Simulation(Live):
         standing = Standing(
             record.t, record.clock_error, run.integrator.glance(), lambda: self.state._restart
         )
-        found = self._linearizer.at(standing, dt, run.inputs if inputs is None else cast(Array, inputs))
+        found = self._linearizer.at(standing, dt, run.inputs if inputs is None else inputs)
         if found is None:
             self._checked_inputs(inputs)
         assert found
@@ -307,6 +300,11 @@ class Simulation(Live):
             self._advance(dt, inputs)
         # What they changed themselves is no change from outside.
         self._look_at([surroundings.again() for surroundings in self._surroundings])
+
+    def _as_inputs(self, inputs: ArrayLike) -> Array:
+        """The run itself checks that they are finite."""
+        is_fit = type(inputs) is np.ndarray and inputs.dtype is _FLOAT and inputs.shape == self._input_shape
+        return cast(Array, inputs) if is_fit else self._checked_inputs(inputs)
 
     def _checked_inputs(self, inputs: ArrayLike | None) -> Array:
         count = len(self._inputs)

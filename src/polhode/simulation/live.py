@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from time import perf_counter
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from polhode.compiler import clock
 from polhode.elements.control.outputs import Outputs
@@ -61,6 +62,7 @@ class Live:
         self._samples: list[Array] = []
         self._places = places_among_held(self.system, inputs)
         self.inputs, self.outputs = self._held[self._places], np.zeros(output_count(self.system))
+        self._slots = self.inputs.data  # It takes only its own type and shape, and is quicker than NumPy.
         self.record = exchange_of(integrator, self._places, self.inputs, self.outputs)
         self.record.t, self.record.forgets = t, not records
         self._exchange, self._dt, self.wall_time = exchange.bound(self.record), 0.0, 0.0
@@ -82,14 +84,20 @@ class Live:
         held, first = self._held, self.system.layout.held
         return {p: held.item(place - first) for p, place in self.system.structure.held_parameters.items()}
 
-    def advance(self, dt: float, inputs: Array | None = None) -> bool:
-        """False, with nothing changed, if an input is not finite. Each line here shows in a control loop's time."""
+    def advance(self, dt: float, inputs: ArrayLike | None = None) -> bool:
+        """False, with nothing changed, unless the inputs are an array of finite floats, of the right shape.
+
+        Each line here shows in a control loop's time.
+        """
         if not self._room:
             self._take_samples()
         if dt != self._dt:
             self.record.dt = self._dt = dt
         if inputs is not None:
-            self.inputs[...] = inputs
+            try:
+                self._slots[:] = inputs  # type: ignore[call-overload]
+            except (TypeError, ValueError):
+                return False
         began = perf_counter()
         if self._attempts:
             status = self._exchange(self._attempts)
@@ -100,7 +108,8 @@ class Live:
         if status == BAD_INPUT:
             self.inputs[:] = self.present_inputs()
             return False
-        self._room -= self._records
+        if self._records:
+            self._room -= 1
         if status != driver.FINISHED or not self._attempts:
             self.attend(status)
         return True

@@ -368,6 +368,13 @@ def test_margins_hold_shapes_apart(read):
         close(model.bodies[0].inertia, 0.004 * np.eye(3), 1e-15)
 
 
+def test_a_puck_on_slides_may_lie_within_a_tables_margin(read):
+    text = """<default><geom margin=".002" condim="1"/></default><worldbody><geom type="plane" size="1 1 1"/>
+        <body name="puck" pos="0 0 .1"><joint type="slide" axis="{}"/><geom size=".1"/></body></worldbody>"""
+    for axis, height in (("1 0 0", 0.1), ("1 0 1", 0.104)):
+        close(ph.assemble(read(text.format(axis)))["puck"].position[2], height, 1e-9)
+
+
 def test_margins_narrow_limits(read):
     model = read(
         f"""<worldbody>{BOB.format('range="0 90" margin=".1"')}

@@ -95,7 +95,7 @@ class Live:
             self.record.dt = self._dt = dt
         if inputs is not None:
             try:
-                self._slots[:] = inputs  # type: ignore[call-overload]
+                self._slots[:] = inputs  # type: ignore[assignment]
             except (TypeError, ValueError):
                 return False
         began = perf_counter()

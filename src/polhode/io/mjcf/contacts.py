@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
+
 from polhode.elements.contacts.contact import Contact
 from polhode.io.mjcf.bodies import Bodies, Holder
 from polhode.io.mjcf.document import Names
-from polhode.io.mjcf.geoms import Surface
+from polhode.io.mjcf.geoms import Geom, Surface
 from polhode.io.mjcf.skeleton import WORLD
 from polhode.io.mjcf.surfaces import Law, Surfaces
 from polhode.io.mjcf.tree import Tree
+
+_LEVEL = 1e-12  # The sine of an angle that is only rounding.
 
 
 class _Filter:
@@ -58,13 +62,40 @@ class _Filter:
         return [(a, b) for a, b in self.blocks if joins(a, b) or joins(b, a)]
 
 
+def _keeps_its_height(tree: Tree, link: int, plane: Geom) -> bool:
+    """Whether its joints only slide along a plane that stands still, or turn about that one's normal."""
+    frames, body = tree.as_written, tree.bodies[link]
+    normal = frames[plane.link].rotation @ plane.pose.rotation[:, 2]
+    while body.number != WORLD:
+        for joint in body.joints:
+            axis = frames[body.number].rotation @ joint.hinge.axis
+            tilt = axis @ normal if joint.hinge.type == "slide" else np.cross(axis, normal)
+            if not joint.has_one_axis or np.linalg.norm(tilt) > _LEVEL:
+                return False
+        body = tree.bodies[body.link.parent]
+    return not any(tree.bodies[tree.bodies[own].root].is_mocap for own in (link, plane.link))
+
+
+def _level_pairs(tree: Tree, bodies: Bodies) -> list[tuple[list[Holder], list[Holder]]]:
+    """A puck on slides may lie within a table's margin, and cannot give way. Without friction, that does nothing."""
+    planes = [(x, geom) for own in bodies.holders.values() for x, geom in own if geom.type == "plane"]
+    return [
+        ([holder for holder, _ in own], [table])
+        for table, plane in planes
+        for link, own in bodies.holders.items()
+        if tree.bodies[link].moves
+        and any(geom.margin for geom in (plane, *tree.bodies[link].geoms))
+        and _keeps_its_height(tree, link, plane)
+    ]
+
+
 def contacts(tree: Tree, surfaces: Surfaces, bodies: Bodies, names: Names) -> Iterator[Contact]:
     """One for each kind of surface and each law that it meets others by, and then one for each `pair`."""
     allowed, by_kind, holder_of = _Filter(tree, bodies), dict[Surface, list[Holder]](), {}
     for holder, geom in (pair for own in bodies.holders.values() for pair in own):
         by_kind.setdefault(surfaces.kind[geom.surface], []).append(holder)
         holder_of[geom] = holder
-    kinds = list(by_kind)
+    kinds, level = list(by_kind), _level_pairs(tree, bodies)
     for number, kind in enumerate(kinds):
         met: dict[Law, list[Holder]] = {}
         for other in kinds[number:]:
@@ -73,7 +104,7 @@ def contacts(tree: Tree, surfaces: Surfaces, bodies: Bodies, names: Names) -> It
         for law, others in met.items():
             yield Contact(
                 between=(by_kind[kind], others),
-                exclude=allowed.exclusions(set(by_kind[kind]), set(others)),
+                exclude=allowed.exclusions(set(by_kind[kind]), set(others)) + ([] if any(law) else level),
                 jointed=True,
                 **law._asdict(),
             )

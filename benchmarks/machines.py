@@ -25,16 +25,25 @@ HOOK = np.array([BOOM + SHEAVE + 1.5, 0, -5.0])
 
 
 def crane(rope):
-    """A boom on a spring, with a sheave at its foot and at its tip. A winch hoists a load that swings and rocks."""
+    """A boom on a spring, with a sheave at its foot and at its tip. A winch hoists a load that swings and rocks.
+
+    A tendon keeps its stiffness, so an elastic rope is not wound up here either.
+    """
     model = ph.Model(gravity=(0, 0, -G))
     boom = model.add(ph.RigidBody(mass=100, inertia=(1, 300, 300), center_of_mass=(BOOM / 2, 0, 0)))
     luff = model.add(ph.Revolute(model.ground, boom, axis=(0, 1, 0)))
     model.add(ph.JointSpringDamper(luff, stiffness=LUFF_STIFFNESS))
-    drum = model.add(ph.Rotor(inertia=WINCH_INERTIA, axis=(0, -1, 0), position=(DRUM - SHEAVE, 0, -3)))
-    model.add(ph.Torque(drum, lambda t, m: (0, -WINCH_TORQUE, 0) - WINCH_DRAG * m.angular_velocity))
+    if rope:
+        mass = WINCH_INERTIA / DRUM**2
+        winch = model.add(ph.Slider(mass=mass, axis=(0, 0, -1), position=(-SHEAVE, 0, -3)))
+        pull = np.array([0, 0, mass * G - WINCH_TORQUE / DRUM])
+        model.add(ph.Force(winch, lambda t, m: pull - WINCH_DRAG / DRUM**2 * m.velocity))
+    else:
+        drum = model.add(ph.Rotor(inertia=WINCH_INERTIA, axis=(0, -1, 0), position=(DRUM - SHEAVE, 0, -3)))
+        model.add(ph.Torque(drum, lambda t, m: (0, -WINCH_TORQUE, 0) - WINCH_DRAG * m.angular_velocity))
+        winch = ph.Drum(drum, radius=DRUM, axis=(0, -1, 0))
     load = model.add(ph.RigidBody("load", mass=LOAD, inertia=(40, 40, 40), position=HOOK - (0, 0, 0.5)))
     sheaves = [ph.Pulley(boom.at((x, 0, 0)), radius=SHEAVE, axis=(0, 1, 0), massless=True) for x in (0, BOOM)]
-    winch = ph.Drum(drum, radius=DRUM, axis=(0, -1, 0))
     model.add(ph.Rope([winch, *sheaves, load.at_world(HOOK)], **rope))
     return model
 

@@ -325,12 +325,17 @@ def water_at_points(r):
     r.add(ph.Buoyancy(r.body, lake(r), damping=4 * r.kg, **hull, **NAMED))
 
 
+def wet_cap(q):
+    """The share of a sphere's volume."""
+    return wet(q) ** 2 * (3 - 2 * wet(q))
+
+
 def sea_law(t, q, v, z):
-    """The added mass is 1.5 kg × wet, and Lagrange's equation has half of its rate."""
-    return wet(q) * (2 * G - 6 * abs(v) * v) + 0.75 / 0.2 * v * v * (0 < wet(q) < 1)
+    """The added mass is 1.5 kg × the wet share, and Lagrange's equation has half of its rate."""
+    return wet_cap(q) * (np.pi / 3 * G - 6 * abs(v) * v) + 0.75 / 0.2 * 6 * wet(q) * (1 - wet(q)) * v * v
 
 
-@row(sea_law, shape=lambda m: ph.Box(0.2 * m, 0.2 * m, 0.2 * m), wet_mass=lambda q: 1.5 * wet(q))
+@row(sea_law, shape=lambda m: ph.Sphere(0.1 * m), wet_mass=lambda q: 1.5 * wet_cap(q))
 def water_that_resists(r):
     r.add(ph.Buoyancy(r.body, lake(r), drag=6 * r.kg / r.m, added_mass=1.5 * r.kg, **NAMED))
 

@@ -71,6 +71,42 @@ def test_the_modes_of_a_pair_that_bears_no_load(stiffness):
     close((2 * np.pi * ph.modes(model).frequencies) ** 2 / expected, 1, 1e-7)
 
 
+def test_the_response_of_rigid_teeth_that_bear_no_load():
+    model = pair()
+    model.add(ph.JointSpringDamper(model["shaft b"], stiffness=30))
+    linear = ph.linearize(model, inputs=[model["shaft a"]], outputs=[(model["mesh"], "tooth_force")])
+    close(linear.frequency_response(0.0), 1 / (0.1 * np.cos(ALPHA)), 1e-7)
+
+
+def soft_pair():
+    model = ph.Model()
+    pinion, wheel = (
+        model.add(ph.PlanarBody(f"at {x}", mass=1, inertia=0.01, position=(x, 0))) for x in (0, 0.4)
+    )
+    model.add(ph.Revolute(model.ground, pinion, name="shaft"))
+    model.add(ph.CartesianSpringDamper(model.ground, wheel, at=(0.4, 0, 0), stiffness=1e5))
+    model.add(ph.GearMesh(pinion, wheel, teeth=(20, 60), module=MODULE, name="mesh"))
+    return model, wheel
+
+
+def test_unloaded_teeth_that_can_part_have_no_modes():
+    with pytest.raises(ph.ModelError, match="'mesh' bears no load"):
+        ph.modes(soft_pair()[0])
+
+
+def test_posing_turns_a_gear_on_soft_bearings_in_its_place():
+    model, wheel = soft_pair()
+    state = model.state(coordinates={"shaft": 3.0}, rates={"shaft": 30.0})[wheel]
+    close([state.angle, state.spin, *state.position, *state.velocity], [-1, -10, 0.4, 0, 0, 0, 0, 0], 1e-9)
+
+
+def test_two_gears_may_be_posed_against_their_teeth():
+    angles = {"shaft a": 3.003, "shaft b": -1.0}
+    state = pair(stiffness=1e6).state(coordinates=angles, rates={"shaft a": 1.0, "shaft b": 1.0})
+    close(state["mesh"].deflection, 0.003 * 0.1 * np.cos(ALPHA), 1e-10)
+    close(state["shaft b"].rate, 1, 1e-10)
+
+
 @pytest.mark.parametrize("stiffness", [None, 1e6])
 def test_a_pair_at_rest_takes_up_its_backlash(stiffness):
     model = pair(stiffness=stiffness, backlash=1e-3)
@@ -130,6 +166,13 @@ def planetary(**law):
         model.add(ph.GearMesh(sun, planet, teeth=(20, 30), module=MODULE, name=f"sun {k}", **law))
         model.add(ph.GearMesh(model.ground, planet, teeth=(-80, 30), module=MODULE, **law))
     return model, *shafts
+
+
+def test_posing_the_carrier_turns_the_whole_set():
+    model, sun, carrier = planetary()
+    state = model.state(coordinates={carrier: 2.0}, rates={carrier: 20.0})
+    close([state[sun].coordinate, state[sun].rate], [10, 100], 1e-9)
+    assert not len(ph.simulate(model, 0.1, start=state).impacts)
 
 
 @pytest.mark.parametrize("formulation", ["tree", "absolute"])

@@ -31,6 +31,14 @@ def lift(lead_angle, torque, sense, mu=0.2):
     return (torque - MASS * G * lever) / (SPIN_INERTIA / (RADIUS * np.tan(lead_angle)) + MASS * lever)
 
 
+def test_statics_follows_a_screw_until_its_load_has_reversed():
+    """It is wound down by a dozen turns on to a spring, and meets ever less friction on the first of them."""
+    model = jack(0.08, torque=-1.0)
+    model.add(ph.JointSpringDamper(model["screw"], index=0, stiffness=1.4e4))
+    load = 1.0 / (RADIUS * np.tan(0.08 + np.arctan(0.2)))
+    close(ph.solve_static(model)["nut"].position[2], -(MASS * G + load) / 1.4e4, 1e-8)
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("share", [0.1, 0.999, 1.001, 2.0])
 def test_a_screw_locks_itself_below_its_friction_angle(share, method):

@@ -154,6 +154,47 @@ def test_a_hoist_at_rest_and_its_modes():
     assert np.abs(ph.modes(model).frequencies / swing - 1).min() < 1e-7
 
 
+def test_an_elastic_rope_stiffens_as_it_is_wound_in():
+    """Of 6 m, with E A = 3e4 N. The energy of the rope that is wound up is taken out by the winch."""
+    model = ph.Model(gravity=(0, -G))
+    drum = model.add(ph.PlanarBody(mass=1, inertia=J))
+    load = model.add(ph.Slider(mass=5, axis=(0, 1, 0), position=(R, -6, 0)))
+    winch, wound = model.add(ph.Revolute(model.ground, drum)), ph.Parameter("wound", 0.0)
+    model.add(ph.Rope([ph.Drum(drum, radius=R), load], stiffness=5e3))
+    brake, strain = model.add(ph.Motion(winch, wound / R)), 5 * G / 3e4
+    for wound.value in (0.0, 5.0, -6.0):
+        rest, free = ph.solve_static(model, start=model.state(rates={})), 6 - wound.value
+        close(rest[load].position[1], -free * (1 + strain), 1e-9)
+        close(rest[brake].effort, 5 * G * R * (1 + strain / 2), 1e-7)
+        close(2 * np.pi * ph.modes(model, state=rest).frequencies[-1] / np.sqrt(3e4 / free / 5), 1, 1e-7)
+
+
+def test_an_elastic_rope_that_runs_over_a_sheave_keeps_its_energy():
+    result = ph.simulate(atwood(stiffness=2e3), 1.0)
+    assert result["sheave"].angle[-1] < -5
+    close(result.energy.total - result.energy.total[0], 0, 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("options", "within"), [({}, 1e-7), ({"method": "moreau"}, 1e-4), ({"step": 1e-3}, 1e-5)]
+)
+def test_a_mass_with_no_weight_winds_its_rope_round_a_sheave(options, within):
+    """Only its whirl keeps the rope taut. On the involute its speed stays, so the free span's square falls evenly."""
+    model = ph.Model()
+    bob = model.add(ph.PointMass(mass=1, position=(R, -3, 0), velocity=(-3, 0, 0)))
+    model.add(ph.Rope([model.ground.at((-2, R, 0)), ph.Pulley(model.ground, radius=R, massless=True), bob]))
+    result = ph.simulate(model, 4.0, **options)
+    close(((result[bob].position ** 2).sum(axis=1) - R**2) / (9 - 6 * R * result.t), 1, within)
+
+
+@pytest.mark.parametrize("slack", [0.0, 0.5])
+def test_posing_a_winch_hoists_the_load(slack):
+    model = hoist()
+    model.replace(model["rope"], length=model["rope"].length + slack)
+    state = model.state(coordinates={"winch": -20.0}, rates={"winch": -10.0})
+    close([state["load"].position, state["load"].velocity], [(0, 2 + R, -4 - slack), (0, 0, 1)], 1e-9)
+
+
 def test_a_span_between_skew_sheaves_is_square_to_both_radii():
     a, b = Groove(np.zeros(3), np.eye(3), 0.2), Groove(np.array([2, 0.1, 0.3]), turn(1.2, 0, 0.05), 0.3)
 

@@ -4,6 +4,7 @@ This is in absolute coordinates: in a tree, a joint cannot be open.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,8 @@ from polhode.elements.bodies.rigid_body import RigidBody
 from polhode.elements.element import Element
 from polhode.elements.joints.distance import Distance
 from polhode.elements.joints.joint import Joint
+from polhode.elements.machines.gear_mesh import GearMesh
+from polhode.elements.machines.tie import Tie, ties_of
 from polhode.elements.node import Unit
 from polhode.errors import ModelError
 from polhode.formulations.contact.notes import has_contact
@@ -58,11 +61,13 @@ def assemble(
 ) -> Array:
     """The nearest state, by the mass matrix, that satisfies the constraints and the targets.
 
-    The bodies in `kept` do not move. When `posing`, nor do floating bases, and the other joints change as
-    little as they can. When `separating`, rigid shapes at most touch and joints are within their limits.
+    The bodies in `kept` do not move. When `posing`, nor do floating bases; gears and ropes pass the motion on, and
+    the other joints change as little as they can. When `separating`, rigid shapes at most touch and joints
+    are within their limits.
     """
     joints = None if posing else list({id(joint): joint for joint, _ in (*coordinates, *rates)}.values())
-    assembly = Assembly(JointCoordinates(system, joints), kept, _bases(system) if posing else [])
+    ties, bases = (ties_of(system.elements), _bases(system)) if posing else ([], [])
+    assembly = Assembly(JointCoordinates(system, joints, ties), kept, bases, _loose_gears(system, ties))
     x = assembly.joints.extended(x)
     assembly.problem.count_turns(x)
     x = assembly.state(x, coordinates, rates, system if separating and has_contact(system) else None)
@@ -107,10 +112,31 @@ def _bases(system: System) -> list[Element]:
     return bases
 
 
+def _loose_gears(system: System, ties: Sequence[Tie]) -> list[Element]:
+    """Those on soft bearings, which no joint keeps from dodging a turn."""
+    jointed = {marker.body for x in system.elements if x.kind == "joint" for marker in x._markers().values()}
+    meshes = [tie.machine for tie in ties if isinstance(tie.machine, GearMesh)]
+    wheels = [end.body for mesh in meshes for end in mesh._ends[: len(mesh._radii)]]
+    return [body for body in wheels if body not in jointed and body.kind == "body"]
+
+
 class Assembly:
-    def __init__(self, joints: JointCoordinates, kept: Sequence[Element], bases: Sequence[Element]) -> None:
+    def __init__(
+        self,
+        joints: JointCoordinates,
+        kept: Sequence[Element],
+        bases: Sequence[Element],
+        turning: Sequence[Element],
+    ) -> None:
+        """The bodies that are `turning` keep their places."""
         self.joints, self.problem, self.layout = joints, joints.problem, joints.problem.layout
         fixed = [row for body in (*kept, *bases) for row in self.layout.rows_of(body)]
+        fixed += [
+            row
+            for body in turning
+            for row in self.layout.rows_of(body)
+            if self.layout.units[row] != Unit.ANGLE
+        ]
         self.free = np.setdiff1d(np.arange(self.layout.moving_rows), fixed)
         self.unit = self.problem.scaling.unit[self.free]
         self.kept = kept
@@ -202,6 +228,16 @@ class Assembly:
             x, moved, previous = trial, moved + step + further, size
         return x
 
+    def _follow(self, x: Array, hard: Array, ties: Array, soft: Array, goal: Array) -> Array:
+        """Settle with the `ties` at their goals too, or as near to those as the hard rows allow."""
+        tied = np.r_[hard, ties]
+        if len(ties):
+            with suppress(ModelError):
+                return self._settle(x, tied, soft, goal)
+            x = self._settle(x, hard, ties, goal)
+            goal[ties] = self.joints.gaps(x)[0][ties]
+        return self._settle(x, tied, soft, goal)
+
     def state(self, x: Array, coordinates: Targets, rates: Targets, separated: System | None) -> Array:
         """`separated` is the system whose contacts and limits count, if any do."""
         joints, layout, start = self.joints, self.layout, x
@@ -217,8 +253,17 @@ class Assembly:
             // _LONGEST_MOVE
             + 1
         )
+        taut = joints.lags[present[joints.lags] > -_CLOSED]
+        goal[taut] = present[taut]  # A rope that is built stretched stays so.
         for left in np.arange(stages)[::-1] / stages:
-            x = self._settle(x, hard, soft, goal - left * way)
+            before, x = x, self._follow(x, hard, taut, soft, goal - left * way)
+            # A rope's parts come taut one after another.
+            while (
+                len(slack := np.setdiff1d(joints.lags, taut))
+                and (pulls := joints.gaps(x)[0][slack] > 0).any()
+            ):
+                taut = np.r_[taut, slack[pulls]]
+                x = self._follow(before, hard, taut, soft, goal - left * way)
         if separated is not None:
             from polhode.analysis.separation import Separation
 
@@ -231,7 +276,14 @@ class Assembly:
         reversed_axes = np.zeros(layout.rows)
         reversed_axes[layout.state_rows :] = joints.gaps(x)[2]
         refuse_reversed(layout, reversed_axes)
-        return self._velocities(x, *self._split(rates, speeds, joints.own))
+        hard, soft, goal = self._split(rates, speeds, joints.own)
+        if len(taut):
+            goal[taut] = 0.0 if rates else speeds[taut]
+            with suppress(ModelError):
+                return self._velocities(x.copy(), np.r_[hard, taut], soft, goal)
+            x = self._velocities(x, hard, taut, goal)
+            goal[taut] = joints.gaps(x)[1][taut]
+        return self._velocities(x, np.r_[hard, taut], soft, goal)
 
     def _velocities(self, x: Array, hard: Array, soft: Array, goal: Array) -> Array:
         rows = self.layout.v + self.free

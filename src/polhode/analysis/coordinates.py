@@ -12,6 +12,7 @@ from polhode.analysis.absolute import by_own_rows
 from polhode.elements.element import Element
 from polhode.elements.joints.joint import Joint
 from polhode.elements.joints.motion import Motion
+from polhode.elements.machines.tie import Tie
 from polhode.elements.node import Kind
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.problem import Problem
@@ -24,10 +25,12 @@ class JointCoordinates:
     """The system with every joint coordinate held at zero: the gaps of those rows are the coordinates.
 
     `own` and `measures` are the system's own constraints and the added ones, counted from the first
-    multiplier. The added rows change nothing in x but its length.
+    multiplier. `lags` are the rows of any `ties`. The added rows change nothing in x but its length.
     """
 
-    def __init__(self, system: System, joints: Sequence[Joint] | None = None) -> None:
+    def __init__(
+        self, system: System, joints: Sequence[Joint] | None = None, ties: Sequence[Tie] = ()
+    ) -> None:
         joints = (
             [element for element in system.elements if isinstance(element, Joint)]
             if joints is None
@@ -35,12 +38,16 @@ class JointCoordinates:
         )
         self.keys = [(joint, index) for joint in joints for index in range(joint._drivable())]
         holds = [Motion(joint, 0.0, index=index) for joint, index in self.keys]
+        elements = [*system.elements, *holds, *ties]
         self.problem = AbsoluteProblem(
-            Freezer(system.book).freeze([*system.elements, *holds], system.gravity) if holds else system
+            Freezer(system.book).freeze(elements, system.gravity) if holds or ties else system
         )
         layout = self.problem.layout
         self.measures = np.array([layout.rows_of(hold)[0] for hold in holds], dtype=int) - layout.state_rows
-        self.own = np.setdiff1d(np.arange(layout.rows - layout.state_rows), self.measures)
+        self.lags = (
+            np.array([row for tie in ties for row in layout.rows_of(tie)], dtype=int) - layout.state_rows
+        )
+        self.own = np.setdiff1d(np.arange(layout.rows - layout.state_rows), np.r_[self.measures, self.lags])
         self.unit = self.problem.scaling.unit[layout.state_rows :]
 
     def extended(self, x: Array) -> Array:

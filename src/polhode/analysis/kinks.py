@@ -179,7 +179,7 @@ def state_for_slopes(problem: Problem, x: Array) -> Array:
         raise ModelError(
             f"The law of {culprit!r} has a {fault} at this state: its {sides} differs from one side to the "
             "other, as at a table's knot, at abs, max or if, or where a contact just touches. Give a state= on "
-            "the side that you mean, or make the law smooth there."
+            "the side that you mean, or a load that holds it there, or make the law smooth there."
         )
     if around.is_typical(part):
         return x

@@ -99,6 +99,11 @@ def held_at(
     if instant is None:
         return None
     held, points = Held(finder, observer, instant, free), instant.touches.points
+    if (fit := held.loose_fit()) is not None:
+        given.refuse(
+            f"{fit!r} bears no load, and its two sides can part, so which of them holds depends on the motion. "
+            "Give it the load that it carries in service."
+        )
     for point in points[instant.touches.owner[held.sliding]]:
         if finder.blueprint.rules["limit"][point["rule"]]:
             given.refuse(

@@ -243,7 +243,8 @@ class Model(Container, Parcelled):
         """The state as built; or, assembled, with these joints at these `coordinates` and `rates`.
 
         Both are `{joint: value}`, in m or rad and in m/s or rad/s. The other joints stay as built where they
-        can, and loops keep their branch. In a mechanism that floats, the first body stays as built.
+        can, and loops keep their branch. Gears in mesh and taut ropes pass the motion on. In a mechanism that
+        floats, the first body stays as built.
 
         `poses` is `{body: position}` or `{body: (position, rotation)}`, and `velocities` is `{body: velocity}`
         or `{body: (velocity, angular_velocity)}`, in world axes. They are for free bodies, or markers on

@@ -28,11 +28,13 @@ class Coordinate(Bundle):
     is_angle: bool
     is_opposed: bool
     by_load: "Real | None"
+    squared_speed: Real
 
     def as_slide(self, scale: Real) -> Frame:
-        """Its port: a frame that slides along x. The first rows of its rotation say where it is reported."""
+        """Its port: a frame that slides along x. Its rotation holds the `place` and then the `squared_speed`."""
         along = IDENTITY[0] * scale
-        return Frame(along * self.value, np.vstack([self.place, ZERO]), along * self.rate, ZERO)
+        notes = np.vstack([self.place, along * (scale * self.squared_speed)])
+        return Frame(along * self.value, notes, along * self.rate, ZERO)
 
 
 def coordinates_of(equations: Equations) -> list[Coordinate]:
@@ -65,4 +67,5 @@ def _coordinate(bounded: Bounded, friction: Friction | None) -> Coordinate:
         is_angle=bounded.unit is Unit.ANGLE,
         is_opposed=bounded.is_opposed,
         by_load=None if friction is None else friction.by_load,
+        squared_speed=bounded.squared_speed,
     )

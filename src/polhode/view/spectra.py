@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SIZE = 8.0, 5.0
+_LEGEND_LINE = 0.18  # In inches.
 _NOISE = 1e-12  # Of the largest response to an input. A curve that stays below is rounding.
 _LINES = {"forward": "-", "backward": "--", "": "-."}
 
@@ -67,7 +68,11 @@ def bode(
     phase.set(xlabel="frequency (Hz)", ylabel="phase (°)", xlim=hertz[[0, -1]])
     for axes in (size, phase):
         axes.grid(alpha=0.3, which="both")
-    _legend(size, names)
+    shown = [
+        _literal(name) for name in names[:_MOST_IN_LEGEND]
+    ]  # Beside the axes, long names would squeeze them.
+    figure.legend(size.lines[: len(shown)], shown, frameon=False, fontsize="small", loc="outside lower left")
+    figure.set_figheight(_SIZE[1] + _LEGEND_LINE * len(shown))
     return _finished(figure, path)
 
 

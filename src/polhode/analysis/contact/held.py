@@ -24,10 +24,12 @@ from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
 from polhode.runtime.constraints.springs import SHEAR
+from polhode.runtime.core.dynamics import SOLVE
 from polhode.symbolic.scalar import Array
 
 _MOMENT = 1e-4  # The move, free of units, over which the rows of an unsteady motion are seen to change.
 _ROUNDINGS = 64  # A gap that an input changes by no more than so many has not moved.
+_OPENS = 1e-8  # Of one side's response. Joints that hold both sides of a fit leave them far less.
 
 
 class Held:
@@ -48,7 +50,8 @@ class Held:
         self.sliding = acts & self._heading.any(axis=1)
         self.free = acts & ~self.sliding & is_free[touches.owner]
         stuck, pressed = acts & ~self.sliding & ~self.free, self.loaded & touches.is_rigid
-        pressed |= self._unloaded_fits()
+        self._fits = self._unloaded_fits()
+        pressed, self.loaded = pressed | self._fits, self.loaded | self._fits
         self._drifts = touches.rate_slopes(self._rates)
         self.rolling = stuck & self._turns_over()
         still = np.r_[pressed, np.repeat(stuck & ~self.rolling, 2)]
@@ -68,6 +71,22 @@ class Held:
         )
         accounts = blueprint.rules["account"][points["rule"]]
         return is_opposed[points["b"]] & ~np.isin(accounts, accounts[self.loaded])
+
+    def loose_fit(self) -> Element | None:
+        """The owner of an unloaded fit whose two sides can open together. What holds then depends on the motion."""
+        touches, layout = self.touches, self._problem.layout
+        rules, lightness = touches.points["rule"], self._unit**2 / self._problem.scaling.inertia[: self._n]
+        accounts = touches.blueprint.rules["account"][rules]
+        for account in np.unique(accounts[self._fits]):
+            own = np.flatnonzero(self._fits & (accounts == account))
+            sides, loads = touches.gradients[own].toarray(), np.zeros((2, layout.rows))
+            loads[:, : self._n] = sides.sum(axis=0), sides[0]
+            answers = loads.copy()
+            self._problem.serve(SOLVE, np.array([self.x, self.x]), answers)
+            both, one = np.vecdot(loads, answers)
+            if len(own) > 1 and both > _OPENS * (one + sides[0] ** 2 @ lightness):
+                return touches.blueprint.rule_owners[rules[own[0]]]
+        return None
 
     def _turns_over(self) -> Array:
         """By cone, whether its slip is the rate of no position. About rest it always is, to first order."""

@@ -42,6 +42,7 @@ _STIFFEST = 1e-2  # Of the stiffness: the least measure of the forces, so that r
 _JAMMED = 1e-10  # Of the model's size: an overlap that a step leaves is more than its error.
 _MOST_FORGOTTEN = 3  # If forgetting the slips upsets the balance so often, friction has wedged something.
 _MOST_JOURNEYS = 20  # How often a solve that does not gain may go on, as something is still on its way.
+_CHANGING = 1e-3  # Friction that follows a load, and has changed by this share in a journey, may yet hold.
 
 
 class TooFarError(Exception):
@@ -56,6 +57,7 @@ class _Course:
     way: Array | float = 0.0  # The sum of the steps.
     landings: int = 0
     journeys: int = 0
+    limits: float = 0.0  # The sum of those of dry friction, as the last journey began.
     forgotten: int = 0
     is_jammed: bool = False  # Whether the last step could not take out an overlap.
     was_plain: bool = False  # Whether no gap or slip had a say in its forces.
@@ -291,7 +293,12 @@ class Supported(Balance):
     def is_on_its_way(self, step: Array) -> bool:
         self._course.journeys += 1
         has_time = self._course.journeys <= _MOST_JOURNEYS
-        return has_time and leads_somewhere(self.finder, self.touches, self.loaded, step * self._unit)
+        before, limits = self._course.limits, dry_limits(self.problem, self.touches, self.x)
+        self._course.limits = float(limits.sum())
+        is_changing = bool(self.finder.blueprint.loaded) and abs(limits.sum() - before) > _CHANGING * before
+        return has_time and (
+            is_changing or leads_somewhere(self.finder, self.touches, self.loaded, step * self._unit)
+        )
 
     def obstacle(self) -> str:
         if not self._course.is_jammed or not self.touches.count:

@@ -71,6 +71,12 @@ def laid_out(path: Sequence[Stop]) -> tuple[Real, Array]:
     return total, np.array(spans)
 
 
+def squared_speed(frames: Sequence[Frame]) -> Real:
+    """The sum of those at which each frame of a path passes the one before."""
+    slips = np.diff([frame.velocity for frame in frames], axis=0).ravel()
+    return slips @ slips
+
+
 class Route(Bundle):
     def measure(self) -> tuple[Real, Real]:
         """Its length, and the rate that a force along it works on."""
@@ -78,6 +84,10 @@ class Route(Bundle):
 
     def acts_on(self) -> Frame | None:
         return None
+
+    def squared_speed(self) -> Real:
+        """Of its parts past each other, if that curves its length."""
+        return 0.0
 
 
 @dataclass
@@ -108,6 +118,10 @@ class ThroughMarkers(Route):
     def measure(self) -> tuple[Real, Real]:
         length, _ = laid_out(self.path)
         return length, rate(length)
+
+    def squared_speed(self) -> Real:
+        places = [stop.marker if isinstance(stop, Wrapping) else stop for stop in self.path]
+        return squared_speed([place for place in places if isinstance(place, Frame)])
 
 
 @dataclass

@@ -179,9 +179,9 @@ def _stops(
     friction: "Real | None",
     unit: Unit,
 ) -> Equations:
-    length, _ = route.measure()
+    (length, _), speed = route.measure(), route.squared_speed()
     return Equations(
-        bounded=[Bounded(length, ends[0], ends[1], restitution, unit)] if ends else [],
+        bounded=[Bounded(length, ends[0], ends[1], restitution, unit, squared_speed=speed)] if ends else [],
         friction=[] if friction is None else [Friction(rate(length), friction, unit)],
     )
 

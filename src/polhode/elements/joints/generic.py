@@ -61,7 +61,8 @@ def _ball_rows(
     if max_angle is not None:
         # The angle has a kink at zero, and its cosine has none. So scaled, the effort at the stop is a torque.
         room = (0.5 * (np.trace(R_AB) - 1.0) - apply("cos", max_angle)) / apply("sin", max_angle)
-        equations.bounded = [Bounded(room, unit=Unit.ANGLE, on=about(-(A.rotation @ unit(axial(R_AB)))))]
+        on = about(-(A.rotation @ unit(axial(R_AB))))
+        equations.bounded = [Bounded(room, unit=Unit.ANGLE, on=on, squared_speed=spin @ spin)]
     if friction is not None:
         equations.friction = [
             Friction(axis @ spin, friction, Unit.ANGLE, about(axis)) for axis in B.rotation.T

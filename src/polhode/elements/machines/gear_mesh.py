@@ -174,6 +174,9 @@ class GearMesh(Connector):
             lead = lead + self._slope * (B.rotation[:, 2] @ (B.position - point))
         return _Engagement(lead, parting, point, angles)
 
+    def _lags(self) -> Array:
+        return np.array([self._engagement(*self._ends, self._turns.q[::2]).lead - self._built[0]])
+
     def _equations(self, world: World) -> Equations:
         now = self._engagement(*self._ends, self._turns.q[::2])
         to_normal = 1.0 / sqrt(1.0 + self._slope * self._slope) if self._is_helical else 1.0

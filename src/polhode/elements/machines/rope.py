@@ -12,6 +12,7 @@ from polhode.arguments import Arguments, is_given
 from polhode.elements.bodies.body import MarkerLike
 from polhode.elements.element import Element
 from polhode.elements.equations import PER_EFFORT, Bounded, Equations, World
+from polhode.elements.forces.routes import squared_speed
 from polhode.elements.frame import Frame
 from polhode.elements.machines.sheaves import Drum, Pulley, checked_path, marker_of, senses
 from polhode.elements.marker import Marker
@@ -19,7 +20,7 @@ from polhode.elements.node import Node
 from polhode.elements.turns import unwrapped
 from polhode.spatial.vectors import basis_about, norm
 from polhode.spatial.wrapping import Groove, span_between
-from polhode.symbolic.functions import less, rate, where
+from polhode.symbolic.functions import less, rate, sqrt, where
 from polhode.symbolic.scalar import Array, Real
 
 _GRAZING = 1e-6  # In rad. A wrap so little below zero is none, and not a whole turn.
@@ -34,11 +35,13 @@ class Rope(Element):
 
     An end is a marker or a `Drum`. A marker between them is an eye with no friction. `length` (m) is by default that
     as built, from where the rope leaves any drum. Each pulley that has a body divides the rope into *parts*, which
-    share its slack and its compliance by their lengths as built. With a part's `stretch` s, negative while slack:
+    share its slack by their lengths as built. With a part's `stretch` s, negative while slack:
 
     - Without `stiffness`, s ≤ 0. The rope snatches with an impact, which has a `restitution`.
-    - With it, `tension` = max(stiffness s + damping ds/dt, 0) while s > 0. `stiffness` (N/m) and `damping` (N s/m)
-      are those of the whole rope, and do not change as it is wound in.
+    - With it, `tension` = max(stiffness s + damping ds/dt, 0) `length` / l while s > 0, where l is the unstretched
+      rope that the part has now. So `stiffness` (N/m) and `damping` (N s/m) are those of the whole `length`, and
+      grow as it is wound in. Rope on a drum holds no energy, so a winch takes its tension times 1 + s / 2l, and
+      the line of pull lies off a wheel's groove by s / 2l of its radius.
 
     `tension` (N) and `stretch` have a number for each part, if there are several. The output `length` is the path's
     at each instant. `force` and `torque` act on the last end. The rope never leaves a groove.
@@ -53,7 +56,7 @@ class Rope(Element):
     name: str | None = None  # type: ignore[misc]
 
     kind = "force"
-    _not_in_law = (*Element._not_in_law, "path", "length", "axis", "_places")
+    _not_in_law = (*Element._not_in_law, "path", "axis", "_places")
 
     def _check(self, given: Arguments) -> None:
         self.path = self._places = path = checked_path(given, self.path)
@@ -97,7 +100,8 @@ class Rope(Element):
                 )
 
         frames = [guide._as_built() for guide in self._guides]
-        built = np.array([self._span(frames, k, (0.0, 0.0)) for k in range(len(frames) - 1)])
+        with np.errstate(divide="ignore", invalid="ignore"):  # The check names such a span.
+            built = np.array([self._span(frames, k, (0.0, 0.0)) for k in range(len(frames) - 1)])
         spans, leaves, meets = built.T
         given.require(check, spans)
         wraps = (leaves[1:] - meets[:-1] + _GRAZING) % tau - _GRAZING
@@ -110,8 +114,9 @@ class Rope(Element):
         arcs = np.array([0.0, *(self.radius[1:-1] * wraps), 0.0])
         parts = self._by_part(spans + 0.5 * (arcs[:-1] + arcs[1:]))
         self.length = given.positive("length", parts.sum() if self.length is None else self.length)
-        self._shares = parts / parts.sum()
-        self._unstretched = self._paid_out(built) - parts + self._shares * self.length
+        shares = parts * (self.length / parts.sum())
+        self._unstretched = self._paid_out(built) - parts + shares
+        self._unmoved = shares - self._drawn_in(built)
         self._record.sizes.append(parts.sum())
 
     def _needs(self) -> Sequence[Element]:
@@ -146,11 +151,24 @@ class Rope(Element):
         straight, leaves, meets = spans.T
         return self._by_part(straight + self.radius[:-1] * leaves - self.radius[1:] * meets)
 
-    def _equations(self, world: World) -> Equations:
+    def _drawn_in(self, spans: Array) -> Array:
+        """By part, the rope that has come into it over its ends, but for a constant. It ends halfway round a sheave."""
+        _, leaves, meets = spans.T
+        marks = self.radius * np.array([leaves[0], *(0.5 * (leaves[1:] + meets[:-1])), meets[-1]])
+        return np.diff(marks[np.array([True, *self._grips[1:-1], True])])
+
+    def _spans(self) -> Array:
         frames: Sequence[Frame] = vars(self)["_guides"]
-        spans = np.array(
+        return np.array(
             [self._span(frames, k, x.q[::2]) if isinstance(x, Node) else x for k, x in enumerate(self._kept)]
         )
+
+    def _lags(self) -> Array:
+        return self._paid_out(self._spans()) - self._unstretched
+
+    def _equations(self, world: World) -> Equations:
+        frames: Sequence[Frame] = vars(self)["_guides"]
+        spans = self._spans()
         counted = [
             (node, [leaves, rate(leaves), meets, rate(meets)])
             for node, (_, leaves, meets) in zip(self._kept, spans, strict=True)
@@ -158,30 +176,35 @@ class Rope(Element):
         ]
         stretch = self._paid_out(spans) - self._unstretched
         length = spans[:, 0].sum() + self.radius[1:-1] @ (spans[1:, 1] - spans[:-1, 2])
-        equations = self._inextensible(stretch) if self.stiffness is None else self._elastic(stretch, length)
+        if self.stiffness is None:
+            equations = self._inextensible(stretch, squared_speed(frames))
+        else:
+            equations = self._elastic(stretch, self._unmoved + self._drawn_in(spans), _TAUT * length)
         equations.rows, equations.acts_on = counted, frames[-1]
         equations.outputs |= {"stretch": _one_or_all(stretch), "length": length}
         return equations
 
-    def _inextensible(self, stretch: Array) -> Equations:
+    def _inextensible(self, stretch: Array, speed: Real) -> Equations:
         pulls = np.array([_one_or_all(row) for row in -np.eye(len(stretch))])
         return Equations(
-            bounded=[Bounded(s, None, 0.0, self.restitution) for s in stretch],
+            bounded=[Bounded(s, None, 0.0, self.restitution, squared_speed=speed) for s in stretch],
             outputs={"tension": 0.0 * pulls[0], PER_EFFORT + "tension": pulls},
         )
 
-    def _elastic(self, stretch: Array, length: Real) -> Equations:
+    def _elastic(self, stretch: Array, unstretched: Array, hair: Real) -> Equations:
+        """`unstretched` is the rope that each part has. The root leaves no value to one that has none."""
+        per_length = np.array([1.0 / sqrt(own) for own in unstretched]) ** 2
         rates, springs, dampers = rate(stretch), [], []
-        for s, s_rate, share in zip(stretch, rates, self._shares, strict=True):
-            hair, stiffness = _TAUT * length, self.stiffness / share
-            is_taut = less(-hair, s)
+        for s, s_rate, factor in zip(stretch, rates, per_length * self.length, strict=True):
+            stiffness, is_taut = self.stiffness * factor, less(-hair, s)
             spring = where(is_taut, stiffness * s, 0.0)
-            damper = where(is_taut, self.damping / share * s_rate, 0.0)
+            damper = where(is_taut, self.damping * factor * s_rate, 0.0)
             springs.append(spring)
             dampers.append(where(less(spring + damper, -stiffness * hair), -spring, damper))
+        energies = 0.5 * stretch * springs
         return Equations(
-            elastic=0.5 * (stretch @ springs),
-            conservative=[(rates, -np.array(springs))],
+            elastic=energies.sum(),
+            conservative=[(rates, -np.array(springs)), (rate(unstretched), energies * per_length)],
             damping=[(rates, -np.array(dampers))],
             outputs={"tension": _one_or_all(np.add(springs, dampers))},
         )

@@ -1,5 +1,7 @@
 """Between a model's coordinates and its ports."""
 
+import math
+
 from polhode.runtime.collision.point import Port
 from polhode.runtime.constraints.scene import ENTANGLED, MOST_TOUCHING, Scene
 from polhode.runtime.core.jit import call_kernel, compiled, evaluate, inlined
@@ -38,6 +40,8 @@ def read_ports(s: Scene) -> None:
         port.v, port.w = reading.velocity, reading.angular_velocity
         turning = norm(port.w) if port.reach else 0.0
         port.speed = norm(port.v) + turning * port.reach
+        if port.freedoms == 1:  # A mass that whirls on a rope does not move along it, and yet sets the pace.
+            port.speed += math.sqrt(port.rotation[2][0])
         speed, spin = max(speed, port.speed), max(spin, turning)
         extent = max(extent, largest(absolute(port.position)) + port.reach)
     s.speed, s.spin, s.extent = speed, spin, extent

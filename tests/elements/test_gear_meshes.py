@@ -172,7 +172,10 @@ def test_posing_the_carrier_turns_the_whole_set():
     model, sun, carrier = planetary()
     state = model.state(coordinates={carrier: 2.0}, rates={carrier: 20.0})
     close([state[sun].coordinate, state[sun].rate], [10, 100], 1e-9)
-    assert not len(ph.simulate(model, 0.1, start=state).impacts)
+
+    coasting = ph.simulate(model, 1.0, start=state)  # No force sets a scale for the teeth.
+    close(coasting[sun].rate, 100, 1e-7)
+    assert not len(coasting.impacts)
 
 
 @pytest.mark.parametrize("formulation", ["tree", "absolute"])

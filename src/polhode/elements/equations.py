@@ -66,7 +66,7 @@ class Bounded(NamedTuple):
     on: Frame | None = None  # If given, its effort is reported there, along or about the z axis.
     # Another row bounds the same motion from the other side, with no play. A linearisation then holds it unloaded too.
     is_opposed: bool = False
-    # If the bound is curved: the square of the speed at which its parts pass along it, which sets the solver's pace.
+    # Of parts that run along the bound, as a whirling mass or a coasting gear does. It sets the solver's scales.
     squared_speed: Real = 0.0
 
 

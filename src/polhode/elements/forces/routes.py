@@ -86,7 +86,7 @@ class Route(Bundle):
         return None
 
     def squared_speed(self) -> Real:
-        """Of its parts past each other, if that curves its length."""
+        """Of parts that may move while its length stays."""
         return 0.0
 
 
@@ -109,6 +109,10 @@ class OverJoints(Route):
     def measure(self) -> tuple[Real, Real]:
         coordinates, rates = zip(*(coordinate_and_rate(joint, 0) for joint in self.joints), strict=True)
         return self.factors @ coordinates, self.factors @ rates
+
+    def squared_speed(self) -> Real:
+        speeds = self.factors * np.array([coordinate_and_rate(joint, 0)[1] for joint in self.joints])
+        return speeds @ speeds
 
 
 @dataclass

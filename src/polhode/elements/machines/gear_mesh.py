@@ -183,17 +183,21 @@ class GearMesh(Connector):
         lead = (now.lead - self._built[0]) * to_normal
         play = (now.parting - self._built[1] + 0.5 * self.backlash * self._cosine) * to_normal
         overlaps = np.array([lead - play, -lead - play])
-        equations = (
-            self._rigid(overlaps) if self.stiffness is None else self._elastic(overlaps, self.stiffness)
-        )
+        if self.stiffness is None:
+            equations = self._rigid(overlaps, self._radii[0] * rate(now.angles[0]))
+        else:
+            equations = self._elastic(overlaps, self.stiffness)
         equations.rows = [(self._turns, [x for angle in now.angles for x in (angle, rate(angle))])]
         equations.acts_on = self._ends[1]
         equations.outputs |= {"deflection": lead, "contact_point": now.point}
         return equations
 
-    def _rigid(self, overlaps: Array) -> Equations:
+    def _rigid(self, overlaps: Array, pitch_speed: Real) -> Equations:
+        flank = Bounded(
+            0.0, restitution=self.restitution, is_opposed=self._is_tight, squared_speed=pitch_speed**2
+        )
         return Equations(
-            bounded=[Bounded(-x, restitution=self.restitution, is_opposed=self._is_tight) for x in overlaps],
+            bounded=[flank._replace(value=-x) for x in overlaps],
             outputs={"tooth_force": 0.0, PER_EFFORT + "tooth_force": np.array([1.0, -1.0])},
         )
 

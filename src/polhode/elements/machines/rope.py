@@ -177,7 +177,8 @@ class Rope(Element):
         stretch = self._paid_out(spans) - self._unstretched
         length = spans[:, 0].sum() + self.radius[1:-1] @ (spans[1:, 1] - spans[:-1, 2])
         if self.stiffness is None:
-            equations = self._inextensible(stretch, squared_speed(frames))
+            rims = self.radius * np.array([frame.angular_velocity @ frame.rotation[:, 2] for frame in frames])
+            equations = self._inextensible(stretch, squared_speed(frames) + rims @ rims)
         else:
             equations = self._elastic(stretch, self._unmoved + self._drawn_in(spans), _TAUT * length)
         equations.rows, equations.acts_on = counted, frames[-1]

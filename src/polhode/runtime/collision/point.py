@@ -10,7 +10,7 @@ class Port(Row):
     """What an impulse acts on: a body's centre of mass, or a declared coordinate as a slide along x.
 
     Port 0 is the world. A coordinate's `rotation` holds its place and its axis in the first two rows. The third
-    begins with the square of the speed along a curved bound.
+    begins with the square of the speed along its bound.
     """
 
     v: Vector

@@ -100,6 +100,10 @@ def test_posing_turns_a_gear_on_soft_bearings_in_its_place():
     close([state.angle, state.spin, *state.position, *state.velocity], [-1, -10, 0.4, 0, 0, 0, 0, 0], 1e-9)
 
 
+def test_posing_a_slow_gear_turns_a_fast_one_all_the_way():
+    close(pair(teeth=(10, 3000)).state(coordinates={"shaft b": 0.25})["shaft a"].coordinate, -75, 1e-8)
+
+
 def test_two_gears_may_be_posed_against_their_teeth():
     angles = {"shaft a": 3.003, "shaft b": -1.0}
     state = pair(stiffness=1e6).state(coordinates=angles, rates={"shaft a": 1.0, "shaft b": 1.0})

@@ -44,6 +44,8 @@ _MOST_CLOSING_STEPS, _MOST_SLIDING_STEPS = 200, 60  # Backstops: each loop ends 
 _NUDGES, _NUDGE = 3, 0.1  # Random moves off a saddle, in rad or model sizes: short enough to keep the branch.
 _ROUNDING = 1e-14  # Of a step or a velocity that is free of units.
 _LONGEST_STAGED = 10.0  # In model sizes. A longer slide gets longer stages, and no more of them.
+# In rad, well within a stage's steps; and a backstop, since at a singular position a rope asks for any turn.
+_LONGEST_GEARED, _MOST_GEARED_STAGES = 10.0, 1000
 _VELOCITY_ROUNDS = 4  # The equations are linear, so these only refine.
 _VELOCITY_CLOSED = 1e-8  # Of the largest velocity: a gap that counts as none.
 _WORTH_NAMING = 1e-3  # Of the largest gap: joints with less are left out of the message.
@@ -255,6 +257,10 @@ class Assembly:
         )
         taut = joints.lags[present[joints.lags] > -_CLOSED]
         goal[taut] = present[taut]  # A rope that is built stretched stays so.
+        if len(taut):  # A gear may turn far more than the joint that is posed.
+            step = self._step(x, np.r_[hard, taut], hard[:0], present - goal, None, _LEAST_SHIFT)
+            turn = np.abs(step[layout.units[self.free] == Unit.ANGLE]).max(initial=0.0)
+            stages = max(stages, min(turn // _LONGEST_GEARED, _MOST_GEARED_STAGES) + 1)
         for left in np.arange(stages)[::-1] / stages:
             before, x = x, self._follow(x, hard, taut, soft, goal - left * way)
             # A rope's parts come taut one after another.

@@ -32,11 +32,11 @@ def lift(lead_angle, torque, sense, mu=0.2):
 
 
 def test_statics_follows_a_screw_until_its_load_has_reversed():
-    """It is wound down by a dozen turns on to a spring, and meets ever less friction on the first of them."""
+    """It is wound down by eight turns on to a spring, and meets ever less friction on the first of them."""
     model = jack(0.08, torque=-1.0)
-    model.add(ph.JointSpringDamper(model["screw"], index=0, stiffness=1.4e4))
+    model.add(ph.JointSpringDamper(model["screw"], index=0, stiffness=2e4))
     load = 1.0 / (RADIUS * np.tan(0.08 + np.arctan(0.2)))
-    close(ph.solve_static(model)["nut"].position[2], -(MASS * G + load) / 1.4e4, 1e-8)
+    close(ph.solve_static(model)["nut"].position[2], -(MASS * G + load) / 2e4, 1e-8)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -59,6 +59,8 @@ def refuse(system: System, options: Options, parameters: Sequence[Parameter], t:
     """With the system's values in force."""
     if options.method == "symplectic":
         raise DerivativeError('method="symplectic" gives no derivatives. Leave method out.')
+    if options.method == "moreau" and options.step and has_mesh(system):
+        raise DerivativeError('method="moreau" gives no derivatives of flexible bodies. Leave method out.')
     for element in system.elements if system.callbacks else ():
         if any(
             law.callback_results or any(use.callback for use in law.uses)

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import atheris
 
-# Numba cannot compile functions whose bytecode has been changed.
 with atheris.instrument_imports(include=["polhode"], exclude=["polhode.runtime", "polhode.symbolic"]):
     from readers import READERS
 

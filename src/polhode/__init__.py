@@ -1,6 +1,5 @@
 """Multibody dynamics, compiled from plain mathematics. The names here are the public interface."""
 
-from polhode import prerequisites  # noqa: F401
 from polhode.analysis.mobility import Mobility
 from polhode.api.campbell import Campbell, campbell
 from polhode.api.derivative import Derivative

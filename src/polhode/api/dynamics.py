@@ -12,12 +12,12 @@ from polhode.api.model import Model, checked_model
 from polhode.api.parcel import Parcelled
 from polhode.arguments import Arguments, shown
 from polhode.compiler.kernel import Kernel, vector_lanes
+from polhode.compiler.single import single_call
 from polhode.elements.marker import checked_marker
 from polhode.errors import ModelError
 from polhode.formulations.tree.articulation import Articulation
 from polhode.formulations.tree.links import Pose
 from polhode.formulations.tree.topology import NoTreeError, refuse_past
-from polhode.runtime.core.single import single_call
 from polhode.simulation.batches import run_batch
 from polhode.simulation.choice import MOST
 from polhode.simulation.threads import cores
@@ -111,13 +111,10 @@ class Dynamics(Parcelled):
         return self._either_way("inverse", q, v, a, "a")
 
     def _either_way(self, name: str, q: Any, v: Any, third: Any, third_name: str) -> Array:
-        try:
-            if q.ndim == v.ndim == third.ndim == 1:  # Numba takes as long to refuse as to do 1,000 worlds.
-                out = np.empty(self._sizes[1])
-                if self._call(self._addresses[name], self._sizes[0], q, v, third, out):
-                    return out
-        except (AttributeError, KeyError, TypeError):
-            pass
+        if address := self._addresses.get(name):
+            out = np.empty(self._sizes[1])
+            if self._call(address, self._sizes[0], q, v, third, out):
+                return out
         shape, arrays = self._checked(name, q=q, v=v, **{third_name: third})
         if not shape and name not in self._addresses and not _has_symbols(arrays):
             self._call, self._addresses[name] = single_call(), self._kernel(name, 1).address

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from polhode.compiler import cache as disk
 from polhode.compiler import clock
 from polhode.compiler.emit import emit
+from polhode.compiler.targets import host, load
 from polhode.compiler.wiring import Dense, Indexed
 from polhode.symbolic.graph import Tape
 
@@ -48,25 +49,10 @@ class Source(NamedTuple):
 Recipe = Callable[[], Source]
 
 
-@cache
-def _host() -> tuple[Any, str, str]:
-    import llvmlite.binding as llvm
-
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return llvm, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-
-
 def vector_lanes() -> int:
     """How many numbers this processor's widest registers hold."""
-    features = _host()[2].split(",")
+    features = host().features.split(",")
     return 8 if "+avx512f" in features else 4 if "+avx" in features else 2
-
-
-def _machine() -> Any:
-    llvm, cpu, features = _host()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
 
 
 @cache
@@ -75,7 +61,7 @@ def _context() -> str:
     import llvmlite
 
     sources = disk.source_digest("symbolic", "spatial", "compiler", "system", "formulations")
-    return repr((sources, llvmlite.__version__, _host()[0].get_process_triple(), _host()[1:]))
+    return repr((sources, llvmlite.__version__, host()))
 
 
 def kernel(identity: str, recipe: Recipe) -> Kernel:
@@ -104,7 +90,7 @@ def _load(identity: str, make_entry: Callable[[], bytes]) -> Kernel:
                 disk.write(key, entry)
             head, _, rest = entry.partition(b"\n")
             notes, length = json.loads(head)
-            address, engine = _link(rest[length:])
+            address, engine = load(rest[length:], "kernel") if rest[length:] else (0, None)
             _loaded[identity] = _by_address[address] = Kernel(address, notes, identity, rest[:length], engine)
         return _loaded[identity]
 
@@ -119,18 +105,7 @@ def _entry_of(source: Source) -> bytes:
 
 
 def _entry(notes: object, packed: bytes, text: str) -> bytes:
-    from numba.core.compiler_lock import global_compiler_lock
+    from llvmlite.binding import parse_assembly
 
-    with global_compiler_lock:  # Numba shares LLVM with us.
-        code = _machine().emit_object(_host()[0].parse_assembly(text)) if text else b""
+    code = host().machine().emit_object(parse_assembly(text)) if text else b""
     return json.dumps([notes, len(packed)]).encode() + b"\n" + packed + code
-
-
-def _link(code: bytes) -> tuple[int, object]:
-    if not code:
-        return 0, None
-    llvm = _host()[0]
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    engine.finalize_object()
-    return engine.get_function_address("kernel"), engine

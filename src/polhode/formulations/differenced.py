@@ -35,4 +35,4 @@ class Differenced:
             residual=np.zeros(n),
             step=np.zeros(n),
         )
-        self.plan = np.array([[differencing_kernel().address, 1, self._record.address, 0]], np.int64)
+        self.plan = np.array([[differencing_kernel.address, 1, self._record.address, 0]], np.int64)

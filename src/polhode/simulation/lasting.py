@@ -1,7 +1,5 @@
 """Setting a smooth method up for lasting contact: its workspace, and the plans that have its kernels."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from polhode.formulations.contact.blueprint import Blueprint
@@ -14,6 +12,7 @@ from polhode.runtime.constraints.scene import Reading
 from polhode.runtime.constraints.touches import GRIPS, Grip, Touch
 from polhode.runtime.core import events
 from polhode.runtime.core.dynamics import Dynamics
+from polhode.runtime.core.jit import Native
 from polhode.runtime.core.quad import quad_rows
 from polhode.runtime.core.record import lazy_zeros
 from polhode.runtime.lasting import consult, forces, glimpses, kernels, walk, watch
@@ -83,8 +82,8 @@ def workspace_for(problem: Problem, blueprint: Blueprint, run: w.LastingRun, roo
     )
 
 
-def _with_kernel(plan: Array, function: Callable[..., None], stands: int, run: w.LastingRun) -> Array:
-    return np.vstack([plan, [kernels.kernel_of(function).address, stands, run.address, 0]])
+def _with_kernel(plan: Array, function: Native, stands: int, run: w.LastingRun) -> Array:
+    return np.vstack([plan, [function.address, stands, run.address, 0]])
 
 
 def residual_plan(problem: Problem, run: w.LastingRun) -> Array:

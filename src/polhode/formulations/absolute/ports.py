@@ -124,7 +124,7 @@ class AbsolutePorts:
                 )
             if (compiled := batch_kernel(batch, "jacobian")).address:
                 self._calls["jacobian"].calls += [
-                    (number, lifting_kernel(), group.jacobians(compiled, 6 * firsts[group.members]))
+                    (number, lifting_kernel.address, group.jacobians(compiled, 6 * firsts[group.members]))
                     for group in lifted
                 ] or direct_calls(number, compiled, [], inputs, 6 * firsts)
         self._order = np.array([port for ports, _, _ in batches.values() for port in ports], dtype=int)

@@ -67,7 +67,7 @@ class Program:
 
     def _vector_calls(self, name: str, k: int, compiled: Kernel) -> list[Call]:
         if self._groups[k] and (PASSES[name].target, PASSES[name].width) == (Target.ROWS, 1):
-            return [(k, lifting_kernel(), group.forces(compiled)) for group in self._groups[k]]
+            return [(k, lifting_kernel.address, group.forces(compiled)) for group in self._groups[k]]
         targets = target_columns(self._layout, self._batches[k], np.maximum(self._slots[k], 0), name)
         return direct_calls(k, compiled, self._groups[k], self._inputs[k], targets)
 
@@ -79,7 +79,7 @@ class Program:
 
         def lifted(group: Group) -> tuple[Array, Array, Callable[[Array], Call]]:
             rows, columns, lift = group.matrix(compiled)
-            return rows, columns, lambda places: (k, lifting_kernel(), lift(places))
+            return rows, columns, lambda places: (k, lifting_kernel.address, lift(places))
 
         return [*map(lifted, self._groups[k])] or [
             (*matrix_entries(self._layout, self._slots[k], compiled), plain)
@@ -111,7 +111,7 @@ class Program:
 
 def direct_calls(k: int, compiled: Kernel, lifted: list[Group], inputs: Array, targets: Array) -> list[Call]:
     """Those of a batch whose results go to their targets as they are."""
-    calls: list[Call] = [(k, lifting_kernel(), g.passing(compiled, targets[g.members])) for g in lifted]
+    calls: list[Call] = [(k, lifting_kernel.address, g.passing(compiled, targets[g.members])) for g in lifted]
     return calls or [(k, compiled.address, as_index(inputs, targets))]
 
 

@@ -6,13 +6,12 @@ from polhode.runtime.collision.point import DRY
 from polhode.runtime.constraints.ports import three
 from polhode.runtime.constraints.scene import ContactRun, Note, Reading, Scene
 from polhode.runtime.core.dynamics import ACCELERATE, Dynamics
-from polhode.runtime.core.jit import Entry, call_kernel, compiled, copy, enter, evaluate, inlined
+from polhode.runtime.core.jit import Entry, call_kernel, compiled, copy, enter, evaluate, inlined, record_at
 from polhode.runtime.core.record import Floats, Indices, IntRows, Record
 from polhode.runtime.core.run import NOTE
 from polhode.runtime.core.table import Row, Table
 from polhode.runtime.core.vector import Vector, cross, dot
 from polhode.runtime.linalg.sparse import solve_exactly
-from polhode.runtime.worlds.addresses import record_at
 
 OTHER, OWN = 1, 2  # An owner's side in a pair.
 PAIR_SUMS = 7  # The force on its own side, the torque about the world's origin, and the power.

@@ -1,16 +1,9 @@
 """One kernel on many rows. Threads take pieces of them without returning to Python."""
 
-from collections.abc import Sequence
-
-import numba
-from llvmlite import ir
-from numba.core import types
-from numba.core.base import BaseContext
-from numba.core.typing.templates import Signature
-from numba.extending import intrinsic
-
-from polhode.runtime.core.jit import Entry, call_kernel
+from polhode.runtime.core.jit import Entry, call_kernel, primitive
 from polhode.runtime.core.record import FloatRows, IntRows, Record
+
+_take = primitive("memory.take")  # Add to a counter as one step among all threads, and give what it was.
 
 
 class Batch(Record):
@@ -23,19 +16,6 @@ class Batch(Record):
     second: FloatRows
     third: FloatRows
     out: FloatRows
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _take(_: object, counter: types.Array, count: types.Integer) -> tuple[Signature, object]:
-    """Add to the counter as one step among all threads, and give what it was."""
-
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Sequence[ir.Value]
-    ) -> ir.Value:
-        place = context.make_array(counter)(context, builder, arguments[0]).data
-        return builder.atomic_rmw("add", place, arguments[1], "monotonic")
-
-    return numba.int64(counter, numba.int64), generate
 
 
 @Entry

@@ -4,18 +4,13 @@ Newton's method needs its matrix only roughly, and a whole tree's derivatives wo
 """
 
 import math
-from functools import cache
-
-import numba
-from numba.core import types
 
 from polhode.runtime.core.dynamics import Dynamics
-from polhode.runtime.core.jit import as_array, compiled, copy, evaluate, native
+from polhode.runtime.core.jit import Native, as_array, compiled, copy, evaluate
 from polhode.runtime.core.lie import retract
-from polhode.runtime.core.record import FloatRows, Floats, IntRows, Record
+from polhode.runtime.core.record import FloatRows, Floats, IntRows, Numbers, Record
 from polhode.system.header import HEADER, WEIGHTS
 
-_NUMBERS = types.CPointer(numba.float64)
 # Of a coordinate's own scale. Far below the usual √ε, since a stiff contact bends within micrometres.
 _POSITION_STEP, _VELOCITY_STEP = 1e-9, 1e-7
 _SLOWEST = 1e-3  # In 1/s: the scale of the rates in a model at rest.
@@ -70,7 +65,9 @@ def _differentiate(f: Differences) -> None:
             _take_column(f, _POSITION, j, x[HEADER + j] - f.at[HEADER + j] if j < d.plain else size)
 
 
-def _run(_: int, f: Differences, data: int, state: types.CPointer, out: types.CPointer) -> None:
+@Native
+def differencing_kernel(_: int, f: Differences, data: int, state: Numbers, out: Numbers) -> None:
+    """It is called as any kernel is, with a `Differences` as the index."""
     d, x, entries, changed = f.dynamics, as_array(state, len(f.x)), as_array(out, f.entry_count), False
     for i in range(len(x)):
         changed |= x[i] != f.at[i] and not WEIGHTS <= i < WEIGHTS + 3
@@ -85,9 +82,3 @@ def _run(_: int, f: Differences, data: int, state: types.CPointer, out: types.CP
                 entries[f.places[j, i]] = by_a * a[i] + by_v * v[i] + by_q * q[i]
             else:
                 entries[f.places[j, i]] = by_a * q[i] if i < d.gaps else by_a * v[i] + by_v * q[i]
-
-
-@cache
-def differencing_kernel() -> numba.core.ccallback.CFunc:
-    """It is called as any kernel is, with a `Differences` as the index."""
-    return native(_run, (numba.int64, Differences.numba_type, numba.int64, _NUMBERS, _NUMBERS), numba.void)

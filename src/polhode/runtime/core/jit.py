@@ -1,6 +1,8 @@
-"""How the runtime is compiled, cached and entered."""
+"""How the runtime is declared and entered. In a run its functions are only names: the code is in `built.py`'s files."""
 
 import ctypes
+import importlib
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -8,39 +10,36 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numba
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.base import BaseContext
-from numba.core.ccallback import CFunc
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.types import unliteral
-from numba.core.typing.templates import Signature
-from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
-
-from polhode.compiler import clock
+from polhode.compiler import clock, targets
 from polhode.compiler.cache import source_digest
-from polhode.compiler.subnormals import FLUSH
-from polhode.runtime.core.linking import EntryCompiler, IngredientCompiler
+from polhode.runtime.core import built
 from polhode.runtime.core.record import Floats, IntRows, Record
-from polhode.runtime.core.stored import StoredCode
 
 F = TypeVar("F", bound=Callable[..., Any])
+R = TypeVar("R", bound=Record)
 
-# No allocation and no reference counts: all memory comes from Python, in records.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
-_WORD, _POINTER = ir.IntType(64), ir.IntType(8).as_pointer()
+_IS_COMPILING = "polhode.runtime.lowering.functions" in sys.modules
+_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
+NATIVES: "list[Native]" = []
+
+
+def _only_compiled(*_: object) -> None:
+    raise TypeError("Only compiled code can call this.")
+
+
+def primitive(name: str) -> Callable[..., Any]:
+    """A function that `runtime/lowering/` writes in LLVM's own words, by its module there and its name."""
+    module, _, name = name.partition(".")
+    return (
+        getattr(importlib.import_module(f"polhode.runtime.lowering.{module}"), name)
+        if _IS_COMPILING
+        else _only_compiled
+    )
 
 
 def compiled(function: F, *, inline: bool = False) -> F:
     """A function for other compiled functions to call."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": IngredientCompiler}
-    dispatcher = numba.njit(**options, **_OPTIONS, forceinline=inline)(function)
-    template = dispatcher.get_call_template
-    # Or else each constant argument would get a copy of its own.
-    dispatcher.get_call_template = lambda args, kws: template(tuple(map(unliteral, args)), kws)
-    return dispatcher
+    return primitive("functions.ingredient")(function, inline) if _IS_COMPILING else function
 
 
 def inlined(function: F) -> F:
@@ -48,53 +47,63 @@ def inlined(function: F) -> F:
     return compiled(function, inline=True)
 
 
+def record_at(record: type[R]) -> Callable[[int], R]:
+    """A compiled function that gives the record of this type at an address."""
+    return primitive("records.record_at")(record) if _IS_COMPILING else primitive("")
+
+
 @cache
 def _sources(module: str) -> frozenset[str]:
     """The files, within the package, of a module and of all the compiled code that it imports."""
     text = Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
-    imported = re.findall(r"^from (polhode\.(?:runtime|system)\S*) import (.*)", text, re.MULTILINE)
+    imported = re.findall(r"\nfrom (polhode\.(?:runtime|system)\S*) import (.*)", text)
     names = [f"{name}.{part}" for name, parts in imported for part in parts.split(", ")]
-    found = {name for name in (*names, *dict(imported)) if name in sys.modules}
+    found = {name for name in (*names, *dict(imported)) if name in sys.modules} - {built.__name__}
     own = module.removeprefix("polhode.").replace(".", "/")
     own += "/__init__.py" if hasattr(sys.modules[module], "__path__") else ".py"
     return frozenset([own]).union(*map(_sources, found))
 
 
-def native(source: Callable[..., Any], arguments: tuple[Any, ...], result: Any) -> Any:
-    """A function with C's calling convention and these types, which has an `address`."""
-    with clock.paused(), global_compiler_lock:
-        function = CFunc(source, (arguments, result), {}, dict(_OPTIONS), EntryCompiler)
-        function._cache = StoredCode(source, source_digest(*sorted(_sources(source.__module__))))
-        function.compile()
-    return function
+class Native:
+    """A function with C's calling convention, for the types of its annotations. It is loaded when first needed."""
 
-
-class Entry:
-    """A function `(record, request) -> int` with an address. It is compiled when first needed.
-
-    Python calls it without the GIL. Compiled code calls it with `enter`, so that each entry is
-    compiled on its own, and a run compiles only the method that it uses.
-    """
-
-    def __init__(self, function: Callable[[Any, int], int]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., int | None]) -> None:
+        self.function = function
+        NATIVES.append(self)
 
     @cached_property
-    def _compiled(self) -> Any:
-        record_type = next(iter(self._function.__annotations__.values())).numba_type
-        return native(self._function, (record_type, numba.int64), numba.int64)
+    def key(self) -> str:
+        """Its name, and a hash of all the source that its code comes from."""
+        module = self.function.__module__
+        digest = source_digest(
+            "runtime/lowering", "compiler/targets.py", "compiler/subnormals.py", *sorted(_sources(module))
+        )
+        return f"{module}.{self.function.__name__}-{digest}{'-checked' * ('NUMBA_BOUNDSCHECK' in os.environ)}"
+
+    @cached_property
+    def _loaded(self) -> tuple[int, object]:
+        with clock.paused():
+            return targets.load(built.machine_code(self.key, targets.baseline()), targets.symbol_of(self.key))
 
     @property
-    def is_compiled(self) -> bool:
-        return "_compiled" in vars(self)
+    def is_loaded(self) -> bool:
+        return "_loaded" in vars(self)
 
     @property
     def address(self) -> int:
-        return self._compiled.address
+        return self._loaded[0]
+
+
+class Entry(Native):
+    """A function `(record, request) -> int`.
+
+    Python calls it without the GIL. Compiled code calls it with `enter`, so that each entry is
+    compiled on its own, and a run loads only the method that it uses.
+    """
 
     @cached_property
-    def _call(self) -> Any:
-        return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)(self.address)
+    def _call(self) -> Callable[[object, int], int]:
+        return _SIGNATURE(self.address)
 
     def __call__(self, record: Record, request: int = 0) -> int:
         return self._call(record.address, request)
@@ -104,81 +113,16 @@ class Entry:
         return partial(self._call, ctypes.c_void_p(record.address))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def enter(_: Any, address: Any, record: Any, request: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(_WORD, [_POINTER, _WORD])
-        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
-
-    return numba.int64(numba.int64, record, numba.int64), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def flush_subnormals(_: Any, wanted: Any) -> Any:
-    """Say whether this thread rounds them to zero. Gives what held before."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if not FLUSH:
-            return arguments[0]
-        word, kind = ir.IntType(32), ir.FunctionType(ir.VoidType(), [_POINTER])
-        read, write = (
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.sse.{verb}mxcsr")
-            for verb in ("st", "ld")
-        )
-        mode = cgutils.alloca_once(builder, word)
-        builder.call(read, [builder.bitcast(mode, _POINTER)])
-        before = builder.load(mode)
-        on, off = builder.or_(before, word(FLUSH)), builder.and_(before, word(~FLUSH))
-        builder.store(builder.select(arguments[0], on, off), mode)
-        builder.call(write, [builder.bitcast(mode, _POINTER)])
-        return builder.icmp_unsigned("==", before, on)
-
-    return numba.boolean(numba.boolean), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def call_kernel(_: Any, address: Any, count: Any, index: Any, data: Any, x: Any, out: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pairs = zip(signature.args[4:], arguments[4:], strict=True)
-        arrays = [context.make_array(kind)(context, builder, value).data for kind, value in pairs]
-        kind = ir.FunctionType(ir.VoidType(), [_WORD] * 3 + [array.type for array in arrays])
-        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [*arguments[1:4], *arrays])
-
-    return numba.void(address, count, index, data, x, out), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def as_array(_: Any, pointer: Any, length: Any) -> Any:
-    """As numba.carray, which needs reference counts."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array, size = context.make_array(signature.return_type)(context, builder), ir.IntType(64)(8)
-        populate_array(array, values[0], [values[1]], [size], size, None)
-        return array._getvalue()
-
-    return numba.float64[::1](pointer, numba.int64), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def restore_words(_: Any, record: Any, words: Any) -> Any:
-    """Overwrite a flat record."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        array = context.make_array(words)(context, builder, values[1])
-        cgutils.raw_memcpy(builder, values[0], array.data, array.nitems, 8, align=8)
-
-    return numba.void(record, words), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def save_words(_: object, record: types.Type, words: types.Array) -> tuple[Signature, object]:
-    """Fill them from the start of a flat record."""
-
-    def generate(context: BaseContext, builder: ir.IRBuilder, _: Signature, given: list[ir.Value]) -> None:
-        array = context.make_array(words)(context, builder, given[1])
-        cgutils.raw_memcpy(builder, array.data, given[0], array.nitems, 8, align=8)
-
-    return numba.void(record, words), generate
+enter = primitive("memory.enter")  # (address, record, request)
+call_kernel = primitive("memory.call_kernel")  # (address, count, index, data, x, out)
+as_array = primitive("memory.as_array")  # (pointer, length)
+pointer_at = primitive("memory.pointer_at")
+calloc, realloc, free = primitive("memory.calloc"), primitive("memory.realloc"), primitive("memory.free")
+restore_words, save_words = (
+    primitive("memory.restore_words"),
+    primitive("memory.save_words"),
+)  # (flat record, words)
+flush_subnormals = primitive("memory.flush_subnormals")  # (wanted), and gives what held before.
 
 
 @compiled

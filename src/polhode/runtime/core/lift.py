@@ -4,23 +4,25 @@ It gathers the terms' inputs with B z among them, runs their own kernel on that 
 back: Bᵀ f for forces, and Bᵀ K B for a matrix. The products go to BLAS, so B is in no traced graph.
 """
 
+import ctypes
 from functools import cache
-from typing import Any
 
-import numba
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import get_cython_function_address, intrinsic
-
-from polhode.runtime.core.jit import as_array, call_kernel, compiled, native
-from polhode.runtime.core.record import FloatRows, Floats, Indices, Record
+from polhode.runtime.core.jit import (
+    Native,
+    as_array,
+    call_kernel,
+    calloc,
+    compiled,
+    free,
+    pointer_at,
+    primitive,
+)
+from polhode.runtime.core.record import FloatRows, Floats, Indices, Numbers, Record
 
 AS_THEY_ARE, FORCES, MATRIX, WEIGHTED = range(4)  # What becomes of the results.
 _PLAIN, _TRANSPOSED = ord("N"), ord("T")
-_NUMBERS = types.CPointer(numba.float64)
 _ANY_LENGTH = 1 << 32
-_allocate = types.ExternalFunction("calloc", _NUMBERS(numba.int64, numba.int64))
-_release = types.ExternalFunction("free", numba.void(_NUMBERS))
+_blas = primitive("memory.call_fortran")  # (address, arguments)
 
 
 class Lift(Record):
@@ -45,24 +47,6 @@ class Lift(Record):
     gemm: int
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _blas(_: Any, address: Any, arguments: Any) -> Any:
-    """Fortran takes every argument by its address."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointers = []
-        for kind, value in zip(arguments, cgutils.unpack_tuple(builder, values[1]), strict=True):
-            if isinstance(kind, types.Array):
-                pointers.append(context.make_array(kind)(context, builder, value).data)
-            else:
-                narrowed = builder.trunc(value, ir.IntType(32)) if isinstance(kind, types.Integer) else value
-                pointers.append(cgutils.alloca_once_value(builder, narrowed))
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type for pointer in pointers])
-        builder.call(builder.inttoptr(values[0], kind.as_pointer()), pointers)
-
-    return numba.void(numba.int64, arguments), generate
-
-
 @compiled
 def _matrix_back(lift: Lift, results: Floats) -> None:
     """The values are followed by K B, with a row for each local one, and then by the rows Bᵀ K B."""
@@ -81,9 +65,11 @@ def _matrix_back(lift: Lift, results: Floats) -> None:
     _blas(lift.gemm, (_PLAIN, _TRANSPOSED, width, k, r, 1.0, halfway, width, B, k, 0.0, back, width))
 
 
-def _run(_: int, lift: Lift, data: int, x: Any, out: Any) -> None:
-    memory = _allocate(lift.room, 8)
-    local, B, taken = as_array(memory, lift.room), lift.weights, lift.taken
+@Native
+def lifting_kernel(_: int, lift: Lift, data: int, x: Numbers, out: Numbers) -> None:
+    """It is called as any kernel is, with a `Lift` as the index."""
+    memory = calloc(lift.room, 8)
+    local, B, taken = as_array(pointer_at(memory), lift.room), lift.weights, lift.taken
     (r, k), end = B.shape, len(taken)
     for i in range(end):
         local[i] = x[taken[i]]
@@ -100,21 +86,16 @@ def _run(_: int, lift: Lift, data: int, x: Any, out: Any) -> None:
     picks, places = lift.picks, lift.places
     for i in range(len(picks)):
         out[places[i]] += results[picks[i]] * (lift.factors[i] if lift.mode == WEIGHTED else 1.0)
-    _release(memory)
-
-
-@cache
-def _compiled() -> Any:
-    return native(_run, (numba.int64, Lift.numba_type, numba.int64, _NUMBERS, _NUMBERS), numba.void)
-
-
-def lifting_kernel() -> int:
-    """Its address. It is called as any kernel is, with a `Lift` as the index."""
-    return _compiled().address
+    free(memory)
 
 
 @cache
 def routines() -> dict[str, int]:
-    return {
-        name: get_cython_function_address("scipy.linalg.cython_blas", f"d{name}") for name in ("gemv", "gemm")
-    }
+    from scipy.linalg import cython_blas
+
+    name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+    address_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    capsules = {name: cython_blas.__pyx_capi__[f"d{name}"] for name in ("gemv", "gemm")}
+    return {name: address_of(own, name_of(own)) for name, own in capsules.items()}

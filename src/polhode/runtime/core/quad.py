@@ -1,27 +1,14 @@
 """Four numbers in one register, for loops that are too short for LLVM to vectorise with any gain."""
 
-from collections.abc import Callable, Sequence
-
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import types
-from numba.core.base import BaseContext
-from numba.core.typing.templates import Signature
-from numba.extending import intrinsic, models, register_model
 
-from polhode.runtime.core.record import FloatRows, lazy_zeros, set_apart
+from polhode.runtime.core.jit import primitive
+from polhode.runtime.core.record import FloatRows, lazy_zeros
 
-_QUAD = ir.VectorType(ir.DoubleType(), 4)
-_Typed = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]], ir.Value]]
-
-
-class _QuadType(types.Type):  # type: ignore[misc]
-    pass
-
-
-register_model(_QuadType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _QUAD))
-_Q = _QuadType("Quad")
+quad = primitive("quads.quad")  # (array, first)
+put = primitive("quads.put")  # (array, first, quad)
+zero_quad = primitive("quads.zero_quad")
+plus = primitive("quads.plus")  # (first, second, factor) gives first + second × factor.
 
 
 def quad_rows(count: int, width: int) -> FloatRows:
@@ -29,45 +16,3 @@ def quad_rows(count: int, width: int) -> FloatRows:
     width += -width % 4
     memory = lazy_zeros(count * width + 3, np.dtype(float))
     return memory[-memory.ctypes.data // 8 % 4 :][: count * width].reshape(count, width)
-
-
-def _place(
-    context: BaseContext, b: ir.IRBuilder, signature: Signature, given: Sequence[ir.Value]
-) -> ir.Value:
-    data = context.make_array(signature.args[0])(context, b, given[0]).data
-    return b.bitcast(b.gep(data, [given[1]]), _QUAD.as_pointer())
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def quad(_: object, array: types.Array, first: types.Integer) -> _Typed:
-    return _Q(array, numba.int64), lambda context, b, signature, given: set_apart(
-        b.load(_place(context, b, signature, given), align=8), "item double"
-    )
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def put(_: object, array: types.Array, first: types.Integer, value: _QuadType) -> _Typed:
-    def generate(
-        context: BaseContext, b: ir.IRBuilder, signature: Signature, given: Sequence[ir.Value]
-    ) -> None:
-        set_apart(b.store(given[2], _place(context, b, signature, given), align=8), "item double")
-
-    return numba.void(array, numba.int64, _Q), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def zero_quad(_: object) -> _Typed:
-    return _Q(), lambda *_: ir.Constant(_QUAD, None)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def plus(_: object, first: _QuadType, second: _QuadType, factor: types.Float) -> _Typed:
-    """first + second × factor."""
-
-    def generate(_: BaseContext, b: ir.IRBuilder, __: Signature, given: Sequence[ir.Value]) -> ir.Value:
-        factors = ir.Constant(_QUAD, None)
-        for lane in range(4):
-            factors = b.insert_element(factors, given[2], ir.IntType(32)(lane))
-        return b.fadd(given[0], b.fmul(given[1], factors))
-
-    return _Q(_Q, _Q, numba.float64), generate

@@ -6,18 +6,10 @@ hundreds of words in every call, and count references, and take several times as
 
 import math
 import mmap
-from collections.abc import Sequence
+from functools import cache
 from typing import Annotated, Any, ClassVar, Self, get_args, get_type_hints
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.base import BaseContext
-from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
-from numba.core.typing.templates import AttributeTemplate, Signature, infer_getattr
-from numba.extending import models, register_model
-from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 Floats = Annotated[NDArray[Any], "float64", 1]
@@ -25,8 +17,8 @@ FloatRows = Annotated[NDArray[Any], "float64", 2]
 Complexes = Annotated[NDArray[Any], "complex128", 1]
 Indices = Annotated[NDArray[Any], "uint32", 1]
 IntRows = Annotated[NDArray[Any], "int64", 2]
+Numbers = Annotated[NDArray[np.float64], "pointer"]  # With no length: see `as_array`.
 
-_WORD = ir.IntType(64)
 _RECYCLED = range(2**17, 2**25)  # Sizes at which malloc may reuse memory, and then has to clear all of it.
 
 
@@ -37,52 +29,37 @@ def lazy_zeros(count: int, dtype: np.dtype[np.generic]) -> NDArray[Any]:
     return np.zeros(count, dtype)
 
 
-class RecordType(types.Type):  # type: ignore[misc]
-    def __init__(
-        self,
-        name: str,
-        fields: dict[str, tuple[int, types.Type]],
-        base: types.Type = None,
-        flat: bool = False,
-    ) -> None:
-        self.fields, self.base, self.flat = fields, base, flat
-        super().__init__(name)
-
-
 class Record:
     """Subclasses annotate their fields: int, float, one of the array types above, a table or another record.
 
     In compiled code, `base` is the same record with the type of the one that it extends.
     """
 
-    numba_type: ClassVar[Any]
+    fields: ClassVar[dict[str, tuple[int, object]]]  # Each one's word and annotation.
     address: int
     base: Any
     _size: ClassVar[int]
     _flat = False
 
     def __init_subclass__(cls) -> None:
-        fields, cls._size = {}, 0
+        fields: dict[str, tuple[int, object]] = {}
+        cls._size = 0
         for name, hint in get_type_hints(cls, include_extras=True).items():
             if name in Record.__annotations__:
                 continue
             if hint in (int, float):
-                kind = numba.int64 if hint is int else numba.float64
                 setattr(cls, name, _Number(cls._size, "_words" if hint is int else "_reals"))
             elif len(get_args(hint)) == 2:
                 row = get_args(hint)[1]
-                kind = row.table_type
                 setattr(cls, name, _Reference(name, cls._size, row.dtype, 1))
             elif get_args(hint):
                 _, dtype, dimensions = get_args(hint)
-                kind = types.Array(getattr(numba, dtype), dimensions, "C")
                 setattr(cls, name, _Reference(name, cls._size, np.dtype(dtype), dimensions))
             else:
-                kind = hint.numba_type
                 setattr(cls, name, _Reference(name, cls._size))
-            fields[name] = cls._size, kind
+            fields[name] = cls._size, hint
             cls._size += 1 + getattr(vars(cls)[name], "dimensions", 0)
-        cls.numba_type = RecordType(cls.__name__, fields, getattr(cls, "numba_type", None), cls._flat)
+        cls.fields = fields
 
     def __init__(self, **fields: Any) -> None:
         words = np.zeros(self._size, dtype=np.int64)
@@ -156,9 +133,11 @@ class Flat(Record):
     def words(self) -> NDArray[np.int64]:
         return vars(self)["_words"]
 
-    def _layout(self) -> list[int]:
-        fields = (x for x in vars(type(self)).values() if isinstance(x, _Reference))
-        return [x.offset + k for x in fields for k in range(1 + x.dimensions)]
+    @classmethod
+    @cache
+    def _layout(cls) -> NDArray[np.int64]:
+        fields = (x for x in vars(cls).values() if isinstance(x, _Reference))
+        return np.array([x.offset + k for x in fields for k in range(1 + x.dimensions)], np.int64)
 
     def restore(self, words: NDArray[np.int64]) -> bool:
         """Take these as its first words, if they are laid out as it is. So no foreign offset is ever followed."""
@@ -178,73 +157,3 @@ class Flat(Record):
             is_array = isinstance(field, _Reference) and not field.dtype.names
             if is_array and getattr(other, name).shape == getattr(self, name).shape:
                 getattr(self, name)[...] = getattr(other, name)
-
-
-register_model(RecordType)(models.OpaqueModel)
-
-
-@infer_getattr
-class _Fields(AttributeTemplate):  # type: ignore[misc]
-    key = RecordType
-
-    def generic_resolve(self, record: RecordType, name: str) -> Any:
-        return record.fields[name][1] if name in record.fields else record.base if name == "base" else None
-
-
-def _word(builder: ir.IRBuilder, record: ir.Value, offset: int, kind: ir.Type) -> ir.Value:
-    words = builder.bitcast(record, _WORD.as_pointer())
-    return builder.bitcast(builder.gep(words, [_WORD(offset)]), kind.as_pointer())
-
-
-def set_apart(instruction: ir.Instruction, name: str) -> ir.Instruction:
-    """Tell LLVM that a load or a store meets no memory that goes by another name. It then keeps fields in registers."""
-    module, zero = instruction.module, _WORD(0)
-    kind = module.add_metadata([name, module.add_metadata(["polhode"]), zero])
-    instruction.set_metadata("tbaa", module.add_metadata([kind, kind, zero]))
-    return instruction
-
-
-@lower_getattr_generic(RecordType)  # type: ignore[untyped-decorator]
-def _get(
-    context: BaseContext, builder: ir.IRBuilder, record_type: RecordType, record: ir.Value, name: str
-) -> ir.Value:
-    if name == "base":
-        return record
-    offset, kind = record_type.fields[name]
-
-    def load(later: int, target: ir.Type) -> ir.Value:
-        return set_apart(builder.load(_word(builder, record, offset + later, target)), name)
-
-    def pointer(target: ir.Type) -> ir.Value:
-        return (
-            builder.bitcast(builder.gep(record, [load(0, _WORD)]), target)
-            if record_type.flat
-            else load(0, target)
-        )
-
-    if isinstance(kind, types.Opaque):  # A table.
-        return pointer(context.get_value_type(kind))
-    if not isinstance(kind, types.Array):
-        return load(0, context.get_value_type(kind))
-    array = context.make_array(kind)(context, builder)
-    item = context.get_data_type(kind.dtype)
-    size, shape = _WORD(context.get_abi_sizeof(item)), [load(1 + i, _WORD) for i in range(kind.ndim)]
-    strides = [size] if kind.ndim == 1 else [builder.mul(shape[1], size), size]
-    data = pointer(item.as_pointer())
-    populate_array(
-        array, data, cgutils.pack_array(builder, shape), cgutils.pack_array(builder, strides), size, None
-    )
-    return array._getvalue()
-
-
-@lower_setattr_generic(RecordType)  # type: ignore[untyped-decorator]
-def _set(
-    context: BaseContext,
-    builder: ir.IRBuilder,
-    signature: Signature,
-    arguments: Sequence[ir.Value],
-    name: str,
-) -> None:
-    offset, kind = signature.args[0].fields[name]
-    value = context.cast(builder, arguments[1], signature.args[1], kind)
-    set_apart(builder.store(value, _word(builder, arguments[0], offset, context.get_value_type(kind))), name)

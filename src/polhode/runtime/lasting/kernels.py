@@ -1,23 +1,17 @@
 """Lasting contact as more kernels in a method's plans. The methods themselves know nothing of it."""
 
 import math
-from collections.abc import Callable
-from functools import cache
-
-import numba
-from numba.core import types
 
 from polhode.runtime.constraints.touches import ASLEEP, GRIPS, MOVING, OPEN
 from polhode.runtime.core.dynamics import SHIFT, factorize_mass
-from polhode.runtime.core.jit import as_array, call_kernel, compiled, copy, enter, evaluate, native
-from polhode.runtime.core.record import Floats
+from polhode.runtime.core.jit import Native, as_array, call_kernel, compiled, copy, enter, evaluate
+from polhode.runtime.core.record import Floats, Numbers
 from polhode.runtime.core.vector import dot
 from polhode.runtime.lasting.glimpses import glimpse
 from polhode.runtime.lasting.workspace import SOLVE, LastingRun
 from polhode.runtime.linalg.sparse import solve
 from polhode.system.header import TIME
 
-_NUMBERS = types.CPointer(numba.float64)
 # In place of a kernel's count: where it stands.
 RESIDUAL = 0  # In an implicit method's pass, away from where the accelerations were last taken.
 ACCELERATION = 1  # After the kernels of that pass, with the mass matrix factorised.
@@ -37,7 +31,8 @@ def take_state(run: LastingRun, x: Floats) -> None:
     evaluate(w.own_plan, w.x, w.free)
 
 
-def add_forces(count: int, run: LastingRun, data: int, state: types.CPointer, out: types.CPointer) -> None:
+@Native
+def add_forces(count: int, run: LastingRun, data: int, state: Numbers, out: Numbers) -> None:
     d, w, engaged = run.dynamics, run.lasting, run.state.engaged
     x, result = as_array(state, d.a), as_array(out, d.rows)
     if count == FORWARD or (engaged and count == RESIDUAL):
@@ -59,7 +54,8 @@ def add_forces(count: int, run: LastingRun, data: int, state: types.CPointer, ou
             result[i] = (result[i] - w.free[i]) - w.net[i]
 
 
-def add_losses(count: int, run: LastingRun, data: int, state: types.CPointer, out: types.CPointer) -> None:
+@Native
+def add_losses(count: int, run: LastingRun, data: int, state: Numbers, out: Numbers) -> None:
     if not run.state.engaged:
         return
     d, s, w = run.dynamics, run.scene, run.lasting
@@ -76,9 +72,3 @@ def add_losses(count: int, run: LastingRun, data: int, state: types.CPointer, ou
             if s.state.grips[i].mode == MOVING:
                 loss -= dot(w.tractions[i].force, w.tractions[i].motion)
         powers[s.rules[touch.rule].account] += loss
-
-
-@cache
-def kernel_of(function: Callable[..., None]) -> numba.core.ccallback.CFunc:
-    """It is called as any kernel is, with a `LastingRun` as the index."""
-    return native(function, (numba.int64, LastingRun.numba_type, numba.int64, _NUMBERS, _NUMBERS), numba.void)

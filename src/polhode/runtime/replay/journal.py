@@ -7,17 +7,19 @@ A sample ends after x. Entries with the same key differ only in their numbers, s
 
 import math
 
-import numba
-from llvmlite import ir
-from numba.core import types
-from numba.core.base import BaseContext
-from numba.core.typing.templates import Signature
-from numba.extending import intrinsic
-
-from polhode.runtime.core.jit import Entry, as_array, compiled, copy, enter
+from polhode.runtime.core.jit import (
+    Entry,
+    as_array,
+    compiled,
+    copy,
+    enter,
+    free,
+    pointer_at,
+    realloc,
+    record_at,
+)
 from polhode.runtime.core.record import Floats, IntRows, Record
 from polhode.runtime.core.run import ARRIVED, FIRING, LEAVING, PASSED, SAMPLED, STEPPED, TICKED, TICKING, Run
-from polhode.runtime.worlds.addresses import record_at
 
 # An entry's head. `DETAIL` is the event that ends a step, or an impact's island. A step holds `UNTIL` then.
 KIND, LENGTH, KEY, COUNT, DETAIL, UNTIL, H, LAST_H, METHOD, FLAGS, HEAD = range(11)
@@ -25,8 +27,6 @@ KIND, LENGTH, KEY, COUNT, DETAIL, UNTIL, H, LAST_H, METHOD, FLAGS, HEAD = range(
 # it belongs to time stepping; its touches are a tree's holds; and above those, how often a leap took its forces.
 STIFF, COARSE, LOST, STEPPING, HOLDING, PASSES = 1, 2, 4, 8, 16, 32
 
-_resize = types.ExternalFunction("realloc", numba.int64(numba.int64, numba.int64))
-_release = types.ExternalFunction("free", numba.void(numba.int64))
 _GOLDEN, _DIGITS = -0x61C8864680B583EB, 2**52 - 1
 
 
@@ -51,14 +51,6 @@ class Journal(Record):
 journal_at = record_at(Journal)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _pointer(_: object, address: types.Integer) -> tuple[Signature, object]:
-    def generate(_: BaseContext, builder: ir.IRBuilder, __: Signature, given: list[ir.Value]) -> ir.Value:
-        return builder.inttoptr(given[0], ir.DoubleType().as_pointer())
-
-    return types.CPointer(numba.float64)(numba.int64), generate
-
-
 @compiled
 def mix(j: Journal, number: float) -> None:
     key = (j.key ^ int(number)) * _GOLDEN + 1
@@ -68,7 +60,7 @@ def mix(j: Journal, number: float) -> None:
 @compiled
 def _open(j: Journal, length: int) -> bool:
     if j.used + length > j.room and not j.is_full:
-        memory = _resize(j.memory, 16 * (j.used + length))
+        memory = realloc(j.memory, 16 * (j.used + length))
         j.is_full = not memory
         j.memory, j.room = (memory, 2 * (j.used + length)) if memory else (j.memory, j.room)
     return not j.is_full
@@ -84,7 +76,7 @@ def _write(run: Run, j: Journal, news: int) -> None:
     length = first + (size if news == SAMPLED else 2 * size + d.rows)
     if not _open(j, length):
         return
-    entry = as_array(_pointer(j.memory), j.room)[j.used : j.used + length]
+    entry = as_array(pointer_at(j.memory), j.room)[j.used : j.used + length]
     if news in (ARRIVED, TICKING):
         j.last = j.used
     j.used, j.entries = j.used + length, j.entries + 1
@@ -105,7 +97,12 @@ def _write(run: Run, j: Journal, news: int) -> None:
 @compiled
 def _complete(run: Run, j: Journal, news: int) -> None:
     """With the modes after an event, or the held values after a tick. The key tells which have changed."""
-    d, model, x, entry = run.dynamics, run.model, run.state.x1, as_array(_pointer(j.memory), j.room)[j.last :]
+    d, model, x, entry = (
+        run.dynamics,
+        run.model,
+        run.state.x1,
+        as_array(pointer_at(j.memory), j.room)[j.last :],
+    )
     before = entry[HEAD + int(entry[COUNT]) * j.sighting_size :]
     after, j.key = before[len(x) :], int(entry[KEY])
     if news == PASSED:
@@ -141,10 +138,10 @@ def scribe(run: Run, news: int) -> int:
 @Entry
 def hand_over(j: Journal, request: int) -> int:
     """Leaves it empty."""
-    copy(as_array(_pointer(j.memory), j.room), j.copied)
+    copy(as_array(pointer_at(j.memory), j.room), j.copied)
     start = 0
     for k in range(j.entries):
         j.starts[k, 0], start = start, start + int(j.copied[start + LENGTH])
-    _release(j.memory)
+    free(j.memory)
     j.memory = j.room = j.used = j.entries = 0
     return 0

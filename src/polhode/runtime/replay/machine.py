@@ -8,14 +8,7 @@ takes its values from the journal.
 
 from typing import Annotated
 
-import numba
-from llvmlite import ir
-from numba.core import types
-from numba.core.base import BaseContext
-from numba.core.typing.templates import Signature
-from numba.extending import intrinsic
-
-from polhode.runtime.core.jit import inlined
+from polhode.runtime.core.jit import inlined, primitive
 from polhode.runtime.core.quad import plus, put, quad
 from polhode.runtime.core.record import FloatRows, Floats, IntRows, Record
 from polhode.runtime.core.table import Row, Table
@@ -32,6 +25,10 @@ VALUES, SHADOWS = 1, 2  # The passes that an operation takes part in.
 ONE, CARRIED = 0, 1  # The first places.
 NOTES = 4  # So many of a program's values are kept for each entry. Then come:
 DOUBT, BREACH, CULPRIT = range(NOTES, NOTES + 3)
+
+
+call_linear = primitive("memory.call_linear")  # (address, arguments), which are whole numbers or addresses.
+_signed = primitive("memory.signed")
 
 
 class Operation(Row):
@@ -114,21 +111,9 @@ class Machine(Record):
     emitted: int
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def call_linear(_: object, address: types.Integer, arguments: types.UniTuple) -> tuple[Signature, object]:
-    """All its arguments are whole numbers or addresses."""
-
-    def generate(_: BaseContext, builder: ir.IRBuilder, __: Signature, given: list[ir.Value]) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * len(arguments))
-        words = [builder.extract_value(given[1], k) for k in range(len(arguments))]
-        builder.call(builder.inttoptr(given[0], kind.as_pointer()), words)
-
-    return numba.void(numba.int64, arguments), generate
-
-
 @inlined
 def address_of(numbers: Floats, place: int) -> int:
-    return numba.int64(numbers.ctypes.data) + 8 * place
+    return _signed(numbers.ctypes.data) + 8 * place
 
 
 @inlined

@@ -15,14 +15,13 @@ from polhode.runtime.constraints.rows import impulse_of, spin_at, velocity_at
 from polhode.runtime.constraints.scene import GROWTH, ContactRun, Reading, Scene
 from polhode.runtime.constraints.springs import SHEAR
 from polhode.runtime.constraints.touches import GRIPS, MOVING, SLIP, SPIN, STUCK
-from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate
+from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, record_at
 from polhode.runtime.core.lie import retract
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.run import ARRIVED, COMPRESSED, LEAPFROG, SAMPLED, STEPPED, TOUCHING
 from polhode.runtime.core.table import Row, Table, copy_rows
 from polhode.runtime.core.vector import Matrix3, Vector, across, cross, dot, filled, norm, of_rows, vector
 from polhode.runtime.replay.journal import COARSE, HOLDING, LOST, PASSES, STEPPING, STIFF, Journal, mix
-from polhode.runtime.worlds.addresses import record_at
 from polhode.system.header import HELD, HOLD, LEAST, MOST, SIGN
 
 # What gives a touch's normal force: nothing, its gap, its spring, a spring that has let go, a friction row's limit,

@@ -3,12 +3,11 @@
 import math
 
 from polhode.runtime.core.dynamics import SHIFT, Dynamics
-from polhode.runtime.core.jit import compiled, copy, enter, inlined
+from polhode.runtime.core.jit import compiled, copy, enter, inlined, record_at
 from polhode.runtime.core.quad import plus, put, quad, zero_quad
 from polhode.runtime.core.record import Floats
 from polhode.runtime.linalg.sparse import Matrix
 from polhode.runtime.replay.machine import Machine, Operation, add_lanes, clear
-from polhode.runtime.worlds.addresses import record_at
 
 FACTORS, PLAIN, TRANSPOSED = range(3)  # What is asked of a large root.
 _REDUNDANT = 1e-7  # The share of a solution that the shifts hold, from which it is filtered.

@@ -14,11 +14,11 @@ from polhode.runtime.collision.point import COMPLIANT, DRY
 from polhode.runtime.constraints.scene import ContactRun, Note, Scene
 from polhode.runtime.core.driver import FASTER, FINISHED, PAUSED, RESTART, STOPPED
 from polhode.runtime.core.exchange import REPORT, Exchange
-from polhode.runtime.core.jit import Entry, compiled, copy, enter, flush_subnormals, restore_words
+from polhode.runtime.core.jit import Entry, compiled, copy, enter, flush_subnormals, record_at, restore_words
 from polhode.runtime.core.record import FloatRows, Indices, IntRows, Record
 from polhode.runtime.core.run import TRY, Run, Workspace, top_rate
 from polhode.runtime.core.table import Row, Table, copy_rows
-from polhode.runtime.worlds.addresses import address_of, record_at, store, word_of
+from polhode.runtime.worlds.addresses import address_of, store, word_of
 from polhode.runtime.worlds.stages import Stages, compute, load, unload
 from polhode.system.header import TIME
 

@@ -76,7 +76,7 @@ class Chunker:
 @cache
 def _variant_of(address: int) -> int:
     for method in (*METHODS.values(), *STEPPING_KINDS.values()):
-        if (entry := method.module.method).is_compiled and entry.address == address:
+        if (entry := method.module.method).is_loaded and entry.address == address:
             return _OF_METHODS.get(method.file or method.name, 0)
     raise LookupError("a step was taken by no method")
 

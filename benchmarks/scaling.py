@@ -80,6 +80,18 @@ arm = model.add(ph.RigidBody("arm", shape=ph.Box(1.0, 0.1, 0.1), density=1000, p
 model.add(ph.Revolute(model.ground, arm, at=(0, 0, 0), axis=(0, 1, 0)))
 ph.simulate(model, 5.0)[arm].position
 """
+BALL = """import polhode as ph
+model = ph.Model(gravity=(0, 0, -9.81))
+model.add(ph.Obstacle(ph.Plane()))
+ball = model.add(ph.RigidBody(shape=ph.Sphere(0.1), mass=1, position=(0, 0, 1), velocity=(1, 0, 0)))
+model.add(ph.Contact(restitution=0.5, friction=0.3))
+ph.simulate(model, 3.0)[ball].position
+"""
+GO1 = f"""import sys
+sys.path.insert(0, {str(Path(__file__).resolve().parent)!r})
+from robot_scenes import legged
+legged("Go1", "stand").run(1.0)
+"""
 
 
 def start_up():
@@ -104,6 +116,8 @@ def start_up():
             baseline,
             3,
         )
+        yield ratio("A first ball on a floor against the same", process("ball.py", BALL, True), baseline, 2)
+        yield ratio("A first Go1 on a floor against the same", process("go1.py", GO1, True), baseline, 2)
         yield ratio("Later starts against the same", process("later.py", PENDULUM), baseline, 7)
 
 

@@ -16,7 +16,7 @@ import polhode as ph
 from polhode.compiler import cache, clock
 from polhode.simulation import live
 
-# It needs a kernel and one of Numba's functions, and little time to compile either.
+# It needs two kernels, and little time to compile either.
 PENDULUM = """
 import numpy as np
 import polhode as ph

@@ -15,6 +15,7 @@ from timing import best_times, machine, table
 import polhode as ph
 
 SEEDS, INTERVALS, HORIZON, CALLS = 200, 50, 1.0, 20
+MJX_STEP = 0.01
 POSTURE = np.array([0.0, -0.3, 0.0, -2.0, 0.0, 1.8, 0.8])
 
 
@@ -133,19 +134,28 @@ def in_mjx(weight, step):
 
     jax.config.update("jax_enable_x64", True)
     twin = mujoco.MjModel.from_xml_string(bare_panda())
-    twin.opt.timestep, twin.opt.integrator = step, mujoco.mjtIntegrator.mjINT_RK4
-    twin.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONSTRAINT)
+    off = mujoco.mjtDisableBit
+    twin.opt.disableflags |= int(off.mjDSBL_CONSTRAINT) | int(off.mjDSBL_SENSOR) | int(off.mjDSBL_ACTUATION)
     twin.dof_frictionloss[:], twin.opt.jacobian = 0.0, mujoco.mjtJacobian.mjJAC_DENSE
     model = mjx.put_model(twin)
-    start = mjx.make_data(model).replace(qpos=POSTURE)
+    data = mjx.make_data(model)
+
+    def advance(state, effort):
+        """One copy of `forward` serves all four stages. With MJX's own RK4, compiling takes several times as long."""
+
+        def stage(rate, share):
+            q, v = state + share * step * rate
+            rate = jax.numpy.stack(
+                [v, mjx.forward(model, data.replace(qpos=q, qvel=v, qfrc_applied=effort)).qacc]
+            )
+            return rate, rate
+
+        rates = jax.lax.scan(stage, 0 * state, np.array([0, 0.5, 0.5, 1]))[1]
+        return state + step / 6 * jax.numpy.tensordot(np.array([1.0, 2, 2, 1]), rates, 1), None
 
     def cost(efforts):
-        def advance(state, effort):
-            data = mjx.step(model, start.replace(qpos=state[0], qvel=state[1], qfrc_applied=effort + weight))
-            return (data.qpos, data.qvel), None
-
-        held = efforts.repeat(round(HORIZON / INTERVALS / step), axis=0)
-        (q, v), _ = jax.lax.scan(advance, (start.qpos, start.qvel), held)
+        held = (efforts + weight).repeat(round(HORIZON / INTERVALS / step), axis=0)
+        q, v = jax.lax.scan(advance, np.array([POSTURE, 0 * POSTURE]), held)[0]
         return ((q - POSTURE) ** 2).sum() + 0.1 * (v**2).sum()
 
     compiled = jax.jit(jax.value_and_grad(cost))
@@ -153,6 +163,7 @@ def in_mjx(weight, step):
 
 
 def trajectory():
+    os.environ["POLHODE_CACHE"] = (cache := tempfile.TemporaryDirectory()).name
     efforts = ph.Parameter("efforts", 0.2 * waves(INTERVALS))
     model, joints, weight, start = panda(efforts, "step")
 
@@ -168,29 +179,25 @@ def trajectory():
         ]
 
     def first(action):
-        began = time.perf_counter()
-        return action(), time.perf_counter() - began
+        began = time.process_time()
+        return action(), time.process_time() - began
 
     def error(found):
         return abs(found - exact).max() / abs(exact).max()
 
-    (exact, our_first), rows = first(lambda: ours(tolerance=1e-12)), []
-    for step in (0.02, 0.002):
-        theirs = partial(in_mjx(weight, step), efforts.value)
-        found, their_first = first(theirs)
-        tolerance = next(
-            x for x in 10.0 ** -np.arange(3, 13) if error(ours(tolerance=x)) <= max(error(found), 1e-11)
-        )
-        took = best_times(partial(ours, tolerance=tolerance), theirs)
-        rows.append(
-            (
-                f"{1e3 * step:g}",
-                f"{error(ours(tolerance=tolerance)):.0e} against {error(found):.0e}",
-                f"{1e3 * took[0]:.3g} against {1e3 * took[1]:.3g} ({took[1] / took[0]:.1f}×)",
-                f"{our_first:.2g} against {their_first:.2g}",
-            )
-        )
-    table(("MJX's step, ms", "The gradient's error", "Its time, ms", "The first call, s"), rows)
+    theirs = partial(in_mjx(weight, MJX_STEP), efforts.value)
+    (exact, our_first), (found, their_first) = first(lambda: ours(tolerance=1e-12)), first(theirs)
+    tolerance = next(x for x in 10.0 ** -np.arange(3, 13) if error(ours(tolerance=x)) <= error(found))
+    took = np.min(
+        [[first(own)[1] for own in (partial(ours, tolerance=tolerance), theirs)] for _ in range(20)], axis=0
+    )
+    row = (
+        f"{error(ours(tolerance=tolerance)):.0e} against {error(found):.0e}",
+        f"{1e3 * took[0]:.3g} against {1e3 * took[1]:.3g} ({took[1] / took[0]:.1f}×)",
+        f"{our_first:.2g} against {their_first:.3g}",
+    )
+    table(("The gradient's error", "Its time, ms", "The first call, s"), [row])
+    cache.cleanup()
 
 
 def steps():

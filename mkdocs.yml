@@ -30,6 +30,7 @@ nav:
       - learning.md
       - viewer.md
       - files.md
+      - export.md
       - exudyn.md
   - Background:
       - theory.md

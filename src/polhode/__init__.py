@@ -7,6 +7,7 @@ from polhode.api.dynamics import Dynamics, dynamics
 from polhode.api.experiment import Experiment
 from polhode.api.fit import Fit, fit
 from polhode.api.flexible_body import FlexibleBody
+from polhode.api.fmu import export_fmu
 from polhode.api.gradient import Gradient, gradient
 from polhode.api.jacobians import Jacobians
 from polhode.api.kinematics import Postures, inverse_kinematics
@@ -218,6 +219,7 @@ __all__ = [
     "cross",
     "dot",
     "dynamics",
+    "export_fmu",
     "fit",
     "gradient",
     "inverse_kinematics",

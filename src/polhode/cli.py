@@ -312,6 +312,53 @@ def _render(result: ph.Result | ph.State, path: Path, options: dict[str, Any], p
 
 
 @app.command()
+def export(
+    script: Script,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The FMU to write, such as arm.fmu.")],
+    inputs: Annotated[
+        list[str] | None, typer.Option("--input", help="A joint's or a parameter's name.")
+    ] = None,
+    outputs: Annotated[
+        list[str] | None, typer.Option("--read", help="An output, such as hinge.coordinate.")
+    ] = None,
+    parameters: Annotated[
+        list[str] | None, typer.Option("--parameter", help="One that can be tuned.")
+    ] = None,
+    version: Annotated[int, typer.Option("--fmi", help="The version of the standard: 2 or 3.")] = 2,
+    platforms: Annotated[
+        list[str] | None, typer.Option("--platform", help="Such as x86_64-windows; all by default.")
+    ] = None,
+    step: Annotated[float | None, typer.Option(help="A fixed step in s.")] = None,
+    method: Annotated[str | None, typer.Option(help="rk, or radau for a stiff model.")] = None,
+    xacro: Xacro = False,
+    arguments: XacroArguments = None,
+    ignore: Ignore = None,
+    keyframe: Keyframe = None,
+) -> None:
+    """Write the `model` of a script, or a robot, as an FMU for co-simulation."""
+    from polhode.symbolic.parameter import named_among
+
+    model, start = _model_of(script, xacro, arguments, ignore, keyframe)
+    known = model._system().parameters
+    ph.export_fmu(
+        model,
+        output,
+        inputs=[named_among(known, name) for name in inputs or ()],
+        outputs=[
+            (item, quantity) if item else quantity
+            for item, _, quantity in (x.rpartition(".") for x in outputs or ())
+        ],
+        parameters=parameters or (),
+        version=version,
+        platforms=platforms,
+        start=start,
+        step=step,
+        method=method,
+    )
+    print(f"Wrote {output}")
+
+
+@app.command()
 def check(
     script: Script, xacro: Xacro = False, arguments: XacroArguments = None, ignore: Ignore = None
 ) -> None:

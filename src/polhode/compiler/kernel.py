@@ -6,12 +6,13 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any, NamedTuple, cast
 
 from polhode.compiler import cache as disk
 from polhode.compiler import clock
 from polhode.compiler.emit import emit
-from polhode.compiler.targets import host, load
+from polhode.compiler.targets import Target, host, load
 from polhode.compiler.wiring import Dense, Indexed
 from polhode.symbolic.graph import Tape
 
@@ -77,6 +78,31 @@ def kernel_of_text(identity: str, text: Callable[[], str]) -> Kernel:
 def kernel_at(address: int) -> Kernel | None:
     """None for a function that was not made from a tape."""
     return _by_address.get(address)
+
+
+def kernels() -> list[Kernel]:
+    """All that this process has."""
+    return [*_loaded.values()]
+
+
+def object_code(compiled: Kernel, target: Target, symbol: str) -> bytes:
+    """The same kernel for another processor, under a name of its own."""
+    from llvmlite.binding import parse_assembly
+
+    key = f"{_context()} {target.name} {compiled.identity}"
+    if (code := disk.read(key)) is None:
+        instructions, outputs, wiring, vector_sines = compiled.source()
+        tape = cast(Tape, SimpleNamespace(instructions=instructions, outputs=outputs))
+        with _lock:
+            module, machine = (
+                parse_assembly(emit(tape, wiring, vector_sines=vector_sines, name=symbol)),
+                target.machine(),
+            )
+            module.triple, module.data_layout = target.triple, str(machine.target_data)
+            for helper in (own for own in module.functions if own.name != symbol and not own.is_declaration):
+                helper.linkage = "internal"
+            disk.write(key, code := machine.emit_object(module))
+    return code
 
 
 def _load(identity: str, make_entry: Callable[[], bytes]) -> Kernel:

@@ -292,6 +292,12 @@ class Integrator(Starter):
             "points": contacts.scene.room if contacts else 0,
         }
 
+    def take_room(self, points: int) -> None:
+        """For so many points of contact, before it starts."""
+        assert self.contacts
+        self.contacts.take_room(points, 0)
+        self._use(SMOOTH)
+
     def glance(self) -> Memory:
         """What `rewind` needs. It is no copy."""
         return self.outline() | {"words": self._engine.used_words}

@@ -60,10 +60,14 @@ _UNIT_BY_COORDINATE = {
 }
 
 
-def axis_label(item: Element | Marker | None, quantity: str) -> str:
+def unit_of(item: Element | Marker | None, quantity: str) -> str | None:
     """With no item, it is a quantity of the whole model."""
     unit = _UNIT_OF.get(quantity)
     if quantity in _UNIT_BY_COORDINATE and isinstance(item, Element) and item.kind != "ode":
         units = _UNIT_BY_COORDINATE[quantity]
         unit = units.get(item._coordinate_unit() or "", " or ".join(units.values()))
-    return quantity.replace("_", " ") + (f" ({unit})" if unit else "")
+    return unit
+
+
+def axis_label(item: Element | Marker | None, quantity: str) -> str:
+    return quantity.replace("_", " ") + (f" ({unit})" if (unit := unit_of(item, quantity)) else "")

@@ -1,0 +1,77 @@
+"""The FMU's file."""
+
+import hashlib
+import json
+import uuid
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from polhode.compiler.targets import symbol_of
+from polhode.io.fmi import binary
+from polhode.io.fmi.description import Variable, description
+from polhode.io.fmi.image import Image, image_of
+from polhode.runtime.core.exchange import Exchange
+from polhode.runtime.core.run import RunState
+from polhode.runtime.worlds import pilot
+from polhode.runtime.worlds.addresses import word_of
+from polhode.simulation.unattended import FAULTS, Unattended
+
+
+def _header(run: Unattended, image: Image, token: str, variables: Sequence[Variable]) -> bytes:
+    """What `c/instance.h` needs to know of this model."""
+    exchange = run.pilot.exchange
+    state, entry = exchange.run.state, symbol_of(pilot.advance.key)
+    addresses = {
+        "PILOT": run.pilot.address,
+        "STATE": state.address,
+        "REACHED": state.address + 8 * word_of(RunState, "reached"),
+        "VALUES": run.values.ctypes.data,
+        "OUTPUTS": run.outputs.ctypes.data,
+        **{
+            name.upper(): exchange.address + 8 * word_of(Exchange, name)
+            for name in ("t", "dt", "clock_error")
+        },
+    }
+    numbers = {f"AT_{name}": image.offset_of(address) for name, address in addresses.items()} | {
+        "IMAGE_BYTES": image.words.nbytes,
+        "RELOCATIONS": len(image.relocations),
+        "STATE_BYTES": state.words.nbytes,
+        "VALUE_COUNT": len(run.values),
+        "VARIABLE_COUNT": len(variables),
+    }
+    lines = [
+        *(f"#define {name} {number}" for name, number in numbers.items()),
+        f"#define TOKEN {json.dumps(token)}",
+        f"#define FAULTS {' '.join(f'case {status}: return {json.dumps(text)};' for status, text in FAULTS.items())}",
+        f"#define ADVANCE {entry}",
+        *(f"void {name}(void);" for name in image.functions if not name.startswith("plain_")),
+        f"#define FUNCTIONS {', '.join(f'(void *){name}' for name in image.functions)}",
+    ]
+    return "\n".join([*lines, ""]).encode()
+
+
+def write(
+    path: Path,
+    run: Unattended,
+    variables: Sequence[Variable],
+    *,
+    name: str,
+    tool: str,
+    version: int,
+    platforms: Sequence[str],
+    avx2: bool,
+) -> None:
+    _ = pilot.advance.address  # Only what is loaded is found.
+    image = image_of(run.pilot.address, [run], binary.loaded_functions())
+    packed, functions = image.packed(), [*image.functions, symbol_of(pilot.advance.key)]
+    token = str(uuid.UUID(bytes=hashlib.sha256(packed + repr((variables, functions)).encode()).digest()[:16]))
+    files = {"model.h": _header(run, image, token, variables), "image.bin": packed}
+    t_start, step = run.pilot.exchange.t, run.integrator.options.step
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(
+            "modelDescription.xml", description(version, name, token, tool, variables, t_start, step)
+        )
+        for platform in (binary.PLATFORMS[own] for own in platforms):
+            code = binary.library(platform, version, functions, files, avx2=avx2)
+            archive.writestr(f"binaries/{platform.folders[version]}/{name}.{platform.ending}", code)

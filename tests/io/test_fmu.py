@@ -1,0 +1,170 @@
+"""Exported FMUs, run by FMPy, against `Simulation` and closed forms."""
+
+import platform
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from beam_rigs import cantilever
+from contact_rigs import arm, box, on_a_floor
+from mesh_rigs import bar
+from rigs import close, four_bar, oscillator, turn
+
+import polhode as ph
+
+fmpy = pytest.importorskip("fmpy")
+validation = pytest.importorskip("fmpy.validation")
+pytest.importorskip("ziglang")
+HERE = f"{platform.machine()}-linux"
+
+
+class Unit:
+    """One instance, with FMI 2's and 3's calls under the same names."""
+
+    def __init__(self, path, start=0.0, **values):
+        self.description, self.t = fmpy.read_model_description(path), start
+        self.numbers = {own.name: own.valueReference for own in self.description.modelVariables}
+        self.outputs = [own.variable.valueReference for own in self.description.outputs]
+        if not (folder := path.with_suffix("")).exists():
+            fmpy.extract(path, folder)
+        self.unit = unit = fmpy.instantiate_fmu(str(folder), self.description)
+        self.is_new = is_new = self.description.fmiVersion == "3.0"
+        self.get, self._set = (unit.getFloat64, unit.setFloat64) if is_new else (unit.getReal, unit.setReal)
+        self.set(values)
+        if not is_new:
+            unit.setupExperiment(startTime=start)
+        unit.enterInitializationMode(**{"startTime": start} if is_new else {})
+        self.first = self.get(self.outputs)
+        unit.exitInitializationMode()
+
+    def set(self, values):
+        self._set([self.numbers[name] for name in values], [*values.values()])
+
+    def advance(self, dt, values=None):
+        self.set(values or {})
+        self.unit.doStep(self.t, dt)
+        self.t += dt
+        return np.array(self.get(self.outputs))
+
+    def call(self, name, *arguments):
+        return getattr(self.unit, name + ("FMUState" if self.is_new else "FMUstate"))(*arguments)
+
+
+def exported(folder, model, **options):
+    ph.export_fmu(model, path := folder / "1 model.fmu", platforms=HERE, **options)
+    assert not validation.validate_fmu(path)
+    return path
+
+
+def assert_like_simulation(folder, model, dt, count, version=2, **options):
+    unit, live = Unit(exported(folder, model, version=version, **options)), ph.Simulation(model, **options)
+    names = [own.name for own in unit.description.modelVariables if own.causality == "input"]
+    close(unit.first, live.outputs, 1e-9)
+    for k in range(count):
+        inputs = np.sin(k + np.arange(len(names)))
+        expected = live.advance(dt, inputs if names else None)
+        close(
+            unit.advance(dt, dict(zip(names, inputs, strict=True))),
+            expected,
+            1e-9 * max(1, abs(expected).max()),
+        )
+    return unit, live
+
+
+def test_a_four_bar(tmp_path):
+    model = four_bar()
+    outputs = [("A", "coordinate"), ("coupler", "velocity"), ("D", "force"), "kinetic"]
+    unit, _ = assert_like_simulation(tmp_path, model, 0.02, 20, 3, inputs=["A"], outputs=outputs)
+    units = {own.name: own.unit for own in unit.description.modelVariables}
+    assert (units["A.effort"], units["A.coordinate"], units["coupler.velocity.y"]) == ("N.m", "rad", "m/s")
+
+
+def test_a_beam(tmp_path):
+    model, _, tip = cantilever("cable", 4, damping=1e-3)
+    assert_like_simulation(tmp_path, model, 0.005, 10, inputs=[(tip, "force")], outputs=[(tip, "position")])
+
+
+def test_a_meshed_body(tmp_path):
+    model = ph.Model()
+    body = model.add(bar(stiffened_modes=0))
+    model.add(ph.Fixed(model.ground, body, at=(0, 0, 0)))
+    model.add(ph.Force(tip := body.at((1, 0, 0)), (0, 0, 2e3)))
+    assert_like_simulation(tmp_path, model, 1e-4, 5, outputs=[(tip, "velocity")], method="radau")
+
+
+def test_contact(tmp_path):
+    model, floor = on_a_floor(friction=0.4, restitution=0.3)
+    body = box(model, (0, 0, 0.4), rotation=turn(0.3, 0.4, 0.1), velocity=(1, 0, 0))
+    signals = {"inputs": [(body, "force")], "outputs": [(body, "position"), ((floor, body), "force")]}
+    _, live = assert_like_simulation(tmp_path, model, 0.05, 30, step=0.001, **signals)
+    assert live.outputs[5] > 10
+
+
+def test_a_controller_a_table_and_events(tmp_path):
+    gain, (model, hinge) = ph.Parameter("gain", 3.0), arm()
+    effort = model.add(ph.Sampled(lambda t, _, j: -gain * j.coordinate, period=0.03, reads=[hinge]))
+    model.add(ph.Actuator(hinge, lambda t, j, s: s.value, reads=[effort]))
+    model.add(ph.Actuator(hinge, ph.Table([0, 0.3, 1], [0, 2, -1])))
+    latch = model.add(ph.Fixed(model.ground, model.bodies["rod"], at=(1, 0, 0)), active=False)
+    model.add(ph.Event(lambda t, j: j.coordinate > 0.8, reads=[hinge], engage=latch, set={gain: 2 * gain}))
+    model.add(ph.Event(lambda t: t > 0.61, release=latch))
+    outputs = [(hinge, "coordinate"), (hinge, "rate"), (effort, "value")]
+    _, live = assert_like_simulation(tmp_path, model, 0.05, 16, outputs=outputs, method="rk")
+    assert len(live.result.events) == 2
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_parameters_instances_states_and_errors(tmp_path, version, capsys):
+    k, mass, push = ph.Parameter("k <&>", 200.0), ph.Parameter("mass", 2.0), ph.Parameter("push", 1.0)
+    model, slider, _ = oscillator(k, mass=mass, speed=1.0)
+    model.add(ph.Force(slider, lambda t, m: (np.sqrt(push) - 1, 0, 0)))
+    signals = {
+        "inputs": [push],
+        "outputs": [(slider, "velocity")],
+        "parameters": [k, mass],
+        "units": {k: "N/m"},
+    }
+    path = exported(tmp_path, model, version=version, **signals)
+    first, second = Unit(path), Unit(path, 5.0, **{"k <&>": 50.0, "mass": 0.125})
+    close([first.advance(0.3)[0], second.advance(0.3)[0]], np.cos([3.0, 6.0]), 1e-8)
+
+    stored = first.unit.serializeFMUState if first.is_new else first.unit.serializeFMUstate
+    saved, later = stored(state := first.call("get")), first.advance(0.2, {"mass": 3.0})
+    first.t = 0.5
+    with pytest.raises(Exception, match="DoStep"):
+        first.advance(0.1, {"push": -1.0})
+    assert "At t = 0.5 s, no step succeeds" in capsys.readouterr().out
+    read = second.unit.deserializeFMUState if second.is_new else second.unit.deSerializeFMUstate
+    for unit, own in ((first, state), (second, read(saved))):
+        unit.call("set", own)
+        unit.t = 0.3
+        assert (unit.advance(0.2, {"mass": 3.0}) == later).all()
+    with pytest.raises(Exception, match="erializeFMU"):
+        read(saved[:100] + b"x" + saved[101:])
+    with pytest.raises(Exception, match="Set"):
+        first.set({"push": np.nan})
+    assert "damaged" in capsys.readouterr().out
+
+
+def test_the_command_line(tmp_path):
+    (tmp_path / "arm.py").write_text("from contact_rigs import arm\nmodel = arm()[0]\n")
+    words = f"export arm.py -o arm.fmu --input hinge --read hinge.rate --platform {HERE}".split()
+    subprocess.run([sys.executable, "-m", "polhode", *words], cwd=tmp_path, check=True)
+    shutil.copy(tmp_path / "arm.fmu", tmp_path / "moved.fmu")
+    close(Unit(tmp_path / "moved.fmu").advance(1e-3, {"hinge.effort": 1.0}), 1e-3 * 1.5 * 10.81, 1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::polhode.SlowFunctionWarning")
+def test_what_it_cannot_take_is_refused(tmp_path):
+    speed, path = ph.Parameter("speed", 1.0), tmp_path / "model.fmu"
+    model, slider, _ = oscillator(speed=speed)
+    with pytest.raises(ph.ModelError, match=r"'speed'.* worked out before a run"):
+        ph.export_fmu(model, path, parameters=[speed])
+    with pytest.raises(ph.ModelError, match=r"'aarch64-linux'.* version 2"):
+        ph.export_fmu(model, path, platforms=["aarch64-linux"])
+    model.add(ph.Force(slider, lambda t, m: (float(t), 0, 0), name="push"))
+    with pytest.raises(ph.ModelError, match="'push' calls its function as Python"):
+        ph.export_fmu(model, path)
+    assert not [*tmp_path.iterdir()]

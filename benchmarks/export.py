@@ -43,7 +43,7 @@ for _ in range({ROUNDS}):
 print(json.dumps([min(took), list(outputs)]))
 """
 IN_COSIM = f"""
-import json, sys
+import json, os, sys
 from libcosimpy.CosimExecution import CosimExecution
 from libcosimpy.CosimObserver import CosimObserver
 from libcosimpy.CosimSlave import CosimLocalSlave
@@ -51,7 +51,9 @@ execution = CosimExecution.from_step_size(step_size=round({STEP} * 1e9))
 index = execution.add_local_slave(local_slave=CosimLocalSlave(fmu_path=sys.argv[1], instance_name="unit"))
 execution.add_observer(observer=(observer := CosimObserver.create_last_value()))
 assert execution.step(step_count={COUNT})
-print(json.dumps(list(observer.last_real_values(slave_index=index, variable_references=json.loads(sys.argv[2])))))
+outputs = observer.last_real_values(slave_index=index, variable_references=json.loads(sys.argv[2]))
+print(json.dumps(list(outputs)), flush=True)
+os._exit(0)  # Its threads can keep it from ending.
 """
 
 

@@ -306,7 +306,10 @@ def test_an_included_model_moves_as_before_if_gravity_turns_too(build, R, nested
         whole = whole.copy()
     else:
         whole.include(other, "a/b/", position=SHIFT, rotation=R)
-    alone, moved = (ph.simulate(model, 0.2, times=3, tolerance=1e-10) for model in (other, whole))
+    method = "rk" if build is flexible else None  # A turned beam's tangent takes half a minute to compile.
+    alone, moved = (
+        ph.simulate(model, 0.2, times=3, tolerance=1e-10, method=method) for model in (other, whole)
+    )
     for item in (*other.bodies, *other.markers):
         found, expected = moved[f"a/b/{item.name}"], alone[item]
         close(found.position, SHIFT + expected.position @ R.T, 1e-7)

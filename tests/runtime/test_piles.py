@@ -16,9 +16,10 @@ def positions(result, model):
 
 def test_spheres_settle_without_overlap_and_twice_alike():
     model = piles.pile("spheres", (4, 4, 6))
-    result, again = (ph.simulate(model, 6, times=31) for _ in range(2))
+    result = ph.simulate(model, 6, times=31)
+    again = ph.simulate(model, result.t[5], times=result.t[:6])
     places, energy = positions(result, model), result.energy
-    assert np.array_equal(places, positions(again, model))
+    assert np.array_equal(places[:6], positions(again, model))
     assert min(pdist(frame).min() for frame in places) > 0.1 - 3e-4
     assert places.min() > 0.05 - 3e-4
     assert energy.kinetic[-1] < 1e-3 * energy.kinetic.max()

@@ -320,8 +320,8 @@ def test_on_dask_a_piece_that_raises_is_tried_three_times(tmp_path):
 
 
 def become_another_processor():
-    llvm = kernel._host()[0]
-    kernel._host = lambda: (llvm, "generic", "")
+    older = kernel.host()._replace(cpu="generic", features="")
+    kernel.host = lambda: older
 
 
 def test_a_worker_with_another_processor_compiles_for_itself():

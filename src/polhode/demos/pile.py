@@ -6,7 +6,7 @@ import numpy as np
 
 import polhode as ph
 
-T_END = 2.0
+T_END = 2.5
 CAMERA = ph.Camera((0.95, -1.5, 1.1), (0, 0, 0.25))
 
 

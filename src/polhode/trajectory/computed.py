@@ -121,6 +121,8 @@ class Computed:
             self._log.add_accelerations(self._problem, states)
         return states
 
+    has_plain_data = True  # Or else its kernels' data have the parameters still in them.
+
     def _numeric(self, table: list[list[Number]]) -> Array:
         return numeric(table)
 

@@ -68,7 +68,7 @@ def paths(history: History, markers: tuple[Marker, ...]) -> tuple[Array, Array]:
     """The positions, of shape (times, markers, 3), and the rotations."""
     positions = np.empty((len(history.t), len(markers), 3))
     rotations = np.empty((*positions.shape, 3))
-    if isinstance(history, Computed):
+    if isinstance(history, Computed) and history.has_plain_data:
         derived, key = history.system.derived, (paths, markers)
         if key not in derived:
             derived[key] = marker_batches(history.system, _pose, markers)

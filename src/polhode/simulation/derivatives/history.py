@@ -265,6 +265,8 @@ class _MovedProblem(AbsoluteProblem):
 class _Moved(Computed):
     """Each of its states has its number, and whether it is whole, in places that only matrices read."""
 
+    has_plain_data = False
+
     def __init__(self, sensitivities: Sensitivities, direction: int, nudge: float) -> None:
         self.all, self.direction, self.nudge, found = sensitivities, direction, nudge, sensitivities.found
         system = copy.copy(sensitivities.system)

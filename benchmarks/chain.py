@@ -1,4 +1,7 @@
-"""The spatial chain beside Exudyn: whole repeated calls of 1,000 generalised-α steps of 1 ms."""
+"""The spatial chain beside Exudyn: whole repeated calls of 1,000 generalised-α steps of 1 ms.
+
+The links are of 1 m and 1 kg, on skew hinges. Both engines have a spectral radius of 0.9.
+"""
 
 from functools import partial
 

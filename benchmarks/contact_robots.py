@@ -2,6 +2,21 @@
 
 Name any of legs, exact, fall, creep, order, grasp and overhead to run only those. Robots (Go1, ...) and motions
 (stand, squat, trot) narrow `legs`. `peer` leaves polhode's runs out.
+
+The robots collide with the floor at a friction of 0.8, in steps of 2 ms. The joints' PD gains follow from a
+robot's weight and height by one rule. MuJoCo gets the fastest of its solvers, cones and integrators that does
+the same motion. The first ratio is to polhode's steps (`stats.wall_time`). The second is to its whole call,
+which also sets the run up; MuJoCo's set-up is never counted.
+
+- legs: 5,000 steps of each motion. Solo12 costs polhode most, as its feet are meshes with many corners near
+  the floor, which are found and matched in each step. ANYmal C squats down on its thighs too.
+- exact: with no `step`, the changes between sticking and sliding are located. The error is the largest of the
+  trunk and the feet over 10 s, against a run at a tolerance of 1e-12.
+- fall: Talos is dropped limp from 1.2 m. Its points keep changing between sticking and sliding. Coulomb's law
+  is not convex, and then takes about seven factorisations a step.
+- order: each engine is compared with its own run in steps of 1/16 ms. The order is 2 while nothing changes
+  between sticking and sliding. As loaded, the joints stick at each turn, which is not located.
+- grasp: the Panda grasps a box of 0.1 kg, lifts it and holds it.
 """
 
 import sys
@@ -174,8 +189,9 @@ def overhead():
 def main(words):
     sections = "legs", "exact", "fall", "creep", "order", "grasp", "overhead"
     if unknown := set(words) - {*sections, *QUADRUPEDS, *MOTIONS, "peer"}:
+        usage = __doc__.split("\n\n")[1]
         raise SystemExit(
-            f"Unknown: {', '.join(sorted(unknown))}. The robots are {', '.join(QUADRUPEDS)}.\n{__doc__}"
+            f"Unknown: {', '.join(sorted(unknown))}. The robots are {', '.join(QUADRUPEDS)}.\n{usage}"
         )
     wanted, robots, motions = (
         [x for x in every if x in words] or every for every in (sections, QUADRUPEDS, MOTIONS)

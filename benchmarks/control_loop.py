@@ -1,4 +1,9 @@
-"""The Go1 under a PD controller at 500 Hz beside MuJoCo, on one core. Name loop or memory to run only that."""
+"""The Go1 under a PD controller at 500 Hz beside MuJoCo, on one core. Name loop or memory to run only that.
+
+In a Python loop, both engines get the same line of NumPy. With `Sampled`, polhode's steps are timed against
+MuJoCo's with its own passive springs and no controller. The heights are those of polhode's loop, of `Sampled`
+and of MuJoCo's loop. `memory` gives the resident size over a million advances that record nothing.
+"""
 
 import sys
 

@@ -1,4 +1,8 @@
-"""The cache and memory under long use: python benchmarks/endurance.py. It needs Linux, for /proc."""
+"""The cache and memory under long use: python benchmarks/endurance.py. It needs Linux, for /proc.
+
+It loops over simulations with changing numbers. Then it strains the cache with many processes, with threads
+and with flipped bits, and counts the answers that have the usual bits.
+"""
 
 import math
 import os

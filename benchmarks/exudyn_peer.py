@@ -1,4 +1,8 @@
-"""The benchmark models in Exudyn, used as a black box through its public interface."""
+"""The benchmark models in Exudyn, used as a black box through its public interface.
+
+Exudyn runs its fast build with modified Newton, and reuses its sparse pattern. Each benchmark gives it the
+best of its node types and linear solvers for the case.
+"""
 
 import contextlib
 import io

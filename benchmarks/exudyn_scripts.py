@@ -1,6 +1,14 @@
 """Ten scripts for Exudyn, unchanged and with their own settings, on Exudyn and on polhode.exudyn.
 
 With a script's name and an engine as arguments, it runs that once and exits.
+
+The times are those of a script's solver calls, the best of five, with a warm cache. The ratio is polhode's
+time over Exudyn's. The difference is the largest in any answer, as a share of its largest value. The last
+column gives Exudyn's whole process, and then polhode's.
+
+Each solve costs polhode some milliseconds to translate and set up, which shows in `rotor_speeds`.
+`cable_release` spends most of its time in the static solver, whose iterations are written in Python, on
+SciPy's sparse matrices.
 """
 
 import contextlib

@@ -1,4 +1,7 @@
-"""Saving and loading a large result."""
+"""Saving and loading a large result.
+
+The result is that of a chain of 1,000 links. `growth.py` times a run that writes its file as it goes.
+"""
 
 import tempfile
 import time

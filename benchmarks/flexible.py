@@ -1,6 +1,15 @@
 """Flexible bodies: beside Exudyn at equal accuracy, against their own size, and the reduction of a large mesh.
 
 Name any of cable, beam, reduced, stiffened, size and reduction to run only those.
+
+Each body hangs from a ball joint and falls for 1 s: a `Cable2D` of 64 elements, a level arc of 32 `Beam`
+elements, and a `FlexibleBody` reduced to 20 modes. The time is that to an error of 1e-4 m at the tip. Both
+engines run generalised-α, each with the best of its spectral radii and Newton tolerances. "Tips apart"
+compares their runs of 8,000 steps.
+
+In `size`, the finer cable needs somewhat more Newton iterations and factorisations. `reduction` assembles a
+mesh of ten-node tetrahedra and reduces it to 20 modes. A cube fills the factors most, and more so when it
+lies askew to the axes.
 """
 
 import sys

@@ -1,6 +1,12 @@
 """Flexible bodies in contact: closed forms, steps against stiffness, and cost against size.
 
 Usage: python benchmarks/flexible_contact.py [checks] [stiffness] [size]
+
+- checks: runs under default settings against closed forms. What a capstan holds is found by bisection, to
+  0.06 %.
+- stiffness: a `Cable2D` of 20 elements falls askew on a floor, and is at rest after 1.5 s. A cell gives the
+  steps, and the ledger's residual as a share of the fall's energy.
+- size: the processor time of a step of 2 ms in the same fall, at E = 1e8 Pa.
 """
 
 import sys

@@ -1,6 +1,15 @@
-"""Each benchmark at its usual size and at ten times that. It writes docs/growth.png.
+"""Each benchmark at its usual size and at ten times that.
 
 A job's function builds its model, and gives what is to be timed. Each size has a process of its own.
+
+A time is the best of 2 to 20 runs. The memory is the process's peak, which at a tenth of the size is nearly
+all libraries. The ratios move by a third between runs, since the two sizes cannot take turns. One well below
+10 shows a cost that is paid once. Those well above it have these causes:
+
+- Modes are all coupled to each other, so a step's work grows as their square, and a factorisation's as their
+  cube.
+- The chain and the piles outgrow the processor's cache. Counted in operations, their work grows only a little
+  more than tenfold.
 """
 
 import sys
@@ -13,7 +22,6 @@ import numpy as np
 import piles
 import rod
 import sweeps
-from matplotlib.figure import Figure
 from problems import HEAVY_TOP, chain, double_four_bar
 from timing import alone, best_times, machine, peak_mb, table
 
@@ -112,26 +120,11 @@ def measure(name, count):
     return min(own or times), before, peak_mb()
 
 
-def draw(ratios):
-    figure = Figure(figsize=(7.5, 0.28 * len(ratios) + 0.8), layout="constrained")
-    axes = figure.subplots()
-    bars = axes.barh(list(ratios), list(ratios.values()))
-    axes.bar_label(bars, fmt="%.1f", padding=3, bbox={"color": "white", "pad": 0})
-    axes.axvline(10, color="0.3", linewidth=0.8)
-    axes.set(xlabel="time at ten times the size, against the usual size")
-    axes.invert_yaxis()
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(Path(__file__).parent.parent / "docs" / "growth.png", dpi=100)
-
-
 def main(words):
-    ratios = {}
-
     def row(name):
         usual = JOBS[name][0]
         alone(load_code, name)  # Or else the compiler's memory would count.
         (few, base, less), (many, _, more) = (alone(measure, name, count) for count in (usual, 10 * usual))
-        ratios[name] = many / few
         times = f"{few:.3g}", f"{many:.3g}", f"{many / few:.1f}×"
         return f"{usual:,} {name}", *times, f"{base:.0f}, {less:.0f}, {more:,.0f}"
 
@@ -140,8 +133,6 @@ def main(words):
         ("Usual size", "Time, s", "Tenfold, s", "Ratio", "Peak MB: a tenth, usual, tenfold"),
         (row(name) for name in JOBS if not words or any(word in name for word in words)),
     )
-    if not words:
-        draw(ratios)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""Inverse kinematics of 1,000 poses that are drawn within a robot's limits, each from the pose as loaded."""
+"""Inverse kinematics of 1,000 poses that are drawn within a robot's limits, each from the pose as loaded.
+
+It runs on one core. A pose counts as found if Pinocchio puts the tool within 1e-9 of it, and the joints are
+within their limits.
+"""
 
 import time
 

@@ -1,6 +1,10 @@
 """256 live Go1 worlds beside `mujoco.rollout`: python benchmarks/live_worlds.py [speed] [resets] [avx2].
 
 `avx2` compiles the model for a Haswell, which has four lanes.
+
+Each world moves at its own pace, with its servos' targets as inputs, and has 37 outputs. `rollout` gets all
+targets beforehand, and returns nothing. The gain of two cores is polhode's against MuJoCo's. Steps with
+contact use no vector lanes, so a world is about as fast as a single run.
 """
 
 import sys

@@ -2,6 +2,15 @@
 
 Each program gets its cheapest settings that keep the error. The reference is polhode at a tolerance of 1e-13, on which
 the peer must converge to have a figure at all.
+
+The crane has two sheaves and a winch, and hoists a swinging load for 10 s. MuJoCo has a tendon, and a slider
+for the drum. Its limit is soft, and comes no nearer than 6e-6 m to an inextensible rope. A tendon's stiffness
+does not grow, so the elastic rope has that slider too. The train has three stages, and swings for 1 s. Exudyn
+has one coordinate for each shaft, and so no loads on the bearings. polhode runs with `formulation="tree"`.
+
+Where teeth or a rope are elastic, stability bounds every explicit step, and an evaluation costs polhode about
+what it costs the peer. A run with rigid teeth or an inextensible rope spends some milliseconds on setting up
+its contact solver.
 """
 
 import sys

@@ -1,6 +1,14 @@
 """MJCF beside MuJoCo: every model of gymnasium and dm-control, four robots under random controls, and a linkage.
 
 Name any of models, runs, robots and linkage to run only those. A number sets the robots' count of steps.
+
+`models` compares the engines at random states. A difference is a share of the largest number. Models that are
+refused for a fluid are compared without it. The largest differences are in bodies whose inertia comes from
+meshes.
+
+In `robots`, the controls come from a loop in Python, and the robots are never reset. All but the cheetah ask
+for RK4. MuJoCo's Euler method is of first order, and takes the forces once. After each new control, polhode
+takes them and solves the contacts twice, which keeps its second order.
 """
 
 import re

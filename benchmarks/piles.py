@@ -3,6 +3,11 @@
 Usage: python benchmarks/piles.py [spheres] [boxes]
        python benchmarks/piles.py scaling     (ten times the bodies, in a wider bin)
        python benchmarks/piles.py standing    (towers, a pyramid and an arch, for 10 s)
+
+Bodies 0.1 m across fall from a jittered grid, for 2 s in steps of 2 ms, with a friction of 0.5. MuJoCo gets
+the fastest of its solvers and cones. It is also timed with sleep, which stops solving for bodies that have
+come to rest, as polhode always does. MuJoCo's collision detector measures the overlap of both engines, every
+0.1 s.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Regenerate docs/performance.md: python benchmarks/report.py [SCRIPT ...]. All of it takes about 40 minutes.
+"""Regenerate docs/performance.md: python benchmarks/report.py [SCRIPT ...]. All of it takes about 20 minutes.
 
 The page names each command in a comment. The tables that it prints replace the text up to the closing comment.
 """

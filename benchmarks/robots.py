@@ -1,6 +1,22 @@
 """UR5, Panda and Talos beside Pinocchio and MuJoCo, on one core each side.
 
 Name any of forward, threads, stepping, stops, first and agreement to run only those. `avx2` compiles for a Haswell.
+
+In `forward` and `stepping`, all engines leave out mimic joints, limits, damping and friction, and so solve
+the same equations.
+
+- forward: the time for one world in a batch of 2,048, beside Pinocchio's `abaInParallel`. On lanes, the
+  ratios move by a quarter between runs.
+- threads: the median gain in 60 pairs of batches. Both cores must be idle. These batches stream through
+  memory, so the gain varies widely on a shared host.
+- stepping: a limp fall of 1 s, in steps of 0.2 ms.
+- stops: the same fall at the default tolerance, with the file's damping and mimic joints. As loaded, the
+  Panda strikes its limits and rests on them, and Talos has dry friction. The error is the largest in any
+  joint, against "radau" at a tolerance of 1e-12.
+- first: the time from the start of Python, with the loading of the file. Forward dynamics has an empty cache.
+  The simulation has no limits or friction, and finds nothing of the robot in the cache.
+- agreement: the largest relative differences from Pinocchio on the files of example-robot-data, at three
+  random states each. That in forward dynamics is iCub's, whose mass matrix is nearly singular.
 """
 
 import os

@@ -1,4 +1,7 @@
-"""A spinning rod in a box with elastic walls: the energy error after 100 bounces, beside three peers."""
+"""A spinning rod in a box with elastic walls: the energy error after 100 bounces, beside three peers.
+
+Each peer gets the best of a few steps and stiffnesses. MuJoCo uses RK4, and Exudyn the trapezoidal rule.
+"""
 
 import time
 

@@ -1,4 +1,7 @@
-"""A sweep of 100,000 double pendulums: its memory, and what lanes and threads gain."""
+"""A sweep of 100,000 double pendulums: its memory, and what lanes and threads gain.
+
+Each runs for 2 s, and its first and last states are kept. The memory is the whole process's.
+"""
 
 import time
 from functools import partial

@@ -1,4 +1,8 @@
-"""Timing that is fair on a noisy machine: rivals take turns, and each keeps its best."""
+"""Timing that is fair on a noisy machine: rivals take turns, and each keeps its best.
+
+Each side has one core, unless a table says otherwise, and neither writes output between the start and the
+end.
+"""
 
 import multiprocessing
 import platform

@@ -1,6 +1,9 @@
 """The viewer's cost for a frame, and its memory over ten minutes of live play.
 
 python benchmarks/viewer.py [frames] [memory [DEMO ...]]
+
+A websocket client stands in for the browser. A frame's time runs from its start until the client has it, so
+the browser's drawing is not included. The live play has a click every second for its first five minutes.
 """
 
 import contextlib

@@ -1,4 +1,8 @@
-"""Time against error beside Exudyn. It writes docs/work_precision.png."""
+"""Time against error beside Exudyn. It writes docs/work_precision.png.
+
+The table gives the time to an error of 1e-6. polhode has only its tolerance set. Exudyn also gets the best
+spectral radius and Newton tolerance, and its setting for redundant constraints where it needs that.
+"""
 
 import contextlib
 from functools import partial

@@ -1,6 +1,20 @@
 """Published problems, built as users would build them, with their reference values.
 
-The tests and the benchmarks share them. docs/validation.md gives the sources.
+The tests and the benchmarks share them. Each has its source, and the origin and accuracy of its reference:
+
+- The free body flips about its middle axis. Jacobi's elliptic functions give its spin and its x axis, to
+  4e-12.
+- The heavy top (Brüls, Cardona and Arnold 2012) spins fast on a ball joint. DOP853 on Euler's equations gives
+  its centre, to 1e-11.
+- Andrews' mechanism (Test Set for IVP Solvers) has loops on a short time scale. DOP853 gives its seven
+  angles, to 1e-11. The published angle of the crank is 1.1e-9 higher.
+- The double four-bar (IFToMM) passes ten singular positions, and in space has six redundant constraints too.
+  A closed form gives the first crank's tip, to 1e-12.
+- Bricard's mechanism (IFToMM) is a redundant spatial loop. DOP853 in joint angles gives its third point, to
+  1e-10.
+- Whipple's bicycle (Meijaard et al. 2007) rolls. DOP853 gives its rear hub and its steering angle, to 1e-9.
+- The stiff arm has a damped mount of 1e9 N/m. SciPy's Radau gives its centre in `stiff_arm_reference`, to
+  about 1e-11.
 """
 
 from collections.abc import Callable

@@ -28,7 +28,19 @@ class OverlapError(ModelError):
 
 
 class SolverError(RuntimeError):
-    """A run or a solve could not go on. `result` holds the run so far, where there is one."""
+    """A run or a solve could not go on. `result` holds the run so far, where there is one.
+
+    A run ends with it in these cases:
+
+    - The motion sticks on a jump in a force, such as friction written with `sign(v)` or `unit(v)`. The
+      element is named. Give the joint `friction=`, or smooth the jump.
+    - The rest of the run would take over 10⁹ steps, or the steps have fallen ten-thousandfold and it would
+      take hours. The element whose force changes fastest is named. Make it softer, or damp it.
+    - A fixed step diverges: the ledger shows a hundred times the energy that was put in, or fails to add up
+      while the speeds grow by 10⁴. Give a shorter `step`, or none.
+    - A `Motion` drives a joint past its limit, a shape into another, or a loop past a dead point. Keep it
+      within reach, or drive with an `Actuator`.
+    """
 
     def __init__(self, message: str, result: Any = None) -> None:
         super().__init__(message)

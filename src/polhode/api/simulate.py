@@ -66,6 +66,25 @@ def simulate(
     resume: go on with the unfinished run for `file`, if there is one, to the same bits as an unbroken run.
     sensitivities: the parameters that `result.derivative` is to take.
 
+    The tolerance measures a position against the size of the model's largest part plus the distance moved in
+    the step, an angle against one radian, and a velocity or a spin against the highest so far. A first-order
+    state is measured against its largest value so far, or its `scale`: by default its initial size, or 1e-6
+    if that is zero.
+
+    Under "alpha", the error of a run falls as the tolerance to the power 2/3, and the energy that its damping
+    takes shows in the residual. At a fixed step, its Newton iteration reduces the first correction by 1e-3,
+    or by √tolerance if that is more. Constrained bodies that spin fast can make it unstable at a long step:
+    lower the radius or the step. "symplectic" takes no first-order states and no constraints on velocities,
+    and with no `step` it picks one from the tolerance. "radau" hands the few steps across a singular position
+    to "rk". Only a flexible body in lasting contact, or on a limit, takes shorter steps than `step`
+    throughout.
+
+    An adaptive step finds a pulse made of `exp`, `tanh` or 1 / (c + x²), as it does one made of conditions.
+    In `stop_when`, `s[x]` has every quantity, forces and accelerations too, and `a == b` is true where a
+    passes b or comes within 1e-12 of it. That instant is located with `step` too.
+
+    A sample takes about 120 bytes a body. A request for over half of the machine's memory is refused.
+
     A `SolverError`, and the `KeyboardInterrupt` of Ctrl-C, carry the run so far as `.result`.
     """
     given = Arguments("simulate")

@@ -35,6 +35,10 @@ class State(Shown):
     """A model at one instant, with all that its future depends on.
 
     `state[x]` has the quantities of `result[x]`, without the time axis. Pass it to `simulate` as `start`.
+
+    With the same model and options, that run has the same bits as an unbroken one, also after `save` and
+    `load`. With other options, forces or joints, it starts afresh from this state, and a joint or spring that
+    is new counts its turns as built.
     """
 
     _timed = False

@@ -1,4 +1,4 @@
-"""Every kind of body, and everything that attaches to a marker. Run it to print the table of docs/flexible.md."""
+"""Every kind of body, and everything that attaches to a marker. Run it to print the lists in docs/flexible.md."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -37,11 +37,11 @@ BODIES = {
     "rotor": Body("`Rotor`", lambda: ph.Rotor(inertia=0.5), (5,)),
     "rigid": Body("`RigidBody`", lambda: ph.RigidBody(mass=2, inertia=(0.3, 0.4, 0.5)), FREE),
     "planar": Body("`PlanarBody`", lambda: ph.PlanarBody(mass=2, inertia=0.5), IN_PLANE),
-    "full": Body("`FlexibleBody`, full", meshed(formulation="full"), FREE),
-    "reduced": Body("`FlexibleBody`, reduced", meshed(modes=4), FREE),
+    "full": Body("`FlexibleBody`", meshed(formulation="full"), FREE),
+    "reduced": Body("`FlexibleBody`", meshed(modes=4), FREE),
     "cable": Body("`Cable2D`", beam("cable"), IN_PLANE),
-    "ale": Body("`Cable2D`, ALE", beam("ale", speed=0.5, moving_share=0.5), IN_PLANE),
-    "ancf": Body("`Beam`, ANCF", beam("ancf"), FREE, (0.5, 0, 0)),
+    "ale": Body("`Cable2D`", beam("ale", speed=0.5, moving_share=0.5), IN_PLANE),
+    "ancf": Body("`Beam`", beam("ancf"), FREE, (0.5, 0, 0)),
     "beam2d": Body("`Beam2D`", beam("quadratic"), IN_PLANE, (0.75, 0.05, 0.03)),
     "beam": Body("`Beam`", beam("exact"), FREE, (0.5, 0.05, 0.03)),
 }
@@ -56,8 +56,8 @@ class Item(NamedTuple):
     couple_only: bool = False
 
 
-def item(kind, apart=(0, 0, 0), note="", couple_only=False, **options):
-    return Item(f"`{kind.__name__}`{note}", lambda a, b: kind(a, b, **options), apart, couple_only)
+def item(kind, apart=(0, 0, 0), couple_only=False, **options):
+    return Item(f"`{kind.__name__}`", lambda a, b: kind(a, b, **options), apart, couple_only)
 
 
 AWAY, ABOVE = (0.3, 0.2, 0.1), (0.02, 0.01, 0.09)
@@ -95,10 +95,8 @@ ITEMS = {
     "prismatic": item(ph.Prismatic),
     "spherical": item(ph.Spherical),
     "disc": item(ph.RollingDisc, (0, 0, 0.1), radius=0.1, axis=(1, 0, 0)),
-    "pin": item(ph.GenericJoint, note=", a pin in a plane", locked=(True, True, False, False, False, False)),
-    "slot": item(
-        ph.GenericJoint, note=", a slot in a plane", locked=(False, True, False, False, False, True)
-    ),
+    "pin": item(ph.GenericJoint, locked=(True, True, False, False, False, False)),
+    "slot": item(ph.GenericJoint, locked=(False, True, False, False, False, True)),
 }
 
 
@@ -123,14 +121,12 @@ def pair(body, item):
     return model, own, model.add(ITEMS[item].build(a, partner))
 
 
-def table():
-    rows = [["", *(body.heading for body in BODIES.values())], ["---"] * (len(BODIES) + 1)]
-    rows += [
-        [own.heading, *("✓" if is_moved(body, item) else "○" for body in BODIES)]
-        for item, own in ITEMS.items()
-    ]
-    return "\n".join("| " + " | ".join(row) + " |" for row in rows)
+def listing():
+    def names(entries):
+        return ", ".join(dict.fromkeys(entry.heading for entry in entries.values()))
+
+    return f"- Bodies: {names(BODIES)}.\n- Elements: {names(ITEMS)}."
 
 
 if __name__ == "__main__":
-    print(table())
+    print(listing())

@@ -9,7 +9,7 @@ import polhode as ph
 HEADINGS = {
     "Models": ("api.model", "api.urdf", "api.mjcf", "elements.marker", "symbolic", "tables"),
     "Shapes": ("shapes", "spatial"),
-    "Flexible bodies": ("elements.bodies.flexible",),
+    "Flexible bodies": ("elements.flexible", "api.flexible_body"),
     "Bodies": ("elements.bodies",),
     "Your own mathematics": (
         *("elements.forces.force_element", "elements.joints.constraint"),
@@ -17,6 +17,7 @@ HEADINGS = {
     ),
     "Joints": ("elements.joints",),
     "Forces": ("elements.forces", "elements.water"),
+    "Ropes and gears": ("elements.machines",),
     "Contact": ("elements.contacts",),
     "Sensors": ("elements.sensors",),
     "Control": ("elements.control",),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from beam_rigs import KINDS, RUBBER
 from mesh_rigs import bar, ends
-from pairs import BODIES, ITEMS, SOFT, is_moved, pair, table
+from pairs import BODIES, ITEMS, SOFT, is_moved, listing, pair
 from rigs import close
 from scipy.integrate import cumulative_simpson
 
@@ -46,7 +46,7 @@ def test_a_pair_acts_equally_on_both_sides_and_its_ledger_closes(body, item):
 
 def test_the_manual_shows_all_the_pairs():
     assert len(BODIES) >= 12 and len(ITEMS) >= 23
-    assert table() in (Path(__file__).parents[2] / "docs" / "flexible.md").read_text(encoding="utf-8")
+    assert listing() in (Path(__file__).parents[2] / "docs" / "flexible.md").read_text(encoding="utf-8")
 
 
 def rubber_bar(kind, **options):

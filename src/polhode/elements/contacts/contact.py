@@ -14,22 +14,35 @@ Group = tuple[Element, ...]
 
 @dataclass
 class Contact(Element):
-    """Makes the shapes of bodies and obstacles collide: all of them, or those `between=(group_a, group_b)`.
+    """Makes the shapes of bodies and obstacles collide.
 
-    Flexible bodies touch by their sections or their surfaces, and also themselves.
-    A group is a body, an obstacle, or a list of them. `exclude=[(group_a, group_b), ...]` lists pairs that
-    this rule does not match. Of the rules that match a pair, the last holds.
-    Bodies that share a joint collide only with `jointed=True`, or if `between` names just those two.
-    A robot's links that overlap as `read_urdf` poses them collide only if `between` names just those two.
+    restitution: from 0 to 1.
+    friction: Coulomb's coefficient, the same in every direction, at rest and sliding.
+    rolling_friction, spinning_friction: the largest torque for each newton of normal force, in m.
+    between: `(group_a, group_b)`, where a group is a body, an obstacle or a list of them; by default every
+        pair. Of the rules that match a pair, the last holds.
+    exclude: `[(group_a, group_b), ...]`, the pairs that this rule does not match. They fall to an earlier rule,
+        or to none. `(group, group)` leaves out every pair within a group, at a cost that is linear in its size.
+        One pair may be given alone, as `(a, b)`. `([a, b], [c, d])` could be one pair or two, and is refused:
+        put it in a list.
+    jointed: whether bodies that share a joint collide. They also do if `between` names just those two. A
+        robot's links that overlap as `read_urdf` poses them collide only in that way.
+    simultaneous: contacts that close at one instant are resolved together by "reflections", which keep symmetry
+        and get Newton's cradle right; or one at a time, if "sequential".
+    stiffness, damping, exponent: make the contact compliant. At an overlap δ a pair of shapes is pressed apart
+        by δ^(exponent - 1) (stiffness δ + damping dδ/dt), and never pulled. `exponent` is 1, or 1.5 for Hertz's
+        law. At 1, `stiffness` is in N/m and `damping` in N s/m.
 
-    `restitution` is from 0 to 1, and `friction` is Coulomb's coefficient. `rolling_friction` and
-    `spinning_friction` (m) are the largest torques per newton of normal force. Contacts that close
-    at one instant are resolved together by "reflections", or one at a time if `simultaneous` is
-    "sequential".
+    In a result, its `dissipated` is what this rule's impacts and friction have taken. `result.contact_points`
+    has a row for each loaded point, with the columns `sample`, `a`, `b`, `point`, `normal`, `force`, `torque`
+    and `by`.
 
-    With `stiffness` the contact is compliant: at an overlap δ a pair of shapes is pressed apart by
-    δ^(exponent - 1) (stiffness δ + damping dδ/dt), and never pulled. `exponent` is 1, or 1.5 for Hertz's law.
-    At an exponent of 1, `stiffness` is in N/m and `damping` in N s/m.
+    **Flexible bodies** touch by their sections or their surfaces, and also themselves unless excluded as
+    `(rope, rope)`. `restitution` acts at each point. `stiffness` is refused, since it would depend on the mesh.
+    At a joint, what is built into something is left out against it, as a beam's end is in a wall. So is what
+    lies flush with the body or the ground that it is joined to. The rest of the body still collides. Any other
+    overlap at the start is refused unless it is slight. A slight one stays while nothing moves, and is
+    otherwise taken back slowly.
     """
 
     _: KW_ONLY

@@ -34,13 +34,16 @@ class Cable2D(PlanarLine):
 
     formulation: "ancf", or "ale" if its material moves through it from start to end. Markers then stay
         where they are, and the material passes them.
-    quadrature: "lobatto", or "reduced" or "full", which both lock when it is very thin.
+    quadrature: "lobatto", the default; or "reduced" or "full", which both lock when it is very thin.
 
     With "ale" it also takes, and gives as `travel`, `speed` and `drive_force`:
 
     speed: that of the material in m/s, a number or `f(t)`.
     driven: False leaves the speed free after the start.
     moving_share: below 1, only this share of the mass moves, like a fluid in a pipe.
+
+    Its elements are cubic, and of order 4. The energy that moving material carries through the ends is booked
+    as work. Moving material drags what touches it, as a belt does.
     """
 
     _: KW_ONLY
@@ -109,7 +112,8 @@ class Beam2D(PlanarLine):
     """A geometrically exact beam in the x-y plane, which stretches, shears and bends.
 
     It takes the arguments of `Beam`, with points of two numbers, `spin` in rad/s, and one `rest_curvature`.
-    `formulation` is "quadratic", with three nodes an element, or "linear", with two.
+    `formulation` is "quadratic", the default, with three nodes an element and of order 4; or "linear", with two
+    nodes and of order 2, for comparison with other codes.
     """
 
     _needed = ("shear_stiffness",)
@@ -125,8 +129,9 @@ class Beam(Line):
     start, end: world points in m. It is straight, unless it passes `through` one point, as an arc, or
         several, as a spline. In their place, `path(u)` gives its points for u from 0 to 1.
     section: a `Section`, a list with one for each element, or a function of the arc length that gives one.
-    elements: how many, all of one length.
-    formulation: "exact", the geometrically exact beam, or "ancf", whose section deforms.
+    elements: how many, all of one length; up to 100,000.
+    formulation: "exact", the default, is the geometrically exact beam on SE(3). "ancf" has absolute nodal
+        coordinates, and a section that deforms. Both are of order 2.
     y_axis: the world direction of the section's y at the start; level by default.
     twist: the angle in rad by which the sections turn about the line from start to end, as built.
     damping: a time in s. Each section force grows by this times its stiffness times its rate of strain.
@@ -136,6 +141,24 @@ class Beam(Line):
     material: `f(t, s, strain, rate)` gives the six section forces in place of the stiffnesses. Its power
         is booked as work.
     velocity, angular_velocity: its rigid motion as built: the start's in m/s, and the spin in rad/s.
+
+    Lengths and sections may be `Parameter`s, but not the points of a curved beam. Its markers lie from 0 to its
+    `length`. At each of its `stations` it gives:
+
+    shape, section_rotation: the line's point in the world, and the section's axes.
+    strain: the stretch, and the shear along y and z.
+    curvature: the twist, and the curvatures about y and z, in 1/m.
+    section_force, section_torque: what the rest of the beam exerts on the part before the station, in the
+        section's axes.
+    stress, von_mises: the largest normal stress in the section; and that together with the largest shear from
+        torsion. Both leave out the shear force's stress.
+
+    **Contact.** It touches by the outline of a `circle`, a `tube` or a `rectangle`, with flat ends, along a
+    smooth curve through its nodes. A tube is solid to what touches it, and the outline stays as built even
+    where an "ancf" section deforms. With a `Section` of stiffnesses it touches by the circle of that section's
+    `radius`, or else by its centre line. A centre line has a radius against what has no thickness, so build it
+    clear by that: 1e-4 of its length against another line, and up to 1/40 of an element against an open mesh.
+    An overlap at the start of over 1 % of an element's length is refused, or less for a coarse beam.
     """
 
     _: KW_ONLY

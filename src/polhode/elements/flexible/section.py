@@ -29,6 +29,8 @@ class Section:
     radius: that of the circle by which it touches and is drawn, in m. With none it touches by its centre line.
 
     `rectangle`, `circle` and `tube` work these out from a material, and also give stresses.
+
+    A section has no warping, and no coupling between its six stiffnesses.
     """
 
     mass_per_length: Number
@@ -87,7 +89,7 @@ class Section:
 
     @classmethod
     def circle(cls, radius: Number, *, young: Number, poisson: Number = 0.3, density: Number) -> Self:
-        """A solid round bar. `young` is in Pa and `density` in kg/m³."""
+        """A solid round bar, with Cowper's shear factor. `young` is in Pa and `density` in kg/m³."""
         given = Arguments("Section.circle")
         return cls._round(given, given.positive("radius", radius), 0.0, young, poisson, density)
 
@@ -95,7 +97,7 @@ class Section:
     def tube(
         cls, radius: Number, thickness: Number, *, young: Number, poisson: Number = 0.3, density: Number
     ) -> Self:
-        """A round tube, by its outer `radius` and the `thickness` of its wall, in m."""
+        """A round tube, by its outer `radius` and the `thickness` of its wall, in m. The shear factor is Cowper's."""
 
         def check(radius: float, thickness: float) -> None:
             if thickness > radius:

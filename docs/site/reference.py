@@ -7,10 +7,10 @@ import polhode as ph
 
 # The first heading whose module, or a package of it, defines a name takes it. The rest are analyses.
 HEADINGS = {
-    "Models": ("api.model", "api.urdf", "api.mjcf", "elements.marker", "symbolic", "tables"),
+    "Models": ("api.model", "elements.marker", "symbolic", "tables"),
     "Shapes": ("shapes", "spatial"),
-    "Flexible bodies": ("elements.flexible", "api.flexible_body"),
     "Bodies": ("elements.bodies",),
+    "Flexible bodies": ("elements.flexible", "api.flexible_body"),
     "Your own mathematics": (
         *("elements.forces.force_element", "elements.joints.constraint"),
         *("elements.frame", "elements.ode", "api.vectors"),
@@ -21,12 +21,21 @@ HEADINGS = {
     "Contact": ("elements.contacts",),
     "Sensors": ("elements.sensors",),
     "Control": ("elements.control",),
+    "Robots": ("api.urdf", "api.xacro", "api.mjcf", "api.dynamics", "api.kinematics"),
     "Runs": ("api.simulate", "api.simulation", "api.sweep"),
     "Results": ("api.result", "api.state", "api.swept"),
     "Analyses": (),
+    "Derivatives and fitting": (
+        *("api.derivative", "api.experiment", "api.fit", "api.gradient"),
+        *("api.jacobians", "api.mode_slopes", "simulation.peaks"),
+    ),
+    "Export": ("api.fmu",),
     "Pictures": ("view",),
     "Errors": ("errors",),
 }
+# These modules are shown by their own docstrings alone.
+MODULES = {"Exudyn's scripts": "polhode.exudyn", "The HDF5 format": "polhode.io.hdf5"}
+_TEXT_ALONE = "{members: false, show_root_heading: false, show_root_toc_entry: false}"
 HANDED_OUT = runpy.run_path(str(Path(__file__).parents[2] / "tests" / "interface.py"))["HANDED_OUT"]
 
 
@@ -48,4 +57,12 @@ def on_page_markdown(markdown, page, **_):
     for heading in HEADINGS:
         blocks += [f"## {heading}", *(_entry("polhode", x) for x in public if _heading(x) == heading)]
     blocks += ["## Parts of results", *(_entry(x.__module__, x) for x in HANDED_OUT if x not in public)]
+    blocks += [
+        "## Gymnasium",
+        "These are in `polhode.gym`.",
+        "::: polhode.gym.Env",
+        "::: polhode.gym.VectorEnv",
+    ]
+    for heading, module in MODULES.items():
+        blocks += [f"## {heading}", f"::: {module}\n    options: {_TEXT_ALONE}"]
     return "\n\n".join(blocks)

@@ -235,6 +235,9 @@ def campbell(
 
     The speed is that of the `frame`; or else of a body that turns at the parameter's value, or of the fastest. If
     nothing turns, it is the parameter in rad/s.
+
+    Crossings are located by further solves, and not read off the curves. Two crossings of one curve between
+    neighbouring `values` are missed.
     """
     given = Arguments("campbell")
     if (

@@ -38,7 +38,12 @@ class Dynamics(Parcelled):
     as `coordinate_names`, and v, a and tau as `velocity_names`. For a robot on a fixed base with joints
     of one axis, both are `joint_names`. Units are m or rad, and N or N m.
 
+    A floating base comes first. It has its origin and its quaternion (w, x, y, z) in q, and in v its origin's
+    velocity in world axes and its spin in its own axes. A URDF's `continuous` joint is one angle.
+
     In a function of a model, such as a controller, all but `forward_derivatives` are compiled with it.
+
+    Each method compiles at its first use, and is then found in the cache.
     """
 
     def __init__(self, model: Model, lanes: int, threads: int) -> None:
@@ -258,8 +263,10 @@ def _explain(method: str, arrays: dict[str, Array], world: int) -> None:
 def dynamics(model: Model, *, lanes: int | None = None, threads: int | None = None) -> Dynamics:
     """Forward and inverse dynamics, the mass matrix, poses and Jacobians of a tree of rigid bodies.
 
-    Gears and other couplings count, so a follower has no coordinate. Forces, drivers, limits, friction and
-    contacts do not. The model and its parameters are taken as they are now.
+    Gears and other couplings count, so a follower has no coordinate, and its inertia acts on its leader. A
+    joint's `armature` adds to the diagonal of the mass matrix. Forces, drivers, limits, friction and contacts do
+    not count. The model and its parameters are taken as they are now. It may have 200 freedoms, with 64 in one
+    chain, and no closed loops.
 
     lanes: how many worlds of a batch one instruction handles; by default as many as the processor can.
     threads: how many share a large batch; by default one for each core.

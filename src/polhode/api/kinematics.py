@@ -107,7 +107,14 @@ def inverse_kinematics(
     tolerance: how far a target may be missed, in m and in rad. Past it, `UnreachableError` has the nearest state.
     threads: how many share a large batch; by default one for each core.
 
-    Gears, other constraints and each `Motion` hold. Shapes pass through each other.
+    Gears, other constraints and each `Motion` hold. Shapes pass through each other. A floating base moves too: to
+    hold it, give it a target.
+
+    The search goes from `start` by the least steps. If that fails it tries 100 other starts, which are always the
+    same. So an answer repeats, but may be far from `start`, and a target that few poses reach can be missed. The
+    nearest state is found by least squares, in which a radian counts as the model's longest lever.
+
+    What moves with the markers must be rigid, and may have 200 freedoms, with 64 in one chain.
     """
     given = Arguments("inverse_kinematics")
     changed, carried = _brought(start, checked_model(given, model, ("joint", "driver")))

@@ -60,10 +60,13 @@ class StateSpace(Response):
     """ds/dt = A s + B u and y = C s + D u, for small departures from `state`.
 
     The states s are joint coordinates where those will do, then the rates, then first-order states.
-    With a `Motion` as an input, they lack the part that would follow a step in it at once.
+    With a `Motion` as an input, they lack the part that would follow a step in it at once. An output
+    that follows its rate or its acceleration, as the motion's `effort` does, has a frequency response but does
+    not fit A, B, C and D, so `to_scipy` and `to_control` refuse it.
+
     `state_names`, `input_names` and `output_names` name the entries of s, u and y, which are in SI units.
     `contact_modes` is a table of the limits, the dry friction and the points that touch, with the mode that each
-    is held in.
+    is held in: see `linearize`.
     """
 
     A: Array
@@ -108,15 +111,38 @@ def linearize(
 ) -> StateSpace:
     """The state-space matrices about rest or a steady motion.
 
-    state: by default as built if anything moves there, and otherwise the static equilibrium. With
-        flexible bodies and `frame`, it is the equilibrium seen from there.
-    inputs: parameters, joints (for a force or torque along them), `Motion`s (for a shift of their coordinate),
-        and pairs `(marker, "force")` or `(marker, "torque")`, which give three inputs each, in world axes.
-    outputs: pairs such as `(hinge, "coordinate")` or `((floor, foot), "force")`. By default the outputs are the states.
+    state: by default as built if anything moves there, and otherwise the static equilibrium. With flexible bodies
+        and `frame`, it is the equilibrium seen from there. A steady motion may include symmetric bodies that
+        spin, as on a bicycle. A state that is not steady gives a warning.
+    inputs: parameters that act through forces, joints (for a force or torque along them), `Motion`s (for a shift
+        of their coordinate), and pairs `(marker, "force")` or `(marker, "torque")`, which give three inputs each,
+        in world axes.
+    outputs: pairs such as `(hinge, "coordinate")` or `((floor, foot), "force")`. By default the outputs are the
+        states.
     frame: a body or marker that turns with the motion, if that is steady only as seen from there.
     free: joints and `Contact`s whose friction holds nothing. Where it sticks, it keeps its force.
 
-    Limits, dry friction and contacts keep the modes that they have at the state. One that bears no load is open.
+    The matrices come from the derivatives of the laws. Only a function that runs as Python, and an input that
+    changes a contact, are differenced. A law may have no one slope at the state: at a table's knot, at `abs`,
+    `max` or `if`, or where a contact between markers just touches. If its two sides differ in a way that moves
+    anything, the error names the element, the input or the output.
+
+    **Limits, dry friction and contacts** keep the modes that they have at the state, so the results hold for
+    motions too small to change one. A state at the instant of an impact is refused. The table `contact_modes` has
+    the columns `by`, `a`, `b`, `kind`, `mode`, `force` and `point`. Its `force` is a point's normal force, a
+    joint's effort, or the torque of rolling or spinning friction. Its `mode` is one of these:
+
+    open: it touches and bears no load. It does nothing, so the results are those of a motion away from it.
+    closed: it bears load with no friction. It keeps its gap, or has its stiffness and damping if it is compliant.
+    stuck: it bears load and does not slip. It also keeps its place, even if friction is at its limit. A foot that
+        sticks leaves no idle states, and an input on a joint that sticks gives a warning.
+    rolling: it sticks, and the bodies turn against each other. Its slip stays zero, and its place is a freedom
+        with no stiffness.
+    sliding: it slips, or begins to. Friction follows the normal force and the slip's direction.
+    free: it sticks, and `free` names its joint or its `Contact`.
+
+    The forces' geometric stiffness is included, so a cylinder that is heavy on one side rocks, and a rolling disc
+    is stable above its critical speed.
     """
     given = Arguments("linearize")
     carried = carried_by(state, checked_model(given, model))
@@ -265,12 +291,16 @@ class ModeShape(NamedTuple):
 class Modes:
     """Free vibrations about `state`, by rising frequency. `modes[marker]` gives a marker's part in each.
 
-    eigenvalues: λ in 1/s, one of each conjugate pair. An overdamped or diverging freedom has two real ones.
+    eigenvalues: λ in 1/s, one of each conjugate pair. An overdamped or diverging freedom has two real ones,
+        and a freedom with no stiffness one exact zero.
     frequencies: |λ| / 2π in Hz. `damped_frequencies` is Im λ / 2π, and `damping_ratios` is -Re λ / |λ|.
-    shapes: a row for each mode, with the bodies' velocity coordinates side by side and the largest
+    shapes: a row for each mode, with the bodies' `velocity_coordinates` side by side and the largest
         entry 1. They are complex if the parts do not all move in phase.
     contact_modes: a table of the limits, the dry friction and the points that touch, with the mode that each
-        is held in.
+        is held in: see `linearize`.
+
+    A frequency below about 1e-6 of the highest cannot be told from zero. The units of an `ODE`'s states do not
+    matter.
     """
 
     def __init__(
@@ -316,8 +346,10 @@ class Modes:
     ) -> Viewer:
         """Animate a mode in the browser, with a menu of the others, or in the notebook.
 
-        `amplitude` is the largest displacement in m, by default one that is easy to see. The other options
-        are those of `Viewer`.
+        Each takes 2 s a period whatever its frequency, and does not decay. `amplitude` is the largest
+        displacement in m: by default 12 % of the model's size, or less if a part would turn by more than 0.6 rad.
+        The fields of `color_by` are linear in it, and leave out any preload. The other options are those of
+        `Viewer`.
         """
         from polhode.view.mode_viewer import ModeViewer
 

@@ -47,6 +47,18 @@ class LiveWorlds:
     """What `Simulation(model, worlds=N)` gives: N runs that advance together, each with its own time.
 
     Arrays have the world first. A world that fails is listed in `failures`, and has NaN outputs until it is `reset`.
+
+    `values`, `start` and `threads` are as in `sweep`, and a value may also be one for all worlds. Each world
+    takes the steps of its single run, whatever the others do and however many threads there are. It has its own
+    `Sampled` values, `Event`s and contacts. Its `Noise` is independent of the others', and world 0 first has that
+    of a single run.
+
+    - Worlds share a set-up as in `sweep`. One that cannot, or in which an `Event` has acted, gets its own, which
+      takes some milliseconds in each episode.
+    - An input must act through laws alone, as a target or a gain does. A mass or a size goes in `values`.
+    - There is no `set`, `apply_impulse` or `show`. Use an input, such as `(marker, "force")`, and
+      `result[k].show()`.
+    - Compiled functions keep the variables that they read as they were when the simulation was made.
     """
 
     def __init__(
@@ -234,6 +246,9 @@ class LiveWorlds:
         """Let each world go on by `dt` seconds with its row of `inputs` held, and return the outputs.
 
         By default the last inputs are held. The rows of worlds that have failed are not read.
+
+        Inputs of a wrong shape, or with a NaN for any other world, are refused, and nothing changes. After Ctrl-C
+        each world has a sample where it was, and can go on.
         """
         began = clock.now()
         if not (type(dt) is float and 0 <= dt < math.inf):
@@ -311,10 +326,15 @@ class LiveWorlds:
         """Start some worlds again, each with a new result and new noise, and return the outputs of all.
 
         mask: True or False for each world, or the numbers of some. By default all.
-        start: by default where they first started.
+        start: by default where they first started. They go back to its time. A `State` brings the parameters that
+            its run had changed or its world was given, and `values` overrules it.
         values: they last until they are given again. Like a list of starts, each has a row for every world, or for
             those that are reset; or it is one value for them all.
         seed: a whole number, from which their noise follows from now on.
+
+        Making a `State` takes milliseconds. For random starts, draw from a list of states, or put parameters in
+        the bodies' first poses. Then join the bodies by their own markers, because with `at=` a joint's zero is
+        the pose as built, whatever that is.
         """
         given = Arguments("reset")
         chosen = self._checked_mask(given, mask)
@@ -399,7 +419,12 @@ class LiveWorlds:
 
     @property
     def state(self) -> ByWorld[State]:
-        """The present `State` of each world. Assigning them goes on from there, with new results."""
+        """The present `State` of each world. Assigning them goes on from there, with new results.
+
+        Each reading copies all worlds, so keep it to look at several. It pickles as a list of states, with the
+        error in place of a world that has failed. Each state also starts a single run, which goes on as its world
+        would.
+        """
         ground = self._ground
         return ByWorld(self._saved(), lambda _, saved: state_of_world(ground, saved))
 

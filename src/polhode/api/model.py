@@ -50,6 +50,10 @@ class Model(Container, Parcelled):
 
     One from `read_mjcf` also has `controls`, a `Parameter` with a number for each actuator, or None without any;
     and `mocap`, the `Parameter`s of each mocap body's position (m) and quaternion by its name.
+
+    A model or a `Dynamics` is pickled with its lambdas, and gives the same bits in a process with the same
+    processor and versions. Elements, markers and `Parameter`s that are pickled in the same call arrive as its
+    own. The same holds for `copy.deepcopy`.
     """
 
     def __init__(self, gravity: Vector = (0.0, 0.0, 0.0)) -> None:
@@ -248,7 +252,8 @@ class Model(Container, Parcelled):
 
         `poses` is `{body: position}` or `{body: (position, rotation)}`, and `velocities` is `{body: velocity}`
         or `{body: (velocity, angular_velocity)}`, in world axes. They are for free bodies, or markers on
-        those. All that is jointed to such a body moves with it.
+        those. A body is free if no chain of joints ties it to the ground. All that is jointed to it moves with it.
+        `None` leaves a value as built, and a planar body also takes an angle and a spin.
         """
         coordinates, rates, poses, velocities = kept((coordinates, rates, poses, velocities))
 
@@ -291,7 +296,11 @@ class Model(Container, Parcelled):
         return mobility(AbsoluteProblem(system), system.as_built, closed)
 
     def ode(self, start: State | None = None) -> tuple[RightHandSide, Array]:
-        """`(f, y0)` for `scipy.integrate.solve_ivp(f, span, y0)`. `f.state(t, y)` gives a `State`."""
+        """`(f, y0)` for `scipy.integrate.solve_ivp(f, span, y0)`. `f.state(t, y)` gives a `State`.
+
+        It refuses `Sampled`, `Noise`, an `Event`, dry friction, and a contact between markers with `restitution`
+        or `plasticity`. It raises an error where a limit is passed or shapes touch.
+        """
         self._warn_of_unadded()
         with taking(carried := carried_by(start, self)):
             return right_hand_side(self.ground, self._system(), start, carried)

@@ -73,6 +73,12 @@ class Shown(Reader):
         It needs no browser and no display. `time` is the picture's, by default the end, or the start and the
         end of what is played, at `speed` times real time. `size` is an image's width and height in pixels.
         The other options are those of `Viewer`.
+
+        - A picture is 1200 × 900 pixels by default, and at most 4,096 a side.
+        - An animation is 640 × 480 by default, at 25 frames a second. It may have 5,000 frames, and 10⁹ pixels in
+          all.
+        - A page has up to 40 frames a second, a free camera, the energy plot, and a bar with the time. It may
+          have 5,000 frames, and 400 MB unpacked.
         """
         given = Arguments("render")
         style = checked_style(given, self, camera, trails, hide, reveal, color_by, draw)

@@ -137,7 +137,14 @@ class Result(Pictures):
         )
 
     def save(self, path: FilePath) -> None:
-        """Write it to an HDF5 file, which `polhode.load` reads without the model's script."""
+        """Write it to an HDF5 file, which `polhode.load` reads without the model's script.
+
+        An ending that promises another format, such as ".csv", is refused. Like every file that polhode writes,
+        it is written under another name and then renamed, so a failure leaves an earlier file whole. It keeps
+        that file's mode, and its owner and group where the system allows.
+
+        A `Result` or a `State` is pickled as this file, and arrives as a loaded one.
+        """
         stats = asdict(self.stats)
         del stats["constraint_error"]  # It follows from the gaps.
         self._save(path, self._history, self.final._history, self.final._restart, stats)
@@ -146,6 +153,8 @@ class Result(Pictures):
         """Write a table with a row for each time: of pairs such as `(arm, "position")` and of `"energy"`.
 
         By default it has the bodies' motions, the joints' coordinates, all forces and the energy.
+
+        A heading that a spreadsheet would run as a formula gets a `'` in front.
         """
         write_csv(path, columns.table(self, quantities))
 
@@ -201,7 +210,12 @@ def data_frame(table: dict[str, Array]) -> "DataFrame":
 def load(path: FilePath) -> Any:
     """The `Result` or the `State` that `save`, or a run with `file=`, wrote to this file.
 
-    A file that holds over 64 MB of numbers stays open, and its quantities are read when they are asked for.
+    Its `model` has the names, markers and shapes but not the laws, so it cannot be simulated.
+
+    A file that holds over 64 MB of numbers stays open. A quantity is then read when it is asked for, up to 17 GB
+    at once, and up to 1 GB stays in memory. Damage is reported at that read, and not here.
+
+    While "run.partial.h5" exists, `load("run.h5")` warns, and opens the partial file if there is no other.
     """
     from polhode.io.hdf5 import results as hdf5
     from polhode.io.hdf5.datasets import refusing_damage

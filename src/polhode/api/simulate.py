@@ -86,6 +86,44 @@ def simulate(
     A sample takes about 120 bytes a body. A request for over half of the machine's memory is refused.
 
     A `SolverError`, and the `KeyboardInterrupt` of Ctrl-C, carry the run so far as `.result`.
+
+    **Formulations.** Both give the same results, and a run keeps its own to the end. "absolute" takes any model
+    and any method. "tree" takes any method but "symplectic". It takes rigid bodies on trees of joints, fixed or
+    floating, and free ones beside them; any forces, ODEs, `Motion`, `Gear` and `Coupling`; limits, dry friction
+    and contact; and a few loops and other constraints. Any other model is refused, with the reason. The tree is
+    the default for a model with at least one joint, within the first of these limits:
+
+    | At most | By default | With `formulation="tree"` |
+    |---|---|---|
+    | freedoms | 64 | 200 |
+    | freedoms in one chain | 24 | 64 |
+    | operations in the forces | 30,000, and about 1,000 a body (some twenty springs) | 100,000 |
+    | rows of loops and other constraints | 12 | 60 |
+
+    Even so, these run in absolute coordinates unless you ask for the tree:
+
+    - a loop or another constraint, except with `Contact` and `step`;
+    - a model with no limits, friction or contact under "radau" or "alpha", which `step` alone selects for it;
+    - first-order states beside `Contact`, or under "moreau".
+
+    A tree is compiled once for each structure. Other numbers compile nothing, unless one becomes or ceases to be
+    exactly zero, which a `Parameter` never does.
+
+    **Runs with a file.**
+
+    - The partial file is brought up to date every 2 s, also between output times, or less often where that would
+      take over a tenth of the time. Each update takes effect whole or not at all. Its last sample is where the
+      run was, which need not be an output time.
+    - A kill, a crash, a full disk (which raises `OSError`) and Ctrl-C leave a partial file to resume. A second
+      Ctrl-C acts as a kill. A `SolverError` ends the run and its file, and resuming raises it again.
+    - Resuming is refused if the model, the options, the times or the start differ, and so is a second run on a
+      file that is being written. It needs the version of polhode that began the run, and for the same bits the
+      same kind of processor. In `stats`, the counts and the wall time are summed over the parts.
+    - Resuming notices no edit to a function that runs as Python, and restores no state that such a function
+      keeps.
+    - Samples are held a stretch at a time: 32 to 8,192 of them, about 64 MB. Only the output times stay in
+      memory, and the ledger once it is read or printed, at about 130 bytes a sample.
+    - A killed run leaves a hidden ".run.partial.h5.lock", which does no harm. The next run removes it.
     """
     given = Arguments("simulate")
     model, restart = checked_model(given, model), restart_of(given, "start", start)

@@ -48,11 +48,14 @@ def assemble(
 ) -> State:
     """The state nearest to `start` (by default as built) that a run can begin at.
 
-    Its joints have no gaps in position or in velocity, and are within their limits. Shapes in rigid contact
-    at most touch; if they are closing, a run begins with their impact.
+    Its joints have no gaps in position or in velocity, and are within their limits. Shapes in rigid contact at
+    most touch, and a compliant contact's overlap stays. Contacts and limits change no velocity, so if shapes are
+    closing, a run begins with their impact.
 
-    Nearest is by the mass matrix, so light bodies give way. The bodies in `keep` keep their pose and
-    velocity, and the joints in it their coordinate and rate.
+    Nearest is by the mass matrix, so light bodies give way. The state is the nearest among those around it, which
+    for small overlaps is the nearest of all. The bodies in `keep` keep their pose and velocity, and the joints in
+    it their coordinate and rate. What has no room, as a body that is kept in a floor, is refused with the overlap
+    that remains and the items in conflict.
     """
     given = Arguments("assemble")
     carried = carried_by(start, checked_model(given, model, ("joint", "driver", "contact", "obstacle")))
@@ -81,11 +84,31 @@ def solve_static(
 ) -> State:
     """The equilibrium that the model sinks into from `start` (by default as built), at that time.
 
-    Gravity, loads and actuators come on in `load_steps` equal steps. First-order states settle too.
-    Limits and shapes stop what meets them, and friction sticks from `start` on, and slips only at its limit.
-    With `frame`, a body or marker, the model keeps its motion: the equilibrium is that seen from there,
-    as of a spinning blade, or from the ground as of a running belt.
-    `sensitivities` lists the parameters that the state's `derivative` is to take.
+    load_steps: gravity, loads and actuators come on in this many equal steps.
+    frame: a body or a marker. With it the model keeps its motion, and the equilibrium is that seen from there, as
+        of a spinning blade, or from the ground as of a running belt.
+    sensitivities: the parameters that the state's `derivative` is to take.
+
+    Freedoms that nothing loads stay as they are. Bodies may be built apart from the compliant contacts that will
+    bear them.
+
+    **First-order states**, such as an `ODE`'s or a cylinder's pressures, settle too. One that nothing drives
+    stays, trapped oil follows its piston, and one that never settles is an error. Where the end depends on how
+    fast things move, as the mean pressure of a servo cylinder does, this gives one of the equilibria, and
+    `simulate` tells which one a run reaches.
+
+    **With limits, dry friction or shapes**, the model falls slowly, with no bounce, and passes through nothing.
+    The state has the forces and the `contact_points`, as a run does.
+
+    - Friction sticks from `start` on, and slips only at its limit. What it cannot hold slides to whatever stops
+      it. If nothing does, the error names the pair.
+    - Forces that rigid bodies leave open are those of least norm, as in a run. Joints and drivers take what they
+      can, and walls that only touch a box do not squeeze it.
+    - An overlap at the start is refused: `assemble` takes it out. A compliant contact that is too soft to stop
+      its load is an error.
+    - Among over 32 colliding bodies, or after many landings, a gap under a twentieth of the smallest body closes
+      within a step. A body with friction then covers that last stretch along the normal.
+    - Hundreds of bodies that stand as built take a few steps. A heap that has to collapse takes hundreds.
     """
     given = Arguments("solve_static")
     carried = carried_by(start, checked_model(given, model))
@@ -189,11 +212,16 @@ def static_path(
 ) -> StaticPath:
     """Follow the equilibria as `parameter` goes from its value to `end`, through limit points.
 
-    The path may turn back and pass unstable states, as in a snap-through. `spacing` is the longest
-    step between two points, as a fraction of the parameter's range.
+    The path goes by arc length, so it may turn back and pass unstable states, as in a snap-through, and round the
+    corner where a contact between markers closes. It does not look for forks, and stops at 2,000 points.
+    `spacing` is the longest step between two points, as a fraction of the parameter's range.
 
-    From where a limit, dry friction or a shape first acts, the parameter only goes on, as in a test on a rig:
-    friction shows its hysteresis, and at a limit point the model jumps to the next stable equilibrium.
+    From where a limit, dry friction or a shape first bears load, the parameter only goes on, as in a test on a
+    rig. The path then has a point on each side of every change between open, stuck and sliding. Where the model
+    jumps to the next stable equilibrium, as a box does that tips over, the point before is in `limit_points`.
+    Where there is no equilibrium left, the error gives the parameter's value.
+
+    To see friction's hysteresis, set the parameter to `end`, and follow a path back with `start=path.states[-1]`.
     """
     given = Arguments("static_path")
     carried = carried_by(start, checked_model(given, model))

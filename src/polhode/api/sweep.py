@@ -113,14 +113,15 @@ def sweep(
 ) -> Sweep:
     """Run the model once for each world. World k has the k-th of each array in `{parameter: values}`.
 
-    The values of an array of parameters have its shape, after the world.
+    A key is a parameter or its name. The values of an array of parameters have its shape, after the world.
 
     outputs: what to keep at each time: pairs such as `(arm, "position")` and `((floor, box), "force")`, "energy",
         "momentum" and "angular_momentum". By default the states are kept, which give any output. Final
-        states always are.
+        states always are. A sweep that would take over half of the machine's memory is refused.
     start: a State for all worlds, or a list with one for each, all at one time. A state brings the parameters
-        that its run had changed, unless they are swept. "assemble" and "static" start each world where
-        `assemble` and `solve_static` would put it.
+        that its run had changed, unless they are swept. With a list, `values` may be left out. "assemble" and
+        "static" start each world where `assemble` and `solve_static` would put it. That takes some milliseconds
+        a world, and a world for which they find nothing fails.
     executor: a `concurrent.futures.Executor`, such as Dask's `Client(...).get_executor()`.
     threads: without an executor, how many share the work; by default one for each core.
     lanes: how many worlds one instruction may handle; by default as many as the processor can.
@@ -128,6 +129,45 @@ def sweep(
 
     The other options are `simulate`'s. A world that fails is listed in `.failures`, and the rest go on.
     The `KeyboardInterrupt` of Ctrl-C carries the worlds done so far as `.result`.
+
+    Each world has the steps and the events of its single run. All have the same `Noise`, unless its `seed` is
+    swept. A variable that one of your functions changes is not reset between worlds. Without contact, a sweep
+    takes the "tree" formulation also for free bodies and for many forces, where `simulate` does not by default.
+    The two then agree to the tolerance.
+
+    **How worlds run.** Each core takes worlds through one compiled loop, in which they share one set-up.
+
+    - A tree, or free rigid bodies, without contact or dry friction, under "rk" or "rk4", runs with 2, 4 or 8
+      worlds in each instruction. `step` alone selects "alpha" or "moreau", so for a fixed step add
+      `method="rk4"`.
+    - With a spline or a table in a law, such a model runs in the loop one world at a time. So do contact, limits
+      and dry friction with `step`. With adaptive steps they do so until the method changes, as closed loops do
+      under "rk" or "rk4".
+
+    A world that cannot share the set-up has its own, which takes some milliseconds in Python. That is so:
+
+    - under "radau", "alpha", "symplectic" and adaptive "moreau", with flexible bodies, and for a tree with closed
+      loops;
+    - with contact or dry friction, or with limits and `step`, if swept values act on a colliding shape, its
+      centre of mass, an obstacle, or a joint that has limits or friction;
+    - in absolute coordinates, as for free bodies with contact, if swept values act on masses, sizes, joints or
+      first orientations;
+    - with an `Event` that switches a contact, a limit or a friction;
+    - with a `RangeFinder` that the run reads, if swept values act on it or on a shape;
+    - from the time at which an `Event` acts, a contact lasts under adaptive steps, the model proves stiff, or a
+      world on lanes reaches its first limit.
+
+    A heavily damped controller can look stiff without being so. If `stats.lanes` has many ones and `stats.steps`
+    is small, give `method="rk"`, which keeps those worlds in the loop. A function that reads a swept
+    `parameter.value` is traced again for each world. So is one that is not compiled, and the sweep then runs on
+    one thread.
+
+    **With an executor**, the model travels by cloudpickle. Workers need the same versions of Python and polhode,
+    any module of yours that the functions come from, and for contact the mesh files at the same paths. Each
+    compiles for its own processor, in its own cache. Processors of different kinds agree to rounding, which a
+    chaotic motion magnifies. The worlds go out in some 256 pieces, each of which uses one thread. With `outputs`,
+    only those and the final states come back. A piece that raises or is lost, as when a worker dies, is sent up
+    to three times, and after that its worlds are marked as failed.
     """
     given, began = Arguments("sweep"), time.perf_counter()
     model = checked_model(given, model)

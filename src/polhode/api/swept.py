@@ -362,7 +362,9 @@ class SweepStats:
 class Sweep(_Worldwise):
     """The runs of many worlds. It reads like a `Result`, with the world first and then the time.
 
-    A world has NaN from the time at which it stopped or failed. `final` has the state that each ended in.
+    A world has NaN from the time at which it stopped or failed. `final` has the state that each ended in,
+    with NaN for one that failed. `runs[a, b]` has the `force`, `torque` and `power` of a contact. Only `world`
+    gives `impacts` and `contact_points`.
     """
 
     def __init__(

@@ -33,17 +33,64 @@ def read_urdf(
 ) -> Model:
     """The robot of a URDF file, at rest, with each joint as near to zero as its limits allow.
 
-    Links that are fixed to each other become one body, named after the first; the others are markers on it.
-
-    floating: whether the root link is free. Otherwise it is fixed to the ground.
+    floating: whether the root link is free. Otherwise a joint named "mount" fixes it to the ground. A bare link
+        named "world" is the ground itself.
     packages: where meshes are: `{package: folder}`, or one or more folders that hold packages or meshes.
     gravity: in m/s².
     position, rotation, quaternion_wxyz: the root link's pose, as a `RigidBody`'s.
-    ignore: what to leave out, of "limits", "damping", "friction", "mimic" and "effort" (the joints' `rated_effort`).
+    ignore: what to leave out, of "limits", "damping", "friction", "mimic" and "effort" (the joints'
+        `rated_effort`).
     keep: the names of fixed joints that stay `Fixed` joints between two bodies, so that their loads can be read.
     repair_inertia: take the nearest possible moments of inertia for impossible ones, and list the changes.
-    convex: whether meshes collide as their convex hulls, which is faster, and not as their own surfaces.
-    max_bytes, max_links: a larger file is refused.
+    convex: whether meshes collide as their convex hulls, as in MuJoCo. Their own surfaces take up to about twice
+        as long.
+    max_bytes, max_links: a file of more bytes or links is refused.
+
+    **What the file becomes.** Where a link and a joint share a name, use `model.bodies[name]` and
+    `model.joints[name]`.
+
+    - Links joined by `fixed` joints become one `RigidBody`, named after the first. The others are markers on it,
+      under their own names.
+    - `revolute`, `continuous` and `prismatic` joints become a `Revolute` or a `Prismatic`, with rigid `limits`
+      and dry `friction`. `result[joint]` has their `limit_effort` and `friction_effort`, and `result.impacts`
+      lists each blow on a stop.
+    - A `planar` joint becomes a `GenericJoint`, and a `floating` one no joint.
+    - `damping` becomes a `JointSpringDamper` named `<joint>_damping`.
+    - `mimic` becomes a `Gear` named `<joint>_mimic`, which feeds forces back.
+    - `collision` becomes the body's `shape`. `visual` and `material` become its `visual`, with colours.
+    - A limit's `effort` and `velocity` become the joint's `rated_effort` and `rated_speed`. They are infinite if
+      left out, 0 or negative.
+    - `transmission`, `gazebo`, `sensor` and the like are passed over.
+
+    **Ratings.** The actuators and inputs on a joint are scaled by one factor, so that their sum keeps to its
+    `rated_effort`. Their `effort` and their work in the ledger are the clipped ones. Nothing else is clipped, so
+    an actuator on a leader drives the joints that mimic it within the leader's rating alone. `rated_speed` is
+    only checked at the output times, when a result is printed.
+
+    **Collisions.** Links that share a joint collide only under a `Contact` with `jointed=True`, or one whose
+    `between` names just those two. Links that overlap in the pose that is returned here collide only under the
+    latter, whatever a run's `start`. `Contact(exclude=[(model.bodies, model.bodies)])` leaves only the obstacles.
+
+    **Meshes.** A `package://` path is looked for in `packages`, in a folder of that name above the file, in the
+    package that holds the file and in its neighbours, and then in `ROS_PACKAGE_PATH` and `AMENT_PREFIX_PATH`. The
+    folders of `packages` and `ROS_PACKAGE_PATH` are searched at any depth for a `package.xml` with that name, as
+    ROS searches them. Only files in those folders, in the file's own and in the one above it are opened, and only
+    for drawing or contact. A symbolic link may lead out of them to a file of its own name, as after
+    `colcon build --symlink-install`. Nothing is fetched from a network.
+
+    **Warnings.** Each of these oddities gives one `ModelWarning`, with the first few names and lines:
+
+    - A mesh that is missing or of an unknown format is left out, and refused only if contact needs it. So is a
+      `visual`, a `collision` or a colour with a fault in it.
+    - A moving joint with no mass beyond it is locked.
+    - A `revolute` or `prismatic` joint with no range, or with both limits 0, is unlimited.
+    - A joint that mimics no moving joint is left free.
+    - A link's impossible inertia is kept, if its body is possible as a whole.
+    - A misspelt tag or attribute is skipped.
+
+    **Errors.** A `ModelError` with the file and the line refuses a cycle, several roots, an unknown or repeated
+    name, a malformed or infinite number in a mass or a joint, a negative mass, a body's impossible inertia, a
+    zero axis, an unexpanded xacro file, a declaration of XML entities, and nesting deeper than 64.
     """
     from polhode.io.urdf.elements import Assembly
     from polhode.io.urdf.geometry import Geometry

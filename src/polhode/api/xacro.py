@@ -41,6 +41,9 @@ def read_xacro(
 
     arguments: the values of its `$(arg name)`: text, numbers, booleans or paths.
     options: those of `read_urdf`. `packages=` also serves `$(find package)`.
+
+    ROS's own `xacro` package expands it, and needs no ROS. An argument that the template does not use gives a
+    warning. The lines that messages name are those of the expansion.
     """
     from polhode.io.urdf.template import Template
 

@@ -29,10 +29,11 @@ class Env(gymnasium.Env[Array, Array]):
     terminated: `f(y)`, which is true when an episode is over.
     duration: in s, after which an episode is truncated.
     reset: `f(random)` draws an episode's start with a NumPy generator: a `State`, `{parameter: value}`, or both.
-    render_mode, camera, size: "rgb_array" for pictures. The camera may be a function of the `State`.
+    render_mode, camera, size: "rgb_array" for pictures. The camera may be a function of the `State`. By default
+        each picture is framed anew.
 
-    The other options are those of `Simulation`. An episode whose run fails is truncated, with `info["failure"]`.
-    `simulation` is the run, with one world.
+    The other options are those of `Simulation`, and `simulation` is the run, with one world. An episode whose run
+    fails, or that a step could not begin, is truncated with no reward, and `info["failure"]` says why.
     """
 
     def __init__(self, model: Model, **options: Unpack[TaskOptions]) -> None:

@@ -17,6 +17,9 @@ class Camera:
 
     `field_of_view` is the vertical angle in rad. With a `height` in m the view is parallel, and that high.
     By default `up` is z, or y in a view along z.
+
+    In the browser, a parallel view is in fact 2.5° wide, and the view is widened for a window that is less than
+    1.1 times as wide as it is high.
     """
 
     position: Any

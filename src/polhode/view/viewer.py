@@ -72,14 +72,54 @@ def _is_finished(run: Finished | LiveRun) -> TypeGuard[Finished]:
 class Viewer:
     """A page that replays a `Result` or runs a `Simulation`. Add your own controls, then call `show`.
 
-    `camera` is a `Camera`, `trails` the markers that leave one, and `hide` and `reveal` name layers.
-    `color_by` names the field that colours flexible bodies: by default "stress", or else "strain".
-    `draw(sketch, state)` adds to each frame with a `Sketch`. `speed` is a multiple of real time.
-    In a live run `advance(dt)` stands in for `simulation.advance`, and `restart()` for what Restart does.
-    `on_click(point)` stands in for the push: the point lies in the plane that faces the camera at its target.
-    With `wait` the run begins only at Space or at one of your buttons or keys, as a game should.
+    camera: a `Camera`. By default it frames the whole run, or a live run's next 4 s, with gravity pointing down,
+        and sees a planar motion flat.
+    trails: the markers that leave one. By default the named ones, or else the centres of mass, if there are at
+        most four.
+    hide, reveal: the name of a layer, or several.
+    color_by: the field that colours flexible bodies.
+    draw: `draw(sketch, state)` adds to each frame with a `Sketch`.
+    speed: a multiple of real time. A replay shorter than 1 s or longer than 60 s starts at the speed that takes
+        10 s.
+    advance, restart: in a live run, `advance(dt)` stands in for `simulation.advance`, and `restart()` for what
+        Restart does.
+    on_click: `on_click(point)` stands in for the push. The point lies in the plane that faces the first camera at
+        its target.
+    wait: begin only at Space or at one of your buttons or keys, as a game should.
 
-    All these functions, and those of the controls, are called from one thread, between frames.
+    All these functions, and those of the controls, are called from one thread, between frames. Text and values
+    are refreshed ten times a second, and names are shown as plain text. The mouse, the arrows and W, A, S, D, Q
+    and E move the camera.
+
+    **Layers.** The page's *Show* menu switches them too. Only what is active is drawn.
+
+    bodies: each body's `visual`, or else its `shape`, in its `color` or else in those of its mesh file. With
+        neither it is the box of the same inertia, or a ball.
+    flexible: beams, cables and meshes, deformed to scale. One that is too thin to see is drawn thicker.
+    obstacles, water, grid: fixed shapes; waves and hit points; and a floor under a model that has none.
+    ropes, tendons: each `Rope` round its sheaves, sagging if it is slack; and each `Tendon` that runs through
+        markers.
+    joints: pins, rails and balls, and a collar for a `Fixed` joint that an `Event` switches.
+    springs: coils, dashpots and spirals.
+    markers: those that have a name or carry an element, unless `show=False`, with x red, y green and z blue.
+    forces: the arrows of loads, drivers and your own elements, scaled to the largest of the run. A torque has two
+        heads. In a flat view it is an arc, of 300° for the largest.
+    contacts: points of contact in red, with their forces if there are at most 40, and impacts as yellow dots that
+        shrink.
+    rays: those of each `RangeFinder` in green, with a dot for each hit and up to 120 lines. A miss is a pale
+        stub.
+    trails: the last 30 % of a replay, or the last 300 frames of a live run.
+    reactions, names: what each joint exerts on its `b`, and up to 100 names. Both are hidden unless revealed.
+
+    **Fields.** The scale spans the whole run, and grows in a live one. A field that the model lacks is refused,
+    with a list of those that it has.
+
+    stress: von Mises's stress. It is the default, or else "strain" is.
+    strain: in a beam, that of the fibre at the surface, with its sign. In a mesh, von Mises's stress over Young's
+        modulus.
+    axial_force, torsion, shear_force, bending_moment: a beam's section forces, the last two as magnitudes.
+    displacement: the distance from the first sample, or from the equilibrium. It is the default for modes.
+    body: no field, but the body's own colour.
     """
 
     def __init__(
@@ -147,7 +187,10 @@ class Viewer:
         self._add(controls.Display(lambda: controls.gauge(str(label), float(value()), limit, str(unit))))
 
     def buttons(self, actions: Mapping[str, Callable[[], None]], *, keys: str = "", title: str = "") -> None:
-        """A row of buttons, `{label: function}`. `keys` has a key for each, and `title` stands before several."""
+        """A row of buttons, `{label: function}`. `keys` has a key for each, and `title` stands before several.
+
+        Keys are digits and small letters, except W, A, S, D, Q, E and R. A release is not reported.
+        """
         given = self._given
         if not isinstance(actions, Mapping) or not actions:
             given.refuse(f"the buttons are {shown(actions)}. Give a dictionary {{label: function}}.")
@@ -255,6 +298,13 @@ class Viewer:
 
         With `block`, the default outside a notebook, it returns when the page is closed or on Ctrl-C.
         Otherwise it returns at once, and runs until `close`.
+
+        `open_browser=False` only prints the address. In a notebook, a replay goes in the cell, and outlives the
+        kernel.
+
+        The server has no login. A request from a page of another origin, or under another host name, gets status
+        403, and outside a notebook no other page can frame the viewer. The page's content security policy forbids
+        outside connections, and the sharing tunnel of viser, which draws the scene, is disabled.
         """
         given, notebook = self._given, _in_notebook()
         if isinstance(port, bool) or not isinstance(port, int) or not 0 <= port < 2**16:

@@ -1,4 +1,4 @@
-"""Results and states as HDF5. The file holds arrays and JSON, and nothing that runs; docs/files.md has the format."""
+"""Writing and reading results and states. The package's docstring has the format."""
 
 import json
 import math

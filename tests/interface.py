@@ -22,6 +22,7 @@ from polhode.trajectory.sensing.separation import Separation
 HANDED_OUT = (
     *(ph.Dynamics, ph.Frame, ph.Marker, ph.Mobility, ph.Modes, ph.Result, ph.Sketch),
     *(ph.State, ph.StateSpace, ph.StaticPath, ph.Sweep),
+    *(ph.Campbell, ph.Derivative, ph.Fit, ph.Gradient, ph.Jacobians, ph.ModeSlopes, ph.Peak, ph.Postures),
     *(Catalog, Columns, Energy, FinalStates, ModeShape, RightHandSide, Stats, SweepStats, Touch),
     *(ByWorld, Hits, LiveWorlds, Separation),
 )

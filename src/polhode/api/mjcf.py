@@ -30,9 +30,9 @@ def read_mjcf(
         drops all margins. An actuator that is ignored keeps its control, and exerts nothing.
     folders: where else files may be opened, beside the file's own folder, the one above it, and a Python or ROS
         package that holds it.
-    max_bytes, max_bodies: a larger model is refused. The bytes of included files count too, and there may be ten
-        times as many geoms and sites as bodies. Nesting deeper than 64 and a cycle of includes are always
-        refused.
+    max_bytes, max_bodies: a larger model is refused: by default over 16 MB or 10,000 bodies. The bytes of
+        included files count too, and there may be ten times as many geoms and sites as bodies. Nesting deeper
+        than 64 and a cycle of includes are always refused.
 
     **What the file becomes.**
 

@@ -44,7 +44,7 @@ def read_urdf(
     repair_inertia: take the nearest possible moments of inertia for impossible ones, and list the changes.
     convex: whether meshes collide as their convex hulls, as in MuJoCo. Their own surfaces take up to about twice
         as long.
-    max_bytes, max_links: a file of more bytes or links is refused.
+    max_bytes, max_links: a larger file is refused: by default over 16 MB or 10,000 links.
 
     **What the file becomes.** Where a link and a joint share a name, use `model.bodies[name]` and
     `model.joints[name]`.

@@ -39,7 +39,7 @@ a flexible body it also has `placing`: null, or the `point`, `nodes` and `matrix
 
 A shape's keys depend on its `type`:
 
-- `Box`, `Sphere`, `Cylinder`, `Capsule`, `Rod` and `Plane` have the arguments of that class.
+- `Box`, `Sphere`, `Ellipsoid`, `Cylinder`, `Capsule`, `Rod` and `Plane` have the arguments of that class.
 - `Mesh` and `ConvexHull` have `vertices` (little-endian float64) and `faces` (int32), three to a row, in base64.
   A mesh may have `colors` (int32): 0xRRGGBB for each face, or −1 for none. One that collides as its hull has
   `convex`.

@@ -61,6 +61,7 @@ def test_a_joint_that_sticks_is_held_unless_it_is_named_free():
     linear = ph.linearize(model, inputs=[hinge], free=hinge)
     close(np.c_[linear.A, linear.B], [[0, 1, 0], [-1.5 * np.sqrt(G**2 - 9), 0, 1.5]], 1e-7)
     assert held(linear) == [("friction", "free")]
+    assert_has(ph.modes(model, free=[hinge]), 1j * np.sqrt(1.5 * np.sqrt(G**2 - 9)))
     with pytest.raises(ph.ModelError, match="free has RigidBody 'rod'"):
         ph.modes(model, free=["rod"])
 

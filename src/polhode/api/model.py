@@ -51,6 +51,13 @@ class Model(Container, Parcelled):
     One from `read_mjcf` also has `controls`, a `Parameter` with a number for each actuator, or None without any;
     and `mocap`, the `Parameter`s of each mocap body's position (m) and quaternion by its name.
 
+    Iterating over `model.bodies` or the like gives the elements, unnamed ones included. An element belongs to
+    one model.
+
+    Printing a model or a result notes what has no effect: obstacles without a `Contact`, a `Contact` without
+    shapes, `Water` without `Buoyancy`, and gravity along z on planar bodies. It also notes a hinge whose limits
+    look like degrees.
+
     A model or a `Dynamics` is pickled with its lambdas, and gives the same bits in a process with the same
     processor and versions. Elements, markers and `Parameter`s that are pickled in the same call arrive as its
     own. The same holds for `copy.deepcopy`.
@@ -110,6 +117,8 @@ class Model(Container, Parcelled):
         """A model to change without changing this one. It has the same `Parameter`s, functions and shapes.
 
         This model's elements and markers stand for their copies, in it and in its results.
+
+        The `Parameter`s of `copy.deepcopy(model)` are its own.
         """
         self._refuse_incomplete()
         twin = Model(self._gravity)
@@ -128,6 +137,14 @@ class Model(Container, Parcelled):
 
         The model is then as if it had been built so: all that refers to the element is made again too.
         The old elements and markers stand for the new ones from then on. Earlier results do not change.
+
+        What defaults to its value as built is worked out again. A marker from `at` keeps its place on the body;
+        one from `at_world` or `at=` keeps its place in the world. To take an argument back, give its default,
+        as in `at=None`. A new `mass` takes `density` back, and the reverse. A `Simulation` made earlier does
+        not change.
+
+        The old elements' own attributes keep the old values. So read those from `model[name]`, and let a
+        function use no element that it was not passed.
         """
         old = self._own(element)
         if isinstance(old, Marker) or old is self.ground:
@@ -155,6 +172,14 @@ class Model(Container, Parcelled):
 
         Each name gets the `prefix`. What is returned finds the copies by `other`'s own elements, markers and
         names. Gravity is this model's, and `other` does not change.
+
+        A model may be included many times. The `ground` of what is returned is the marker at the pose.
+
+        - Bodies, obstacles, water, markers on the ground, and loads in world axes all move to the pose. Your
+          functions and hooks go on seeing `other`'s world axes.
+        - Planar bodies turn only about z, and water must stay level.
+        - A `Contact` without `between=` holds among the included shapes. Add one of your own for the rest.
+        - The copies share their `Parameter`s with `other`.
         """
         given = Arguments("model.include")
         if not isinstance(prefix, str):
@@ -297,6 +322,8 @@ class Model(Container, Parcelled):
 
     def ode(self, start: State | None = None) -> tuple[RightHandSide, Array]:
         """`(f, y0)` for `scipy.integrate.solve_ivp(f, span, y0)`. `f.state(t, y)` gives a `State`.
+
+        `f` projects each state on the constraints before it evaluates it.
 
         It refuses `Sampled`, `Noise`, an `Event`, dry friction, and a contact between markers with `restitution`
         or `plasticity`. It raises an error where a limit is passed or shapes touch.

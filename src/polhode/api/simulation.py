@@ -70,6 +70,13 @@ class Simulation(Live):
 
     It keeps the model's elements and parameter values as they were when it was made. A change to a
     variable that one of the model's functions reads takes effect at the next `advance`.
+
+    An element that is added to the model later gives a `ModelWarning`.
+
+    An output may also be a line of the ledger, such as "kinetic", or "momentum" or "angular_momentum". An input
+    on a joint keeps to its `rated_effort`. Inputs of the wrong shape, or with a NaN, are refused and change
+    nothing. For speed, an input that is a `Parameter` is not checked against the ranges of the elements that
+    use it; `set` does check.
     """
 
     def __init__(
@@ -325,7 +332,10 @@ class Simulation(Live):
         )
 
     def apply_impulse(self, marker: Key, impulse: Vector) -> None:
-        """Strike a marker with an impulse in N s, in world axes. It passes through the joints."""
+        """Strike a marker with an impulse in N s, in world axes. It passes through the joints.
+
+        The ledger books its energy as work.
+        """
         given, layout = Arguments("apply_impulse"), self._system.layout
         marker = checked_marker(given, "marker", Snapshot.of(self._ground, self._system).model._own(marker))
         impulse = value_of(given.vector("impulse", impulse, planar=marker.body._planar))
@@ -337,7 +347,11 @@ class Simulation(Live):
         self._jump(self._system, x, self._values)
 
     def set(self, parameter: Parameter | str, value: ArrayLike) -> None:
-        """Change a parameter from now on, in this simulation alone. Joints that it opens are closed again."""
+        """Change a parameter from now on, in this simulation alone. Joints that it opens are closed again.
+
+        It is as cheap as an input if the parameter acts only through laws. One that sets a size, a marker or a
+        contact's coefficient sets the run up again. The ledger books the change in energy as work.
+        """
         known = self._fixed_values
         if isinstance(parameter, str):
             parameter = named_among(known, parameter)
@@ -367,7 +381,8 @@ class Simulation(Live):
     def state(self) -> State:
         """The present state, with the parameters, the inputs, the sampled values and what is active.
 
-        Assigning one goes on from there, with a new `result`.
+        Assigning one goes on from there, with a new `result`. A state brings the parameters that its run has set to
+        any run or analysis that starts from it, and to the states that those give.
         """
         x, history = self._present
         if self._state is None:

@@ -14,6 +14,14 @@ class Frame(Bundle):
 
     `position` (m), `velocity` (m/s) and `angular_velocity` (rad/s) are in world axes. The columns of
     the 3×3 `rotation` are the marker's axes.
+
+    A function gets one for each marker or body in its `reads=`. Of a joint there it sees `coordinate` and
+    `rate`; of an `ODE`, `value`, `derivatives` and `rate`; of a `HydraulicActuator`, `pressures`; and of a
+    `Sampled` or a `Noise`, `value`.
+
+    A body's own `position`, `velocity` and the like are those as built, so reading one in a function is an
+    error. If you mean that value, keep it first: `home = ball.position`. Nor may a function call
+    `model.state()` or solve its own model.
     """
 
     def __init__(self, position: Array, rotation: Array, velocity: Array, angular_velocity: Array) -> None:

@@ -73,6 +73,18 @@ class Marker:
 
     `local_position` (m) and `local_rotation` are its pose in the axes of its `body`. It has the `name`
     and `show` that it was made with.
+
+    **Its quantities**, as `result[marker]`, are those of a body's origin too. Along a result, `quaternion_wxyz`
+    keeps its sign from sample to sample. `proper_acceleration` is the acceleration less the model's `gravity`,
+    in the marker's axes: 9.81 m/s² upward at rest, and zero in free fall. The pull of a `Gravitation` counts as
+    a force, and so shows in it.
+
+    `position_jacobian` and `rotation_jacobian` give its velocity and its angular velocity, in world axes, from
+    its body's `velocity_coordinates`. They do not depend on the marker's own rotation. Those coordinates are:
+
+    - for a `RigidBody`, the origin's velocity in world axes, and then the spin in body axes;
+    - for a `PlanarBody`, the origin's velocity along x and y, and then the spin;
+    - for a `PointMass` the velocity, for a `Slider` the speed along its axis, and for a `Rotor` the spin.
     """
 
     kind = "marker"

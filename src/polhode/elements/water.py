@@ -65,6 +65,9 @@ class Water(Element):
 
     `waves` is a `Wave` or a list of them, which add. `current` (m/s) carries the water and its waves along.
     At a depth d under the surface, a wave moves the water in circles of radius amplitude exp(-k d).
+
+    The current must be level. Every number may be a `Parameter`. `height` and `velocity` also work on the model
+    of a loaded result.
     """
 
     level: Number = 0.0

@@ -42,14 +42,23 @@ class _Present:
 class Table:
     """A function of time through `values` at `times` (s): a number or a row of numbers for each time.
 
-    Give it to a `Force`, `Torque`, `Actuator` or `Motion`, or call it in a function of your own. It is
-    compiled, and its samples are data. Its values may be `Parameter`s.
+    Give it to a `Force`, `Torque`, `Actuator` or `Motion`; three columns make a vector. Or call it, at a time
+    or an array of them, and in a function of your own. It is compiled, and its samples are data, so another
+    table of the same kind compiles nothing. Its values may be `Parameter`s, except under "monotone". It follows
+    them in sweeps, and `sensitivities=` and `gradient` give derivatives by each sample.
+
+    interpolation: "linear", in which a time given twice is a jump; "cubic", a spline whose second derivative is
+        continuous; "monotone", a cubic with a continuous slope that never overshoots; or "step", which holds
+        each value until the next time.
+    outside: beyond its times it will "hold" the nearest value, be "zero", or "repeat". If it repeats and its
+        last value is its first, the cubics join smoothly.
 
     `Table((xs, ys), values)` is a function of two arguments, with `values[i][j]` at `xs[i]` and `ys[j]`.
+    `interpolation` and `outside` may then be pairs, without "monotone".
 
-    `interpolation` is "linear"; "cubic", a spline whose second derivative is continuous; "monotone", a cubic
-    that never overshoots; or "step", which holds each value until the next time. `outside` its times the table
-    will "hold" the nearest value, be "zero", or "repeat". With two arguments, each may be a pair.
+    As a spring's `damping` it gives the force by the rate, and beyond the last rate the force holds. With two
+    arguments, they are the deflection and the rate. A spring with several axes takes one column for all, or one
+    for each.
     """
 
     times: Any
@@ -77,11 +86,56 @@ class Table:
     ) -> Self:
         """The table in a CSV file, whose separator, decimal mark, encoding and headings are found by looking.
 
-        `columns` (one, or a list) and `time` are headings, in any letter case and with or without their unit,
-        or places counted from 0. By default the time is the column with a time's name or unit, and the values
-        are all other columns of numbers. Units in the headings are converted to SI, unless `scale` or
-        `time_scale` gives the factor. `start` (s) moves the first sample to that time. `decimal` is "." or ",",
-        for a file that could mean either.
+        columns: a heading or a place counted from 0, or a list of them; by default every column of numbers but
+            the time. Headings match in any letter case, with or without their unit.
+        time: the column of times, likewise.
+        scale, time_scale: factors for the values (one, or one a column) and for the times, in place of their
+            units.
+        start: the time in s to which the first sample is moved.
+        decimal: "." or ",", for a file that could mean either.
+
+        Files of up to 64 MiB are read as they are saved:
+
+        - with commas, semicolons, tabs, bars or spaces between the cells, and any line ends;
+        - in UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark;
+        - with decimal points or commas, marks between the thousands, and negative numbers also as `(4)` or
+          `4-`;
+        - with one unit in all the cells of a column, as in `4 kN` or `12%`, which counts as its heading's;
+        - with titles above the headings, a row of units below them, or no headings;
+        - with empty rows, `#` comments and columns of text;
+        - with times as numbers, as `12:30:00.5`, `1:30:00 PM` or `30:00.5`, or after a date such as
+          `2024-01-31`, `31.01.2024`, `1/31/2024` or `31 Jan 2024`, which may have its own column. All but
+          numbers count from the first row.
+
+        These are refused, with the line or the column, and the remedy:
+
+        - a cell that is empty or no number, in a column that is used;
+        - times that go back;
+        - numbers such as `1,250` or, between semicolons, `1.250`, when no other cell settles the mark: give
+          `decimal`;
+        - dates such as `01/02/2024`, where the order of day and month changes the times: write `2024-02-01`;
+        - a first time over 100 times the record's length, as a calendar gives: give `start`.
+
+        **The time** is the first column in a file with no headings. Otherwise the first of these signs that any
+        column shows picks it. If two columns show that sign, or none shows any, give `time`.
+
+        1. The name `t`, `time`, `timestamp`, `Zeit` or the like.
+        2. A unit of time, or cells such as `12:30:00.5`; first where the name mentions time, as in
+           `Elapsed time (s)`.
+        3. A name that mentions time.
+        4. A bare `T` over the first column. Elsewhere it may be a temperature.
+
+        **Units** are converted to SI, by Pint. Angles become radians, percentages fractions, and temperatures
+        kelvins, with no offset under a name such as `dT`.
+
+        - `Force (kN)`, `force [KN]`, `F/kN`, `F in kN`, `F_kN` and `forceKN` all mean 1000 N.
+        - It knows the usual units of mechanics and of sensors, by symbol or in full, and their products and
+          ratios: `km/h`, `deg/s`, `rpm`, `N/mm`, `Nm`, `ft-lbf`, `m/s2`, `bar`, `psi`, `in`, `mV`, `°C`, `%`,
+          `milliseconds`.
+        - `a (g)`, `F (lb)`, `n (1/min)`, `M (nm)` and `F (min)` are ambiguous, and are refused with the `scale`
+          for each meaning. So are `x_cm`, `v_in` and `p_atm`, since without brackets these may be subscripts.
+        - An unknown unit, as in `F (counts)` or `F (left)`, is refused until `scale` is given.
+        - `F_left`, `F_min`, `q[2]`, `F (x)` and `ratio [-]` have no unit.
         """
         given = Arguments("Table")
         sheet = read_sheet(given, path)

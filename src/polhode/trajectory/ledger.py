@@ -31,6 +31,10 @@ class Energy:
     `kinetic` is `translation` and `rotation`. `potential` is `gravity`, `elastic` and any other.
     `work` (by loads, drivers, and impulses and changes during a live run) and `dissipated` are
     integrated from each element's own power, so the residual is the solver's error and nothing else.
+
+    `total` is `kinetic` and `potential`. Gravity's energy is zero at the world's origin. Work is also done by a
+    spring's `law`, by hydraulic pressure, and by what an event engages or sets. It may be negative. Dampers,
+    friction and impacts dissipate, and so does a spring that an event releases.
     """
 
     def __init__(self, history: History, elements: Sequence[Element], *, timed: bool = True) -> None:

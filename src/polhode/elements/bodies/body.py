@@ -43,7 +43,8 @@ class Body(Element):
         """The marker at a position (m) and rotation in the body's axes.
 
         `transform` gives both at once: a 4×4 matrix, its 16 values row by row, or a SciPy
-        `RigidTransform`. A named marker can be found as `model[name]`.
+        `RigidTransform`. A `position` given as well must agree with it. A named marker can
+        be found as `model[name]`.
         """
         given = self._marker_arguments(name)
         pose = checked_pose(given, position, rotation, quaternion_wxyz, transform, planar=self._planar)

@@ -26,7 +26,7 @@ class PlanarBody(Solid):
     """A rigid body that moves along x and y and turns about z, by `angle` (rad) at `spin` (rad/s).
 
     Its vectors are two or three numbers. `inertia` may be the one number about z, through the centre
-    of mass. Otherwise it is as `RigidBody`.
+    of mass. Otherwise it is as `RigidBody`. Results also give its `angle` and `spin`.
     """
 
     _: KW_ONLY

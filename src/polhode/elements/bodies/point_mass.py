@@ -22,7 +22,8 @@ class PointMass(Solid):
     """A `mass` (kg) at a `position` (m) with a `velocity` (m/s). It keeps the world's axes.
 
     Torques do nothing to it, and a joint that holds its axes holds its other body's. To swing a
-    point mass on a hinge, use a `RigidBody` with a mass and no inertia.
+    point mass on a hinge, use a `RigidBody` with a mass and no inertia: a hinge away from a `PointMass` is
+    refused.
     """
 
     _: KW_ONLY

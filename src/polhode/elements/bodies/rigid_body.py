@@ -25,6 +25,18 @@ class RigidBody(Solid):
     `center_of_mass` (m) is in body axes. `inertia` (kg m²) is three principal values or a 3×3 tensor,
     in body axes, about the centre of mass. A `shape` with `density` (kg/m³) or `mass` (kg) gives both.
     The spin (rad/s) is `angular_velocity` in world axes or `local_angular_velocity` in body axes.
+
+    Every kind of rigid body also takes these:
+
+    mass, inertia, center_of_mass: override the shape's. With a mesh that is not closed, the centre of mass is
+        by default the origin.
+    check_inertia: False admits an inertia that no real body has, with a warning.
+    color: a name, a code such as "#ff8800", or red, green, blue and optionally opacity from 0 to 1. With none,
+        it has those of its mesh file's materials, without their textures.
+    visual: a shape that is drawn in place of `shape`, and has no mass and no contact.
+
+    It may have no mass or inertia in a direction that joints hold: a thin rod, a massless link, or only a mass
+    on a hinge. A motion that is left free with none is refused.
     """
 
     _: KW_ONLY

@@ -23,6 +23,7 @@ class Rotor(Solid):
 
     The axis defaults to the body's own z. It is turned from `rotation` by `angle` (rad), at `spin`
     (rad/s). `inertia` (kg m²) may be the one number about the axis, through the centre of mass.
+    Results also give its `angle` and `spin`.
     """
 
     _: KW_ONLY

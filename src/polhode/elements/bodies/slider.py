@@ -24,7 +24,7 @@ class Slider(Solid):
     """A `mass` (kg) on a fixed straight guide through `position`, along the world vector `axis`.
 
     The axis defaults to the body's own x. `velocity` (m/s) is the speed along it, or that vector.
-    Its `coordinate` is the distance from where it was built.
+    Its `coordinate` is the distance from where it was built, and `rate` is that speed.
     """
 
     _: KW_ONLY

@@ -33,9 +33,9 @@ class Contact(Element):
         by δ^(exponent - 1) (stiffness δ + damping dδ/dt), and never pulled. `exponent` is 1, or 1.5 for Hertz's
         law. At 1, `stiffness` is in N/m and `damping` in N s/m.
 
-    In a result, its `dissipated` is what this rule's impacts and friction have taken. `result.contact_points`
-    has a row for each loaded point, with the columns `sample`, `a`, `b`, `point`, `normal`, `force`, `torque`
-    and `by`.
+    In a result, its `dissipated` is what this rule's impacts and friction have taken. What a compliant contact
+    stores is the ledger's `elastic`. `result.contact_points` has a row for each loaded point, with the columns
+    `sample`, `a`, `b`, `point`, `normal`, `force`, `torque` and `by`.
 
     **Flexible bodies** touch by their sections or their surfaces, and also themselves unless excluded as
     `(rope, rope)`. `restitution` acts at each point. `stiffness` is refused, since it would depend on the mesh.
@@ -43,6 +43,63 @@ class Contact(Element):
     lies flush with the body or the ground that it is joined to. The rest of the body still collides. Any other
     overlap at the start is refused unless it is slight. A slight one stays while nothing moves, and is
     otherwise taken back slowly.
+
+    **Forces that rigid bodies leave open** are given by least norm, with friction counted tenfold, which is how
+    stiff springs with no history would share them. So friction takes only what the normal forces cannot, and
+    walls that only touch a box do not squeeze it. Where joints alone hold a shape just touching another, they
+    carry the whole load, and that contact has no friction. A heap that flows, and dry friction in joints at a
+    fixed step, keep the shares that the solver found.
+
+    **An impact** is located on the integrator's own interpolant, by strides that cannot pass one. It has a
+    compression and an expansion (Poisson's law), each on the friction cone. Where friction would make that gain
+    energy, the expansion is cut to what was stored. A bounce too small to clear 1e-9 of the smallest shape's
+    size becomes a lasting contact.
+
+    **A lasting contact** is run by "rk", or by "radau" if the model is stiff, while no point changes between
+    open, sticking and sliding. Bodies that touch each other form an *island*. One that is at rest under its
+    weight alone sleeps: it keeps its forces, and is not solved again until something reaches it.
+
+    **Time stepping** by "moreau" is of order 2, and its error falls as the tolerance to the power 2/3. It takes
+    over:
+
+    - where friction leaves the forces no solution, as in Painlevé's paradox. The jam then shows as a large
+      force, and not in `impacts`;
+    - for a few milliseconds where a slip begins from rest and curves, which leaves an error of about 1e-8 to
+      1e-7;
+    - while changes or impacts come too thick to follow;
+    - while an island that is awake has over 192 equations: a point that sticks has three, and a box on a box
+      twelve;
+    - for compliant contact other than a sphere's, or that of a box's, a capsule's or a cylinder's side on a
+      plane;
+    - in a model with a flexible body;
+    - in a stiff model with over 200 coordinates and constraints, and under "alpha" and "symplectic".
+
+    An island that stands, moves as a whole or rolls, as a tower or a bearing does, is solved to its tolerance
+    at any size and any ratio of masses. A heap that flows is solved to about 1 % of what gravity gives in a
+    step, until it comes to rest. A step whose forces do not converge is shortened. If that does not help, or if
+    a shape is crushed by a quarter of its size, the run ends with a `SolverError` that names the pair. A body
+    that slides between snug walls gets a play of under 1e-6 of its size, so that rounding cannot wedge it. A
+    force at the start, or at an instant at which a held value changes, is the mean over a short step from
+    there.
+
+    **Coarse steps** are taken while over 32 free bodies and mechanisms are not calm, and for a spell while
+    impacts come too thick to follow. A robot of up to 64 bodies counts as one, and so does any tree without
+    loops. Every point that could close within such a step takes part in it, and its impact is not located.
+    Then:
+
+    - Bounces that would be over within two steps are dropped, and so is one among so many bodies whose impulses
+      do not converge.
+    - Overlap is prevented, to about 1e-3 of a shape's size. A deeper one is taken back, and the energy that
+      this adds stays in the ledger's residual.
+    - `step=` sets the longest step. A step is shortened so that nothing moves by more than half the size of the
+      smallest body, which counts by its largest part.
+
+    **At a fixed step** friction is on the exact cone, and what sticks does not creep. A landing takes two
+    steps. A small shape does not shorten the step. It is divided at a bounce, at a blow too fast to foresee,
+    during a blow on a compliant contact, and where the contact forces do not converge. In a large pile it is
+    coarse. Springs and dampers are implicit, except in absolute coordinates where springs join over 200
+    colliding bodies and limited joints. With another `method=` and a `step`, that method runs until a contact
+    lasts.
     """
 
     _: KW_ONLY

@@ -28,6 +28,8 @@ class ConvexRollContact(CompliantContact):
 
     Lengths are in m, `stiffness` in N/m, `damping` in N s/m, speeds in m/s and `viscous_friction` in s/m.
     Source: Manzl and Gerstmayr, ASME IDETC/CIE (2021).
+
+    It gives the quantities of a `SphereSphereContact`.
     """
 
     _: KW_ONLY

@@ -34,6 +34,10 @@ class CurveCirclesContact(CompliantContact):
 
     With `distributed=True` the same law is integrated along the part of it that lies in the circle, with
     δ = (radius² - distance²) / (2 radius). The force then does not depend on how a line is divided.
+
+    Friction is as in `SphereSphereContact`. It may have 20,000 pairs of segment and circle, all of which are
+    evaluated at each step. It gives `force` and `torque` on all circles together; `gap`, `circle_forces` and
+    `circle_torques` by circle; and `segment_gaps` and `segment_forces` by circle and segment.
     """
 
     _: KW_ONLY

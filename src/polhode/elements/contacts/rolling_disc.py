@@ -29,6 +29,8 @@ class RollingDiscContact(CompliantContact):
     `rolling_damping` (s/m) times f times its velocity along the plane.
     `stiffness` is in N/m, `damping` in N s/m, `creep_speed` in m/s and `viscous_friction` in s/m.
     Source of φ: Géradin and Cardona, Flexible Multibody Dynamics (2001), section 7.9.3.
+
+    It gives the quantities of a `SphereSphereContact`.
     """
 
     _: KW_ONLY

@@ -32,6 +32,22 @@ class SphereSphereContact(SphereContact):
     The dent δ_p is λ^(1/p) times the largest overlap since the contact closed, and starts as
     `plastic_overlap` (m). `pull_off_force` is in N.
     Source: the Edinburgh adhesive elasto-plastic model (Morrissey, Thakur and Ooi, 2014).
+
+    **All six contacts between markers** share this law, unless they state their own. With the slip velocity s:
+
+        normal force  f = max(stiffness δ + damping dδ/dt, 0)
+        friction      -friction f s / max(|s|, creep_speed)
+
+    Both forces act on both sides at one point, so momenta are kept. The moments at which a contact closes,
+    opens and starts to slide are located. It gives `force` and `torque` on `b`, `gap` (negative in an overlap),
+    `gap_rate`, `contact_point`, `normal`, `normal_force`, `friction_force`, `slip_velocity` and the stored
+    `energy`. The ledger books that energy as elastic, and damping, friction and dents as dissipated.
+
+    **The three sphere contacts** take `exponent`, which is 1.5 for Hertz's law, and `restitution`. That adds
+    Hunt and Crossley's damping, scaled by the speed at which the contact closed, or by `min_impact_speed` if
+    that is more. A contact that is built closed takes its speed at the start. Under "exact" a free impact
+    rebounds with `restitution` itself, at any speed and exponent. Under "carvalho-martins" it nearly does, and
+    under "hunt-crossley" it rebounds with more, unless `restitution` is near 1.
     """
 
     _: KW_ONLY

@@ -30,6 +30,22 @@ class Event(Sensing):
     it idle until then. A `Fixed` joint engages at the pose that its bodies have, as in a plastic impact.
 
     `when` may read every quantity of the items in `reads`. `count` is how often it has acted.
+
+    `result[x].active` says when an element was on. The instant is located with `step=` too. A condition that
+    has been met must turn false by more than rounding, 1e-12 of its numbers, before it can be met again.
+
+    - Engaging a joint or a `Motion` is a plastic impact, whose loss is dissipated. Except for a `Fixed`, its
+      gap must be closed, or the run ends with an error.
+    - Releasing a spring or a compliant contact dissipates its stored energy.
+    - Engaging a spring or setting a parameter books the change in energy as work.
+
+    A value in `set` may be an expression of parameters, as in `set={push: -push}`. An event sets what acts
+    through forces alone: not a size, a marker, gravity, a contact's coefficient or a joint's own numbers. A run
+    from a result's `final` state goes on with the values that events have set.
+
+    Bodies that share a joint which can be switched do collide. Use `Contact(exclude=)` if they overlap.
+    Statics, modes and `linearize` take what is active in their state, and no event acts in them. `model.ode()`
+    refuses an event.
     """
 
     when: Callable[..., Real]

@@ -58,6 +58,21 @@ class Sampled(Clocked):
     read every quantity of the items in `reads`, forces and accelerations too.
 
     With a `delay` in s, each value shows only so much later. The function is given the one that it made last.
+    Until the first value shows, `initial` does.
+
+    Every method ends a step at each instant, so with `step=` a
+    period that is a multiple of the step costs least. At a common instant, a `Sampled` that reads another sees
+    its new value. Forces and accelerations are those just before the instant. Statics, modes, `linearize` and
+    `model.ode()` refuse it.
+
+    What it reads is compiled, as for an `Event`, `stop_when` and a `Simulation`'s outputs. These few quantities
+    are worked out in Python, which is far slower:
+
+    - a marker's Jacobians;
+    - a flexible body's own quantities, such as its `shape`, and the total momenta of a model that has one, but
+      not its markers' quantities;
+    - forces and accelerations in a model in which a flexible body collides;
+    - those of a `Buoyancy`, a `DistributedLoad` and a `CurveCirclesContact`.
     """
 
     function: Callable[..., Number | Vector | Matrix]
@@ -127,6 +142,8 @@ class Noise(Clocked):
 
     `deviation` is the standard deviation: a number, or an array for independent values. The same `seed`, a
     whole number, gives the same values. Without one, each Noise of a model has its own, the same in every run.
+
+    The seed may be a `Parameter`. It is read like a `Sampled`, and refused by the same analyses.
     """
 
     deviation: Number | Vector | Matrix

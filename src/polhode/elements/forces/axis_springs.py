@@ -40,6 +40,8 @@ class LinearSpringDamper(AxisSpring):
         restoring force = stiffness u + damping du/dt + preload + law(t, u, du/dt)
 
     `stiffness` is in N/m, `damping` in N s/m and `preload` in N.
+
+    Its results, its `law` and a `Table` as `damping` are as for a `SpringDamper`.
     """
 
     def _equations(self, world: World) -> Equations:
@@ -56,6 +58,8 @@ class TorsionalSpringDamper(AxisSpring):
 
     `stiffness` is in N m/rad, `damping` in N m s/rad and `preload` in N m. If the two axes tilt apart,
     θ is the twist that remains after the shortest turn that aligns them.
+
+    Its results, its `law` and a `Table` as `damping` are as for a `SpringDamper`.
     """
 
     _: KW_ONLY

@@ -41,11 +41,35 @@ class Buoyancy(Element):
     **From the shape**, the body's or `shape=`: the wet volume is exact, V is the whole volume, and s is the root mean
     square over each part. Under waves each part is cut by the surface's tangent plane over its centre.
 
-    **At hit points**, `points=` in body axes or as markers: each stands for an equal share of `volume` (m³;
+    **At points**, `points=` in body axes or as markers: each stands for an equal share of `volume` (m³;
     the shape's by default; or one for each point), and has the `damping`, the `drag` and the numbers of
     `added_mass`, about itself and in its own axes. At a depth d all act
     with the weight x²(3 - 2x), x = d / `ramp` limited to 0..1. By default `ramp` (m) is the side of a cube
     of the mean share.
+
+    Points serve any body; give markers for one that deforms. The shape serves rigid and planar bodies. Boxes,
+    spheres, cylinders, capsules, convex hulls, closed meshes of up to 50,000 triangles and compounds of them
+    are cut exactly. A mesh's cost is linear in its triangles. Parts that overlap both count, and a `Rod`
+    displaces nothing.
+
+    **Added mass** has all the forces that follow from its energy: the Munk moment, the push of a wave, and the
+    force of entering the water. True solves the potential flow round the shape, far from any surface. That is
+    exact for a sphere and an ellipsoid. Any other solid takes a second or two by a panel method, whose error is
+    1 to 3 %, and up to 10 % for a flat mesh. Only a sphere's size can then be a `Parameter`. A mesh that is
+    thinner than its panels resolve, or has over 4,000 triangles, is refused. Each part of a `Compound` counts
+    as if it were alone. A model with added mass runs in absolute coordinates.
+
+    It gives:
+
+    force, torque: all that the water exerts, about the body's origin.
+    submerged_volume: in m³.
+    center_of_buoyancy: the wet volume's centroid in the world; the body's origin while it is dry.
+    depth: of each of the `points`; negative above the surface.
+
+    **The ledger** books lift without waves as potential energy, density g ∫ depth dV, and lift under waves as
+    work. Added mass is kinetic energy, by the body's own velocities. In moving water it also has the potential
+    energy -½ uᵀ M u, and waves do work on it. Drag dissipates by the velocity relative to the water, so that
+    loss never falls. The drag force times the water's velocity is work.
     """
 
     body: Any

@@ -29,6 +29,8 @@ class CartesianSpringDamper(Spring):
         restoring force = stiffness u + damping du/dt + law(t, u, du/dt)
 
     `stiffness` (N/m) and `damping` (N s/m) are one number, three, or a symmetric 3×3 matrix.
+
+    Its results, its `law` and a `Table` as `damping` are as for a `SpringDamper`.
     """
 
     _: KW_ONLY
@@ -77,6 +79,8 @@ class Bushing(CartesianSpringDamper):
 
     `stiffness` and `damping` are symmetric 6×6 matrices, or their diagonals: in N/m and N s/m along
     the axes, and in N m/rad and N m s/rad about them.
+
+    Its results, its `law` and a `Table` as `damping` are as for a `SpringDamper`.
     """
 
     _size, _unit = 6, None

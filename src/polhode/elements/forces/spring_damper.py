@@ -21,6 +21,10 @@ class SpringDamper(Spring):
 
     `stiffness` is in N/m, `damping` in N s/m and `preload` in N. `rest_length` defaults to the
     length as built.
+
+    It gives `deflection`, `deflection_rate` and `restoring_force`. The power of `law` is booked as work. Its
+    forces are derived from its deflection, couples included, so it keeps both momenta at any size of
+    deflection. `damping` may be a `Table` of the force by the rate.
     """
 
     _: KW_ONLY

@@ -43,7 +43,7 @@ class Tendon(Element):
     `stiffness` is in N/m and `damping` in N s/m. `rest_length` (m) is by default as built; two numbers give a
     band with no force. `limits=(shortest, longest)` are rigid stops with a `restitution`, `friction` (N) is dry,
     and `armature` (kg) adds the kinetic energy armature × rate² / 2.
-    One through markers also gives `spans`, the two ends of each straight part.
+    It gives `length`, `rate` and `tension`. One through markers also gives `spans`, the two ends of each straight part.
     """
 
     path: Mapping[Joint, Number] | Sequence[Stop]

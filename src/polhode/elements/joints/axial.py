@@ -127,6 +127,16 @@ class Revolute(LimitedJoint):
     `armature` in kg m² is a geared rotor's inertia: it adds the kinetic energy armature × rate² / 2.
     `rated_effort` in N m is the most that its `Actuator`s exert together. `rated_speed` in rad/s is not enforced:
     a printed result says if it was passed. Both are infinite unless given.
+
+    It gives the `limit_effort` of its stops and its `friction_effort`.
+
+    The armature is the rotor's inertia times the square of its gear ratio. It has no weight and no momentum,
+    and the joint's `torque` includes what speeds it up. A link on such a joint may be massless. For a rotor's
+    gyroscopic torque, give it a body of its own and a `Gear`.
+
+    Friction from `friction_coefficient` sticks without creep, and acts in impacts too. Redundant joints share
+    their load by least norm. A model with such friction runs in absolute coordinates, cannot be run with
+    flexible bodies, and is linearised only where the joint sticks.
     """
 
     _: KW_ONLY
@@ -153,6 +163,8 @@ class Prismatic(LimitedJoint):
     `armature` in kg is a geared rotor's inertia: it adds the kinetic energy armature × rate² / 2.
     `rated_effort` in N is the most that its `Actuator`s exert together. `rated_speed` in m/s is not enforced:
     a printed result says if it was passed. Both are infinite unless given.
+
+    It gives `limit_effort` and `friction_effort`. What `Revolute` says of armature and friction holds here too.
     """
 
     _: KW_ONLY

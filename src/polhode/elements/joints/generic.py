@@ -72,7 +72,16 @@ def _ball_rows(
 
 @dataclass
 class Fixed(Joint):
-    """A weld: the two markers coincide."""
+    """A weld: the two markers coincide.
+
+    It also serves as a force sensor. Its `local_force` and `local_torque` are what it exerts on `b`, in that
+    marker's axes. They include the weight, the inertia and the contact forces of all that lies beyond it.
+
+    For a joint that `read_urdf` is told to `keep`, that is the parent's load on the child link, about that
+    link's origin. The link is then a body of its own, with no new freedom, and its contact forces are read by
+    its name. It shares a joint with fewer links than the merged body did, so it may collide with a neighbour of
+    its parent.
+    """
 
     _locked = (True,) * 6
 

@@ -16,6 +16,12 @@ class Motion(Driver):
 
     Its `effort` is the force (N) or torque (N m) along the coordinate that this takes: inverse
     dynamics. `index` picks the coordinate of a joint that has several.
+
+    A model that is wholly at rest starts with the velocities that its `Motion`s demand. Where it fixes a slip,
+    in a joint or between shapes, its `effort` includes the friction. While it holds still none is reported.
+
+    A `Table` must be "cubic" or "monotone". The run stops with an error if it passes an end of the table at
+    which the rate is not zero.
     """
 
     def _check(self, given: Arguments) -> None:

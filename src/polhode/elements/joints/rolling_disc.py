@@ -20,6 +20,7 @@ class RollingDisc(Connector):
     `normal` is the plane's, in `a`'s frame; `axis` is the disc's axle, in `b`'s; `radius` is in m.
     With n the normal and w the axle, the rim's lowest point is P = p_WB - radius unit(n - (n·w) w).
     Its height over the plane is held at zero, so it cannot drift, and so is its velocity along the plane.
+    It gives that point as `contact_point`, and has no coordinates.
     """
 
     _: KW_ONLY

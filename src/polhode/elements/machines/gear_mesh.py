@@ -52,6 +52,11 @@ class GearMesh(Connector):
 
     `deflection` (m) is the lead of `a`'s teeth along the line of action, and `tooth_force` (N) is positive while they
     push forwards. It also gives the `contact_point`. Teeth have no friction.
+
+    The pressure angle is 20° unless given. The teeth's stiffness does not vary as they pass. Planets that are
+    alike share their load equally. Gears on soft bearings need their load for `modes`, since it decides which
+    flank bears. Rigid teeth are contacts and no joints: `model.check()` does not count them, and `model.ode()`
+    refuses them.
     """
 
     _: KW_ONLY

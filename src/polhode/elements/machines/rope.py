@@ -45,6 +45,10 @@ class Rope(Element):
 
     `tension` (N) and `stretch` have a number for each part, if there are several. The output `length` is the path's
     at each instant. `force` and `torque` act on the last end. The rope never leaves a groove.
+
+    It grips its grooves even while slack, and does not travel along a drum. The sheaves' planes may lie in any
+    way. Without `stiffness` it is a contact and no joint: `model.check()` does not count it, and `model.ode()`
+    refuses it. `model.state(coordinates=)` hoists what hangs on a taut rope.
     """
 
     path: Sequence[MarkerLike | Pulley | Drum]

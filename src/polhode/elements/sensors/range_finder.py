@@ -22,6 +22,8 @@ class RangeFinder(Element):
     `directions` are in the marker's axes: one vector, or an array with vectors along its last axis.
     The distance is infinite where nothing lies within `max_distance` (m). It looks through its own body,
     and through the bodies and obstacles in `ignore`.
+
+    The rays are cast only when the quantity is read or saved.
     """
 
     marker: MarkerLike

@@ -28,6 +28,10 @@ class Hits:
     distance: along the ray in m; infinite for a miss.
     point, normal: the place in m, and the surface's unit normal on the side that the ray comes from; NaN for a miss.
     element: the body or the obstacle; None for a miss.
+
+    The distance does not depend on a direction's length. A ray that starts inside a shape meets it on the way
+    out. A `Mesh` is met triangle by triangle, or with `convex=True` at its hull. Rays do not see a `visual`,
+    water or a `Rod`, which has no thickness. A flexible body is refused until it is in `ignore`.
     """
 
     distance: Array

@@ -32,6 +32,10 @@ class Separation:
     distance: in m. Where the shapes overlap it is negative, and its size is the depth.
     point_a, point_b: the nearest points of the two surfaces, or the deepest, in m.
     normal: the unit vector along which b moves away from a, so that point_b = point_a + distance × normal.
+
+    The depth is the shortest move that parts the shapes. What lies wholly in a closed mesh's material is as
+    deep as its way out through the nearest face. A `Compound` or a `Mesh` gives the least distance of any one
+    part or triangle, so parting the whole may take a longer move. Two planes are refused.
     """
 
     distance: float

@@ -1,9 +1,7 @@
 """The command line."""
 
 import re
-import runpy
 import sys
-import traceback
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +14,7 @@ import polhode as ph
 from polhode.compiler import cache
 from polhode.demos import DEMOS
 from polhode.io.files import checked_ending, checked_target, refuse_other_format
+from polhode.model_files import executed, is_mjcf, is_urdf, model_of
 from polhode.view.plot import check_plot_ending
 from polhode.view.progress import announcing
 from polhode.view.render import ENDINGS
@@ -173,13 +172,13 @@ def run(
     elif time is None:
         raise ph.ModelError("The end time is missing. Give --time; or --exudyn, for a script of Exudyn's.")
     else:
-        model, start = _model_of(script, xacro, arguments, ignore, keyframe)
+        model, start = model_of(script, xacro, arguments, ignore, keyframe)
         options |= {"file": output, "resume": resume} if streams else {}
 
         def simulate(start: ph.State | None) -> ph.Result:
             return ph.simulate(model, time, start=start, **options)
 
-        run = partial(_assembling, simulate, model) if _is_mjcf(script) else simulate
+        run = partial(_assembling, simulate, model) if is_mjcf(script) else simulate
         _simulate(model, lambda: run(start), files._replace(streamed=streams))
 
 
@@ -189,7 +188,7 @@ def _run_exudyn(script: Path, files: Files) -> None:
 
     files.check()
     with as_exudyn() as session:
-        _executed(script, "__main__", "written for Exudyn")
+        executed(script, "__main__", "written for Exudyn")
     if files.paths:
         if session.last_result is None:
             raise ph.ModelError(
@@ -230,13 +229,13 @@ def play(
     model, start = (
         (DEMOS[name].build(), None)
         if name in DEMOS
-        else _model_of(Path(name), xacro, arguments, ignore, keyframe)
+        else model_of(Path(name), xacro, arguments, ignore, keyframe)
     )
-    if xacro or _is_urdf(Path(name)):
+    if xacro or is_urdf(Path(name)):
         from polhode.posing import PosingViewer
 
         PosingViewer(model, title=Path(name).name, speed=speed).show(**page)
-    elif _is_mjcf(Path(name)):
+    elif is_mjcf(Path(name)):
         from polhode.posing import ControlViewer
 
         viewer = _assembling(partial(ControlViewer, model, title=Path(name).name, speed=speed), model, start)
@@ -275,7 +274,7 @@ def view(
     browser: Browser = True,
 ) -> None:
     """Replay a saved result in the browser; or with --render, save it as a picture."""
-    if file.suffix.lower() == ".py" or _is_urdf(file) or _is_mjcf(file):
+    if file.suffix.lower() == ".py" or is_urdf(file) or is_mjcf(file):
         raise ph.ModelError(f"{file} is a model, and view takes a saved run. Use: polhode play {file}")
     if render is None and (time is not None or size is not None):
         raise ph.ModelError("--time and --size are for a file. Give --render too, or leave them out.")
@@ -338,7 +337,7 @@ def export(
     """Write the `model` of a script, or a robot, as an FMU for co-simulation."""
     from polhode.symbolic.parameter import named_among
 
-    model, start = _model_of(script, xacro, arguments, ignore, keyframe)
+    model, start = model_of(script, xacro, arguments, ignore, keyframe)
     known = model._system().parameters
     ph.export_fmu(
         model,
@@ -363,7 +362,7 @@ def check(
     script: Script, xacro: Xacro = False, arguments: XacroArguments = None, ignore: Ignore = None
 ) -> None:
     """Report the freedoms, redundant joints and gaps of a script's `model`."""
-    model, _ = _model_of(script, xacro, arguments, ignore)
+    model, _ = model_of(script, xacro, arguments, ignore)
     print(model, model.check(), sep="\n")
 
 
@@ -394,89 +393,6 @@ def clear() -> None:
 
 def _is_table(path: Path) -> bool:
     return path.suffix.lower() == ".csv"
-
-
-def _is_urdf(path: Path) -> bool:
-    return path.suffix.lower() in (".urdf", ".xacro")
-
-
-def _is_mjcf(path: Path) -> bool:
-    return path.suffix.lower() in (".xml", ".mjcf")
-
-
-def _xacro_arguments(words: list[str]) -> dict[str, str]:
-    for word in (word for word in words if ":=" not in word):
-        raise ph.ModelError(f"--argument is {word!r}. Write it as name:=value.")
-    return dict(word.split(":=", 1) for word in words)
-
-
-def _model_of(
-    script: Path,
-    xacro: bool,
-    arguments: list[str] | None,
-    ignore: list[str] | None = None,
-    keyframe: str | None = None,
-) -> tuple[ph.Model, ph.State | None]:
-    """And the script's `start`, if that is a state: the name may as well be a point's or a time's."""
-    if (ignore or keyframe) and (xacro or not _is_mjcf(script)):
-        raise ph.ModelError("--ignore and --keyframe are for an MJCF file. Leave them out.")
-    if xacro:
-        return ph.read_xacro(script, arguments=_xacro_arguments(arguments or [])), None
-    if arguments:
-        raise ph.ModelError("--argument is for a xacro template. Give --xacro too, or leave it out.")
-    if _is_urdf(script):
-        return ph.read_urdf(script), None
-    if _is_mjcf(script):
-        return _mjcf_model(script, ignore or [], keyframe)
-    names = _executed(script, "model_script", "that defines `model`")
-    model, start = names.get("model"), names.get("start")
-    if not isinstance(model, ph.Model):
-        raise ph.ModelError(
-            f"{script} defines no model. Give it a line such as `model = ph.Model()` at its top level."
-        )
-    return model, start if isinstance(start, ph.State) else None
-
-
-def _mjcf_model(path: Path, ignore: list[str], keyframe: str | None) -> tuple[ph.Model, ph.State | None]:
-    try:
-        model = ph.read_mjcf(path, ignore=ignore)
-    except ph.ModelError as error:  # Its remedy is put in the words of the command line.
-        message = re.sub(r"ignore=\[(.*?)\]", lambda found: _as_options(found[1]), str(error))
-        raise ph.ModelError(message) from error
-    return model, None if keyframe is None else model.keyframes[keyframe]
-
-
-def _as_options(features: str) -> str:
-    return " ".join(f"--ignore {word}" for word in re.findall(r"\w+", features))
-
-
-def _executed(script: Path, name: str, wanted: str) -> dict[str, Any]:
-    if not script.is_file():
-        raise ph.ModelError(f"There is no file {script}. Give a Python script {wanted}.")
-    start = script.read_bytes()[:4096]
-    if b"\0" in start:
-        fault = (
-            "is saved as UTF-16. Save it as UTF-8"
-            if start[:2] in (b"\xff\xfe", b"\xfe\xff")
-            else "is not text. Give a Python script"
-        )
-        raise ph.ModelError(f"{script} {fault}.")
-    sys.path.insert(0, str(script.resolve().parent))
-    sys.argv = [str(script)]
-    try:
-        return runpy.run_path(str(script), run_name=name)
-    except Exception as error:
-        own = [frame for frame in traceback.extract_tb(error.__traceback__) if not _is_ours(frame.filename)]
-        print("".join(traceback.format_list(own)), end="", file=sys.stderr)
-        if isinstance(error, (ph.ModelError, ph.SolverError)):
-            raise
-        raise ph.ModelError(
-            f"{script} failed:\n" + "".join(traceback.format_exception_only(error)).rstrip()
-        ) from error
-
-
-def _is_ours(file: str) -> bool:
-    return file.startswith(("<frozen", "<string", str(Path(__file__).parent), runpy.__file__))
 
 
 def _simulate(model: ph.Model, simulate: Callable[[], ph.Result], files: Files) -> None:

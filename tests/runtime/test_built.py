@@ -1,12 +1,15 @@
 """The runtime as object code: it needs no Numba, follows an edit, and serves other processors."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tomllib
+import zlib
 from pathlib import Path
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 import pytest
@@ -17,6 +20,8 @@ import polhode as ph
 from polhode.compiler import targets
 from polhode.runtime.core import built, driver
 
+PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text(encoding="utf-8"))
+FIRST_LLVMLITE = {22: "0.48"}  # With each version of LLVM.
 RUN = """
 import sys
 import polhode as ph
@@ -60,6 +65,35 @@ def test_the_bitcode_serves_other_platforms(triple, head):
     assert built.machine_code(driver.advance.key, targets.Target(triple, "generic")).startswith(head)
 
 
+def test_the_bitcode_calls_only_what_every_platform_has():
+    """That is C's library, and LLVM's functions for any processor. Numba's own helpers are absent in a run."""
+    called = set()
+    for path in built.FOLDER.glob("*.bc"):
+        module = llvm.parse_bitcode(zlib.decompress(path.read_bytes()))
+        called |= {own.name for own in (*module.functions, *module.global_variables) if own.is_declaration}
+    in_c = {
+        "calloc",
+        "realloc",
+        "free",
+        "abort",
+        "acos",
+        "asin",
+        "atan",
+        "atan2",
+        "hypot",
+        "log2",
+        "sqrt",
+        "tan",
+    }
+    others = {name for name in called - in_c if not re.match(r"llvm\.(?!x86|aarch64)", name)}
+    assert others == {"flush_subnormals"}  # `targets.optimized` adds it for each target.
+
+
+def test_every_llvmlite_that_is_allowed_reads_the_bitcode():
+    """LLVM reads that of older versions only."""
+    assert f"llvmlite>={FIRST_LLVMLITE[llvm.llvm_version_info[0]]}" in PROJECT["project"]["dependencies"]
+
+
 def test_a_single_call_takes_only_what_it_can_read():
     arm, q = ph.dynamics(pendulum()[0]), np.zeros(1)
     for own in (
@@ -78,7 +112,6 @@ def test_a_single_call_takes_only_what_it_can_read():
 
 
 def test_the_numba_in_use_is_allowed_and_releases_to_come_are_not():
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text(encoding="utf-8"))
-    listed = *project["build-system"]["requires"], *project["project"]["optional-dependencies"]["dev"]
+    listed = *PROJECT["build-system"]["requires"], *PROJECT["project"]["optional-dependencies"]["dev"]
     (allowed,) = {x.specifier for x in map(Requirement, listed) if x.name == "numba"}
     assert numba.__version__ in allowed and "0.999" not in allowed

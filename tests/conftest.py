@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -8,6 +9,12 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
 )
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin against the other workers.
+# Tracing makes millions of small objects, which the collector would keep walking at its usual 700.
+gc.set_threshold(20_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The tests and their modules stay to the end.
 
 
 @pytest.fixture(scope="module")

@@ -127,8 +127,8 @@ def resets():
 
 if __name__ == "__main__":
     if "avx2" in sys.argv:
-        haswell = kernel._host()[0], "haswell", "+avx,+avx2,+fma"
-        kernel._host = lambda: haswell
+        haswell = kernel.host()._replace(cpu="haswell", features="+avx,+avx2,+fma")
+        kernel.host = lambda: haswell
     print(f"{machine()}, {kernel.vector_lanes()} lanes, MuJoCo {mujoco.__version__}")
     wanted = {*sys.argv[1:]} - {"avx2"} or ("speed", "resets")
     if "speed" in wanted:

@@ -173,8 +173,8 @@ if __name__ == "__main__":
     print(f"{machine()}, Pinocchio {pinocchio.__version__}, MuJoCo {mujoco.__version__}")
     wanted = {*sys.argv[1:]} - {"avx2"} or ("forward", "threads", "stepping", "stops", "first", "agreement")
     if "avx2" in sys.argv:
-        haswell = kernel._host()[0], "haswell", "+avx,+avx2,+fma"
-        kernel._host = lambda: haswell
+        haswell = kernel.host()._replace(cpu="haswell", features="+avx,+avx2,+fma")
+        kernel.host = lambda: haswell
     if "forward" in wanted:
         lanes = f"{kernel.vector_lanes()} lanes"
         headings = "Robot", "Pinocchio, µs", "One lane", lanes, "One call from Python", "Apart"

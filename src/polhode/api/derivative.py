@@ -149,7 +149,22 @@ class _Slopes:
 class Derivative:
     """`[x].quantity` is the derivative of that quantity by one parameter, in its unit over the parameter's.
 
-    By an array of parameters, that array's axes come last. A run's has time first, and `final` has its end alone.
+    By an array of parameters, that array's axes come last. A run's has time first, and `final` has its end alone. If
+    `stop_when` ends the run, `final.t` is the derivative of that time, and the other final values move with it.
+    The tables of impacts and events have no derivatives, and none are saved with a result.
+
+    The parameter may stand in a mass, a size, a marker, a first value, your own law, a friction, a restitution or a
+    `Table`'s values. A `start` from `model.state`, `assemble` or `solve_static` follows the parameters that it was made
+    with, as long as none of the model's has changed since. Any other start is taken as fixed.
+
+    At a kink you get the derivative of one side. So it is with a sample that falls exactly on an event. At a fixed
+    time step, so it is too with a force of contact that is just steady, which has the derivative of its mean over the
+    step. Forces that rigid bodies leave open, in redundant joints or contacts, or between a stop and dry friction,
+    have derivatives that are open in the same way.
+
+    Those of `solve_static` and `modes` are differences of order 6 between converged solutions, good to about eight
+    digits, or six for a finely meshed beam's frequencies. Each parameter costs seven solutions or more. Modes' shapes
+    have no derivatives.
     """
 
     def __init__(
@@ -180,7 +195,7 @@ class Derivative:
         return self._all.time_slopes[self._rows][..., self._directions]
 
     def peak(self, key: Key | Pair, quantity: str) -> Peak:
-        """Those of `result.peak`. A peak that is level for a while has NaN for that of its time."""
+        """Those of `result.peak`'s three parts. A peak that is level for a while has NaN for that of its time."""
         if self._rerun is None:
             raise ModelError("Only a whole run has a peak. Write result.derivative(p).peak(x, quantity).")
         parameters = [self._all.parameters[k] for k in self._directions.flat]

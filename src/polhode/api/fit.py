@@ -51,9 +51,13 @@ class Fit(ByParameter):
 
     values: `{parameter: value}`. The parameters themselves keep their values.
     covariance, correlation: matrices in the parameters' order.
-    indistinct: the groups of parameters that the data cannot tell apart. Their errors are infinite.
+    indistinct: the groups of parameters that the data cannot tell apart. Such are a mass and a stiffness of which only
+        the ratio shows. Their errors are infinite, and a warning names them.
     result, residuals: the run at the data's times, and by key the model less the data.
     results: a run for each experiment. `result` and `residuals` are those of the first.
+
+    The errors take each measured component's noise from its own residuals, and hold if that noise is independent from
+    sample to sample. The printed fit says so if the residuals have a pattern.
     """
 
     def __init__(
@@ -219,13 +223,15 @@ def fit(
     times: those of the measurements, in s.
     data: `{(x, quantity): array}`, with time first and NaN for what is missing. A key's third item picks one
         component, as in `(tip, "position", 2)`. A `Table` in place of an array has its own times.
-    weights: by the same keys, what multiplies the differences: best 1 over the size of the noise.
+    weights: by the same keys, a number or an array that multiplies the differences. Give 1 over the size of the noise,
+        above all with quantities of different units.
     bounds: `{parameter: (lowest, highest)}`, with None for no bound.
-    start: one from `model.state`, `assemble` or `solve_static` is made again for each trial.
+    start: one from `model.state`, `assemble` or `solve_static` is made again for each trial, so an unknown first
+        angle can be fitted.
     experiments: several, each an `Experiment`, in place of `times`, `data`, `weights` and `start`.
     progress: True or False for a bar, or a function of the weighted residual (rms) of each trial.
 
-    The other options are those of `simulate`.
+    The other options are those of `simulate`. A fit takes the time of some tens of runs.
     """
     given = Arguments("fit")
     times, data = (None, times) if data is None and isinstance(times, Mapping) else (times, data)

@@ -58,7 +58,8 @@ def gradient(
     """The cost `final(t, s)` at the run's end plus the integral of `running(t, s)`, with its derivatives.
 
     The functions read `s[x]` as `stop_when` does. `wrt` lists the parameters, whose number hardly adds to the time
-    taken. The other options are those of `simulate`. Where there is no derivative, a `DerivativeError` says why.
+    taken, as it goes back through the run once. A long run is repeated from checkpoints, and so keeps about 64 MB of
+    steps. The other options are those of `simulate`. Where there is no derivative, a `DerivativeError` says why.
     """
     from polhode.simulation.derivatives import adjoint
     from polhode.simulation.derivatives.refusals import refuse

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from contact_rigs import arm, box, on_a_floor
 from rigs import G, close, oscillator
-from slopes import alike, assert_follows, assert_like_differences, parameters
+from slopes import alike, assert_follows, assert_like_differences, differenced, parameters
 
 import polhode as ph
 
@@ -25,6 +25,67 @@ def test_a_moving_bounce_books_the_friction_of_its_fixed_step():
     model, _, (stop, _) = bouncing(friction=0.5)
     found = ph.simulate(model, 0.3, step=0.002, times=2, sensitivities=[stop]).derivative(stop)
     close(found.energy.residual[-1] / found.energy.dissipated[-1], 0, 1e-3)
+
+
+@pytest.mark.parametrize("formulation", ["tree", "absolute"])
+def test_the_ledger_and_a_running_cost_past_bounces_at_a_fixed_step(formulation):
+    model, hinge, listed = bouncing(friction=0.5)
+    options = {"step": 0.005, "formulation": formulation, "tolerance": 1e-14}
+
+    def read(result):
+        return np.c_[result[hinge].rate, result.energy.dissipated]
+
+    def cost():
+        return ph.gradient(model, 0.5, wrt=listed, running=lambda t, s: s[hinge].rate ** 2, **options)
+
+    result = ph.simulate(model, 0.5, times=24, sensitivities=listed, **options)
+    assert len(result.impacts) == 2
+    for own in listed:
+        expected = differenced(lambda: read(ph.simulate(model, 0.5, times=24, **options)), own, 1e-5)
+        alike(read(result.derivative(own)), expected, 1e-6)
+        alike(cost()[own], differenced(lambda: cost().value, own, 1e-5), 1e-6)
+
+
+def test_adaptive_time_steps_of_a_mechanism_are_of_second_order():
+    model, hinge, (stop, _) = bouncing()
+    options = {"times": 11, "sensitivities": [stop], "formulation": "absolute"}
+    found, expected = (
+        ph.simulate(model, 0.5, method=method, tolerance=1e-11, **options).derivative(stop)[hinge].rate
+        for method in ("moreau", None)
+    )
+    alike(found, expected, 1e-6)
+
+
+def shaken_ball(**contact):
+    """It slides on a curve, and then rolls. A controller feeds back the floor's force."""
+    friction, shake, period = listed = parameters(friction=0.4, shake=3.0, period=0.0173)
+    model, floor = on_a_floor(friction=friction, **contact)
+    ball = model.add(ph.RigidBody(shape=ph.Sphere(0.1), mass=1.0, position=(0, 0, 0.1), velocity=(2, 0, 0)))
+    felt = model.add(ph.Sampled(lambda t, _, pair: pair.force[2], period=period, reads=[(floor, ball)]))
+
+    def force(t, _, felt):
+        return shake * np.sin(9 * t), shake * np.cos(7 * t), shake * np.sin(11 * t) + 0.1 * felt.value
+
+    model.add(ph.Force(ball, force, reads=[felt]))
+    return model, lambda r: r[floor, ball], listed
+
+
+@pytest.mark.parametrize("contact", [{}, {"stiffness": 1e4, "damping": 20.0}], ids=["rigid", "compliant"])
+def test_forces_of_contact_at_a_fixed_step(contact):
+    model, pair, listed = shaken_ball(**contact)
+    options = {"step": 0.005, "tolerance": 1e-14, "times": 24}
+    assert_like_differences(model, 0.4, listed, lambda r: pair(r).force, 1e-6, 1e-5, **options)
+
+
+def test_forces_on_a_tick_and_in_a_running_cost():
+    model, pair, (_, shake, period) = shaken_ball()
+    period.value, options = 0.02, {"step": 0.005, "tolerance": 1e-14}
+
+    def cost():
+        return ph.gradient(model, 0.4, wrt=[shake], running=lambda t, s: pair(s).force[0] ** 2, **options)
+
+    assert_like_differences(model, 0.4, [shake], lambda r: pair(r).force, 1e-6, 1e-5, times=11, **options)
+    alike(cost()[shake], differenced(lambda: cost().value, shake, 1e-5), 1e-6)
 
 
 def test_a_landing_is_no_force():

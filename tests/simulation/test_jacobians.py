@@ -91,13 +91,27 @@ def test_a_fixed_step_with_contact(speed):
     close(np.hstack([found.A, found.B])[6:9], np.hstack([found.C, found.D])[:3], 1e-12)
     assert (found.A == again.A).all()
 
+    for push in (1.0, 4.0, 9.0):  # The force of the floor then has a trend, which the next push changes.
+        usual.advance(0.002, [0.0, 0.0, -push])
+    saved = usual.state
 
-@pytest.mark.parametrize(("formulation", "lever"), [("tree", -0.5), ("absolute", 0.0)])
-def test_the_point_whose_position_is_a_state(formulation, lever):
+    def pushed(change):
+        usual.state = saved
+        return usual.advance(0.002, np.add(change, (0, 0, -10)))
+
+    found = usual.jacobians(0.002, [0.0, 0.0, -10.0])
+    alike(found.D, slopes_of(pushed, 3), 1e-6)
+    close(found.D[5, 2], -1.5, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("formulation", "point", "lever"), [("tree", "body", -0.5), ("absolute", "body.center_of_mass", 0.0)]
+)
+def test_the_point_whose_position_is_a_state(formulation, point, lever):
     model = ph.Model()
     body = model.add(ph.RigidBody("body", mass=1.0, inertia=(2, 2, 2), center_of_mass=(0.5, 0, 0)))
     found = ph.Simulation(model, inputs=[(body, "torque")], formulation=formulation).jacobians(0.1)
-    close(found.B[found.state_names.index("body.y rate"), 2], lever * 0.1 / 2, 1e-9)
+    close(found.B[found.state_names.index(f"{point}.y rate"), 2], lever * 0.1 / 2, 1e-9)
 
 
 def test_what_it_cannot_take_is_refused():

@@ -160,7 +160,7 @@ class Derivative:
     At a kink you get the derivative of one side. So it is with a sample that falls exactly on an event. At a fixed
     time step, so it is too with a force of contact that is just steady, which has the derivative of its mean over the
     step. Forces that rigid bodies leave open, in redundant joints or contacts, or between a stop and dry friction,
-    have derivatives that are open in the same way.
+    have derivatives that are open in the same way. At a fixed time step, their course within a step is then open too.
 
     Those of `solve_static` and `modes` are differences of order 6 between converged solutions, good to about eight
     digits, or six for a finely meshed beam's frequencies. Each parameter costs seven solutions or more. Modes' shapes

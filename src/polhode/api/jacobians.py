@@ -23,9 +23,14 @@ class Jacobians:
     """Of one advance: small departures s of the states and u of the inputs change the next states by A s + B u, and
     the outputs that it returns by C s + D u. With many worlds, the world comes first.
 
-    `state_names` names the entries of s, which are in SI units: coordinates, their rates, first-order states, and the
-    values of each `Sampled`. A free body has a position and a small turn in its own axes. The position is that of its
-    origin in a tree, and of its centre of mass in absolute coordinates.
+    `state_names` names the entries of s, which are in SI units: the joints' coordinates, each free body's position and
+    a small turn in its own axes, the rates of those, first-order states, and the values of each `Sampled`. A name such
+    as "ball.x" is always that of the body's origin. Absolute coordinates follow the centre of mass, and where that lies
+    elsewhere the name is "ball.center_of_mass.x". A loop has the states that `linearize` gives it.
+
+    Contact takes no state away: each contact keeps the mode that it has in that advance. So a joint that sticks has no
+    response to its effort. What a fixed step remembers of the one before is no state, so the product of two steps' A
+    is only close to that of both together.
     """
 
     A: Array

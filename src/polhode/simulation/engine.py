@@ -16,6 +16,7 @@ from polhode.runtime.linalg.sparse import ComplexMatrix, Matrix
 from polhode.runtime.methods import rk
 from polhode.simulation import meshes
 from polhode.simulation.discrete import clocks_of, first_located, triggers_of
+from polhode.simulation.gauges import has_conditions
 from polhode.simulation.options import STEPPING, Method, Options
 from polhode.symbolic.scalar import Array
 
@@ -175,6 +176,7 @@ class Engine:
         guards = 0 if stepping or lasting else layout.holds - layout.limit_guards
         adaptive = not options.step and method.name != "symplectic"
         locates = model.first_located < model.limit_guards or guards or (adaptive and model.limit_guards)
+        locates = locates or (stepping and has_conditions(problem.system))  # The driver then always asks.
         model.scan = events.scan.address if locates and not options.ramped else 0
         if lasting and model.scan:
             from polhode.runtime.lasting import glimpses

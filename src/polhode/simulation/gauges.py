@@ -15,6 +15,7 @@ from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
 from polhode.runtime.core.run import FOR_CONDITIONS, FOR_OUTPUTS, FOR_SAMPLES, Run
 from polhode.symbolic.parameter import overriding
+from polhode.system.system import System
 from polhode.trajectory.computed import Computed
 from polhode.trajectory.measure import measured
 
@@ -33,6 +34,11 @@ def request_of(gauge: Gauge) -> int:
         if isinstance(reader, (Outputs, FinalCost))
         else FOR_CONDITIONS
     )
+
+
+def has_conditions(system: System) -> bool:
+    """Whether any gauge is filled in for them. That of a running cost is."""
+    return any(isinstance(own, Gauge) and request_of(own) == FOR_CONDITIONS for own in system.elements)
 
 
 class Gauges:

@@ -127,12 +127,29 @@ def forget(run: ContactRun) -> None:
 
 
 @compiled
-def try_step(run: ContactRun) -> None:
+def set_aside(run: ContactRun) -> int:
+    """The state and the probe, before a step from x1 that is not kept. Gives the number of words."""
     s, state = run.scene, run.scene.state
-    budget, next_h, run.work.retry = state.budget, state.next_h, 0
+    words = s.kept.shape[1] - (s.room - state.point_count) * _POINT_WORDS
+    save_words(state, s.kept[0, :words])
+    copy(run.work.probe, s.kept_probe[: len(run.work.probe)])
+    copy(state.x1, state.x0)
+    return words
+
+
+@compiled
+def steps_on_trial(run: ContactRun) -> bool:
+    state, run.work.retry = run.scene.state, 0
     state.x1[TIME] += min(state.coarse_h * (1.0 if state.stepping == LEAPFROG else FIRST_STEP), 1.0)
     state.h = state.x1[TIME] - state.x0[TIME]
-    if state.h > 0 and enter(run.model.method, run, STEP) == DONE:
+    return state.h > 0 and enter(run.model.method, run, STEP) == DONE
+
+
+@compiled
+def try_step(run: ContactRun) -> None:
+    s, state = run.scene, run.scene.state
+    budget, next_h = state.budget, state.next_h
+    if steps_on_trial(run):
         for k in range(s.point_count):
             q = s.points[k]
             if q.match >= 0:
@@ -146,11 +163,8 @@ def try_step(run: ContactRun) -> None:
 def _note_ahead(run: ContactRun) -> None:
     """The last step's forces do not answer loads that have changed since, so a step is tried. It leaves no trace."""
     s, state, work = run.scene, run.scene.state, run.work
-    words = s.kept[0, : s.kept.shape[1] - (s.room - state.point_count) * _POINT_WORDS]
     t0, evaluations, factorizations, fault = state.x0[TIME], work.evaluations, work.factorizations, s.fault
-    save_words(state, words)
-    copy(work.probe, s.kept_probe[: len(work.probe)])
-    copy(state.x1, state.x0)
+    words = set_aside(run)
     try_step(run)
     for k in range(state.point_count):
         state.points[k].trend = filled(0.0)
@@ -158,11 +172,11 @@ def _note_ahead(run: ContactRun) -> None:
     state.x0[TIME], work.evaluations, work.factorizations, s.fault = t0, evaluations, factorizations, fault
     copy(s.kept_probe[: len(work.probe)], work.probe)
     _note(run)
-    restore_words(state, words)
+    restore_words(state, s.kept[0, :words])
 
 
 @compiled
-def _is_stale(run: ContactRun) -> bool:
+def is_stale(run: ContactRun) -> bool:
     state = run.state
     at_the_end = run.work.probe[TIME] >= state.x1[TIME] - time_slack(run.base, state.x1[TIME])
     return state.changed != 0 and at_the_end and not state.at_event
@@ -170,7 +184,7 @@ def _is_stale(run: ContactRun) -> bool:
 
 @compiled
 def note_stepping(run: ContactRun) -> None:
-    if _is_stale(run):
+    if is_stale(run):
         _note_ahead(run)
     else:
         _note(run)

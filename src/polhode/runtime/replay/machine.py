@@ -3,7 +3,8 @@
 A program works in one array of `values`, where each operation adds to numbers that nothing has read yet. A *shadow*
 has the same places, with a number for each lane. So a tangent is the same operations on the shadow, and an adjoint
 their transposes in reverse order. Only the shadow of the state is *carried* from one program to the next, as each
-takes its values from the journal.
+takes its values from the journal. What a time step leaves for the next has no fixed size, so its shadows are *kept*
+apart.
 """
 
 from typing import Annotated
@@ -21,6 +22,9 @@ PROJECT = 4  # The same, after that state has been moved onto the constraints.
 SOLVE = 5  # `target` gets minus the solution with that matrix, for the right side at `source`.
 ROOT = 6  # The unknowns at `target` make the residual at `source` zero. The operations before it give that.
 ENTER = 7  # The entry at `kernel` gets the machine and the first link, and gives values alone.
+# Each link has `factor` numbers at `source`, and as many among the kept: past `target`, in the slot that `by` holds.
+KEEP = 8  # They take the place of all that was kept.
+RECALL = 9  # They are added to those at `source`, unless the slot is negative.
 VALUES, SHADOWS = 1, 2  # The passes that an operation takes part in.
 ONE, CARRIED = 0, 1  # The first places.
 NOTES = 4  # So many of a program's values are kept for each entry. Then come:
@@ -91,6 +95,7 @@ class Machine(Record):
     lanes: int
     shadows: FloatRows  # One for each block of directions, and a last in which roots find their matrices.
     varied: FloatRows  # Likewise for the data.
+    kept: FloatRows
     scratch: FloatRows
     sparse: int  # The address of what factorises and solves for a large root.
     operation: int  # That root,

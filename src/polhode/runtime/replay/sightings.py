@@ -10,32 +10,54 @@ from polhode.runtime.collision.recognition import PLACE, RECOGNISE, Followed
 from polhode.runtime.constraints import touches
 from polhode.runtime.constraints.holds import ENDLESS, hold_of, slope_of
 from polhode.runtime.constraints.kick import closing_bias
-from polhode.runtime.constraints.points import CLOSED, slow
+from polhode.runtime.constraints.notes import is_stale, set_aside, steps_on_trial
+from polhode.runtime.constraints.points import CLOSED, adopt, slow
 from polhode.runtime.constraints.rows import impulse_of, spin_at, velocity_at
 from polhode.runtime.constraints.scene import GROWTH, ContactRun, Reading, Scene
 from polhode.runtime.constraints.springs import SHEAR
 from polhode.runtime.constraints.touches import GRIPS, MOVING, SLIP, SPIN, STUCK
-from polhode.runtime.core.jit import Entry, compiled, copy, enter, evaluate, record_at
+from polhode.runtime.core.jit import (
+    Entry,
+    compiled,
+    copy,
+    enter,
+    evaluate,
+    record_at,
+    restore_words,
+)
 from polhode.runtime.core.lie import retract
 from polhode.runtime.core.record import Floats
-from polhode.runtime.core.run import ARRIVED, COMPRESSED, LEAPFROG, SAMPLED, STEPPED, TOUCHING
+from polhode.runtime.core.run import ARRIVED, COMPRESSED, LEAPFROG, LEAVING, SAMPLED, STEPPED, TOUCHING
 from polhode.runtime.core.table import Row, Table, copy_rows
 from polhode.runtime.core.vector import Matrix3, Vector, across, cross, dot, filled, norm, of_rows, vector
-from polhode.runtime.replay.journal import COARSE, HOLDING, LOST, PASSES, STEPPING, STIFF, Journal, mix
+from polhode.runtime.replay.journal import (
+    AHEAD,
+    COARSE,
+    HOLDING,
+    LEVEL,
+    LOST,
+    PASSES,
+    STEPPING,
+    STIFF,
+    Journal,
+    mix,
+)
 from polhode.system.header import HELD, HOLD, LEAST, MOST, SIGN
 
 # What gives a touch's normal force: nothing, its gap, its spring, a spring that has let go, a friction row's limit,
 # or the compression before.
 SLACK, BEARING, SPRUNG, DRAINED, BRAKED, GIVEN = range(6)
 # Its marks: it strikes; its expansion is cut; the step allowed for its curving; it runs off a's feature, or b's;
-# a grip's motion ends, with a bit for each grip; it closes too slowly to strike, and no other strikes or is faster.
-STRIKES, IS_CUT, CURVES, LEAVES, STOPS, SETTLES = 1, 2, 4, 8, 32, 256
+# a grip's motion ends, with a bit for each grip; it closes too slowly to strike, and no other strikes or is faster;
+# it bore a load in the leap before.
+STRIKES, IS_CUT, CURVES, LEAVES, STOPS, SETTLES, GOES_ON = 1, 2, 4, 8, 32, 256, 512
 PATTERN = 13  # So many of a sighting's numbers are in the key.
 
 _AT_THE_LIMIT = 0.999
 _SLIPS = 10.0  # In the solver's tolerances.
 _SETTLING = 0.01  # Of the least speed of a blow. The last of a run of bounces is faster, and rounding slower.
 _TURNS_FAST = 0.3  # The rate at which friction turns a slip, times the step.
+_MISSED = 0.1  # Of a step. A projection delays an impact by far less.
 _NUDGE = 1e-6  # Of the scene's size, to find which way a feature ends.
 
 
@@ -76,11 +98,35 @@ class Sighting(Row):
     sliding: float
     elastic: float
     landing: float  # 1 if its impulse is reported as an impact, and not as a force.
+    gap: float
+    planned: float  # The velocity that its gap allows.
+    # Its number among the step's points and brakes; that in the step before, or -1; and whether that step had a force
+    # to compare with. The rest are as a point's.
+    slot: float
+    earlier: float
+    follows: float
+    change: Vector
+    trend: Vector
+    travel: Vector
+    # If it goes on: where it was in the leap before, and its velocity after that.
+    last_normal: Vector
+    last_position: Vector
+    last_velocity: Vector
+
+
+class Bygone(Row):
+    """A known point as a leap begins."""
+
+    normal: Vector
+    position: Vector
+    velocity: Vector
+    is_loaded: int
 
 
 class ContactJournal(Journal):
     table: Annotated[Table, Sighting]  # The same memory as `sightings`.
     table_room: int
+    bygones: Annotated[Table, Bygone]
     follow: int
     followed: Followed  # On a geometry of its own, so that looking changes nothing in the run.
     port_values: Floats
@@ -198,11 +244,20 @@ def _list_lasting(run: ContactRun, j: ContactJournal) -> None:
 
 
 @compiled
+def _note_bygones(s: Scene, j: ContactJournal) -> None:
+    for k in range(min(s.state.point_count, j.table_room)):
+        p, own = s.state.points[k], j.bygones[k]
+        own.normal, own.position, own.velocity = p.normal, p.position, p.velocity
+        own.is_loaded = p.force_n > 0 and p.row >= 0 and not p.rest
+
+
+@compiled
 def _list_step(run: ContactRun, j: ContactJournal) -> None:
     s, state, h = run.scene, run.scene.state, run.state.h
     leaps = state.stepping == LEAPFROG
     reach = 0.5 * (h + max(h, min(GROWTH * state.coarse_h, state.fixed_step or math.inf)))
-    interval = 0.5 * (h + j.last_h)
+    interval, brakes = 0.5 * (h + j.last_h), len(s.model.brakes)
+    j.slots = brakes + state.point_count
     for k in range(state.point_count):
         p = state.points[k]
         kind, has_row = s.rules[p.rule].kind, p.row >= 0 and not p.rest and not state.is_asleep
@@ -215,7 +270,10 @@ def _list_step(run: ContactRun, j: ContactJournal) -> None:
         own.force, own.couple = force, detail.couple / h if has_row else p.moment
         slip = across(p.velocity + row.slip_bias, p.normal) * (1.0 * has_row)
         _set_grips(s, own, slip, spin_at(s, p) * (1.0 * has_row), _SLIPS * s.tolerance)
+        own.slot, own.earlier = brakes + k, brakes + p.match if has_row and p.match >= 0 else -1
         if has_row and leaps:
+            own.gap, own.planned, own.follows = p.gap, detail.planned, p.match >= 0 and j.last_h > 0
+            own.change, own.trend, own.travel = p.change, p.trend, p.travel
             own.elastic, own.landing = detail.elastic, kind == RIGID and not p.force_n
             if kind == RIGID and detail.planned:
                 island, farther = s.islands[max(s.ports[p.b or p.a].island, 0)], p.gap * (1 + _NUDGE)
@@ -235,12 +293,18 @@ def _list_step(run: ContactRun, j: ContactJournal) -> None:
         else:
             own.elastic = math.nan
         own.marks = CURVES * (own.curving + own.veering > 0)
-    for k in range(len(s.model.brakes) if leaps else 0):
-        number, force = s.model.brakes[k], state.brakes[k, 0]
-        slip = s.cones.cones[s.cones.count - len(s.model.brakes) + k].velocity[0]
+        if own.follows and p.match < j.table_room and j.bygones[p.match].is_loaded:
+            last, own.marks = j.bygones[p.match], GOES_ON
+            own.last_normal, own.last_position, own.last_velocity = last.normal, last.position, last.velocity
+    for k in range(brakes if leaps else 0):
+        number, kept = s.model.brakes[k], state.brakes[k]
+        force, change, trend = kept[0], kept[1], kept[2]
+        slip = s.cones.cones[s.cones.count - brakes + k].velocity[0]
         slides = abs(force) > _AT_THE_LIMIT * s.rules[s.stops[number].rule].stiffness
         slides &= -slip * math.copysign(1.0, force) > _SLIPS * s.tolerance
-        _add_stop(s, j, number, -math.copysign(1.0, force) * slides).force = vector(force, 0.0, 0.0)
+        own = _add_stop(s, j, number, -math.copysign(1.0, force) * slides)
+        own.force, own.slot, own.earlier, own.follows = vector(force, 0.0, 0.0), k, k, j.last_h > 0
+        own.change, own.trend = vector(change, 0.0, 0.0), vector(trend, 0.0, 0.0)
 
 
 @compiled
@@ -273,13 +337,23 @@ def _list_phase(s: Scene, j: ContactJournal, news: int) -> None:
 
 @compiled
 def _list_onsets(s: Scene, j: ContactJournal) -> None:
-    """The compliant points whose force jumps as they touch."""
+    """The compliant points whose force jumps as they touch.
+
+    Or the point that has ended a leap, if the projection on the constraints has just put it clear again.
+    """
+    soonest, wait, is_struck = -1, _MISSED * s.state.coarse_h, False
     for k in range(s.state.point_count):
         p = s.state.points[k]
         rule, is_near = s.rules[p.rule], abs(p.gap) < CLOSED * s.size
         jumps = rule.kind == COMPLIANT and rule.damping > 0 and rule.exponent == 1
         if jumps and is_near and -dot(p.velocity, p.normal) > slow(s, p):
             _add(s, j, p, SLACK).marks = STRIKES
+        approach = -dot(p.velocity, p.normal)
+        if rule.kind == RIGID and approach > slow(s, p):
+            is_struck |= p.closed != 0
+            soonest, wait = (k, p.gap / approach) if p.gap < approach * wait else (soonest, wait)
+    if soonest >= 0 and s.state.stepping == LEAPFROG and not is_struck:
+        _add(s, j, s.state.points[soonest], SLACK).marks = STRIKES
 
 
 @compiled
@@ -362,9 +436,29 @@ def _sight_step(run: ContactRun, j: ContactJournal) -> None:
     j.flags |= PASSES * max(s.solved_passes, 1) * leaps
 
 
+@compiled
+def _sight_ahead(run: ContactRun, j: ContactJournal) -> None:
+    """The step that `runtime/constraints/notes.py` tries for a sample's forces. It leaves no trace."""
+    s, state, work = run.scene, run.scene.state, run.work
+    evaluations, factorizations, fault, own_fault = work.evaluations, work.factorizations, s.fault, work.fault
+    words, j.last_h = set_aside(run), state.last_h
+    _note_bygones(s, j)
+    if steps_on_trial(run):
+        adopt(s, 0.0)
+        _sight_step(run, j)
+        copy(state.x1, j.ahead)
+        j.flags |= AHEAD
+    work.evaluations, work.factorizations, s.fault, work.fault = evaluations, factorizations, fault, own_fault
+    copy(s.kept_probe[: len(work.probe)], work.probe)
+    restore_words(state, s.kept[0, :words])
+
+
 @Entry
 def sight(run: ContactRun, news: int) -> int:
     j, s, state = contact_journal_at(run.model.journal), run.scene, run.state
+    if news == LEAVING:
+        _note_bygones(s, j)
+        return 0
     x = run.work.probe if news in (SAMPLED, ARRIVED) else state.x1
     j.flags = STEPPING * (s.state.stepping > 0) + COARSE * (s.state.coarse > 0)
     if news >= TOUCHING:
@@ -373,7 +467,9 @@ def sight(run: ContactRun, news: int) -> int:
     elif s.state.stepping and news == STEPPED:
         _sight_step(run, j)
     elif s.state.stepping:
-        return 0
+        j.flags |= LEVEL * (not state.last_h)
+        if news == SAMPLED and is_stale(run):
+            _sight_ahead(run, j)
     elif state.engaged:
         _list_lasting(run, j)
         if news in (STEPPED, ARRIVED):

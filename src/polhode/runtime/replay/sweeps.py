@@ -15,10 +15,12 @@ from polhode.runtime.replay.machine import (
     CULPRIT,
     DOUBT,
     ENTER,
+    KEEP,
     NOTES,
     ONE,
     PRODUCT,
     PROJECT,
+    RECALL,
     ROOT,
     SHADOWS,
     SOLVE,
@@ -113,6 +115,22 @@ def _pass_product(m: Machine, op: Operation, s: Floats, transposed: bool) -> Non
 
 
 @compiled
+def _pass_kept(m: Machine, op: Operation, s: Floats, kept: Floats, transposed: bool) -> None:
+    clear(kept, 0, len(kept) * (op.kind == KEEP and not transposed))
+    for k in range(op.first, op.end):
+        link = m.links[k]
+        count, slot = int(link.factor) * m.lanes, int(m.values[link.by])
+        own, other = link.source * m.lanes, link.target * m.lanes + slot * count
+        if slot < 0 or other + count > len(kept):  # Nothing was kept there.
+            continue
+        if (op.kind == KEEP) != transposed:
+            add_lanes(kept, other, s, own, count, 1.0)
+        else:
+            add_lanes(s, own, kept, other, count, 1.0)
+    clear(kept, 0, len(kept) * (op.kind == KEEP and transposed))
+
+
+@compiled
 def _pass(m: Machine, first: int, end: int, block: int, transposed: bool) -> None:
     """These operations on a shadow."""
     w, links, lanes, s = m.values, m.links, m.lanes, m.shadows[block]
@@ -134,6 +152,8 @@ def _pass(m: Machine, first: int, end: int, block: int, transposed: bool) -> Non
             _pass_product(m, op, s, transposed)
         elif op.kind == SOLVE or op.kind == ROOT:
             _pass_solution(m, op, number, s, transposed)
+        elif op.kind == KEEP or op.kind == RECALL:
+            _pass_kept(m, op, s, m.kept[block], transposed)
 
 
 @compiled

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from polhode.runtime.core.run import ARRIVED, FIRING, ON_STEP, STEPPED
-from polhode.runtime.replay.journal import HEAD, KEY, KIND, LAST_H, UNTIL, H
+from polhode.runtime.replay.journal import FLAGS, HEAD, KEY, KIND, LAST_H, PASSES, UNTIL, H
 from polhode.simulation.choice import integrator_for
-from polhode.simulation.derivatives.entries import Pages, Scribe, new_journal
+from polhode.simulation.derivatives.entries import Entry, Pages, Scribe, new_journal
 from polhode.simulation.derivatives.library import Library
 from polhode.simulation.derivatives.replay import Replay, library_for, manner_of
 from polhode.simulation.derivatives.schedule import Chunk
@@ -76,7 +76,7 @@ class Twin:
 
     def ends(self, pages: Pages) -> tuple[Array, Array]:
         """The states before and after."""
-        size, (first, last) = self.problem.layout.size, pages.states(self.problem.layout)[[0, -1]]
+        size, (first, last) = self.problem.layout.size, pages.states[[0, -1]]
         return pages.numbers[first : first + size], pages.numbers[last : last + size]
 
     def slopes(
@@ -92,7 +92,26 @@ class Twin:
             if known and (slopes := known(pages.numbers)) is not None and math.isfinite(slopes.sum()):
                 return slopes
             with overriding(self.system.parameters):
-                return self._with_care(library, pages, dt, departures, names, signature)
+                if not (library.setting.reads_contact and (level := self._levelled(pages))):
+                    return self._with_care(library, pages, dt, departures, names, signature)
+                by_states, by_inputs = (
+                    self._with_care(library, own, dt, departures, names, None) for own in (level, pages)
+                )
+        count = len(names) - len(self._inputs)
+        return np.hstack([by_states[:, :count], by_inputs[:, count:]])
+
+    def _levelled(self, pages: Pages) -> Pages | None:
+        """The same, where the first leap's forces have no trend. None if they have none as it is.
+
+        A trend comes from the step before, which another state would not have had. Another input would.
+        """
+        level = Pages(pages.numbers.copy(), pages.starts)
+        for start in pages.starts[(pages.column(KIND) == STEPPED) & (pages.column(FLAGS) >= PASSES)][:1]:
+            follows = Entry(level.numbers[start:], 0, self.problem.layout.size).sightings["follows"]
+            if follows.any():
+                follows[:] = 0.0
+                return level
+        return None
 
     def _signature(self, pages: Pages, dt: float) -> Hashable:
         """Equal for advances that the same programs replay with no verdict. None unless the steps are fixed."""

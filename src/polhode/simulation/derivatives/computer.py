@@ -59,6 +59,7 @@ class Computer:
             lanes=LANES,
             shadows=quad_rows(self._blocks + 1, LANES * self.low),
             varied=quad_rows(self._blocks + 1, LANES),
+            kept=quad_rows(self._blocks, LANES),
             scratch=quad_rows(2, LANES),
             weights=np.zeros(carried),
             tops=np.ones(max(directions, 1)),
@@ -92,7 +93,9 @@ class Computer:
         routine = Routine.table(1, first=first, end=self._operation_count, **places, **program.fields)
         m.routines = _appended(m.routines, len(self.programs), routine)
         self._high, self._stored = max(self._high, program.high), max(self._stored, program.stored)
-        self._unknowns = max(self._unknowns, table["count"][table["kind"] >= SOLVE].max(initial=0))
+        self._unknowns = max(
+            self._unknowns, table["count"][np.isin(table["kind"], (SOLVE, ROOT))].max(initial=0)
+        )
         program.links, program.operations, program.kernels = [], [], {}
         self.programs.append(program)
         return len(self.programs) - 1
@@ -130,10 +133,17 @@ class Computer:
         if self._seeded != self.numbers.version:
             self._seed()
 
+    def reserve(self, count: int) -> None:
+        """Room to keep so many numbers."""
+        m = self.machine
+        if m.kept.shape[1] < LANES * count:
+            m.kept, before = quad_rows(self._blocks, LANES * count), m.kept
+            m.kept[:, : before.shape[1]] = before
+
     def begin(self, seeds: Array | None = None) -> None:
         """Afresh. Going forward, `seeds` has the parameters' rates, with a column for each direction."""
         m, self._seeded = self.machine, -1
-        m.shadows[:, : LANES * self.low] = m.varied[...] = 0.0
+        m.shadows[:, : LANES * self.low] = m.varied[...] = m.kept[...] = 0.0
         self._table_shadows = {}
         if seeds is not None:
             self._seeds = np.pad(seeds, ((0, 0), (0, LANES * self._blocks - self.directions)))
@@ -168,11 +178,12 @@ class Computer:
         """All that a sweep changes."""
         self._make_room()
         gathered = () if self.directions else (self.machine.varied, *self._table_shadows.values())
-        return [x.copy() for x in (self.carried, self.machine.tops, *gathered)]
+        return [x.copy() for x in (self.carried, self.machine.tops, self.machine.kept, *gathered)]
 
     def restore(self, saved: list[Array]) -> None:
         """Before any other program is installed."""
-        own_parts = self.carried, self.machine.tops, self.machine.varied, *self._table_shadows.values()
+        m = self.machine
+        own_parts = self.carried, m.tops, m.kept, m.varied, *self._table_shadows.values()
         for own, x in zip(own_parts, saved, strict=False):
             own[...] = x
 

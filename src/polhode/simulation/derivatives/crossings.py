@@ -30,6 +30,13 @@ class Instant:
         p.fields["notes"] = self._notes = p.new(NOTES)
         self._checks: list[int] = []
         self.first_rates: int | None = None
+        # In a leap: what glides a state along its interpolant, which has not been put on the constraints yet.
+        self.course: Callable[[int, int], int] | None = None
+
+    def land(self) -> None:
+        """Leave the interpolant."""
+        if self.course:
+            self.x, self.course = self.p.kicked_back(self.x, is_far=True)[0], None
 
     def check(self, *places: int) -> None:
         """There is no derivative unless their slopes are zero. They are free of units."""
@@ -59,16 +66,20 @@ class Instant:
             p.apply(laws.crossing, *((own, 1) for own in seen), to=[verdicts], flags=is_known)
             p.copy(verdicts[0], self._notes + CROSSED, 1 + may_graze)
 
+        def glided(time: int) -> int:
+            return self.course(self.x, time) if self.course else p.glided(self.x, rates, time)
+
         def residual(time: int) -> int:
-            margin = margins(p.glided(self.x, rates, time))[0]
+            margin = margins(glided(time))[0]
             p.apply(laws.either, (verdicts[0], 1), (margin, 1), (time, 1), to=[own := p.new(1)])
             return own
 
-        self.x = p.glided(self.x, rates, p.root(np.zeros(1), lambda _: None, residual, iterations=0))
+        self.x = glided(p.root(np.zeros(1), lambda _: None, residual, iterations=0))
         if count := len(verdicts) - 1:
             others, late = np.array(margins(self.x)[1:]), p.new(count) + np.arange(count)
             p.apply(laws.lateness, (others, 1), (verdicts[1:], 3), (look, 1), (p.setting.span, 1), to=[late])
             self.check(*late.tolist())
+        self.land()
 
     def _switches(self, numbers: Sequence[int]) -> Margins:
         p, layout = self.p, self.p.layout

@@ -53,8 +53,8 @@ class Tick:
         p.product(scaled + each, values + each, factors)
         return scaled
 
-    def glide(self) -> None:
-        """To its instant, which may move with a period or a delay."""
+    def times(self) -> list[int]:
+        """The places of its instant, by each clock that acts. It may move with a period or a delay."""
         p, instant, times = self._p, self._instant, []
         updates = p.plan("updates", instant.x, self._count)
         for clock in self._clocks:
@@ -65,7 +65,11 @@ class Tick:
                 for place in self._queued(clock)[1]
                 if place != self._queued(clock)[0]
             ]
-        if times:
+        return times
+
+    def glide(self) -> None:
+        p, instant = self._p, self._instant
+        if times := self.times():
             time = p.new(1)
             with p.only(SHADOWS):
                 p.combine(time, 1, [(times[0], 1.0, ONE), (instant.x + TIME, -1.0, ONE)])

@@ -6,10 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from polhode.errors import SolverError
-from polhode.formulations.problem import StateLayout
-from polhode.runtime.core.run import SAMPLED
 from polhode.runtime.replay import journal
-from polhode.runtime.replay.journal import COUNT, FLAGS, HEAD, KIND, LENGTH, Journal
+from polhode.runtime.replay.journal import COUNT, FIRST, FLAGS, HEAD, LENGTH, Journal
 from polhode.simulation.integrator import Integrator
 from polhode.symbolic.scalar import Array
 from polhode.system.system import System
@@ -24,7 +22,6 @@ class Entry:
     numbers: Array
     first: int
     size: int  # Of a state.
-    rows: int
 
     @cached_property
     def length(self) -> int:
@@ -40,11 +37,7 @@ class Entry:
 
     @cached_property
     def x(self) -> int:
-        return (
-            self.first
-            + self.length
-            - (self.size if self.numbers[KIND] == SAMPLED else 2 * self.size + self.rows)
-        )
+        return self.first + int(self.numbers[FIRST])
 
     @property
     def other(self) -> int:
@@ -65,7 +58,7 @@ class Entry:
         return self.numbers[HEAD : self.x - self.first].view(Sighting.dtype)
 
     def following(self) -> "Entry":
-        return Entry(self.numbers[self.length :], self.first + self.length, self.size, self.rows)
+        return Entry(self.numbers[self.length :], self.first + self.length, self.size)
 
 
 @dataclass
@@ -82,10 +75,10 @@ class Pages:
         """Of the heads."""
         return self.numbers[self.starts + place]
 
-    def states(self, layout: StateLayout) -> Array:
+    @property
+    def states(self) -> Array:
         """Where each one's x begins."""
-        sizes = np.where(self.column(KIND) == SAMPLED, layout.size, 2 * layout.size + layout.rows)
-        return self.starts + self.column(LENGTH).astype(int) - sizes
+        return self.starts + self.column(FIRST).astype(int)
 
     def between(self, first: int, end: int) -> "Pages":
         low, high = (self.starts[k] if k < len(self) else len(self.numbers) for k in (first, end))
@@ -101,14 +94,14 @@ class Pages:
 def new_journal(system: System | None, size: int) -> Journal:
     """For states of this size. The system is given if it has contact, or takes time steps."""
     if system is None:
-        return Journal(sightings=np.zeros(0))
+        return Journal(sightings=np.zeros(0), ahead=np.zeros(0))
     from polhode.formulations.contact.blueprint import blueprint_of
     from polhode.runtime.collision import recognition
     from polhode.runtime.collision.geometry import Geometry
     from polhode.runtime.collision.places import Feature, Place
     from polhode.runtime.collision.point import Point
     from polhode.runtime.constraints.scene import Reading
-    from polhode.runtime.replay.sightings import ContactJournal, Sighting, sight
+    from polhode.runtime.replay.sightings import Bygone, ContactJournal, Sighting, sight
 
     blueprint = blueprint_of(system)
     room, table, readings = (
@@ -129,10 +122,12 @@ def new_journal(system: System | None, size: int) -> Journal:
         sighting_size=table.itemsize // 8,
         table=table,
         table_room=room,
+        bygones=Bygone.table(room),
         follow=recognition.follow.address,
         followed=followed,
         port_values=readings.view(float),
         readings=readings,
+        ahead=np.zeros(size),
         x=np.zeros(size),
         step=np.zeros(size),
     )

@@ -7,7 +7,6 @@ import numpy as np
 
 from polhode.formulations.problem import Problem
 from polhode.runtime.core.run import SAMPLED
-from polhode.runtime.replay.journal import STEPPING
 from polhode.simulation.derivatives.entries import Scribe
 from polhode.simulation.derivatives.field import EXERTED
 from polhode.simulation.derivatives.replay import Replay, library_for
@@ -50,26 +49,17 @@ def afresh(start: Restart | None) -> Restart | None:
 
 
 class _Gatherer:
-    """A sample under time stepping has the forces of its step; or on an instant, those of the next if there is one."""
-
     def __init__(self, replay: Replay, found: Slopes) -> None:
         self._replay, self._found, self._count = replay, found, 0
-        self._waiting: list[int] = []
-        self._last: tuple[int, Array, Array] | None = None
 
     def _note(self, program: int, samples: Array, values: Array, slopes: Array) -> None:
-        """The values and the slopes have a row for each sample, or one for all."""
-        if values.size and len(samples):
-            table = self._replay.library.program(program).entry.sightings
-            touches, rows = (
-                np.column_stack([table[name] for name in ("key", "rule", "b")]).astype(int),
-                len(samples) * len(table),
-            )
-            values, slopes = (np.broadcast_to(x, (len(samples), *x.shape[1:])) for x in (values, slopes))
-            own = values.reshape(rows, EXERTED), slopes.reshape(rows, EXERTED, -1)
-            self._found.exerted.append(
-                Exerted(np.repeat(samples, len(table)), np.tile(touches, (len(samples), 1)), *own)
-            )
+        """The values and the slopes have a row for each sample."""
+        table = self._replay.library.exerting[program]
+        touches = np.column_stack([table[name] for name in ("key", "rule", "b")]).astype(int)
+        own = values.reshape(-1, EXERTED), slopes.reshape(len(samples) * len(table), EXERTED, -1)
+        self._found.exerted.append(
+            Exerted(np.repeat(samples, len(table)), np.tile(touches, (len(samples), 1)), *own)
+        )
 
     def take(self, chunk: Chunk) -> None:
         self._replay.weigh()
@@ -87,25 +77,6 @@ class _Gatherer:
             own = rows[programs[rows] == program]
             places = starts[own, None] + np.arange(size, counts[own[0]])
             self._note(program, numbers[own], values[places], slopes[places])
-        is_stepping = schedule.flags[entries] & STEPPING > 0
-        has_state = self._replay.computer.machine.routines["state"][programs] > 0
-        steps = schedule.is_step[entries] & (programs == schedule.programs[entries, 1]) & has_state
-        for row in np.flatnonzero(
-            steps & (is_stepping | np.r_[False, is_stepping[:-1]]) | (is_stepping & (kinds == SAMPLED))
-        ).tolist():
-            if kinds[row] != SAMPLED:
-                own = slice(starts[row], starts[row] + counts[row])
-                self._last = programs[row], values[None, own], slopes[None, own]
-                self.flush()
-            elif self._last and schedule.in_step[entries[row]]:
-                self._note(self._last[0], numbers[row : row + 1], *self._last[1:])
-            else:
-                self._waiting.append(numbers[row])
-
-    def flush(self) -> None:
-        if self._last and self._waiting:
-            self._note(self._last[0], np.array(self._waiting), *self._last[1:])
-        self._waiting = []
 
 
 def followed(
@@ -144,5 +115,4 @@ def followed(
 
         run(afresh(start), pause)
         gatherer.take(chunker.rest(scribe.take()))
-        gatherer.flush()
     return found

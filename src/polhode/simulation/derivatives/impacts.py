@@ -94,6 +94,7 @@ def strike(instant: Instant, entries: Sequence[Entry]) -> None:
             elif len(settling := np.flatnonzero(touches.table["marks"] == SETTLES)):
                 instant.arrive(partial(_gaps, touches, settling), is_known=True, may_graze=False)
         if not is_onset:
+            instant.land()
             last = _Phase(p, touches, instant.x, last if expands else None)
             instant.x = last.x
 

@@ -1,22 +1,23 @@
 """The programs of one problem, each written when an entry first needs it, and kept for later runs."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from enum import IntFlag, auto
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from polhode.elements.control.costs import FinalCost, RunningCost
+from polhode.elements.control.costs import FinalCost
 from polhode.elements.control.outputs import Outputs
 from polhode.formulations.problem import Problem
 from polhode.runtime.core.run import FOR_OUTPUTS, STEPPED, TOUCHING
-from polhode.runtime.replay.journal import DETAIL, KIND, UNTIL, H, Journal
+from polhode.runtime.replay.journal import AHEAD, DETAIL, KIND, LEVEL, PASSES, UNTIL, Journal
 from polhode.runtime.replay.machine import CARRIED, NOTES, ONE, SHADOWS, VALUES
 from polhode.simulation.derivatives import discrete, steps
 from polhode.simulation.derivatives.computer import Computer
 from polhode.simulation.derivatives.crossings import COST, COST_DOUBT, Instant
-from polhode.simulation.derivatives.entries import new_journal
+from polhode.simulation.derivatives.entries import Entry, new_journal
 from polhode.simulation.derivatives.field import EXERTED, Field, Loaded
+from polhode.simulation.derivatives.manner import Manner, Variant
 from polhode.simulation.derivatives.motion import Motion
 from polhode.simulation.derivatives.numbers import Region
 from polhode.simulation.derivatives.setting import FIXED, Setting
@@ -27,33 +28,8 @@ from polhode.symbolic.scalar import Array, Real
 from polhode.system.header import TIME
 from polhode.system.system import System
 
-
-class Variant(IntFlag):
-    """What tells programs for entries of one key apart."""
-
-    CLASSICAL = auto()  # A step's method, unless it is that of order 8 or time stepping.
-    IMPLICIT = auto()
-    ALPHA = auto()
-    LEAPS = auto()
-    FRESH = auto()  # The method has no memory.
-    CUT = auto()  # It ends on its interpolant.
-    EMITS = auto()  # A time step gives its forces, for the samples near it.
-    TRIAL = auto()  # Only its forces are kept.
-    GLIDES = auto()  # The time has slopes.
-    CLOSES = auto()  # Gaps may have slopes.
-    PROJECTS = auto()  # A sample's interpolant is off the constraints by more than the tolerance.
-    CHECKS = auto()  # A sample lies on an instant that may move.
-
-
-@dataclass(frozen=True)
-class Manner:
-    """How a run takes its steps."""
-
-    is_adaptive: bool
-    spectral_radius: float
-    damped: bool
-    stiff: bool
-    is_sighted: bool  # Whether its journal lists touches, and tells time steps from others.
+if TYPE_CHECKING:
+    from polhode.simulation.derivatives.stepping import TimeStep
 
 
 class Library:
@@ -77,9 +53,8 @@ class Library:
             int, tuple[float, float]
         ] = {}  # By step: its doubt may be a factor times a power of the tolerance.
         self.jumps: dict[int, tuple[int, int]] = {}  # By event: the places of the rates before and after.
-        structure = problem.system.structure
-        costs = [k for k, element in enumerate(structure.accounts) if isinstance(element, RunningCost)]
-        self.cost = problem.layout.ledger + 2 * costs[0] if costs else 0
+        self.exerting: dict[int, Array] = {}  # By sample: the touches whose forces it emits.
+        self.cost = self.setting.cost
 
     @property
     def journal(self) -> Journal:
@@ -137,19 +112,18 @@ class Library:
             x = x if field.is_stepping else impacts.held(p, field.touches, x)
         p.finish(x)
 
+    def _time_step(self, p: Motion, field: Field, variant: Variant) -> "TimeStep":
+        from polhode.simulation.derivatives.stepping import TimeStep
+
+        return TimeStep(p, field, self.manner, variant)
+
     def _step(self, p: Motion, variant: Variant) -> None:
         field, manner = Field(p, p.entry), self.manner
         if field.is_stepping:
-            from polhode.simulation.derivatives.stepping import time_step
-
-            step = time_step(
-                p,
-                field,
-                leaps=Variant.LEAPS in variant,
-                glides=Variant.GLIDES in variant,
-                damped=manner.damped,
-                stiff=manner.stiff,
-            )
+            solved = self._time_step(p, field, variant)
+            step = solved.ended()
+            if Variant.LAST not in variant:
+                solved.keep()
         elif variant & Variant.ALPHA:
             step = steps.alpha(p, field, manner.spectral_radius)
         elif variant & Variant.IMPLICIT:
@@ -160,28 +134,24 @@ class Library:
         else:
             step = steps.explicit(p, field, is_classical=Variant.CLASSICAL in variant)
             self.allowed[self._next] = steps.EXPLICIT_DOUBT
-        x, sums, self._steps[self._next] = step.end, None, step
+        x, self._steps[self._next] = step.end, step
         if variant & Variant.CUT:
             x = p.interpolated(step.start, step.polynomial(p), p.entry.first + UNTIL, step.inverse_h)
-            x, _ = p.kicked_back(x)
-        if field.is_stepping and self.setting.gauges and self.setting.formulas.reads_contact():
-            formulas = self.setting.formulas
-            sums = formulas.summed(p, step.loaded) if step.loaded else p.new(formulas.sum_count)
-        if variant & Variant.EMITS:
-            self._emit(p, None, step.loaded)
-        p.finish(step.start if variant & Variant.TRIAL else p.counted(x), memory=step.memory, sums=sums)
+            x = p.kicked_back(x, is_far=Variant.LEAPS in variant)[0] if variant & Variant.PROJECTS else x
+        p.finish(p.counted(x), memory=step.memory)
         p.fields["doubt"] = step.doubt * manner.is_adaptive
-        if self.cost and not variant & Variant.TRIAL:
+        if self.cost:
             p.fields["notes"] = notes = p.new(NOTES)
             with p.only(VALUES):
                 p.combine(notes + COST, 1, [(x + self.cost, 1.0, ONE), (step.start + self.cost, -1.0, ONE)])
                 p.copy(step.doubt + self.cost, notes + COST_DOUBT, bool(p.fields["doubt"]))
 
-    def _emit(self, p: Motion, x: int | None, loaded: Loaded | None) -> None:
-        count, forces = 0 if x is None else p.layout.a, 0 if loaded is None else EXERTED * len(loaded.forces)
-        emitted = p.new(count + forces)
-        p.copy(x or 0, emitted, count)
-        p.copy(loaded.forces[0] if loaded else 0, emitted + count, forces)
+    def _emit(self, p: Motion, x: int, loaded: Loaded | None) -> None:
+        count, forces = p.layout.a, 0 if loaded is None else EXERTED * len(loaded.forces)
+        emitted = p.copy(x, p.new(count + forces), count)
+        if loaded:
+            p.copy(loaded.forces[0], emitted + count, forces)
+            self.exerting[self._next] = loaded.touches.table
         p.fields |= {"emitted": emitted, "emitted_count": count + forces}
 
     def _dense(self, p: Motion, _: Variant, parent: int) -> None:
@@ -190,48 +160,58 @@ class Library:
 
     def _sample(self, p: Motion, variant: Variant, parent: int | None = None) -> None:
         """In the step before it, or else at the carried state."""
-        entry, x, field = p.entry, p.new(p.layout.size), Field(p, p.entry)
+        entry, x = p.entry, p.new(p.layout.size)
+        field = self._field(p, variant, self._joined_step(p) if parent is None else self._steps[parent].entry)
         if parent is None:
             slopes = CARRIED
         else:
             step = self._steps[parent]
             slopes = p.interpolated(step.start, self._polynomials[parent], entry.x + TIME, step.inverse_h)
-            slopes = p.kicked_back(slopes)[0] if variant & Variant.PROJECTS else slopes
+            slopes = (
+                p.kicked_back(slopes, is_far=bool(step.entry))[0] if variant & Variant.PROJECTS else slopes
+            )
         for passes, source in ((VALUES, entry.x), (SHADOWS, slopes)):
             with p.only(passes):
                 p.copy(source, x, p.layout.a)
-        self._emit(p, x, field.solved(x)[0] if field.touches else None)
+        self._emit(p, x, field.loaded(x))
         if variant & Variant.CHECKS:
             p.fields |= {"checks": p.sum(1, (x + TIME, 1.0, self.setting.rate)), "check_count": 1}
 
-    def _instant(self, p: Motion) -> Instant:
-        """Under time stepping, the step whose forces it needs comes after its own entry."""
-        field, last = Field(p, p.entry), p.entry
+    def _joined_step(self, p: Motion) -> Entry | None:
+        """Under time stepping, the step whose forces an instant needs comes after its own entries."""
+        last = p.entry
         while last.first + last.length < p.low + p.read:
             last = last.following()
-        if field.is_stepping and last.numbers[KIND] == STEPPED and last.count:
-            field.step = (step := Field(p, last)).touches
-            if self.setting.gauges and self.setting.formulas.reads_contact():
-                field.last_sums = self._sums_of(p, step)
-        return Instant(p, field, p.begin(p.entry.x, p.layout.size))
+        return last if last is not p.entry and last.numbers[KIND] == STEPPED else None
 
-    def _sums_of(self, p: Motion, field: Field) -> int:
-        touches = field.touches
-        assert touches
-        with p.only(VALUES):
-            change = p.sum(p.moving, (field.entry.x + p.layout.v, 0.5, field.entry.first + H))
-            at, unknowns = (
-                touches.placed(p.moved(field.entry.x, change, width=p.moving), jacobians=False),
-                p.new(touches.count),
-            )
-            touches.guess(at, unknowns)
-            return self.setting.formulas.summed(
-                p, Loaded(touches, at, at.places, touches.reported(touches.exerted(at, unknowns)))
-            )
+    def _field(self, p: Motion, variant: Variant, step: Entry | None) -> Field:
+        """Under time stepping, it has the touches of a step. Those of a leap have its forces too."""
+        field, is_ahead = Field(p, p.entry), bool(p.entry.flags & AHEAD)
+        own = field if is_ahead else Field(p, step) if step and field.is_stepping else None
+        field.is_mean = own.is_mean if own else field.is_stepping
+        if own and own.touches:
+            from polhode.simulation.derivatives.stepping import reported
 
-    def _event(self, p: Motion, _: Variant) -> None:
+            field.step = field.touches = own.touches
+            if own.is_mean:
+                early = variant & Variant.EARLY
+                means = self._time_step(p, own, early).means() if is_ahead or early else None
+                is_level = means is not None or bool(p.entry.flags & LEVEL)
+                field.reported = partial(reported, p, own, is_level=is_level, means=means)
+        return field
+
+    def _instant(self, p: Motion, variant: Variant) -> Instant:
+        return Instant(p, self._field(p, variant, self._joined_step(p)), p.begin(p.entry.x, p.layout.size))
+
+    def _event(self, p: Motion, variant: Variant) -> None:
         """Its entry is followed by those of an impact's phases. It emits its time."""
-        instant, detail, phases = self._instant(p), p.entry.numbers[DETAIL], [p.entry]
+        instant, detail, phases = self._instant(p, variant), p.entry.numbers[DETAIL], [p.entry]
+        if (cut := self._joined_step(p)) and cut.flags >= PASSES and Variant.EARLY not in variant:
+            from polhode.simulation.derivatives.stepping import glided
+
+            with p.only(VALUES):
+                step = self._time_step(p, Field(p, cut), Variant(0)).ended()
+                instant.course = partial(glided, p, step, step.polynomial(p))
         instant.pass_switches()
         if detail > 0 and instant.first_rates is not None:
             with p.only(VALUES):
@@ -244,18 +224,26 @@ class Library:
             from polhode.simulation.derivatives.impacts import strike
 
             strike(instant, phases)
+        instant.land()
         instant.x = p.counted(instant.x)
         p.fields |= {"emitted": instant.x + TIME, "emitted_count": 1}
         instant.finish()
 
     def _tick(self, p: Motion, variant: Variant) -> None:
-        instant = self._instant(p)
+        instant = self._instant(p, variant)
         tick = discrete.Tick(instant, p.entry)
         if variant & Variant.GLIDES:
             tick.glide()
         tick.take()
         p.fields |= {"emitted": instant.x + TIME, "emitted_count": int(Variant.GLIDES in variant)}
         instant.finish()
+
+    def _aim(self, p: Motion, _: Variant) -> None:
+        """Before the step that leads to a tick. The method's memory gets the slopes of its time."""
+        instant, memory = Instant(p, Field(p, p.entry), p.begin(p.entry.x, p.layout.size)), p.new(p.rows)
+        for time in discrete.Tick(instant, p.entry).times()[:1]:
+            p.copy(time, memory, 1)
+        p.finish(CARRIED, memory=memory)
 
     def _firing(self, p: Motion, _: Variant) -> None:
         layout, x = p.layout, p.entry.at(p.entry.x)
@@ -275,11 +263,12 @@ class Library:
         x = p.moved(p.entry.x, fed, width=p.to_ledger)
         p.product(x + p.layout.held + self.departed, fed + p.to_ledger + np.arange(len(self.departed)))
         zeros = p.new(setting.carried - setting.memory)
-        p.finish(p.counted(x), memory=zeros, sums=zeros, result=zeros)
+        p.finish(p.counted(x), memory=zeros, result=zeros)
+        p.keep()
 
-    def _arrival(self, p: Motion, _: Variant) -> None:
+    def _arrival(self, p: Motion, variant: Variant) -> None:
         """It emits the like of what `_departure` is fed, and then the outputs."""
-        instant, count = self._instant(p), p.to_ledger + len(self.departed)
+        instant, count = self._instant(p, variant), p.to_ledger + len(self.departed)
         outputs = [own for own in self.setting.system.elements if isinstance(own, Outputs)]
         reports = [(self.reported(p, instant.x, instant.field, own), own.size) for own in outputs]
         emitted = p.new(total := count + sum(size for _, size in reports))
@@ -291,9 +280,9 @@ class Library:
             p.copy(place, emitted + count, size)
         p.fields |= {"emitted": emitted, "emitted_count": total}
 
-    def _final(self, p: Motion, _: Variant) -> None:
+    def _final(self, p: Motion, variant: Variant) -> None:
         """At the last sample. Its cost becomes the carried result."""
-        instant = self._instant(p)
+        instant = self._instant(p, variant)
         element = next(x for x in self.setting.system.elements if isinstance(x, FinalCost))
         cost = self.reported(p, instant.x, instant.field, element)
         with p.only(VALUES):

@@ -3,7 +3,7 @@
 A *change* has a turn or a shift for each moving row, then a change for each of v, and then for the ledger.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -28,7 +28,8 @@ class Motion(Program):
         super().__init__(setting.numbers, parent.high if parent else CARRIED + setting.carried + FIXED, read)
         self.setting, self.problem, self.layout = setting, setting.problem, setting.layout
         layout, self.stored = self.layout, parent.stored if parent else 0
-        self.entry = Entry(numbers[:read].copy(), self.low, layout.size, layout.rows)
+        self.entry = Entry(numbers[:read].copy(), self.low, layout.size)
+        self.varying = set(parent.varying if parent else ())
         self.moving, self.states, self.rows = layout.moving_rows, layout.state_rows, layout.rows
         self.accounts = layout.a - layout.ledger
         self.to_ledger = self.moving + self.states
@@ -60,15 +61,13 @@ class Motion(Program):
         with self.only(SHADOWS):
             return self.copy_state(CARRIED, x, 0, count)
 
-    def finish(
-        self, x: int, *, memory: int | None = None, sums: int | None = None, result: int | None = None
-    ) -> None:
+    def finish(self, x: int, *, memory: int | None = None, result: int | None = None) -> None:
         """Carry these on. What is not given stays as it was."""
         setting, end = self.setting, self.new(self.setting.carried)
         self.fields["state"] = self.copy_state(x, end, 0, self.layout.size)
-        firsts = setting.memory, setting.sums, setting.result, setting.carried
+        firsts = setting.memory, setting.result, setting.carried
         with self.only(SHADOWS):
-            for own, first, last in zip((memory, sums, result), firsts, firsts[1:], strict=False):
+            for own, first, last in zip((memory, result), firsts, firsts[1:], strict=False):
                 self.copy(CARRIED + first if own is None else own, end + first, last - first)
 
     def replaced(
@@ -98,7 +97,7 @@ class Motion(Program):
         self.copy(change + self.to_ledger, x + layout.ledger, max(width - self.to_ledger, 0))
 
     def moved(self, start: int, change: int, time: Sequence[Term] = (), width: int | None = None) -> int:
-        """With no accelerations. Only so much of the change counts. `time` does not vary."""
+        """With no accelerations. Only so much of the change counts."""
         layout, x = self.layout, self.new(self.layout.size)
         if layout.plain_rows == self.moving:
             self.copy_state(start, x, 0, layout.a)
@@ -108,7 +107,7 @@ class Motion(Program):
             quaternions, turns = self._rotations(start, change)
             self.apply(laws.turned, (quaternions, 4), (turns, 3), to=[quaternions + x - start])
         self._add_plain(x, change, self.width if width is None else width)
-        with self.only(VALUES):
+        with self.only(BOTH if any(term[0] in self.varying for term in time) else VALUES):
             self.combine(x + TIME, 1, time)
         return x
 
@@ -207,20 +206,35 @@ class Motion(Program):
             self.copy(kick, x + layout.v, layout.moving_rows)
         return x
 
-    def kicked_back(self, x: int) -> tuple[int, int]:
-        """As `projected`, where the velocities may be off by any amount. Gives their change too."""
+    def _correction(self, right: int, x: int, matrix: dict[str, int], *, is_strict: bool = False) -> int:
+        """The least change that makes up for these gaps. Its slopes count those of the matrix, which is that of x."""
+        change = self.new(self.rows)
+        with self.only(VALUES):
+            self.add(SOLVE, source=right, target=change, is_strict=is_strict, **matrix)
+        struck = self._struck(x, change)
+        with self.only(SHADOWS):
+            self.add(
+                SOLVE, source=self.copy(right, self._response(x, struck), self.rows), target=change, **matrix
+            )
+        return change
+
+    def kicked_back(self, x: int, *, is_far: bool = False) -> tuple[int, int]:
+        """As `projected`, where the velocities may be off by any amount. Gives their change too.
+
+        If x `is_far`, as a fixed time step leaves it, the slopes are exact but for the square of its gaps.
+        """
         if not self.is_constrained:
             return x, self.new(self.rows)
-        v, closed, kick = self.layout.v, self.with_accelerations(x, None), self.new(self.rows)
+        v, closed = self.layout.v, self.with_accelerations(x, None)
         matrix = self._factorize(PROJECT, closed, self.problem)
+        if is_far:
+            shift = self._correction(self._gap_rows(x, 0, self.problem), closed, matrix, is_strict=True)
+            near, far, closed = self.moved(x, shift, width=self.moving), closed, self.new(self.layout.size)
+            for passes, source in ((VALUES, far), (SHADOWS, near)):
+                with self.only(passes):
+                    self.copy(source, closed, self.layout.a)
         closed = self.replaced(self._shifted(closed, matrix, self.problem), [(v, self.moving, x + v)])
-        right = self._gap_rows(closed, 1, self.problem)
-        with self.only(VALUES):
-            self.add(SOLVE, source=right, target=kick, **matrix)
-        struck = self._struck(closed, kick)
-        with self.only(SHADOWS):
-            right = self.copy(right, self._response(closed, struck), self.rows)
-            self.add(SOLVE, source=right, target=kick, **matrix)
+        kick = self._correction(self._gap_rows(closed, 1, self.problem), closed, matrix)
         return self.replaced(
             closed, [(v, self.moving, self.sum(self.moving, (x + v, 1.0, ONE), (kick, 1.0, ONE)))]
         ), kick
@@ -255,17 +269,23 @@ class Motion(Program):
             x, [(layout.holds, layout.records - layout.holds, None), (layout.a, self.rows, None)]
         )
 
+    def _derived(
+        self, law: Callable[..., Sequence[object]], count: int, *places: int, varies: bool
+    ) -> tuple[int, ...]:
+        """The places of factors that a law makes of single numbers."""
+        with self.only(BOTH if varies else VALUES):
+            self.apply(law, *((place, 1) for place in places), to=[first := self.new(count)])
+        self.varying.update(range(first, first + count * varies))
+        return tuple(range(first, first + count))
+
     def spans(self, start: int, end: int) -> tuple[int, ...]:
         """The places of a step, of its square, and of their inverses."""
-        with self.only(VALUES):
-            self.apply(laws.spans, (start, 1), (end, 1), to=[h := self.new(4)])
-        return tuple(range(h, h + 4))
+        return self._derived(laws.spans, 4, start, end, varies=end in self.varying)
 
     def interpolated(self, start: int, polynomial: Sequence[int], t: int, inverse_h: int) -> int:
         """At the time t. The polynomial has a change for each function of `laws.basis`."""
-        with self.only(VALUES):
-            self.apply(
-                laws.basis, (t, 1), (start + TIME, 1), (inverse_h, 1), to=[weights := self.new(laws.ORDERS)]
-            )
-        change = self.sum(self.width, *((own, 1.0, weights + k) for k, own in enumerate(polynomial)))
+        varies = not self.varying.isdisjoint((t, inverse_h))
+        weights = self._derived(laws.basis, laws.ORDERS, t, start + TIME, inverse_h, varies=varies)
+        change = self.sum(self.width, *zip(polynomial, [1.0] * laws.ORDERS, weights, strict=False))
+        self.varying.update([t] * varies)
         return self.moved(start, change, [(t, 1.0, ONE), (start + TIME, -1.0, ONE)])

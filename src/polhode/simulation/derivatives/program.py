@@ -13,7 +13,18 @@ from polhode.compiler.wiring import DATA, Indexed
 from polhode.formulations.absolute.fusion import is_nothing
 from polhode.formulations.absolute.lifting import lifts
 from polhode.runtime.core.lift import AS_THEY_ARE, FORCES, WEIGHTED, Lift
-from polhode.runtime.replay.machine import CALL, COMBINE, ONE, PRODUCT, ROOT, SHADOWS, VALUES, Link
+from polhode.runtime.replay.machine import (
+    CALL,
+    COMBINE,
+    KEEP,
+    ONE,
+    PRODUCT,
+    RECALL,
+    ROOT,
+    SHADOWS,
+    VALUES,
+    Link,
+)
 from polhode.simulation.derivatives.numbers import Numbers, Region
 from polhode.symbolic.graph import Tape
 from polhode.symbolic.scalar import Array, Real, Scalar, interpreted, symbols
@@ -22,6 +33,8 @@ from polhode.symbolic.tree import numbers_in
 Places = int | Array  # One for all terms, or one for each.
 Block = tuple[Places, int]  # With its length.
 Term = tuple[int, float, int]  # A vector, a number to multiply it by, and the place of a second.
+# Places and their length; where such blocks begin among what is kept; and the places of their numbers there.
+Kept = tuple[Places, int, int, Places]
 BOTH = VALUES | SHADOWS
 
 
@@ -57,6 +70,7 @@ class Program:
         self.link_count = self.stored = 0
         self.kept: list[object] = []  # What its operations point into.
         self.fields: dict[str, int] = {}  # Those of its routine.
+        self.varying: set[int] = set()  # The places of factors that have slopes, as a step's length may.
         self.passes = BOTH
 
     def new(self, count: int) -> int:
@@ -79,7 +93,9 @@ class Program:
         )
 
     def combine(self, target: int, count: int, terms: Sequence[Term]) -> int:
-        terms = [term for term in terms if term[1]]
+        for source, factor, by in (term for term in terms if term[1] and term[2] in self.varying):
+            self.product(target + np.arange(count), source + np.arange(count), by, factor)
+        terms = [term for term in terms if term[1] and term[2] not in self.varying]
         if count and terms and self.passes:
             links = np.array([(0, source, by, factor) for source, factor, by in terms], Link.dtype)
             self.add(COMBINE, links, target=target, count=count)
@@ -98,6 +114,24 @@ class Program:
         )
         if len(targets) and self.passes:
             self.add(PRODUCT, Link.table(len(targets), target=targets, source=sources, by=by, factor=factors))
+
+    def slopes(self, source: int, count: int) -> int:
+        """Zeros, with the slopes of these."""
+        with self.only(SHADOWS):
+            return self.copy(source, self.new(count), count)
+
+    def _with_kept(self, kind: int, blocks: Sequence[Kept]) -> None:
+        links = [np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, block))) for block in blocks]
+        places, counts, firsts, slots = np.vstack([np.zeros((0, 4), int), *links]).T
+        with self.only(SHADOWS):
+            self.add(kind, Link.table(len(places), source=places, factor=counts, target=firsts, by=slots))
+
+    def keep(self, *blocks: Kept) -> None:
+        """Their slopes, for later programs. All that was kept before is gone."""
+        self._with_kept(KEEP, blocks)
+
+    def recall(self, *blocks: Kept) -> None:
+        self._with_kept(RECALL, blocks)
 
     def constant(self, *values: float) -> int:
         target = self.new(len(values))

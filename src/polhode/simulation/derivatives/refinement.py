@@ -5,7 +5,8 @@ import numpy as np
 from polhode.runtime.core.run import SAMPLED
 from polhode.runtime.replay.journal import DETAIL, FLAGS, KEY, LAST_H, STIFF, UNTIL, H
 from polhode.simulation.derivatives.entries import Entry, Pages
-from polhode.simulation.derivatives.library import Library, Variant
+from polhode.simulation.derivatives.library import Library
+from polhode.simulation.derivatives.manner import Variant
 from polhode.simulation.derivatives.schedule import Chunk, Schedule
 from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
@@ -45,7 +46,7 @@ def refined(library: Library, schedule: Schedule, first: int, excess: dict[int, 
     pages, layout, done, pieces = schedule.pages, library.setting.layout, 0, list[Pages]()
     for k, ratio in sorted(excess.items()):
         entry, variant = (
-            Entry(pages.between(k, k + 1).numbers, 0, layout.size, layout.rows),
+            Entry(pages.between(k, k + 1).numbers, 0, layout.size),
             int(schedule.variants[k]),
         )
         count = int(np.clip(np.ceil(_MARGIN * ratio ** (1 / (4 if variant else 6))), 2, _MOST_PARTS))

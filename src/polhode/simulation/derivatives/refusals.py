@@ -102,7 +102,7 @@ class Verdicts:
         self._seen: set[int] = set()
 
     def _entry(self, pages: Pages, k: int) -> Entry:
-        return Entry(pages.between(k, k + 1).numbers, 0, self._setting.layout.size, self._setting.layout.rows)
+        return Entry(pages.between(k, k + 1).numbers, 0, self._setting.layout.size)
 
     def _pair(self, touch: Array) -> str:
         blueprint = self._setting.scenery.blueprint

@@ -10,7 +10,8 @@ from polhode.errors import DerivativeError
 from polhode.formulations.contact.notes import has_contact
 from polhode.runtime.replay.machine import DOUBT
 from polhode.simulation.derivatives.crossings import COST, COST_DOUBT
-from polhode.simulation.derivatives.library import Library, Manner
+from polhode.simulation.derivatives.library import Library
+from polhode.simulation.derivatives.manner import Manner
 from polhode.simulation.derivatives.numbers import size_of
 from polhode.simulation.derivatives.refinement import refined
 from polhode.simulation.derivatives.refusals import Verdicts

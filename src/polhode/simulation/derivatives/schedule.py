@@ -6,8 +6,10 @@ from functools import cache
 import numpy as np
 
 from polhode.elements.control.sampled import clocked
+from polhode.errors import DerivativeError
 from polhode.runtime.core.run import ARRIVED, FIRING, ON_STEP, SAMPLED, STEPPED, TICKING, TOUCHING
 from polhode.runtime.replay.journal import (
+    AHEAD,
     COUNT,
     FLAGS,
     KEY,
@@ -15,20 +17,24 @@ from polhode.runtime.replay.journal import (
     LAST_H,
     LENGTH,
     METHOD,
+    PART,
+    SLOTS,
     STEPPING,
     STIFF,
     UNTIL,
     H,
 )
 from polhode.simulation.derivatives.entries import Pages
-from polhode.simulation.derivatives.library import Library, Variant
+from polhode.simulation.derivatives.library import Library
+from polhode.simulation.derivatives.manner import Variant
 from polhode.simulation.options import METHODS, STEPPING_KINDS
 from polhode.symbolic.scalar import Array
 
 _SLIVER = (
     1e-4  # Of an implicit step. A part so short is explicit, as gaps over its square would be all rounding.
 )
-_VARIANT_BITS = 12
+_VARIANT_BITS = len(Variant)
+_RESUME, _AIM, _OWN, _DENSE, _COLUMNS = range(5)  # The programs of one entry, in their order.
 _OF_METHODS = {
     "rk4": Variant.CLASSICAL,
     "radau": Variant.IMPLICIT,
@@ -91,15 +97,12 @@ class Schedule:
         self.kinds, self._each = pages.column(KIND).astype(int), np.arange(len(pages))
         self._keys, self._lengths = pages.column(KEY).astype(np.int64), pages.column(LENGTH).astype(int)
         self.flags, self.is_step = pages.column(FLAGS).astype(int), self.kinds == STEPPED
-        self.t = pages.numbers[pages.states(setting.layout)]
+        self.t = pages.numbers[pages.states]
         self._last_step = self._last(self.is_step)
-        self.programs = np.full((len(pages), 3), -1)
-        self._places = pages.starts[:, None].repeat(3, axis=1)
+        self.programs = np.full((len(pages), _COLUMNS), -1)
+        self._places = pages.starts[:, None].repeat(_COLUMNS, axis=1)
         self._extra: list[Array] = []
-        self._length, self._reads_forces = (
-            len(pages.numbers),
-            bool(setting.gauges and setting.formulas.reads_contact()),
-        )
+        self._length = len(pages.numbers)
         timing = [
             vars(own).get(name, 0.0)
             for own in clocked(setting.system.elements)
@@ -107,11 +110,11 @@ class Schedule:
         ]
         self._ticks_move = bool(timing) and setting.numbers.vary(timing)
         self._glides = self._since((self.kinds == ARRIVED) | ((self.kinds == TICKING) & self._ticks_move))
-        # Under time stepping, gauges read the last step's forces, and a moving instant books their losses.
+        # Under time stepping, samples and gauges read a step's forces, and a moving instant follows its course.
         moves = (self.kinds == ARRIVED) | ((self.kinds == TICKING) & (self._glides | self._ticks_move))
-        books = moves & setting.keeps_ledger & (pages.column(COUNT)[self._last_step] > 0)
-        self._needs_step = (self.flags & STEPPING > 0) & (books | self._reads_forces)
-        self._add_steps(samples=samples, keeps_gaps=last == "arrival" and not library.manner.is_adaptive)
+        reads = setting.reads_contact | ((self.kinds == SAMPLED) & (samples and setting.has_contact))
+        self._needs_step = (self.flags & (STEPPING | AHEAD) == STEPPING) & (moves | reads)
+        self._add_steps(is_advance=last == "arrival")
         self._add_instants()
         if samples:
             self._add_samples()
@@ -120,7 +123,6 @@ class Schedule:
         self.programs[: self._first] = -1
         self.entries, column = np.nonzero(self.programs >= 0)
         self.rows = np.column_stack([self.programs[self.entries, column], self._places[self.entries, column]])
-        self._try_first_step()
         self.journal = np.concatenate([pages.numbers, *self._extra]) if self._extra else pages.numbers
 
     def _last(self, chosen: Array) -> Array:
@@ -155,8 +157,9 @@ class Schedule:
         ]
         self.programs[chosen, column] = np.array(programs)[which]
 
-    def _add_steps(self, *, samples: bool, keeps_gaps: bool) -> None:
-        """If it `keeps_gaps`, a first time step deals with a tangent that opens them."""
+    def _add_steps(self, *, is_advance: bool) -> None:
+        """In an advance by fixed steps, a first time step deals with a tangent that opens gaps."""
+        setting, keeps_gaps = self._library.setting, is_advance and not self._library.manner.is_adaptive
         pages, is_step, is_stepping = self.pages, self.is_step, self.flags & STEPPING > 0
         addresses, which = np.unique(pages.column(METHOD), return_inverse=True)
         variants = np.array([_variant_of(int(address)) for address in addresses], dtype=int)[which]
@@ -172,23 +175,54 @@ class Schedule:
         self.in_step = (
             self.is_step[self._last(self.kinds != SAMPLED)] & (self._last_step >= 0) & (self.kinds == SAMPLED)
         )
-        sampled = np.isin(self._each, self._last_step[self.kinds == SAMPLED]) | self._since(
-            (self.kinds == SAMPLED) & ~self.in_step
-        )
+        leaps = is_step & (variants & Variant.LEAPS > 0)
+        if leaps.any():
+            from polhode.simulation.derivatives.stepping import kept_count
+
+            layout, slots = setting.layout, int(pages.column(SLOTS).max())
+            self._library.computer.reserve(kept_count(layout.a - layout.ledger, slots))
+        # An event is found on a leap's interpolant as it is.
+        is_met = leaps & np.isin(self._each, self._last_step[self.kinds == ARRIVED])
+        variants |= ((variants & Variant.CUT > 0) & ~is_met) * Variant.PROJECTS
         # A fixed time step after an event is the shorter for a later instant, and sees to that itself.
-        shortens = self._glides & (variants & Variant.LEAPS > 0) & (not self._library.manner.is_adaptive)
+        is_fixed = leaps & (not self._library.manner.is_adaptive)
+        shortens = is_fixed & (self._glides | (pages.column(PART)[self._last_step] < 1))
+        variants |= self._add_aims(is_fixed) * Variant.AIMS
         variants |= shortens * Variant.GLIDES
-        self.variants = variants | (is_stepping & sampled & samples) * Variant.EMITS
-        self._add("step", is_step, self.variants, 1)
+        is_last = (
+            is_advance and not setting.reads_contact and self._each == np.flatnonzero(is_step)[-1:].sum()
+        )
+        self.variants = variants | leaps * (is_last * Variant.LAST | (self._last_step < 0) * Variant.EARLY)
+        self._add("step", is_step, self.variants, _OWN)
         has_touches, is_first = pages.column(COUNT) > 0, (self._last_step < 0) & ~(is_stepping & keeps_gaps)
         closes = has_touches & (is_first | self._since(self.kinds >= TOUCHING))
         changes = has_touches & ~is_stepping & (self._keys != self._keys[self._last_step])
         resumes = is_step & (self._glides | closes | changes | self._since(self.kinds == FIRING))
-        self._add("resume", resumes, (self._glides & ~shortens) * Variant.GLIDES | closes * Variant.CLOSES, 0)
+        self._add(
+            "resume", resumes, (self._glides & ~shortens) * Variant.GLIDES | closes * Variant.CLOSES, _RESUME
+        )
+
+    def _add_aims(self, is_fixed: Array) -> Array:
+        """Gives which of these steps end on a tick that may move."""
+        aims, before = np.zeros(len(is_fixed), bool), self._last(self.kinds != SAMPLED)
+        for tick in np.flatnonzero((self.kinds == TICKING) & is_fixed[before] & self._ticks_move).tolist():
+            if (step := before[tick]) >= self._first:
+                aims[step], self._places[step, _AIM] = True, self.pages.starts[tick]
+                self.programs[step, _AIM] = self._library.get(
+                    "aim", int(self._keys[tick]), 0, self._numbers(tick)
+                )
+                if self.pages.column(PART)[self._last_step[step]] < 1:
+                    raise DerivativeError(
+                        f"At t = {self.t[tick]:.9g} s, a clock that a parameter moves ends a fixed step that was taken "
+                        "in parts, which gives no derivative. Give a shorter step=, or leave it out."
+                    )
+        return aims
 
     def _add_samples(self) -> None:
-        self._add("dense", np.isin(self._each, self._last_step[self.in_step]), 0, 2, self.programs[:, 1])
-        parents = np.where(self.in_step, self.programs[self._last_step, 2], -1)
+        self._add(
+            "dense", np.isin(self._each, self._last_step[self.in_step]), 0, _DENSE, self.programs[:, _OWN]
+        )
+        parents = np.where(self.in_step, self.programs[self._last_step, _DENSE], -1)
         moved = ~self.in_step & self._since((self.kinds == TICKING) & self._ticks_move)
         step, until, h = (
             x[self._last_step] for x in (self.variants, self.pages.column(UNTIL), self.pages.column(H))
@@ -198,24 +232,29 @@ class Schedule:
             (np.abs(self.t - until) > ON_STEP * h) | (step & Variant.CUT > 0)
         )
         variants = (is_rough & self.in_step) * Variant.PROJECTS | moved * Variant.CHECKS
-        self._add("sample", self.kinds == SAMPLED, variants, 1, parents)
+        is_joined = (self.kinds == SAMPLED) & self._needs_step & ~self.in_step
+        self._add("sample", (self.kinds == SAMPLED) & ~is_joined, variants, _OWN, parents)
+        for k in np.flatnonzero(is_joined[self._first :]).tolist():
+            self._add_joined("sample", self._first + k, self._first + k + 1, int(variants[self._first + k]))
 
     def _add_joined(self, kind: str, first: int, end: int, variant: int, key: object = None) -> None:
-        """For entries in a row. Some need the last step's too, or else the first's."""
+        """For entries in a row. Some need the last step's too, or the next one's if time stepping has just begun."""
         numbers, keys = self.pages.between(first, end).numbers, self._keys[first:end].tolist()
-        if self._needs_step[first] and self.is_step.any():
-            step = self._last_step[first] if self._last_step[first] >= 0 else self.is_step.argmax()
+        step = self._last_step[first]
+        if self.flags[first] & STEPPING and (step < 0 or not self.flags[step] & STEPPING):
+            step, variant = first + self.is_step[first:].argmax(), variant | Variant.EARLY
+        if self._needs_step[first] and self.is_step[step] and self.flags[step] & STEPPING:
             numbers, keys = np.r_[numbers, self._numbers(step)], [*keys, self._keys[step]]
-            self._places[first, 1], self._length = self._length, self._length + len(numbers)
+            self._places[first, _OWN], self._length = self._length, self._length + len(numbers)
             self._extra.append(numbers)
-        self.programs[first, 1] = self._library.get(kind, (*keys, key), variant, numbers)
+        self.programs[first, _OWN] = self._library.get(kind, (*keys, key), variant, numbers)
 
     def _add_instants(self) -> None:
         kinds, setting = self.kinds, self._library.setting
         is_plain = ~self._needs_step & (np.r_[kinds[1:], 0] < TOUCHING)
         glides = (self._glides | self._ticks_move) * Variant.GLIDES
-        self._add("tick", (kinds == TICKING) & is_plain, glides, 1)
-        self._add("event", (kinds == ARRIVED) & is_plain, 0, 1)
+        self._add("tick", (kinds == TICKING) & is_plain, glides, _OWN)
+        self._add("event", (kinds == ARRIVED) & is_plain, 0, _OWN)
         ends = np.r_[np.flatnonzero(kinds < TOUCHING), len(kinds)]
         for k in np.flatnonzero(
             (((kinds == TICKING) | (kinds == ARRIVED)) & ~is_plain) | (kinds == FIRING)
@@ -226,21 +265,10 @@ class Schedule:
                     k,
                     k + 1,
                     0,
-                    setting.verdicts(self.pages.numbers[self.pages.states(setting.layout)[k] :]),
+                    setting.verdicts(self.pages.numbers[self.pages.states[k] :]),
                 )
             elif k >= self._first:
                 end = int(ends[np.searchsorted(ends, k, side="right")])
                 self._add_joined(
                     *(("tick", k, end, int(glides[k])) if kinds[k] == TICKING else ("event", k, end, 0))
                 )
-
-    def _try_first_step(self) -> None:
-        """As the run did, for the forces that gauges read before it."""
-        k = int(self.is_step.argmax())
-        if self._reads_forces and not self._first and self.is_step[k] and self.flags[k] & STEPPING:
-            variant = self.variants[k] & ~(Variant.EMITS | Variant.CUT) | Variant.TRIAL
-            program = self._library.get("step", int(self._keys[k]), int(variant), self._numbers(k))
-            self.rows, self.entries = (
-                np.vstack([(program, self.pages.starts[k]), self.rows]),
-                np.r_[k, self.entries],
-            )

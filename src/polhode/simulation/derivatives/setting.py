@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from polhode.elements.control.costs import RunningCost
 from polhode.elements.control.sensing import Gauge
 from polhode.formulations.absolute.problem import AbsoluteProblem
 from polhode.formulations.contact.notes import has_contact
@@ -34,7 +35,7 @@ def tables_of(system: System) -> list[list[list[Real]]]:
 
 
 class Setting:
-    """The carried numbers are x, the method's memory, the last time step's sums of contact forces, and a result.
+    """The carried numbers are x, the method's memory, and a result.
 
     The fixed ones after them are the span of the run, its inverse, and the reading of the world's port.
     """
@@ -58,9 +59,10 @@ class Setting:
         self._regions: dict[Hashable, Region] = {}
         self._dynamics: dict[str, Dynamics] = {}
         self.memory = self.layout.size
-        self.sums = self.memory + self.layout.rows
-        self.result = self.sums + (self.formulas.sum_count if self.gauges else 0)
+        self.result = self.memory + self.layout.rows
         self.carried = self.result + 1
+        costs = [k for k, element in enumerate(system.structure.accounts) if isinstance(element, RunningCost)]
+        self.cost = self.layout.ledger + 2 * costs[0] if costs else 0  # Its place in a state.
         self.span, self.rate, self.world = range(CARRIED + self.carried, CARRIED + self.carried + 3)
 
     @property
@@ -78,6 +80,11 @@ class Setting:
         from polhode.simulation.derivatives.gauges import Formulas
 
         return Formulas(self.system, self.gauges)
+
+    @cached_property
+    def reads_contact(self) -> bool:
+        """Whether any gauge does."""
+        return bool(self.gauges and self.formulas.reads_contact())
 
     def _tree_numbers(self, system: System) -> list[list[Real]]:
         assert isinstance(self.problem, TreeProblem)

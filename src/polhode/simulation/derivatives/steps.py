@@ -8,6 +8,7 @@ import numpy as np
 from polhode.runtime.methods import dop853, rk4
 from polhode.runtime.replay.journal import LAST_H, UNTIL, H
 from polhode.runtime.replay.machine import CARRIED, ONE, SHADOWS, VALUES
+from polhode.simulation.derivatives.entries import Entry
 from polhode.simulation.derivatives.field import Field, Loaded
 from polhode.simulation.derivatives.gauges import FOR_COSTS
 from polhode.simulation.derivatives.motion import Motion
@@ -32,7 +33,7 @@ class Step:
     polynomial: Callable[[Motion], list[int]]
     doubt: int = 0
     memory: int | None = None
-    loaded: Loaded | None = None
+    entry: Entry | None = None  # That of a time step.
 
 
 def _hermite(p: Motion, change: int, first: int, last: int, h: int) -> list[int]:

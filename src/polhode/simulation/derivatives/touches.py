@@ -16,8 +16,9 @@ from polhode.runtime.replay.patches import MEETING, meet
 from polhode.runtime.replay.sightings import BEARING, BRAKED, LEAVES, Sighting
 from polhode.simulation.derivatives.entries import Entry
 from polhode.simulation.derivatives.field import EXERTED
-from polhode.simulation.derivatives.laws import forces, places
+from polhode.simulation.derivatives.laws import forces, leaps, places
 from polhode.simulation.derivatives.laws.forces import GIVEN_NUMBERS, LOOSENED, Modes, Rule
+from polhode.simulation.derivatives.laws.leaps import MEANS
 from polhode.simulation.derivatives.laws.places import PLACE, READING, SIGHTING, VARIATION
 from polhode.simulation.derivatives.motion import Motion
 from polhode.simulation.derivatives.numbers import Region
@@ -28,7 +29,6 @@ from polhode.symbolic.scalar import Array
 PRESSED = 6  # In what a touch is given.
 _NEWTON_STEPS = 4  # The first finds the loads without that friction, and each later one squares their error.
 _RULE = len(Rule._fields)
-_LANDING = Sighting.dtype.fields["landing"][1] // 8
 _Key = TypeVar("_Key", bound=Hashable)
 
 
@@ -171,12 +171,12 @@ class Touches:
         )
         return given
 
-    def stepping(self, at: Placed, earlier: Placed, step: int) -> Array:
+    def stepping(self, at: Placed, earlier: Array, step: int) -> Array:
         given = self.each(GIVEN_NUMBERS)
         for modes, members in self._by_modes:
-            before = earlier.places[members], PLACE
+            before = earlier[members], PLACE
             self._p.apply(
-                forces.stepping, *self.own(at, members), before, (step, 2), to=[given[members]], flags=modes
+                forces.stepping, *self.own(at, members), before, (step, 4), to=[given[members]], flags=modes
             )
         return given
 
@@ -220,12 +220,18 @@ class Touches:
             p.product(residual + rows, wrenches + places, at.jacobians + entries, -1.0)
         return own
 
-    def reported(self, own: Array) -> Array:
-        """A time step's forces, less those of landings."""
-        p, left, wrench = self._p, self.each(EXERTED), np.arange(6)
-        p.copy(own[0], left[0], EXERTED * len(own))
-        p.product(left[:, None] + wrench, own[:, None] + wrench, self.sightings[:, None] + _LANDING, -1.0)
-        return left
+    def field(self, name: str) -> Array:
+        """The places of one of the sightings' numbers."""
+        return self.sightings + Sighting.dtype.fields[name][1] // 8
+
+    def reported(self, at: Placed, means: Array, since: int | None) -> Array:
+        """What they exert a share of a step `since` its middle, or else on average. `means` has only slopes."""
+        p, own = self._p, self.each(EXERTED)
+        kinds = zip(self.modes, (self.table["key"] < 0).tolist(), (self._limits > 0).tolist(), strict=True)
+        for (modes, *flags), members in _groups([(x._replace(grips=()), *rest) for x, *rest in kinds]):
+            inputs = *self.own(at, members), (means[members], MEANS), (since or ONE, 1)
+            p.apply(leaps.reported, *inputs, to=[own[members]], flags=(modes, *flags, since is None))
+        return own
 
     def complete(
         self, at: Placed, given: Array, opposes: int, unknowns: int, residual: int
@@ -268,8 +274,11 @@ class Touches:
     def losses(
         self, at: Placed, own: Array, given: Array, twists: Array | None = None, whole: int = ONE
     ) -> int:
-        """By ledger entry: the power at the present velocities, or halfway to those that a `whole` twist adds."""
-        p, losses = self._p, self._p.new(self._p.accounts)
+        """By ledger entry: the power at the present velocities, or halfway to those that a `whole` twist adds.
+
+        As many numbers follow, with the changes in power that the twist makes.
+        """
+        p, losses = self._p, self._p.new(2 * self._p.accounts)
         twists = np.full((2, len(own)), p.new(6)) if twists is None else twists
         inputs = (
             (at.places, PLACE),
@@ -278,7 +287,7 @@ class Touches:
             *((side, 6) for side in twists),
             (whole, 1),
         )
-        p.apply(forces.loss, *inputs, to=[losses + self.accounts])
+        p.apply(forces.loss, *inputs, to=[losses + self.accounts, losses + p.accounts + self.accounts])
         return losses
 
     def solve(

@@ -82,7 +82,7 @@ def guessed(modes: Modes, place: Array, sighting: Array, rule: Array) -> list[li
     return [[*([] if modes.normal == BRAKED else [force @ at.normal]), *(x for own in along for x in own)]]
 
 
-def _depth(modes: Modes, depth: Real, sighting: Array) -> Real:
+def softness(modes: Modes, depth: Real, sighting: Array) -> Real:
     """What a compliant touch's stiffness and damping are multiplied by."""
     return field(sighting, "weight") * (
         sqrt(where(below(0.0, depth), depth, 0.0)) if modes.is_hertzian else 1.0
@@ -102,7 +102,7 @@ def exerted(modes: Modes, place: Array, sighting: Array, rule: Array, unknowns: 
         )
     if modes.normal in (SPRUNG, DRAINED):
         energy = (
-            _depth(modes, -at.gap, sighting)
+            softness(modes, -at.gap, sighting)
             * own.stiffness
             * at.gap
             * at.gap
@@ -113,7 +113,7 @@ def exerted(modes: Modes, place: Array, sighting: Array, rule: Array, unknowns: 
     return [np.r_[force, couple, at.position, at.normal, energy], -on_a, on_b]
 
 
-def _relative(at: Place, twist_a: Array, twist_b: Array) -> tuple[Array, Array]:
+def relative(at: Place, twist_a: Array, twist_b: Array) -> tuple[Array, Array]:
     linear = twist_b[:3] + cross(twist_b[3:], at.lever_b) - twist_a[:3] - cross(twist_a[3:], at.lever_a)
     return linear, twist_b[3:] - twist_a[3:]
 
@@ -124,7 +124,7 @@ def equations(
     """The rest are the ports' twists for the unknown motion; the touch's motion without those, with the normal force
     that is given; and by how much that falls for a unit of normal motion."""
     (modes, opposes), at, own, (twist_a, twist_b, given) = flags, Place.of(place), Rule(*rule), rest
-    linear, angular = _relative(at, twist_a, twist_b)
+    linear, angular = relative(at, twist_a, twist_b)
     linear, angular, pressed = linear + given[:3], angular + given[3:6], given[6]
     rows = []
     if modes.normal != BRAKED:
@@ -154,20 +154,21 @@ def equations(
 def accelerating(modes: Modes, place: Array, sighting: Array, rule: Array, *ports: Array) -> list[Array]:
     """What `equations` is given, and the force of its spring, from the ports' readings and their accelerations."""
     at, own, (*readings, bias_a, bias_b) = Place.of(place), Rule(*rule), ports
-    rate, turning = _relative(at, bias_a, bias_b)
+    rate, turning = relative(at, bias_a, bias_b)
     for sense, port in zip((-1.0, 1.0), map(frame_of, readings), strict=True):
         rate = rate + cross(port.angular_velocity, at.position_rate - port.velocity) * sense
     seen = [
         own_rate + at.normal * (at.normal_rate @ value) - at.normal_rate * (at.normal @ value)
         for value, own_rate in ((at.velocity, rate), (at.spin, turning))
     ]
-    factor = _depth(modes, -at.gap, sighting) if modes.normal in (SPRUNG, DRAINED) else 0.0
+    factor = softness(modes, -at.gap, sighting) if modes.normal in (SPRUNG, DRAINED) else 0.0
     elastic = -factor * own.stiffness * at.gap
     pressed = elastic - factor * own.damping * (at.velocity @ at.normal) if modes.normal == SPRUNG else 0.0
     return [np.r_[seen[0], seen[1], own.stiffness if modes.normal == BRAKED else pressed, 0.0, elastic, 0.0]]
 
 
-GIVEN_NUMBERS = 10  # The motion, the normal force and its fall, and the same two for its spring alone.
+# The motion, the normal force and its fall, the same two for its spring alone, and the speed that undoes an overlap.
+GIVEN_NUMBERS = 11
 
 
 def moving(place: Array) -> list[Array]:
@@ -185,7 +186,9 @@ def _spring(modes: Modes, at: Place, sighting: Array, own: Rule, h: Real) -> lis
     """As `runtime/constraints/kick.py` has it."""
     speed = at.velocity @ at.normal
     before, after = h * speed - at.gap, -h * speed - at.gap
-    factor = h * _depth(modes, maximum(-at.gap, 0.5 * (maximum(before, 0.0) + maximum(after, 0.0))), sighting)
+    factor = h * softness(
+        modes, maximum(-at.gap, 0.5 * (maximum(before, 0.0) + maximum(after, 0.0))), sighting
+    )
     inside = where(
         speed, clipped(0.5 - at.gap / (h * absolute(speed) + is_zero(speed)), 0.0, 1.0), below(at.gap, 0.0)
     )
@@ -209,32 +212,42 @@ def stepping(
 ) -> list[Array]:
     """What `equations` is given in a time step: the velocities at its end and their biases, over the step.
 
-    `step` has its length, and a zero with the slopes of that. A gap may close by the middle of the next step.
+    `step` has its length and the last one's, and two zeros with their slopes. A gap may close by the next's middle.
     """
-    at, own, before, (h, longer) = Place.of(place), Rule(*rule), Place.of(earlier), step
-    closing = field(sighting, "closing")
-    rise = closing * (1.0 - 0.5 * closing * longer) * at.gap
-    rise = rise + field(sighting, "curving") * (at.velocity @ at.normal - before.velocity @ before.normal)
-    slip = (at.velocity - before.velocity) * field(sighting, "veering") + at.velocity * field(
-        sighting, "sliding"
+    at, own, before = Place.of(place), Rule(*rule), Place.of(earlier)
+    (h, last_h, longer, last_longer), closing = step, field(sighting, "closing")
+    planned = field(sighting, "planned") * (1.0 - 0.5 * closing * longer)
+    planned = planned + closing * (at.gap - field(sighting, "gap"))
+    # Each share is a time that grows with the step, over that between the two middles.
+    more, less = 0.5 * longer / (h + last_h), 1.0 - (longer + last_longer) / (h + last_h)
+    curving, veering = (field(sighting, name) for name in ("curving", "veering"))
+    curving, veering = (
+        where(curving, curving * less + more, 0.0),
+        where(veering, veering * less + 2 * more, 0.0),
     )
+    rise = planned + curving * (at.velocity @ at.normal - before.velocity @ before.normal)
+    slip = (at.velocity - before.velocity) * veering + at.velocity * field(sighting, "sliding")
     given = [own.stiffness * (modes.normal == BRAKED), 0.0, 0.0, 0.0]
     if modes.normal in (SPRUNG, DRAINED):
         given = _spring(modes, at, sighting, own, h)
     linear = at.velocity + at.normal * rise + across(slip, at.normal)
-    return [np.r_[linear * (1.0 / h), at.spin * (1.0 / h), given]]
+    return [np.r_[linear * (1.0 / h), at.spin * (1.0 / h), given, where(below(planned, 0.0), planned, 0.0)]]
 
 
 def loss(
     place: Array, forces: Array, given: Array, twist_a: Array, twist_b: Array, whole: Array
 ) -> list[list[Real]]:
-    """The power against its forces, but for its spring's, at the mean of its velocities now and a `whole` twist on."""
+    """The power against its forces, but for its spring's, at the mean of its velocities now and a `whole` twist on.
+
+    And by how much that twist changes the power.
+    """
     at = Place.of(place)
-    linear, angular = _relative(at, twist_a, twist_b)
+    linear, angular = relative(at, twist_a, twist_b)
     stored = given[8] - given[9] * ((given[:3] + linear) @ at.normal)
     lost = forces[:3] - at.normal * where(given[9], maximum(stored, 0.0), stored)
     half = 0.5 * whole[0]
-    return [[-(lost @ (at.velocity + linear * half)) - forces[3:6] @ (at.spin + angular * half)]]
+    power = -(lost @ (at.velocity + linear * half)) - forces[3:6] @ (at.spin + angular * half)
+    return [[power - given[10] * (forces[:3] @ at.normal)], [-(lost @ linear) * whole[0]]]
 
 
 def forward_speed(flags: tuple[Modes, int], place: Array, sighting: Array) -> list[list[Real]]:

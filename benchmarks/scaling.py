@@ -1,11 +1,7 @@
-"""Ratios of polhode to itself: users' functions, the choice of method, and start-up."""
+"""Ratios of polhode to itself: users' functions, and the choice of method."""
 
-import os
-import subprocess
 import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from problems import STIFF_ARM
@@ -73,56 +69,8 @@ def stiff():
     )
 
 
-BASELINE = "import casadi, numba\n@numba.njit(cache=True)\ndef f(x):\n    return x + 1\nf(1.0)\n"
-PENDULUM = """import polhode as ph
-model = ph.Model(gravity=(0, 0, -9.81))
-arm = model.add(ph.RigidBody("arm", shape=ph.Box(1.0, 0.1, 0.1), density=1000, position=(0.5, 0, 0)))
-model.add(ph.Revolute(model.ground, arm, at=(0, 0, 0), axis=(0, 1, 0)))
-ph.simulate(model, 5.0)[arm].position
-"""
-BALL = """import polhode as ph
-model = ph.Model(gravity=(0, 0, -9.81))
-model.add(ph.Obstacle(ph.Plane()))
-ball = model.add(ph.RigidBody(shape=ph.Sphere(0.1), mass=1, position=(0, 0, 1), velocity=(1, 0, 0)))
-model.add(ph.Contact(restitution=0.5, friction=0.3))
-ph.simulate(model, 3.0)[ball].position
-"""
-GO1 = f"""import sys
-sys.path.insert(0, {str(Path(__file__).resolve().parent)!r})
-from robot_scenes import legged
-legged("Go1", "stand").run(1.0)
-"""
-
-
-def start_up():
-    with tempfile.TemporaryDirectory() as folder:
-
-        def process(name, text, fresh=False):
-            script = Path(folder, name)
-            script.write_text(text)
-
-            def run():
-                cache = tempfile.mkdtemp(dir=folder) if fresh else folder
-                subprocess.run(
-                    [sys.executable, script], check=True, env=os.environ | {"POLHODE_CACHE": cache}
-                )
-
-            return run
-
-        baseline = process("baseline.py", BASELINE)
-        yield ratio(
-            "First start ever against importing CasADi and Numba",
-            process("first.py", PENDULUM, True),
-            baseline,
-            3,
-        )
-        yield ratio("A first ball on a floor against the same", process("ball.py", BALL, True), baseline, 2)
-        yield ratio("A first Go1 on a floor against the same", process("go1.py", GO1, True), baseline, 2)
-        yield ratio("Later starts against the same", process("later.py", PENDULUM), baseline, 7)
-
-
 if __name__ == "__main__":
     print(machine())
-    parts = (functions, stiff, start_up)
+    parts = (functions, stiff)
     wanted = [part for part in parts if part.__name__ in sys.argv or len(sys.argv) == 1]
     table(("Comparison", "First", "Second", "Ratio"), (row for part in wanted for row in part()))

@@ -132,7 +132,7 @@ def stiffness(young):
     row = [f"{young:g}"]
     for damping, step in ((1e-3, None), (1e-3, STEP), (0.0, None), (0.0, STEP)):
         model, cable = dropped(young, damping)
-        result = ph.simulate(model, 1.5, step=step)
+        result = ph.simulate(model, 2.0, step=step)
         released = cable.mass * G * 0.345
         assert result.energy.kinetic[-1] < 1e-9 * released, "It has not come to rest."
         row.append(f"{result.stats.steps:,} ({100 * result.energy.residual[-1] / released:+.1f} %)")

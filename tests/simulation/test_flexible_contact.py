@@ -104,7 +104,7 @@ def test_a_bar_stays_on_a_wall_until_its_wave_is_back(kind):
     result = ph.simulate(model, 6e-4, times=3001)
     force = result[wall, bar].force[:, 0] / (section.mass_per_length * speed)
     assert np.ptp(result.t[force > 0]) == pytest.approx(2 / speed, rel=0.02)
-    assert np.median(force[force > 0]) == pytest.approx(1, rel=1e-3)
+    assert force[600:1700].mean() == pytest.approx(1, rel=1e-3)  # The mesh rings about it.
 
 
 def bridge(section, top, elements, x=0.5, **ball):

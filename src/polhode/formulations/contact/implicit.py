@@ -60,6 +60,17 @@ def _skyline(problem: Problem, rows: Array, columns: Array, room: int) -> Skylin
     )
 
 
+def _least_damping(problem: Problem, bodies: Array, count: int) -> float:
+    """Among the first `count` bodies: the damping over the stiffness, which is a time."""
+    damping, stiffness = (
+        np.bincount(bodies, abs(problem.sparse("tangent", problem.as_built, by).diagonal()[: len(bodies)]))[
+            :count
+        ]
+        for by in ((0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+    )
+    return float(np.min(damping[stiffness > 0] / stiffness[stiffness > 0], initial=np.inf))
+
+
 def _measures(problem: Problem, masses: Array) -> dict[str, object]:
     """How each body's velocities count. A turn counts by the radius of gyration that goes with it."""
     layout, moving = problem.system.layout, problem.layout.moving_rows
@@ -75,13 +86,16 @@ def _measures(problem: Problem, masses: Array) -> dict[str, object]:
     is_point = np.array([layout.nodes[slot].in_world_axes for slot in layout.node_of_row[:moving].tolist()])
     whole = np.maximum(np.bincount(bodies, masses * is_length * is_point / sizes), heaviest)
     axes = np.arange(moving) - layout.row[layout.node_of_row[:moving]]
+    flexible = sum(owner._meshed for owner in movers)
     return {
         "levers": np.where(is_length, 1.0, np.sqrt(masses / heaviest[bodies])),
         "shares": masses / whole[bodies],
         "bodies": bodies.astype(np.uint32),
         "axes": np.where(is_length & is_point, axes, 3).astype(np.uint32),
         "sums": np.zeros((len(movers), 5)),
-        "flexible_bodies": sum(owner._meshed for owner in movers),
+        "flexible_bodies": flexible,
+        "flexible_mass": whole[:flexible].sum(),
+        "least_damping": problem.kept(_least_damping, lambda: _least_damping(problem, bodies, flexible)),
     }
 
 
@@ -110,6 +124,10 @@ def implicit_of(problem: Problem, geometry: Skins, quickest: float) -> Implicit:
         masses=masses,
         as_built=problem.as_built[HEADER : HEADER + layout.plain_rows].copy(),
         quickest=quickest,
+        energy_plan=problem.plan("total_energies"),
+        energies=np.zeros(2),
+        start=np.zeros(len(problem.as_built)),
+        trial=np.zeros(len(problem.as_built)),
         former=Point.table(room),
         cones=SparseCone.table(2 * room),
         found_at=np.zeros(moving),

@@ -42,6 +42,11 @@ def _add_up(run: FlexibleRun) -> float:
 
 
 @compiled
+def travel(run: FlexibleRun) -> float:
+    return max(run.state.stages[MEMORY, TRAVEL], _LEAST_TRAVEL * run.model.length)
+
+
+@compiled
 def short_step(run: FlexibleRun) -> float:
     """Shorter ones follow a ringing that is small beside the motion. They draw on a budget that time refills."""
     return _SHORT * run.model.tolerance * run.state.stages[MEMORY, TRAVEL] / run.implicit.speed
@@ -58,7 +63,7 @@ def pay(run: FlexibleRun) -> bool:
 
 
 @compiled
-def judge(run: FlexibleRun) -> float:
+def judge(run: FlexibleRun, missed: float) -> float:
     """The differences may be large if they move nothing by much, as at a landing or in a mesh's high modes.
 
     But a blow that changes the velocity of a flexible body's bulk is followed through it, so that it can spring back.
@@ -70,13 +75,13 @@ def judge(run: FlexibleRun) -> float:
         worst = max(worst, own[_BEND])
         if k < w.flexible_bodies:
             bulk, push = max(bulk, own[_BEND]), max(push, own[0] ** 2 + own[1] ** 2 + own[2] ** 2)
-    shift = tolerance**1.5 * max(state.stages[MEMORY, TRAVEL], _LEAST_TRAVEL * run.model.length)
+    shift = tolerance**1.5 * travel(run)
     speed = max(w.speed, math.sqrt(state.pull * shift))
     leeway = 1.0 if max(w.landing, state.landing) == ON_A_SHAPE else _CALM
     smooth = math.sqrt(worst) / max(_SMOOTH * tolerance * speed, leeway * shift / h)
-    blow = max(
-        math.sqrt(bulk) / (_BULK * math.sqrt(leeway * tolerance) * speed),
-        math.sqrt(push) / (_PUSH * tolerance * speed + _WEIGHTS * state.pull * h),
-    )
-    error = max(min(smooth, h / (_JUMP * w.quickest)), min(blow, h / w.quickest))
-    return max(min(error, (h / short_step(run)) ** 2) if state.spell else error, of_states)
+    ringing = math.sqrt(bulk) / (_BULK * math.sqrt(leeway * tolerance) * speed)
+    blow = min(math.sqrt(push) / (_PUSH * tolerance * speed + _WEIGHTS * state.pull * h), h / w.quickest)
+    error = max(min(smooth, h / (_JUMP * w.quickest)), min(ringing, h / w.quickest))
+    short = (h / short_step(run)) ** 2
+    error = max(min(error, short) if w.conserves else error, blow, missed)
+    return max(min(error, short) if state.spell else error, of_states)

@@ -13,7 +13,7 @@ from polhode.runtime.constraints.points import softness_of, write
 from polhode.runtime.core.jit import compiled, enter, inlined
 from polhode.runtime.core.record import Floats
 from polhode.runtime.core.table import copy_rows
-from polhode.runtime.core.vector import across, dot, filled, norm
+from polhode.runtime.core.vector import Vector, across, dot, filled, norm
 from polhode.runtime.flexible.columns import add_point, add_wrench, rate, spread
 from polhode.runtime.flexible.skins import FIND
 from polhode.runtime.flexible.thin import has_passed
@@ -86,7 +86,8 @@ def recall(run: FlexibleRun) -> None:
     w.former_count = state.point_count
     for k in range(w.former_count):
         p = w.former[k]
-        time = w.carry * state.last_h * (w.geometry.rules[p.rule].kind != COMPLIANT)
+        is_compliant = w.geometry.rules[p.rule].kind == COMPLIANT
+        time = -w.tau * w.conserves if is_compliant else w.carry * state.last_h
         p.early_t, p.early_couple = p.force * time, p.moment * time
     for i in range(len(w.echoes)):
         w.echoes[i] = 0.0
@@ -174,12 +175,12 @@ def _least_gap(w: Implicit, q: Point, travel: float, bend: float) -> float:
     `travel` is the step's at the highest speed so far. So what lies at rest is not stirred by its overlap.
     """
     if q.early_n >= 0:
-        return CUSHION * max(q.early_n - 2 * max(bend, 0.0), 0.0)
+        return 0.0 if w.conserves else CUSHION * max(q.early_n - 2 * max(bend, 0.0), 0.0)
     return q.early_n + min(_RECOVERY * max(-q.early_n - w.geometry.slop, 0.0), _GENTLE * travel)
 
 
 @compiled
-def _weigh(w: Implicit, c: SparseCone) -> None:
+def weigh(w: Implicit, c: SparseCone) -> None:
     """By the mass at the point, or by its load. A firmer one would make the solver feel each high mode's kinks."""
     along = aside = yielding = 0.0
     for k in range(c.first, c.end):
@@ -219,12 +220,12 @@ def open_cones(run: FlexibleRun) -> None:
         c = w.cones[k]
         q = g.found[c.point]
         rule, n, echo = g.rules[q.rule], c.normal, q.early_couple if c.turns else q.early_t
-        time = w.tau if rule.kind == COMPLIANT else h
+        time, is_mean = w.tau if rule.kind == COMPLIANT else h, w.conserves != 0 and rule.kind != COMPLIANT
         spread(g, c.first, c.end, echo, w.lack)
         c.u, c.is_given, c.impulse = rate(g, c.first, c.end, v1), 0, (q.moment if c.turns else q.force) * time
-        _weigh(w, c)
+        weigh(w, c)
         if c.turns:
-            c.friction, c.spinning = rule.rolling, rule.spinning
+            c.friction, c.spinning, c.u = rule.rolling, rule.spinning, c.u + q.spin if is_mean else c.u
             continue
         c.least, c.most, c.friction, moved = 0.0, math.inf, rule.friction, rate(g, c.first, c.end, step)
         gap, approach = q.gap + dot(moved - rate(g, c.first, c.end, w.found_at), n), -dot(q.start_velocity, n)
@@ -233,13 +234,22 @@ def open_cones(run: FlexibleRun) -> None:
             c.impulse, c.center, c.is_given, rising = n * c.most + across(c.impulse, n), filled(0.0), 1, 0.0
         elif rule.kind == COMPLIANT:
             rising = _open_compliant(w, c, q, rule, gap)
-        elif rule.restitution and approach > lively and q.early_n < _SOON * h * approach:
+        elif rule.restitution and not is_mean and approach > lively and q.early_n < _SOON * h * approach:
             rising = dot(c.u, n) - rule.restitution * approach
         else:
             rising = (
                 gap - _least_gap(w, q, run.state.top_speed * h, q.early_n + dot(moved, n) - gap)
             ) / w.tau
-        c.u = across(c.u, n) + n * rising
+        c.u = across(c.u + q.start_velocity if is_mean else c.u, n) + n * rising
+
+
+@compiled
+def rebound(run: FlexibleRun, q: Point, moved: Vector) -> float:
+    """The normal velocity at which a point that has closed is to leave. A stop may have come nearer by itself."""
+    g, approach = run.implicit.geometry, -dot(q.start_velocity, q.normal)
+    is_driven = q.key < 0 and run.model.reads_time
+    drift = (min(q.early_n, 0.0) - q.early_n - dot(moved, q.normal)) / run.state.h if is_driven else 0.0
+    return g.rules[q.rule].restitution * (approach - drift) * (approach - drift > _lively(run)) - drift
 
 
 @compiled
@@ -250,6 +260,13 @@ def take_forces(run: FlexibleRun) -> None:
         q = g.found[c.point]
         mean = c.impulse / (w.tau if g.rules[q.rule].kind == COMPLIANT else run.state.h)
         q.force, q.moment = (q.force, mean) if c.turns else (mean, q.moment)
+
+
+@compiled
+def _loss(w: Implicit, c: SparseCone, impulse: Vector, before: Vector, after: Vector) -> float:
+    if w.conserves:
+        return -0.5 * (dot(c.early, before + c.midway) + dot(impulse - c.early, c.midway + after))
+    return -0.5 * dot(impulse, before + after)
 
 
 @compiled
@@ -265,12 +282,12 @@ def close_cones(run: FlexibleRun, ledger: Floats, t: float) -> None:
         rule, n = g.rules[q.rule], q.normal
         q.gap += dot(rate(g, c.first, c.end, step) - rate(g, c.first, c.end, w.found_at), n)
         q.velocity, q.force_n = rate(g, c.first, c.end, v1), dot(q.force, n)
-        loss = -0.5 * h * dot(q.force, q.start_velocity + q.velocity)
+        loss = _loss(w, c, q.force * h, q.start_velocity, q.velocity)
         if rule.kind == COMPLIANT:
             loss = -h * dot(q.force + n * (softness_of(rule, q, -q.gap) * rule.stiffness * q.gap), q.velocity)
         if rule.rolling or rule.spinning:
             c = w.cones[q.row + 1]
-            loss -= 0.5 * h * dot(q.moment, q.spin + rate(g, c.first, c.end, v1))
+            loss += _loss(w, c, q.moment * h, q.spin, rate(g, c.first, c.end, v1))
         ledger[rule.account] += loss
         if rule.kind != COMPLIANT:
             s.slip_power[rule.account] -= dot(q.force, q.velocity - q.start_velocity)

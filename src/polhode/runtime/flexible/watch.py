@@ -30,16 +30,21 @@ from polhode.runtime.core.vector import across, dot, norm
 from polhode.runtime.flexible.columns import add_point, rate
 from polhode.runtime.flexible.folds import SLIPPED, is_gone, within_fold
 from polhode.runtime.flexible.judge import pay
+from polhode.runtime.flexible.leak import settle_books
 from polhode.runtime.flexible.skins import FIND, PAIR, PLACE
 from polhode.runtime.flexible.workspace import (
+    BOOKS,
     CALM,
+    CREDIT,
     HOOKED,
     LAST_CHANGE,
     LAST_POWER,
     LAST_STEP,
     MEMORY,
+    PEAK,
     STEP,
     TRAVEL,
+    WAIT,
     FlexibleRun,
 )
 from polhode.system.header import GRAVITY, HEADER, TIME
@@ -134,6 +139,7 @@ def _prepare(run: FlexibleRun) -> None:
     for i in range(run.dynamics.states):
         state.stages[LAST_STEP, i] = state.stages[LAST_CHANGE, i] = 0.0
     state.stages[MEMORY, TRAVEL] = state.stages[MEMORY, CALM] = state.stages[MEMORY, HOOKED] = 0.0
+    state.stages[BOOKS, CREDIT] = state.stages[BOOKS, PEAK] = state.stages[BOOKS, WAIT] = 0.0
     _note_travel(run)
 
 
@@ -170,6 +176,7 @@ def _after_stepping(run: FlexibleRun) -> None:
         stages[LAST_STEP, i], stages[LAST_CHANGE, i] = stages[STEP, i], state.x1[d.v + i] - state.x0[d.v + i]
     copy(state.power1, stages[LAST_POWER, : len(state.power1)])
     _adopt(run)
+    settle_books(run)
     _note_travel(run)
     for k in range(state.point_count):
         p = state.points[k]

@@ -12,11 +12,18 @@ from polhode.runtime.linalg.skyline import Skyline
 from polhode.runtime.linalg.sparse import Matrix
 
 # Rows of the state's `stages`: this step's change in position; the last one's, that in velocity, and its powers.
-STEP, LAST_STEP, LAST_CHANGE, LAST_POWER, WORK, MEMORY = range(6)
-ROWS = 6
-# In the last: the farthest that anything has moved, the steps since anything was near, and whether a fold has hung
+STEP, LAST_STEP, LAST_CHANGE, LAST_POWER, WORK, MEMORY, BOOKS = range(7)
+IMPULSES, IMPACTS = (
+    7,
+    8,
+)  # Of a conserving step: the contacts' impulses in it, and the jump in velocity at its end.
+ROWS = 9
+# In `MEMORY`: the farthest that anything has moved, the steps since anything was near, and whether a fold has hung
 # on something thin.
 TRAVEL, CALM, HOOKED = range(3)
+# In `BOOKS`: the energy that steps may still lose, the most in play so far, the conserving steps until the backward
+# formula is tried again, and whether the last step was a conserving one.
+CREDIT, PEAK, WAIT, CONSERVED = range(4)
 # A step leaves at least this share of a gap. The next coasts on by less, so a point that lands does not bounce.
 CUSHION = 0.4
 ON_A_ROW, ON_A_SHAPE = 1, 2  # Where something lands. Shapes land too thick to be followed closely.
@@ -55,6 +62,8 @@ class SparseCone(Row):
     first_u: Vector
     first_firm: Vector
     slope: Matrix3  # As factorised.
+    early: Vector  # In a conserving step: the impulse and the velocity before its impacts.
+    midway: Vector
 
 
 class Implicit(Record):
@@ -82,6 +91,9 @@ class Implicit(Record):
     flexible_bodies: int  # They come first.
     as_built: Floats
     quickest: float  # A step that follows the mesh's highest mode.
+    least_damping: float  # Among the flexible bodies, over the stiffness: a time.
+    flexible_mass: float
+    energy_plan: IntRows
 
     former: Annotated[Table, Point]  # The points before the last search.
     former_count: int
@@ -96,7 +108,12 @@ class Implicit(Record):
     pushed: Floats
     shifts: Floats
     stress: Floats
+    energies: Floats
+    start: Floats  # Two states.
+    trial: Floats
 
+    conserves: int  # Whether the step is by the trapezoidal rule.
+    leak: float  # The energy that it has lost.
     carry: float  # The share of the last step's changes that this one carries on,
     tau: float  # and the time for which its forces act.
     speed: float  # A typical one.

@@ -5,7 +5,8 @@ It is the backward differentiation formula of order 2. With the last step's chan
     q₁ = q₀ ∘ exp(ρ Δq + τ v₁)        M (v₁ - v₀ - ρ Δv) = τ F(q₁, v₁) + Jᵀ (P₁ - ρ P₀)
 
 At equal steps ρ = 1/3 and τ = 2h/3. The joints and the gaps hold at q₁. A vibration that the step does not resolve
-dies away within a few steps, and its energy is left in the ledger's residual.
+dies away within a few steps, and its energy is left in the ledger's residual. Where that would be much,
+`flexible/leak.py` has the step taken by the trapezoidal rule instead.
 """
 
 import math
@@ -18,6 +19,7 @@ from polhode.runtime.core.record import Floats
 from polhode.runtime.core.run import DONE, FAILED, INTERPOLATE, SHORTEN
 from polhode.runtime.core.run import STEP as TAKE_A_STEP
 from polhode.runtime.flexible import workspace
+from polhode.runtime.flexible.conserving import end_impacts, step_partly, take_both_ends
 from polhode.runtime.flexible.judge import judge
 from polhode.runtime.flexible.laws import (
     close_cones,
@@ -28,14 +30,18 @@ from polhode.runtime.flexible.laws import (
     recall,
     take_forces,
 )
+from polhode.runtime.flexible.leak import is_overdrawn, may_leak, measure, miss
 from polhode.runtime.flexible.settle import SETTLED
 from polhode.runtime.flexible.skins import PAIR, PLACE, STRAYS
 from polhode.runtime.flexible.workspace import (
+    BOOKS,
+    CONSERVED,
     CUSHION,
     LAST_CHANGE,
     LAST_POWER,
     LAST_STEP,
     STEP,
+    WAIT,
     WORK,
     FlexibleRun,
 )
@@ -81,8 +87,8 @@ def _follow(run: FlexibleRun) -> None:
     w, d, state = run.implicit, run.dynamics, run.state
     stages, v0, v1, a = state.stages, state.x0[d.v :], state.x1[d.v :], state.x1[d.a :]
     for i in range(d.states):
-        stages[STEP, i] = w.carry * stages[LAST_STEP, i] + w.tau * v1[i]
-        a[i] = (v1[i] - v0[i] - w.carry * stages[LAST_CHANGE, i]) / w.tau
+        stages[STEP, i] = w.carry * stages[LAST_STEP, i] + w.tau * (v1[i] + w.conserves * v0[i])
+        a[i] = (v1[i] - v0[i] - w.carry * stages[LAST_CHANGE, i]) / (w.tau * (1 + w.conserves))
     retract(d.plain, d.moving, state.x0, stages[STEP], state.x1)
 
 
@@ -111,11 +117,14 @@ def _correct(run: FlexibleRun) -> float:
     """One step of Newton's method, with the contacts' impulses on their cones. Gives its size."""
     w, d, x = run.implicit, run.dynamics, run.state.x1
     copy(x, run.work.stage)
-    assemble(w.plan, w.matrix, x, 1.0, w.tau, w.tau * w.tau)
-    evaluate(run.model.residual_plan, x, w.lack)
-    run.work.evaluations += 1
-    for i in range(d.rows):
-        w.lack[i] *= w.tau if i < d.states else 1 / w.tau if i < d.gaps else 1.0
+    if w.conserves:
+        take_both_ends(run, x, w.tau, 0.0)
+    else:
+        assemble(w.plan, w.matrix, x, 1.0, w.tau, w.tau * w.tau)
+        evaluate(run.model.residual_plan, x, w.lack)
+        for i in range(d.gaps):
+            w.lack[i] *= w.tau if i < d.states else 1 / w.tau
+    run.work.evaluations += 1 + w.conserves
     open_cones(run)
     if enter(w.settle, w, 0) != SETTLED:
         return math.inf
@@ -123,7 +132,7 @@ def _correct(run: FlexibleRun) -> float:
     for i in range(d.states):
         x[d.v + i] += w.change[i]
     for i in range(d.states, d.rows):
-        x[d.a + i] += w.change[i] / w.tau
+        x[d.a + i] += w.change[i] / (w.tau * (1 + w.conserves))
     _follow(run)
     return _size(run, w.change)
 
@@ -197,7 +206,7 @@ def _book(run: FlexibleRun) -> None:
     for i in range(d.states):
         half[i] = 0.5 * state.stages[STEP, i]
         x[d.v + i] = state.stages[STEP, i] / h if i < d.moving else 0.5 * (x0[d.v + i] + x1[d.v + i])
-    for i in range(d.rows if state.last_h else 0):
+    for i in range(d.rows if state.last_h and not run.implicit.conserves else 0):
         x[d.a + i] = 0.5 * (x0[d.a + i] + x1[d.a + i])
     retract(d.plain, d.moving, x0, half, x)
     _power_at_the_ends(run)
@@ -226,29 +235,45 @@ def _fail(run: FlexibleRun) -> int:
 
 
 @compiled
-def _step(run: FlexibleRun) -> int:
+def _solve(run: FlexibleRun, conserves: bool) -> bool:
     w, d, s, state, h = run.implicit, run.dynamics, run.scene, run.state, run.state.h
     g, ratio, x0, x1 = w.geometry, h / state.last_h if state.last_h else 0.0, state.x0, state.x1
     w.carry = min(ratio * ratio / (1 + 2 * ratio), CUSHION if s.state.landing else _MOST_CARRIED)
-    w.tau, w.envelope, w.worst = h - w.carry * state.last_h, 0, -1
-    w.speed, s.extent = (
-        max(state.top_speed, s.state.pull * h, _LEAST_SPEED * g.size),
-        0.0,
-    )
-    for i in range(d.moving):
-        w.speed = max(w.speed, abs(x0[d.v + i]) * w.levers[i])
-    for i in range(d.plain):
-        s.extent = max(s.extent, abs(x0[HEADER + i]) * run.model.lengthwise[i])
+    w.carry, w.tau = (0.0, 0.5 * h) if conserves else (w.carry, h - w.carry * state.last_h)
+    w.conserves, w.leak, w.envelope, w.worst = conserves, 0.0, 0, -1
+    copy(x0[HEADER:], x1[HEADER:])
     for k in range(g.port_count + g.facet_count):
         g.ways[k].swerve = 0.0
     for i in range(d.states, 0 if state.last_h else d.rows):  # Those at a start know nothing of the contacts.
         x1[d.a + i] = 0.0
     g.allowance = 0.0
     _follow(run)
-    if not _newton(run):
-        return _fail(run)
+    if not _newton(run) or (conserves and not end_impacts(run)):
+        return False
     _book(run)
-    run.work.error = 0.0 if state.fixed_step else judge(run)
+    return True
+
+
+@compiled
+def _step(run: FlexibleRun) -> int:
+    w, d, s, state, x0 = run.implicit, run.dynamics, run.scene, run.state, run.state.x0
+    w.speed, s.extent = max(state.top_speed, s.state.pull * state.h, _LEAST_SPEED * w.geometry.size), 0.0
+    for i in range(d.moving):
+        w.speed = max(w.speed, abs(x0[d.v + i]) * w.levers[i])
+    for i in range(d.plain):
+        s.extent = max(s.extent, abs(x0[HEADER + i]) * run.model.lengthwise[i])
+    is_watched = may_leak(run)
+    conserves = is_watched and state.stages[BOOKS, WAIT] > 1
+    while True:
+        if not _solve(run, conserves):
+            return _fail(run)
+        if is_watched:
+            measure(run)
+        if conserves or not (is_watched and is_overdrawn(run)):
+            break
+        conserves = True
+    state.stages[BOOKS, CONSERVED] = conserves
+    run.work.error = 0.0 if state.fixed_step else judge(run, miss(run) if conserves else 0.0)
     return DONE
 
 
@@ -256,6 +281,8 @@ def _step(run: FlexibleRun) -> int:
 def method(run: FlexibleRun, request: int) -> int:
     if request == INTERPOLATE:
         interpolate_cubic(run.base.base, run.state.stages[STEP], run.state.stages[WORK], 0.0)
+        if run.state.stages[BOOKS, CONSERVED]:
+            step_partly(run)
     elif request == TAKE_A_STEP:
         status = _step(run)
         run.work.fault, run.work.factorizations = (

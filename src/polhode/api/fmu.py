@@ -95,7 +95,7 @@ def export_fmu(
         "aarch64-darwin". By default all.
     avx2: False for x86 processors that lack it, at some cost in speed.
 
-    The other options are those of `Simulation`. With contact, limits or dry friction, `step` is 1 ms by default.
+    The other options are those of `Simulation`.
     """
     from polhode import __version__
     from polhode.io.fmi import unit

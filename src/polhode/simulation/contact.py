@@ -7,13 +7,14 @@ from polhode.formulations.contact.blueprint import FOLLOWED, MORE_ROOM, blueprin
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.contact.scene import scene_of
 from polhode.formulations.problem import Problem
+from polhode.runtime.collision.geometry import Geometry
 from polhode.runtime.collision.point import COMPLIANT
-from polhode.runtime.constraints import brakes, handover, pace, touches, watch
+from polhode.runtime.constraints import brakes, steering, touches, watch
 from polhode.runtime.constraints.scene import ContactRun, ContactState, Note
 from polhode.runtime.constraints.touches import GRIPS
 from polhode.runtime.core.dynamics import Dynamics
 from polhode.runtime.core.record import lazy_zeros
-from polhode.runtime.core.run import GIVE_UP, LASTING, LEAPFROG, NOTE, OUT_OF_ROOM, SMOOTH, Run
+from polhode.runtime.core.run import LASTING, NOTE, OUT_OF_ROOM, Run
 from polhode.runtime.lasting.workspace import LastingRun
 from polhode.simulation import meshes
 from polhode.simulation.memory import physical_memory
@@ -26,7 +27,6 @@ _ALLOWANCE = (
     50.0  # So much more work than coarse steps is worth it, to locate impacts at the default tolerance.
 )
 _BYTES_A_POINT = 4000  # In the state, the solver and the logs.
-_LEAST_TOUCHES = 8
 _CAUSES = {
     touches.NO_MODES: "the contacts had no steady modes",
     touches.NOT_FOLLOWED: "a point of contact could not be followed",
@@ -35,7 +35,6 @@ _CAUSES = {
     touches.CURVING: "a slow slip curved",
     touches.TOO_STIFF: "a large model with lasting contact proved stiff",
 }
-_NO_STEP = 1.0  # In s. Where nothing limits a coarse step, the first one is no longer.
 
 
 def _copied(table: Array) -> Array:
@@ -53,7 +52,7 @@ class Contacts:
         self.blueprint, self._problem, self._options = blueprint_of(problem.system), problem, options
         self._meshed = meshes.has_mesh(problem.system)
         self.run = self._record(dynamics=run.dynamics, model=run.model, state=run.state, work=run.work)
-        self.touch_room = 0
+        self.touch_room, self.steering_entry = 0, steering.steer_contacts.address
         self._make_scene(0)
         self._impacts, self._forces, self._numbers = [Note.table(0)], [Note.table(0)], [np.zeros(0, int)]
 
@@ -116,13 +115,6 @@ class Contacts:
         """Of the method that it is set up for."""
         return LASTING if self.scene.state.course["is_on"].item() else self.scene.state.stepping
 
-    def make_room(self) -> None:
-        """For the touches of a smooth method. The state must be laid out again after this."""
-        state = self.scene.state
-        closed = np.count_nonzero(self.points["gap"] < self.scene.slop)
-        wanted = max(state.course["wanted_room"].item(), int(closed), _LEAST_TOUCHES)
-        self.touch_room = self.touch_room if wanted <= self.touch_room else 2 * wanted
-
     def dynamics(self, *, lasting: bool, implicit: bool) -> Dynamics:
         """For a method with the contacts' forces in its equations, or without."""
         self.run.model.contacts = self._watch.address
@@ -136,9 +128,14 @@ class Contacts:
             self._workspace_room = self.touch_room
         return dynamics_for(self._problem, self.run, implicit=implicit)
 
+    @property
+    def geometries(self) -> list[Geometry]:
+        return [self.scene]
+
     def activate(self, x: Array) -> None:
         """Leave out what is released at x."""
-        self.blueprint.activate(self.scene, x)
+        for geometry in self.geometries:
+            self.blueprint.activate(geometry, x)
 
     @property
     def points(self) -> Array:
@@ -150,25 +147,6 @@ class Contacts:
         state = self.scene.state
         return (len(state.points) - state.point_count) * state.points.itemsize // 8
 
-    def change_kind(self, kind: int) -> None:
-        """Of method. Points keep their forces unless no contact lasts."""
-        state, before = self.scene.state, self.kind
-        if SMOOTH in (kind, before):
-            state.just_left, state.point_count = state.stepping > 0, 0
-        if kind != before:
-            state.free_steps, state.course["reserve"] = 0, 0.5 * max(state.budget, 0.0)
-            for name in ("count", "steps", "stalls", "is_stiff", "calm"):
-                state.course[name] = 0
-        state.course["is_on"], state.engaged = kind == LASTING, state.engaged and kind == before
-        state.stepping, state.step_error = 0 if kind == LASTING else kind, 0.0
-
-    def first_step(self) -> float:
-        """Of time stepping."""
-        model, state = self.scene.model, self.scene.state
-        if model.given_step:
-            return state.coarse_h
-        return min(state.coarse_h * (1.0 if state.stepping == LEAPFROG else pace.FIRST_STEP), _NO_STEP)
-
     def ask(self, request: int) -> None:
         """As the driver does."""
         if self.kind == LASTING:
@@ -177,20 +155,9 @@ class Contacts:
             entry = self._watch
         entry(self.run, request)
 
-    def leave_for_stiffness(self) -> None:
-        self.ask(GIVE_UP)
-        self.scene.state.course["cause"] = touches.TOO_STIFF
-
-    @property
-    def slips_stiffly(self) -> bool:
-        """Whether a slip has stayed too slow for an explicit method, through more than one of its attempts."""
-        course = self.scene.state.course[0]
-        return bool(course["cause"] == touches.CURVING and course["patience"] > handover.PATIENCE)
-
-    @property
-    def cause(self) -> str:
-        """Why time stepping is wanted."""
-        return _CAUSES.get(self.scene.state.course["cause"].item(), "a contact lasted")
+    def cause_of(self, number: int) -> str:
+        """Why time stepping was wanted."""
+        return _CAUSES.get(number, "a contact lasted")
 
     def forces_at_probe(self) -> Notes:
         """The log stays as it is."""

@@ -75,6 +75,7 @@ class Engine:
         )
         self.run = Run(dynamics=problem.bare_dynamics, model=model, work=work)
         self._room = 0, 0
+        self._least = 0, 0  # Of the stages and the factors.
         self._shapes: dict[str, int | tuple[int, ...]] = {}
 
     def add_contacts(self) -> "Contacts":
@@ -103,6 +104,7 @@ class Engine:
 
     def _lay_out(self, stages: int, factors: int) -> None:
         layout, options = self.problem.layout, self.options
+        stages, factors = max(stages, self._least[0]), max(factors, self._least[1])
         ledger, moving = layout.a - layout.ledger, layout.moving_rows
         shapes: dict[str, int | tuple[int, ...]] = {
             "x0": layout.size,
@@ -128,14 +130,19 @@ class Engine:
             state.top_states[:] = self.problem.scaling.unit[moving : layout.state_rows]
         self.run.state, self._shapes = state, shapes
 
+    def keep_room(self) -> None:
+        """From now on, no method gets a smaller state than the present one."""
+        self._least = len(self.run.state.stages), len(self.run.state.factors)
+
     def can_last(self, method: Method) -> bool:
         """Whether it can take lasting contact."""
         options, is_small = self.options, self.problem.layout.rows <= _MOST_DIFFERENCED
         is_able = method.name == "rk" or (method.name == "radau" and is_small)
         return is_able and not (options.step or meshes.has_mesh(self.problem.system))
 
-    def use(self, method: Method, *, lasting: bool = False) -> None:
-        """With `lasting`, the contacts' forces are part of its equations."""
+    def use(self, method: Method, *, lasting: bool = False, clear: bool = False) -> None:
+        """With `lasting`, the contacts' forces are part of its equations. While `clear`, it has no contacts."""
+        contacts = None if clear else self.contacts
         problem, options, layout = self.problem, self.options, self.problem.layout
         model, work, stepping = self.run.model, self.run.work, method.name == STEPPING
         self.method, model.method = method, method.module.method.address
@@ -145,16 +152,17 @@ class Engine:
         )
         if not stepping:
             problem.bare_dynamics.forward_plan = problem.plan("forward")
-        if self.contacts:
-            self.run.dynamics = self.contacts.dynamics(lasting=lasting, implicit=method.implicit)
-        elif stepping or method.implicit or not len(self.run.dynamics.forward_plan):
-            self.run.dynamics = problem.dynamics
-        if method.implicit or (stepping and self.contacts and self.contacts.scene.model.damped):
+        if contacts:
+            self.run.dynamics = contacts.dynamics(lasting=lasting, implicit=method.implicit)
+        else:
+            is_direct = not (stepping or method.implicit) and len(problem.bare_dynamics.forward_plan)
+            self.run.dynamics, model.contacts = problem.bare_dynamics if is_direct else problem.dynamics, 0
+        if method.implicit or (stepping and contacts and contacts.scene.model.damped):
             model.damped_plan, work.damped = problem.matrix("damped")
         if stepping and meshes.has_mesh(problem.system):
             model.residual_plan = problem.plan("residual")
-        if self.contacts and not (stepping or lasting):
-            self.contacts.scene.model.effort_plan = problem.plan("efforts")
+        if contacts and not (stepping or lasting):
+            contacts.scene.model.effort_plan = problem.plan("efforts")
             model.switch_plan = np.vstack([problem.plan("switches"), problem.plan("hold_guards")])
         else:
             model.switch_plan = problem.plan("switches")
@@ -169,10 +177,6 @@ class Engine:
             self._refuse_unless_hamiltonian()
             model.residual_plan, model.momentum_plan = problem.plan("kick"), problem.plan("momentum")
 
-        state = self.run.state
-        state.may_switch = 0 if options.method or options.step or stepping else -1 if method.implicit else 1
-        state.detour = -1 if method.name == "radau" and not options.step else 0
-        state.max_step = options.max_step or np.inf
         guards = 0 if stepping or lasting else layout.holds - layout.limit_guards
         adaptive = not options.step and method.name != "symplectic"
         locates = model.first_located < model.limit_guards or guards or (adaptive and model.limit_guards)
@@ -197,7 +201,10 @@ class Engine:
         tangent.entries, tangent.factors = memory[: 2 * size].reshape(2, size)
         work.tangent = tangent
         if complex_too:
-            work.pair, work.pair_right = _complex_like(tangent, memory[2 * size :]), np.zeros(rows, complex)
+            work.pair, work.pair_right = (
+                _complex_like(tangent, memory[2 * size : 6 * size]),
+                np.zeros(rows, complex),
+            )
 
     def _lasting_matrix(self) -> tuple[Array, Array, Matrix]:
         """The plans of the residual and of its matrix, which is dense: each contact force answers every load."""

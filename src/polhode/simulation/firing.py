@@ -14,6 +14,7 @@ from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
 from polhode.runtime.core.dynamics import PROJECT
 from polhode.runtime.core.run import Run
+from polhode.runtime.core.steering import AT_ONCE, MOST_AT_ONCE
 from polhode.simulation.diagnosis import not_finite
 from polhode.simulation.discrete import events_of
 from polhode.simulation.gaps import CLOSED_QUIETLY, described
@@ -24,11 +25,6 @@ from polhode.trajectory.computed import Computed
 
 if TYPE_CHECKING:
     from polhode.simulation.contact import Contacts
-
-_AT_ONCE, _MOST_AT_ONCE = (
-    1e-9,
-    100,
-)  # So many events within this part of the time set each other off for ever.
 
 
 def _notes(count: int, **columns: object) -> Array:
@@ -50,11 +46,11 @@ class Events:
         problem, layout, own = self._problem, self._whole.layout, run.state.x1
         x, t, triggers = problem.expanded(own).copy(), own.item(TIME), run.model.triggers
         self._instant, self._in_a_row = (
-            (self._instant, self._in_a_row + 1) if t - self._instant <= _AT_ONCE * abs(t) else (t, 0)
+            (self._instant, self._in_a_row + 1) if t - self._instant <= AT_ONCE * abs(t) else (t, 0)
         )
         for event, (met, held_before) in zip(self._events, triggers, strict=True):
             if own[met] > own[held_before]:
-                if self._in_a_row > _MOST_AT_ONCE:
+                if self._in_a_row > MOST_AT_ONCE:
                     raise SolverError(
                         f"At t = {t:.9g} s, {event!r} acts again and again, and no time passes. Leave a band between "
                         "its condition and that of the Event that undoes it."

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from polhode.formulations.contact.implicit import implicit_of
+from polhode.runtime.collision.geometry import Geometry
 from polhode.runtime.flexible.watch import watch
 from polhode.runtime.flexible.workspace import FlexibleRun
 from polhode.simulation.contact import Contacts
 from polhode.simulation.meshes import quickest_step
 from polhode.simulation.options import METHODS, STEPPING, STEPPING_KINDS
-from polhode.symbolic.scalar import Array
 
 
 class FlexibleContacts(Contacts):
@@ -24,14 +24,13 @@ class FlexibleContacts(Contacts):
             problem, geometry, problem.kept(quickest_step, lambda: quickest_step(problem))
         )
 
-    def activate(self, x: Array) -> None:
-        super().activate(x)
-        self.blueprint.activate(self.run.implicit.geometry, x)
-
     @property
-    def cause(self) -> str:
+    def geometries(self) -> list[Geometry]:
+        return [self.scene, self.run.implicit.geometry]
+
+    def cause_of(self, number: int) -> str:
         return (
             "a flexible body came to touch, or a contact lasted"
             if self.blueprint.has_skins
-            else super().cause
+            else super().cause_of(number)
         )

@@ -12,7 +12,7 @@ from polhode.errors import Interrupted, SolverError
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
 from polhode.runtime.core import driver
-from polhode.runtime.core.run import LASTING, SMOOTH
+from polhode.runtime.core.run import LASTING
 from polhode.simulation import divergence
 from polhode.simulation.collapse import TINY, Pace, Spells
 from polhode.simulation.diagnosis import crawling, not_finite, sliding
@@ -164,12 +164,8 @@ class Integrator(Starter):
         return False
 
     def _attend(self, status: int) -> None:
-        if status == driver.SWITCH_METHOD and self.run.state.handover:
-            self._hand_over()
-        elif status == driver.SWITCH_METHOD:
-            self._switch()
-        elif status == driver.TOUCHED:
-            self._add_contacts()
+        if status in (driver.SWITCH_METHOD, driver.TOUCHED):
+            self._steer(status)
         elif status == driver.FULL:
             self._widen()
         elif status == driver.TRIGGERED:
@@ -292,12 +288,6 @@ class Integrator(Starter):
             "points": contacts.scene.room if contacts else 0,
         }
 
-    def take_room(self, points: int) -> None:
-        """For so many points of contact, before it starts."""
-        assert self.contacts
-        self.contacts.take_room(points, 0)
-        self._use(SMOOTH)
-
     def glance(self) -> Memory:
         """What `rewind` needs. It is no copy."""
         return self.outline() | {"words": self._engine.used_words}
@@ -347,5 +337,5 @@ class Integrator(Starter):
             if engine.restore(memory["words"]):
                 self._activate()
                 return True
-        self._use(SMOOTH)
+        self.take_first_method()
         return False

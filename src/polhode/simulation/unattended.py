@@ -1,4 +1,4 @@
-"""A live run that is set up to go on with no Python: what would need that is settled now, or refused."""
+"""A live run that is set up to go on with no Python: what would need that is done now, or refused."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,34 +8,36 @@ import numpy as np
 from polhode.arguments import Arguments
 from polhode.formulations.contact.notes import has_contact
 from polhode.formulations.problem import Problem
-from polhode.runtime.core import driver
+from polhode.runtime.core import driver, steering
 from polhode.runtime.core.exchange import BAD_INPUT, exchange
-from polhode.runtime.worlds.pilot import CRAWLING, ENDLESS_EVENTS, Pilot
+from polhode.runtime.core.run import SMOOTH
+from polhode.runtime.worlds.pilot import ACROSS_A_GAP, CRAWLING, ENDLESS_EVENTS, Pilot, arrange
 from polhode.simulation.choice import integrator_for
 from polhode.simulation.discrete import events_of
+from polhode.simulation.gaps import CLOSED_QUIETLY
+from polhode.simulation.integrator import Integrator
 from polhode.simulation.live import exchange_of, output_count, places_among_held
-from polhode.simulation.options import STEPPING, Options
+from polhode.simulation.options import STEPPING_KINDS, Options
+from polhode.simulation.setups import Setups, activations, reachable
 from polhode.simulation.simulate import begin
 from polhode.symbolic.parameter import Parameter
 from polhode.system.system import System
 from polhode.trajectory.restart import Restart
 
-CONTACT_STEP = 1e-3  # In s, unless another is given.
-_LEAST_ROOM, _MORE_ROOM = (
-    1000,
-    4,
-)  # Points of contact; and the factor on those that a run begins with room for.
-FAULTS = {
+_MORE_ROOM = 4  # Times the points of contact that a run begins with room for.
+# Touches that a smooth method can follow: for each shape, and to spare. With more, time stepping takes over.
+_TOUCHES_A_PART, _SPARE_TOUCHES = 16, 128
+_FAULTS = {
     BAD_INPUT: "an input or a parameter is not finite, or is over 1e50",
-    CRAWLING: "the steps are too short to go on. If the model is stiff, export it with method='radau'",
+    CRAWLING: "the steps are too short to go on. A force may jump back and forth, or the model run away",
     ENDLESS_EVENTS: "Events act again and again, and no time passes",
+    ACROSS_A_GAP: "an Event engages a joint across a gap. Let it act when the gap is closed",
     driver.STUCK: "no step succeeds. A law may give NaN, a mechanism have locked, or a parameter be out of range",
     driver.TOO_FAST: "a joint turns by over half a turn in a step. Export it with a shorter step",
     driver.CHATTERING: "a switch in a law flips back and forth",
     driver.JUMPED: "a constraint jumps",
     driver.CONTACT_FAULT: "the contacts have no solution: something is squashed, or driven past a limit",
     driver.NO_SAMPLE: "the function of a Sampled gives NaN",
-    driver.FULL: "there are more points of contact than it has room for",
 }
 
 
@@ -50,18 +52,17 @@ def _refuse_python(given: Arguments, system: System) -> None:
                 f"{element._label()} calls its function as Python, which an FMU has not. Write it so that it compiles: "
                 "the warning about it says what stands in the way."
             )
-    for event in events_of(system):
-        for element in (*event._engaged, *event._released):
-            is_shape = has_contact(system) and element.kind == "obstacle"
-            if (
-                is_shape
-                or element.kind == "contact"
-                or any(law.coordinates for law in structure.laws_of(element))
-            ):
-                given.refuse(
-                    f"{event!r} switches the contact, the limits or the friction of {element!r}, which an FMU cannot. "
-                    "Let it switch a force or a joint without those."
-                )
+
+
+def _make_room(integrator: Integrator) -> None:
+    """Give it its contacts now, with all the room that they can ever have."""
+    contacts = integrator.contacts or integrator.engine.add_contacts()
+    scene, s = contacts.scene, integrator.steering
+    if s.explicit_lasts or s.implicit_lasts:
+        s.most_touches = _TOUCHES_A_PART * scene.part_count + scene.stop_count + _SPARE_TOUCHES
+        contacts.touch_room = s.most_touches
+    integrator.equip(True, integrator.steering.kind, bool(s.first_is_implicit))
+    contacts.widen(_MORE_ROOM * scene.room)
 
 
 def _add_firing(pilot: Pilot, problem: Problem) -> object:
@@ -104,20 +105,20 @@ class Unattended:
         parameters: Sequence[Parameter],
     ) -> None:
         _refuse_python(given, system)
-        if has_contact(system):
-            if options.method not in (None, STEPPING):
-                given.refuse(
-                    f"method is {options.method!r}, but an FMU takes contact by time stepping. Leave method out."
-                )
-            options = replace(options, method=STEPPING, step=options.step or CONTACT_STEP)
         self.integrator = integrator = integrator_for(system, options)
         for gauge in (own for compiled in integrator.gauges.compiled.values() for own in compiled.left_over):
             given.refuse(
                 f"the {gauge.quantity} of {gauge.item!r} is worked out in Python, which an FMU has not. Read markers, "
                 "joints or forces instead."
             )
-        if integrator.contacts:
-            integrator.take_room(max(_MORE_ROOM * integrator.contacts.scene.room, _LEAST_ROOM))
+        is_clear = has_contact(system) and not integrator.contacts
+        if has_contact(system):
+            _make_room(integrator)
+        setups = reachable(integrator, is_clear=is_clear)
+        self._setups, contacts = Setups(integrator, setups), integrator.contacts
+        if contacts:  # It grows as in any run, so that both take the same steps.
+            contacts.scene.state.course["room"] = 0
+        integrator.take_first_method(clear=is_clear)
         t = begin(integrator, start and replace(start, memory=start.memory and dict))
         run, layout, places = (
             integrator.run,
@@ -127,7 +128,31 @@ class Unattended:
         self.values, self.outputs = run.state.x1[layout.held + places], np.zeros(output_count(system))
         record = exchange_of(integrator, places, self.values, self.outputs)
         integrator.open(np.zeros(1), np.zeros((1, layout.a)))
-        record.t, run.work.ends_on_samples, run.work.audit_above = t, bool(inputs), np.inf
-        run.state.may_switch = run.state.detour = 0
-        self.pilot = Pilot(exchange=record, exchange_entry=exchange.address, first_step=run.state.next_h)
+        record.t, record.defers, run.work.ends_on_samples, run.work.audit_above = (
+            t,
+            True,
+            bool(inputs),
+            np.inf,
+        )
+        kind = contacts.kind if contacts and run.model.contacts else SMOOTH
+        is_implicit = integrator.method.implicit and kind not in STEPPING_KINDS
+        self.pilot = Pilot(
+            exchange=record,
+            exchange_entry=exchange.address,
+            steering=integrator.steering,
+            steering_entry=steering.steer.address,
+            arranging_entry=arrange.address,
+            places=self._setups.places,
+            setups=self._setups.table,
+            setup=setups.index((bool(run.model.contacts), kind, is_implicit)),
+            activations=activations(integrator),
+            widest_gap=CLOSED_QUIETLY,
+        )
         self._firing = _add_firing(self.pilot, integrator.problem) if len(run.model.triggers) else None
+
+    @property
+    def faults(self) -> dict[int, str]:
+        """The words for each status."""
+        room = self.integrator.contacts.scene.room if self.integrator.contacts else 0
+        full = f"there are over {room:,} points of contact, which is its limit. Let fewer shapes collide"
+        return _FAULTS | {driver.FULL: full}

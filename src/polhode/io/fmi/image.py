@@ -36,10 +36,23 @@ def _arrays(owners: Iterable[object]) -> list[Array]:
     return [found[address] for address in sorted(found)]
 
 
+def _used_words(address: int, size: int) -> tuple[Array, Array]:
+    """The places of those that are not zero, and their values. The room for contacts is large, and is not copied."""
+    content = np.frombuffer((ctypes.c_char * size).from_address(address), np.uint8)
+    words = content[: size - size % 8].view(np.int64)
+    places, rest = np.flatnonzero(words), int.from_bytes(content[words.nbytes :].tobytes(), "little")
+    return (np.r_[places, len(words)], np.r_[words[places], rest]) if rest else (places, words[places])
+
+
 @dataclass
 class Image:
-    """`relocations` has a row for each address: its word, its kind, and an offset or a function's number."""
+    """Most of its `size` bytes are zero. The other `words` lie at the rising `places`.
 
+    `relocations` has a row for each address: its word, its kind, and an offset or a function's number.
+    """
+
+    size: int
+    places: Array
     words: Array
     relocations: Array
     functions: list[str]
@@ -53,9 +66,11 @@ class Image:
 
     def packed(self) -> bytes:
         """The number of runs, each as its place, its length and its words; and then the relocations."""
-        used = np.flatnonzero(self.words)
-        runs = np.split(used, np.flatnonzero(np.diff(used) > _GAP) + 1)
-        parts = [np.r_[own[0], own[-1] + 1 - own[0], self.words[own[0] : own[-1] + 1]] for own in runs]
+        ends, parts = np.flatnonzero(np.diff(self.places) > _GAP) + 1, []
+        runs = [*zip(np.split(self.places, ends), np.split(self.words, ends), strict=True)]
+        for places, words in runs:
+            parts.append(own := np.zeros(3 + places[-1] - places[0], np.int64))
+            own[:2], own[2 + places - places[0]] = (places[0], len(own) - 2), words
         return np.concatenate([[len(runs)], *parts, self.relocations.ravel()]).astype("<i8").tobytes()
 
 
@@ -65,7 +80,7 @@ def image_of(root: int, owners: Iterable[object], functions: Mapping[int, str]) 
     starts, sizes = np.array([(own.ctypes.data, own.nbytes) for own in arrays]).T
     offsets, code = np.full(len(arrays), -1), np.array([*functions])
     parts, found, names, end = (
-        list[tuple[int, bytearray]](),
+        list[Array](),
         list[tuple[int, int, int]](),
         dict[str, int](),
         _LINE,
@@ -86,23 +101,22 @@ def image_of(root: int, owners: Iterable[object], functions: Mapping[int, str]) 
 
     placed(root, holders(np.array([root])).item())
     while waiting:
-        content = bytearray(ctypes.string_at(int(starts[k := waiting.pop()]), int(sizes[k])))
-        parts.append((offsets[k], content))
+        places, words = _used_words(int(starts[k := waiting.pop()]), int(sizes[k]))
+        parts.append(np.array([offsets[k] // 8 + places, words]))
         if arrays[k].dtype.itemsize < 8 and arrays[k].dtype != np.uint8:
             continue
-        words = np.frombuffer(content, np.int64, len(content) // 8)
+        places, words = parts[-1]
         with np.errstate(invalid="ignore"):
             reals = (
                 np.where(words.view(float) % 8 == 0, words.view(float), 0.0).clip(0, 2.0**53).astype(np.int64)
             )
         for kind, addresses in ((WHOLE, words.copy()), (REAL, reals)):
             for i in np.flatnonzero((own := holders(addresses)) >= 0).tolist():
-                found.append((offsets[k] // 8 + i, kind, placed(addresses[i], own[i])))
+                found.append((places[i], kind, placed(addresses[i], own[i])))
                 words[i] = 0
         for i in np.flatnonzero(np.isin(words, code)).tolist():
-            found.append((offsets[k] // 8 + i, FUNCTION, names.setdefault(functions[words[i]], len(names))))
+            found.append((places[i], FUNCTION, names.setdefault(functions[words[i]], len(names))))
             words[i] = 0
-    block = np.zeros(end // 8 + 1, np.int64)
-    for offset, content in parts:
-        block.view(np.uint8)[offset : offset + len(content)] = np.frombuffer(content, np.uint8)
-    return Image(block, np.array(found), [*names], starts, offsets)
+    places, words = np.hstack(parts)
+    order = np.argsort(places)
+    return Image(8 * (end // 8 + 1), places[order], words[order], np.array(found), [*names], starts, offsets)

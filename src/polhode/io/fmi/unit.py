@@ -7,22 +7,32 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from polhode.compiler.targets import symbol_of
 from polhode.io.fmi import binary
 from polhode.io.fmi.description import Variable, description
 from polhode.io.fmi.image import Image, image_of
+from polhode.runtime.constraints.scene import ContactState
 from polhode.runtime.core.exchange import Exchange
 from polhode.runtime.core.run import RunState
 from polhode.runtime.worlds import pilot
 from polhode.runtime.worlds.addresses import word_of
-from polhode.simulation.unattended import FAULTS, Unattended
+from polhode.simulation.unattended import Unattended
+
+
+def _in_c(text: str) -> str:
+    """Byte by byte, since it is the user's."""
+    return '"' + "".join(f"\\{byte:03o}" for byte in text.encode()) + '"'
 
 
 def _header(run: Unattended, image: Image, token: str, variables: Sequence[Variable]) -> bytes:
     """What `c/instance.h` needs to know of this model."""
     exchange = run.pilot.exchange
     state, entry = exchange.run.state, symbol_of(pilot.advance.key)
+    points = state.points if isinstance(state, ContactState) else np.zeros(0)
     addresses = {
+        "SETUP": run.pilot.address + 8 * word_of(pilot.Pilot, "setup"),
         "PILOT": run.pilot.address,
         "STATE": state.address,
         "REACHED": state.address + 8 * word_of(RunState, "reached"),
@@ -34,16 +44,23 @@ def _header(run: Unattended, image: Image, token: str, variables: Sequence[Varia
         },
     }
     numbers = {f"AT_{name}": image.offset_of(address) for name, address in addresses.items()} | {
-        "IMAGE_BYTES": image.words.nbytes,
+        "IMAGE_BYTES": image.size,
         "RELOCATIONS": len(image.relocations),
-        "STATE_BYTES": state.words.nbytes,
+        "STATE_BYTES": state.words.nbytes - points.nbytes,
+        "POINT_BYTES": points.itemsize,
+        "POINT_ROOM": len(points),
+        "POINT_COUNT_WORD": word_of(ContactState, "point_count"),
+        "STEP": pilot.STEP,
+        "RESTORED": pilot.RESTORED,
         "VALUE_COUNT": len(run.values),
         "VARIABLE_COUNT": len(variables),
     }
+    faults = [f"case {status}: return {json.dumps(text)};" for status, text in run.faults.items()]
     lines = [
         *(f"#define {name} {number}" for name, number in numbers.items()),
         f"#define TOKEN {json.dumps(token)}",
-        f"#define FAULTS {' '.join(f'case {status}: return {json.dumps(text)};' for status, text in FAULTS.items())}",
+        f"#define NAMES {', '.join(_in_c(own.name) for own in variables)}",
+        f"#define FAULTS {' '.join(faults)}",
         f"#define ADVANCE {entry}",
         *(f"void {name}(void);" for name in image.functions if not name.startswith("plain_")),
         f"#define FUNCTIONS {', '.join(f'(void *){name}' for name in image.functions)}",

@@ -11,9 +11,13 @@ typedef struct {
 
 enum { CO_SIMULATION = 1, DISCARD = 2, LAST_SUCCESSFUL_TIME = 2, TERMINATED = 3 };
 
-/* Not every importer can fill in a format, so the text is the format. No message has a per cent sign. */
+/* Not every importer can fill in a format, so the text is the format, with its two special signs doubled. */
 static void say(Instance *own, const char *text) {
-    ((Logger *)own->logger)(own->environment, own->name, ERROR, "logStatusError", text);
+    char format[2 * LONGEST_MESSAGE], *end = format;
+    do {
+        if (*text == '%' || *text == '#') *end++ = *text;
+    } while ((*end++ = *text++));
+    ((Logger *)own->logger)(own->environment, own->name, ERROR, "logStatusError", format);
 }
 
 EXPORTED const char *fmi2GetTypesPlatform(void) { return "default"; }
@@ -33,9 +37,9 @@ EXPORTED Instance *fmi2Instantiate(const char *name, int kind, const char *token
 EXPORTED void fmi2FreeInstance(Instance *own) { release(own); }
 EXPORTED int fmi2SetDebugLogging(Instance *own) { return OK; }
 EXPORTED int fmi2SetupExperiment(Instance *own, int has_tolerance, double tolerance, double t) { return begin_at(own, t); }
-EXPORTED int fmi2EnterInitializationMode(Instance *own) { return OK; }
+EXPORTED int fmi2EnterInitializationMode(Instance *own) { return initialize(own); }
 EXPORTED int fmi2ExitInitializationMode(Instance *own) { return start(own); }
-EXPORTED int fmi2Terminate(Instance *own) { return OK; }
+EXPORTED int fmi2Terminate(Instance *own) { return terminate(own); }
 EXPORTED int fmi2Reset(Instance *own) { return reset(own); }
 EXPORTED int fmi2DoStep(Instance *own, double t, double dt, int is_final) { return step(own, t, dt); }
 
@@ -50,7 +54,7 @@ EXPORTED int fmi2SetReal(Instance *own, const uint32_t numbers[], size_t count, 
 EXPORTED int fmi2GetFMUstate(Instance *own, void **state) { return save(own, state); }
 EXPORTED int fmi2SetFMUstate(Instance *own, void *state) { return restore(own, state); }
 EXPORTED int fmi2FreeFMUstate(Instance *own, void **state) { return forget(state); }
-EXPORTED int fmi2SerializedFMUstateSize(Instance *own, void *state, size_t *size) { return *size = sizeof(Saved), OK; }
+EXPORTED int fmi2SerializedFMUstateSize(Instance *own, void *state, size_t *size) { return size_of(own, state, size); }
 
 EXPORTED int fmi2SerializeFMUstate(Instance *own, void *state, char bytes[], size_t size) {
     return serialize(own, state, bytes, size);
@@ -61,10 +65,13 @@ EXPORTED int fmi2DeSerializeFMUstate(Instance *own, const char bytes[], size_t s
 }
 
 EXPORTED int fmi2GetRealStatus(Instance *own, int kind, double *value) {
-    return own && kind == LAST_SUCCESSFUL_TIME ? (*value = present_time(own), OK) : DISCARD;
+    return own && value && kind == LAST_SUCCESSFUL_TIME ? (*value = present_time(own), OK) : DISCARD;
 }
 
-EXPORTED int fmi2GetBooleanStatus(Instance *own, int kind, int *value) { return kind == TERMINATED ? (*value = 0, OK) : DISCARD; }
+EXPORTED int fmi2GetBooleanStatus(Instance *own, int kind, int *value) {
+    return value && kind == TERMINATED ? (*value = 0, OK) : DISCARD;
+}
+
 EXPORTED int fmi2GetStatus(Instance *own) { return DISCARD; }
 EXPORTED int fmi2GetIntegerStatus(Instance *own) { return DISCARD; }
 EXPORTED int fmi2GetStringStatus(Instance *own) { return DISCARD; }

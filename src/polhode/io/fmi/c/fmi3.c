@@ -12,20 +12,28 @@ EXPORTED Instance *fmi3InstantiateCoSimulation(const char *name, const char *tok
                                                bool logs, bool uses_event_mode, bool may_return_early,
                                                const uint32_t intermediates[], size_t count, void *environment,
                                                Logger *logger, void *intermediate_update) {
-    return instantiate((Instance){.say = say, .logger = (void (*)(void))logger, .environment = environment}, name, token);
+    Instance wanted = {.say = say, .logger = (void (*)(void))logger, .environment = environment};
+    if (!uses_event_mode) return instantiate(wanted, name, token);
+    refuse(&wanted, "This FMU sees to its own events, and has no event mode.");
+    return NULL;
 }
 
 EXPORTED Instance *fmi3InstantiateModelExchange(void) { return NULL; }
 EXPORTED Instance *fmi3InstantiateScheduledExecution(void) { return NULL; }
 EXPORTED void fmi3FreeInstance(Instance *own) { release(own); }
 EXPORTED int fmi3SetDebugLogging(Instance *own) { return OK; }
-EXPORTED int fmi3EnterInitializationMode(Instance *own, bool has_tolerance, double tolerance, double t) { return begin_at(own, t); }
+
+EXPORTED int fmi3EnterInitializationMode(Instance *own, bool has_tolerance, double tolerance, double t) {
+    return check_mode(own, "EnterInitializationMode", INSTANTIATED, INSTANTIATED) || begin_at(own, t) ? ERROR : initialize(own);
+}
+
 EXPORTED int fmi3ExitInitializationMode(Instance *own) { return start(own); }
-EXPORTED int fmi3Terminate(Instance *own) { return OK; }
+EXPORTED int fmi3Terminate(Instance *own) { return terminate(own); }
 EXPORTED int fmi3Reset(Instance *own) { return reset(own); }
 
 EXPORTED int fmi3DoStep(Instance *own, double t, double dt, bool is_final, bool *has_event, bool *ends, bool *is_early,
                         double *reached) {
+    if (!(has_event && ends && is_early && reached)) return refuse(own, "DoStep has no place for its results.");
     int status = step(own, t, dt);
     *has_event = *ends = *is_early = false;
     *reached = status == OK ? t + dt : t;
@@ -43,7 +51,7 @@ EXPORTED int fmi3SetFloat64(Instance *own, const uint32_t numbers[], size_t coun
 EXPORTED int fmi3GetFMUState(Instance *own, void **state) { return save(own, state); }
 EXPORTED int fmi3SetFMUState(Instance *own, void *state) { return restore(own, state); }
 EXPORTED int fmi3FreeFMUState(Instance *own, void **state) { return forget(state); }
-EXPORTED int fmi3SerializedFMUStateSize(Instance *own, void *state, size_t *size) { return *size = sizeof(Saved), OK; }
+EXPORTED int fmi3SerializedFMUStateSize(Instance *own, void *state, size_t *size) { return size_of(own, state, size); }
 
 EXPORTED int fmi3SerializeFMUState(Instance *own, void *state, uint8_t bytes[], size_t size) {
     return serialize(own, state, bytes, size);

@@ -18,11 +18,12 @@
 
 enum { OK = 0, ERROR = 3 };          /* In both versions. */
 enum { WHOLE, REAL, FUNCTION };      /* Kinds of relocation. */
-enum { LINE = 64 };
+enum { INSTANTIATED, INITIALIZING, STEPPING, ENDED };
+enum { LINE = 64, LONGEST_MESSAGE = 500 };
 
 typedef struct {
     double offset; /* The importer's time less the model's. */
-    int64_t is_started, is_stale, has_failed;
+    int64_t mode, is_stale, has_failed;
 } Progress;
 
 typedef struct Instance {
@@ -35,12 +36,16 @@ typedef struct Instance {
 } Instance;
 
 typedef struct {
-    char token[sizeof TOKEN + 3];
+    uint64_t checksum, size;
+    char token[sizeof TOKEN + 3]; /* Whole words. */
     Progress progress;
     double t, clock_error, variables[VARIABLE_COUNT];
-    char state[STATE_BYTES];
-    uint64_t checksum;
+    int64_t setup, state[]; /* It ends with those points of contact that are in use. */
 } Saved;
+
+#define MOST_SAVED (sizeof(Saved) + STATE_BYTES + (size_t)POINT_BYTES * POINT_ROOM)
+
+static const char *const names[] = {NAMES};
 
 /* BLAS's two routines, as far as the runtime asks for them: by columns, with the factors 1 and 0. */
 static void plain_gemv(char *turn, int *rows, int *columns, double *one, double *a, int *stride, double *x, int *step,
@@ -74,7 +79,7 @@ static _Alignas(8) const unsigned char packed[] = {
 static double *number_at(Instance *own, size_t offset) { return (double *)(own->image + offset); }
 
 static int refuse(Instance *own, const char *format, ...) {
-    char text[500];
+    char text[LONGEST_MESSAGE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
@@ -145,7 +150,7 @@ static const char *fault_of(int64_t status) {
 static int advance(Instance *own, double dt) {
     if (own->progress.has_failed) return refuse(own, "The instance has failed. Reset it, or set an earlier state.");
     *number_at(own, AT_DT) = dt;
-    int64_t status = ADVANCE(own->image + AT_PILOT, 0);
+    int64_t status = ADVANCE(own->image + AT_PILOT, STEP);
     own->progress.is_stale = false;
     if (!status) return OK;
     own->progress.has_failed = true;
@@ -161,32 +166,38 @@ static double present_time(Instance *own) { return *number_at(own, AT_T) + own->
 
 static uint64_t checksum_of(const Saved *saved) {
     uint64_t sum = 0;
-    for (const uint64_t *word = (const uint64_t *)saved; word < &saved->checksum; word++)
-        sum = (sum ^ *word ^ sum >> 31) * 0x9E3779B97F4A7C15u;
+    for (size_t k = 1; k < saved->size / 8; k++) sum = (sum ^ ((const uint64_t *)saved)[k] ^ sum >> 31) * 0x9E3779B97F4A7C15u;
     return sum;
 }
 
 static int save(Instance *own, void **state) {
-    if (!own || !state) return ERROR;
-    Saved *saved = *state = *state ? *state : calloc(1, sizeof(Saved));
+    if (!own || !state) return refuse(own, "There is no place for the state.");
+    if (own->progress.has_failed) return refuse(own, "The instance has failed, and has no state to keep.");
+    const int64_t *words = (const int64_t *)(own->image + AT_STATE);
+    size_t size = sizeof(Saved) + STATE_BYTES + (POINT_ROOM ? POINT_BYTES * words[POINT_COUNT_WORD] : 0);
+    /* One that is given again must keep its address, so there is room for all points. Unused pages cost nothing. */
+    Saved *saved = *state = *state ? *state : malloc(MOST_SAVED);
     if (!saved) return refuse(own, "There is no memory for a state.");
-    strcpy(saved->token, TOKEN);
-    saved->progress = own->progress;
+    *saved = (Saved){.size = size, .token = TOKEN, .progress = own->progress};
     saved->t = *number_at(own, AT_T);
     saved->clock_error = *number_at(own, AT_CLOCK_ERROR);
     for (size_t k = 1; k < VARIABLE_COUNT; k++) saved->variables[k] = *variable(own, k);
-    memcpy(saved->state, own->image + AT_STATE, STATE_BYTES);
+    memcpy(&saved->setup, own->image + AT_SETUP, 8);
+    memcpy(saved->state, words, size - sizeof(Saved));
     return OK;
 }
 
 static int restore(Instance *own, const Saved *saved) {
     if (!own || !saved) return refuse(own, "There is no state to set.");
+    if (strcmp(saved->token, TOKEN)) return refuse(own, "This is the state of another FMU.");
     if (own->progress.has_failed && reset(own)) return ERROR; /* Its workspace may hold NaN, and has the fault. */
     own->progress = saved->progress;
     *number_at(own, AT_T) = saved->t;
     *number_at(own, AT_CLOCK_ERROR) = saved->clock_error;
     for (size_t k = 1; k < VARIABLE_COUNT; k++) *variable(own, k) = saved->variables[k];
-    memcpy(own->image + AT_STATE, saved->state, STATE_BYTES);
+    memcpy(own->image + AT_SETUP, &saved->setup, 8);
+    memcpy(own->image + AT_STATE, saved->state, saved->size - sizeof(Saved));
+    ADVANCE(own->image + AT_PILOT, RESTORED);
     return OK;
 }
 
@@ -195,17 +206,25 @@ static int forget(void **state) {
     return OK;
 }
 
+static int size_of(Instance *own, const Saved *saved, size_t *size) {
+    return saved && size ? (*size = saved->size, OK) : refuse(own, "There is no state to measure.");
+}
+
 static int serialize(Instance *own, Saved *saved, void *bytes, size_t size) {
-    if (!saved || size < sizeof *saved) return refuse(own, "A state takes %.0f bytes.", (double)sizeof *saved);
+    if (!saved || !bytes) return refuse(own, "There is no state to serialize, or no place for it.");
+    if (size < saved->size) return refuse(own, "This state takes %.0f bytes.", (double)saved->size);
     saved->checksum = checksum_of(saved);
-    memcpy(bytes, saved, sizeof *saved);
+    memcpy(bytes, saved, saved->size);
     return OK;
 }
 
 static int deserialize(Instance *own, const void *bytes, size_t size, void **state) {
-    Saved *saved = state && size == sizeof(Saved) ? malloc(size) : NULL;
+    Saved *saved = state && bytes && size >= sizeof(Saved) + STATE_BYTES ? malloc(MOST_SAVED) : NULL;
+    size = size < MOST_SAVED ? size : MOST_SAVED;
     if (saved) memcpy(saved, bytes, size);
-    if (saved && saved->checksum == checksum_of(saved) && !strcmp(saved->token, TOKEN)) return *state = saved, OK;
+    bool is_whole = saved && saved->size >= sizeof(Saved) + STATE_BYTES && saved->size <= size;
+    if (is_whole && saved->checksum == checksum_of(saved) && !memcmp(saved->token, TOKEN, sizeof TOKEN))
+        return *state = saved, OK;
     free(saved);
     return refuse(own, "These bytes are damaged, or are the state of another FMU.");
 }
@@ -213,7 +232,7 @@ static int deserialize(Instance *own, const void *bytes, size_t size, void **sta
 /* Before the start, the clocks must not yet tick, as the importer may still set what they read. */
 static int refresh(Instance *own) {
     if (!own->progress.is_stale) return OK;
-    if (own->progress.is_started) return advance(own, 0);
+    if (own->progress.mode >= STEPPING) return advance(own, 0);
     void *before = NULL;
     if (save(own, &before)) return ERROR;
     int status = advance(own, 0);
@@ -224,20 +243,42 @@ static int refresh(Instance *own) {
     return status;
 }
 
+/* Refuses a call that comes outside these modes. */
+static int check_mode(Instance *own, const char *call, int first, int last) {
+    static const char *const times[] = {"before initialization", "during initialization", "after initialization",
+                                        "after termination"};
+    if (!own) return ERROR;
+    int mode = own->progress.mode;
+    return first <= mode && mode <= last ? OK : refuse(own, "%s is not allowed %s.", call, times[mode]);
+}
+
 static int begin_at(Instance *own, double t) {
-    if (!own || !isfinite(t)) return refuse(own, "The start time is not finite.");
+    if (check_mode(own, "A new start time", INSTANTIATED, INITIALIZING)) return ERROR;
+    if (!isfinite(t)) return refuse(own, "The start time is not finite.");
     own->progress.offset = t - *number_at(own, AT_T);
     return OK;
 }
 
+static int initialize(Instance *own) {
+    if (check_mode(own, "EnterInitializationMode", INSTANTIATED, INSTANTIATED)) return ERROR;
+    own->progress.mode = INITIALIZING;
+    return OK;
+}
+
 static int start(Instance *own) {
-    if (!own) return ERROR;
-    own->progress.is_started = true;
+    if (check_mode(own, "ExitInitializationMode", INITIALIZING, INITIALIZING)) return ERROR;
+    own->progress.mode = STEPPING;
     return advance(own, 0);
 }
 
+static int terminate(Instance *own) {
+    if (check_mode(own, "Terminate", STEPPING, STEPPING)) return ERROR;
+    own->progress.mode = ENDED;
+    return OK;
+}
+
 static int get(Instance *own, const uint32_t numbers[], size_t count, double values[]) {
-    if (!own) return ERROR;
+    if (!own || (count && !(numbers && values))) return refuse(own, "An array is missing.");
     for (size_t k = 0; k < count; k++) {
         if (numbers[k] >= VARIABLE_COUNT) return refuse(own, "No variable has the value reference %u.", numbers[k]);
         if (numbers[k] > VALUE_COUNT && refresh(own)) return ERROR;
@@ -247,12 +288,13 @@ static int get(Instance *own, const uint32_t numbers[], size_t count, double val
 }
 
 static int set(Instance *own, const uint32_t numbers[], size_t count, const double values[]) {
-    if (!own) return ERROR;
+    if (check_mode(own, "Setting a variable", INSTANTIATED, STEPPING)) return ERROR;
+    if (count && !(numbers && values)) return refuse(own, "An array is missing.");
     for (size_t k = 0; k < count; k++) {
         if (!numbers[k] || numbers[k] > VALUE_COUNT)
             return refuse(own, "No input or parameter has the value reference %u.", numbers[k]);
         if (!(fabs(values[k]) <= 1e50))
-            return refuse(own, "Variable %u is set to %g. Give a finite number.", numbers[k], values[k]);
+            return refuse(own, "%.200s is set to %g. Give a finite number, up to 1e50.", names[numbers[k]], values[k]);
     }
     for (size_t k = 0; k < count; k++) {
         own->progress.is_stale |= *variable(own, numbers[k]) != values[k];
@@ -262,10 +304,11 @@ static int set(Instance *own, const uint32_t numbers[], size_t count, const doub
 }
 
 static int step(Instance *own, double t, double dt) {
-    if (!own || !own->progress.is_started) return refuse(own, "A step is asked for before initialization has ended.");
+    if (check_mode(own, "DoStep", STEPPING, STEPPING)) return ERROR;
     if (!(dt >= 0 && isfinite(dt))) return refuse(own, "The step is %g s. Give one of zero or more.", dt);
+    if (own->progress.has_failed) return advance(own, dt); /* Which says so. */
     double lag = t - present_time(own);
-    if (!(fabs(lag) <= 1e-6 * dt + 1e-9 * fabs(t)))
+    if (!(fabs(lag) <= 1e-6 * dt + 1e-9 * fabs(present_time(own))))
         return refuse(own, "The step begins at t = %.9g s, but the instance is at %.9g s.", t, present_time(own));
     return advance(own, dt);
 }

@@ -1,6 +1,7 @@
 """Exported FMUs, run by FMPy, against `Simulation` and closed forms."""
 
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 from beam_rigs import cantilever
 from contact_rigs import arm, box, on_a_floor
 from mesh_rigs import bar
-from rigs import close, four_bar, oscillator, turn
+from rigs import G, close, four_bar, oscillator, turn
 
 import polhode as ph
 
@@ -83,7 +84,8 @@ def test_a_four_bar(tmp_path):
 
 def test_a_beam(tmp_path):
     model, _, tip = cantilever("cable", 4, damping=1e-3)
-    assert_like_simulation(tmp_path, model, 0.005, 10, inputs=[(tip, "force")], outputs=[(tip, "position")])
+    outputs = [(tip, "position"), (tip, "position_jacobian")]
+    assert_like_simulation(tmp_path, model, 0.005, 10, inputs=[(tip, "force")], outputs=outputs)
 
 
 def test_a_meshed_body(tmp_path):
@@ -91,15 +93,65 @@ def test_a_meshed_body(tmp_path):
     body = model.add(bar(stiffened_modes=0))
     model.add(ph.Fixed(model.ground, body, at=(0, 0, 0)))
     model.add(ph.Force(tip := body.at((1, 0, 0)), (0, 0, 2e3)))
-    assert_like_simulation(tmp_path, model, 1e-4, 5, outputs=[(tip, "velocity")], method="radau")
+    assert_like_simulation(tmp_path, model, 1e-4, 5, outputs=[(tip, "velocity"), (body, "deflection")])
 
 
-def test_contact(tmp_path):
-    model, floor = on_a_floor(friction=0.4, restitution=0.3)
-    body = box(model, (0, 0, 0.4), rotation=turn(0.3, 0.4, 0.1), velocity=(1, 0, 0))
-    signals = {"inputs": [(body, "force")], "outputs": [(body, "position"), ((floor, body), "force")]}
-    _, live = assert_like_simulation(tmp_path, model, 0.05, 30, step=0.001, **signals)
-    assert live.outputs[5] > 10
+def assert_it_goes_back(unit, live, dt, count):
+    """To a state under one method from a later one under another."""
+    state, t = unit.call("get"), unit.t
+    expected = [live.advance(dt) for _ in range(count)]
+    for _ in range(2):
+        unit.call("set", state)
+        unit.t = t
+        close([unit.advance(dt) for _ in range(count)], expected, 1e-9)
+
+
+def test_a_box_lands_slides_and_drops_through_a_floor_that_events_change(tmp_path):
+    model, floor = on_a_floor(friction=0.1, restitution=0.3)
+    rough = model.add(ph.Contact(friction=0.9), active=False)
+    body = box(model, (0, 0, 0.4), rotation=turn(0.3, 0.4, 0.1), velocity=(2, 0, 0))
+    model.add(ph.Event(lambda t: t > 0.81, engage=rough))
+    model.add(ph.Event(lambda t: t > 1.51, release=[rough, model.contacts["rule"]]))
+    outputs = [(body, "position"), (body, "velocity"), ((floor, body), "force")]
+    unit, live = assert_like_simulation(tmp_path, model, 0.05, 30, outputs=outputs)
+    close(live.outputs[3:], [0, 0, 0, 0, 0, 2 * G], 1e-6)
+    assert_it_goes_back(unit, live, 0.05, 4)
+    close(live.outputs[5], -G * 0.19, 1e-6)
+
+
+def test_a_limit_brings_in_the_contacts(tmp_path):
+    model, hinge = arm(limits=(-1, 0.7), restitution=0.4)
+    unit, live = assert_like_simulation(tmp_path, model, 0.05, 2, outputs=[(hinge, "coordinate")])
+    assert_it_goes_back(unit, live, 0.05, 30)
+    close(live.outputs, 0.7, 1e-8)
+
+
+def test_a_model_that_turns_stiff(tmp_path):
+    damping, (model, slider, _) = ph.Parameter("damping", 0.0), oscillator(1e3, speed=1.0)
+    model.add(ph.Force(slider, lambda t, m: -damping * m.velocity))
+    model.add(ph.Event(lambda t: t > 0.21, set={damping: 1e6}))
+    unit, live = assert_like_simulation(tmp_path, model, 0.05, 2, outputs=[(slider, "position")])
+    assert_it_goes_back(unit, live, 0.05, 10)
+    assert live.result.stats.method == "radau"
+
+
+def test_a_step_that_is_too_long_is_reported_when_a_simulation_would(tmp_path, capsys):
+    model, slider, _ = oscillator(200.0, mass=2.0, speed=1.0)
+    options = {"outputs": [(slider, "position")], "method": "rk4", "step": 0.29}
+    with pytest.raises(ph.SolverError, match="diverged") as error:
+        ph.Simulation(model, **options).advance(100.0)
+    with pytest.raises(Exception, match="DoStep"):
+        Unit(exported(tmp_path, model, **options)).advance(100.0)
+    assert str(error.value).partition("diverged")[0] in capsys.readouterr().out
+
+
+def test_an_event_does_not_close_a_gap(tmp_path, capsys):
+    model = ph.Model(gravity=(0, 0, -G))
+    pin = model.add(ph.Spherical(model.ground, box(model, (0, 0, 0)), at=(0, 0, 0)), active=False)
+    model.add(ph.Event(lambda t: t > 0.1, engage=pin))
+    with pytest.raises(Exception, match="DoStep"):
+        Unit(exported(tmp_path, model)).advance(0.2)
+    assert "At t = 0.1 s, an Event engages a joint across a gap" in capsys.readouterr().out
 
 
 def test_a_controller_a_table_and_events(tmp_path):
@@ -111,7 +163,7 @@ def test_a_controller_a_table_and_events(tmp_path):
     model.add(ph.Event(lambda t, j: j.coordinate > 0.8, reads=[hinge], engage=latch, set={gain: 2 * gain}))
     model.add(ph.Event(lambda t: t > 0.61, release=latch))
     outputs = [(hinge, "coordinate"), (hinge, "rate"), (effort, "value")]
-    _, live = assert_like_simulation(tmp_path, model, 0.05, 16, outputs=outputs, method="rk")
+    _, live = assert_like_simulation(tmp_path, model, 0.05, 16, outputs=outputs)
     assert len(live.result.events) == 2
 
 
@@ -145,7 +197,22 @@ def test_parameters_instances_states_and_errors(tmp_path, version, capsys):
         read(saved[:100] + b"x" + saved[101:])
     with pytest.raises(Exception, match="Set"):
         first.set({"push": np.nan})
-    assert "damaged" in capsys.readouterr().out
+    assert re.search(r"damaged.*push is set to nan", capsys.readouterr().out, re.S)
+
+    def assert_refused(call, words):
+        with pytest.raises(Exception, match="status 3"):
+            call()
+        assert words in capsys.readouterr().out
+
+    assert_refused(lambda: first.get([99]), "value reference 99")
+    assert_refused(lambda: first.set({"time": 1.0}), "value reference 0")
+    assert_refused(lambda: first.unit.doStep(7.0, 0.1), "the instance is at 0.5 s")
+    assert_refused(lambda: first.unit.doStep(0.5, -0.1), "The step is -0.1 s")
+    assert_refused(first.unit.enterInitializationMode, "not allowed after initialization")
+    first.unit.terminate()
+    assert_refused(lambda: first.advance(0.1), "not allowed after termination")
+    first.unit.reset()
+    assert_refused(lambda: first.unit.doStep(0.0, 0.1), "not allowed before initialization")
 
 
 def test_the_command_line(tmp_path):
@@ -162,8 +229,8 @@ def test_what_it_cannot_take_is_refused(tmp_path):
     model, slider, _ = oscillator(speed=speed)
     with pytest.raises(ph.ModelError, match=r"'speed'.* worked out before a run"):
         ph.export_fmu(model, path, parameters=[speed])
-    with pytest.raises(ph.ModelError, match=r"'aarch64-linux'.* version 2"):
-        ph.export_fmu(model, path, platforms=["aarch64-linux"])
+    with pytest.raises(ph.ModelError, match=r"'riscv'.* 'aarch64-darwin'"):
+        ph.export_fmu(model, path, platforms=["riscv"])
     model.add(ph.Force(slider, lambda t, m: (float(t), 0, 0), name="push"))
     with pytest.raises(ph.ModelError, match="'push' calls its function as Python"):
         ph.export_fmu(model, path)

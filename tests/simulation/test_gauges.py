@@ -147,6 +147,20 @@ def test_a_mesh_has_compiled_markers_and_fields_that_are_read_in_python():
     assert_as_reported(model, [*outputs, *more], compiled=False, step=2e-3)
 
 
+def test_the_contact_of_a_flexible_body_is_compiled():
+    model = ph.Model(gravity=(0, -G))
+    section = ph.Section(mass_per_length=0.1, axial_stiffness=1e4, bending_stiffness=1, radius=0.005)
+    cable = model.add(ph.Cable2D(start=(0, 0.02), end=(1, 0.02), section=section, elements=3))
+    pin, floor = (
+        model.add(ph.Revolute(model.ground, cable, at=(0, 0.02))),
+        model.add(ph.Obstacle(ph.Plane((0, 1)))),
+    )
+    model.add(ph.Contact(friction=0.3))
+    outputs = [*(((floor, cable), name) for name in ("force", "torque", "power")), (pin, "force")]
+    result = assert_as_reported(model, outputs, step=2e-3)
+    assert result[floor, cable].force[-1, 1] > 0.1
+
+
 def test_a_sampled_value_reads_a_force_that_python_works_out():
     model = ph.Model()
     body = model.add(ph.RigidBody(mass=2, inertia=INERTIA))

@@ -88,14 +88,22 @@ def export_fmu(
     """Write the model as an FMU for co-simulation, which holds machine code and needs no Python.
 
     inputs, outputs: as for `Simulation`. Each number is a variable, such as "hinge.effort" or "arm.position.x".
-    parameters: those that the importer may tune, under their own names.
+    parameters: those that the importer may tune between steps, under their own names. A new value is not checked
+        against its range.
     units: `{parameter: "N/m"}`, for parameters and for inputs that are parameters. The others' are known.
     version: of the standard, 2 or 3.
-    platforms: of "x86_64-linux", "x86_64-windows" and "x86_64-darwin", and in version 3 "aarch64-linux" and
-        "aarch64-darwin". By default all.
+    platforms: of "x86_64-linux", "aarch64-linux", "x86_64-windows", "x86_64-darwin" and "aarch64-darwin". By default
+        all. The first export for each takes a minute or so, and later ones seconds.
     avx2: False for x86 processors that lack it, at some cost in speed.
 
-    The other options are those of `Simulation`.
+    The other options are those of `Simulation`, whose steps it takes. The importer's tolerance is not used, and its
+    start time stands for the model's: 0, or that of `start`. After an error in a step, an instance needs a reset or an
+    earlier state.
+
+    Its memory is fixed. It has room for four times the points of contact that a `Simulation` begins with room for, which
+    makes at least 16,000; more are an error that it logs. With over 16 lasting points a shape and 128 more, time stepping
+    takes over from the smooth method. A beam's or a mesh's field is limited to 10,000 numbers and 50,000 operations.
+    "symplectic" keeps its first step. "work" and "dissipated" are refused if an `Event` switches a compliant contact.
     """
     from polhode import __version__
     from polhode.io.fmi import unit
@@ -109,12 +117,10 @@ def export_fmu(
     options = checked_options(given, tolerance, step, method, max_step, spectral_radius, formulation)
     if version not in (2, 3):
         given.refuse(f"version is {shown(version)}. Give 2 or 3.")
-    known = [name for name, own in PLATFORMS.items() if version in own.folders]
+    known = [*PLATFORMS]
     platforms = known if platforms is None else [platforms] if isinstance(platforms, str) else platforms
     if not platforms or not {*platforms} <= {*known}:
-        given.refuse(
-            f"platforms is {shown(platforms)}. In version {version}, give some of {', '.join(map(repr, known))}."
-        )
+        given.refuse(f"platforms is {shown(platforms)}. Give some of {', '.join(map(repr, known))}.")
     if find_spec("ziglang") is None:
         raise ImportError(
             "export_fmu needs a linker. Install polhode's extra `fmu`, or: python -m pip install ziglang"

@@ -1,24 +1,15 @@
 """Whether a run at a fixed step has diverged. Nothing bounds its error, so the ledger must show it."""
 
-import math
 from typing import NamedTuple
+
+import numpy as np
 
 from polhode.errors import SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
+from polhode.runtime.core import audit
 from polhode.symbolic.scalar import Array
 from polhode.system.header import LOCKED, TIME
 from polhode.system.layout import Layout
-
-STILL = 1e-6  # Of the model's size, in a step. Below that the energy may be all rounding.
-_LEAST_RATIO, _SPEED_RATIO = (
-    1.2,
-    10.0,
-)  # Of the speeds at two audits: the less, the nearer the energy is to its bound.
-_UNSOUND = 0.25  # The residual's share of the energy in play at which the ledger no longer adds up.
-_GROWTH = 100.0  # Of all that was put in.
-# A user's law books its power as work, which then diverges too. No sudden load keeps the ledger unsound
-# while the speeds grow by so much.
-_MOST_UNSOUND_GROWTH = 1e4
 
 
 class DivergedError(SolverError):
@@ -41,23 +32,12 @@ def lines_of(layout: Layout, x: Array, energies: Array) -> Lines:
     return Lines(stored, potential, sum(booked[::2]), sum(booked[1::2]))
 
 
-class Balance:
-    """The ledger from one state to another."""
-
-    def __init__(self, start: Lines, now: Lines) -> None:
-        gained, raised, work, dissipated = (after - before for before, after in zip(start, now, strict=True))
-        self.supplied = abs(start.stored) + abs(work) + max(-raised, 0.0)
-        self.in_play = max(abs(now.stored), abs(gained), abs(raised), abs(work), abs(dissipated))
-        self.residual = gained + raised - work + dissipated
-        self.is_sound = abs(self.residual) <= _UNSOUND * self.in_play
-
-
 class Audit:
     """It looks at the ledger each time that the speeds have grown."""
 
     def __init__(self, problem: AbsoluteProblem, x: Array, start: Lines) -> None:
-        self._problem, self._x, self._start = problem, x.copy(), start
-        self._most, self._unsound_growth = 0.0, 1.0
+        self._problem, self._x, self._start = problem, x.copy(), np.array(start)
+        self._memory = np.array([0.0, 1.0])
 
     def _switched_in(self, t: float) -> float:
         """The energy that the first state has gained by the time alone. No power books a law's jump in it."""
@@ -71,20 +51,14 @@ class Audit:
 
         It is 1 while only the method's `overshoot`, a factor, excuses the energy.
         """
-        ledger = Balance(self._start, now)
-        if ledger.is_sound:
-            self._most, self._unsound_growth = max(self._most, ledger.in_play), 1.0
-            return _SPEED_RATIO
-        self._most = max(self._most, self._switched_in(t))
-        allowed = _GROWTH * max(self._most, ledger.supplied)
-        if allowed < ledger.residual < allowed * overshoot:
-            return 1.0
-        if ledger.residual <= allowed and self._unsound_growth < _MOST_UNSOUND_GROWTH:
-            growth = min(max(math.sqrt(allowed / abs(ledger.residual)), _LEAST_RATIO), _SPEED_RATIO)
-            self._unsound_growth *= growth
-            return growth
+        start, lines = self._start, np.array(now)
+        with np.errstate(all="ignore"):
+            switched_in = 0.0 if audit.is_sound(start, lines) else self._switched_in(t)
+            if growth := audit.next_growth(self._memory, start, lines, switched_in, overshoot):
+                return growth
+            residual = audit.residual_of(start, lines)
         raise DivergedError(
-            f"At t = {t:.9g} s, the run has diverged: the ledger is out by {ledger.residual:.2g} J, which "
+            f"At t = {t:.9g} s, the run has diverged: the ledger is out by {residual:.2g} J, which "
             f"no load or driver put in. The step of {step:g} s is too long for the stiffest part of the model. "
             "Give a shorter step, or leave step and method out."
         )

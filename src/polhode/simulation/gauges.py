@@ -44,7 +44,9 @@ def has_conditions(system: System) -> bool:
 class Gauges:
     """Those that have no formula are read in Python. An exception there is kept in `error`, and gives NaN."""
 
-    def __init__(self, problem: Problem, run: Run, forces: Callable[[], Notes | None]) -> None:
+    def __init__(
+        self, problem: Problem, run: Run, forces: Callable[[], Notes | None], *, fully: bool = False
+    ) -> None:
         """It gives the run its sensor. `forces` gives those of the contacts at the run's `probe`."""
         self._problem, self._probe, self._forces = problem, run.work.probe, forces
         self.error: BaseException | None = None
@@ -54,13 +56,15 @@ class Gauges:
         for gauge in (element for element in problem.system.elements if isinstance(element, Gauge)):
             wanted.setdefault(request_of(gauge), []).append(gauge)
         if wanted:
-            self._install(run, wanted)
+            self._install(run, wanted, fully)
 
-    def _install(self, run: Run, wanted: dict[int, list[Gauge]]) -> None:
+    def _install(self, run: Run, wanted: dict[int, list[Gauge]], fully: bool) -> None:
         from polhode.runtime.constraints.gauges import fill_gauges
         from polhode.simulation.panel import CompiledGauges
 
-        self.compiled = {request: CompiledGauges(self._problem, own) for request, own in wanted.items()}
+        self.compiled = {
+            request: CompiledGauges(self._problem, own, fully=fully) for request, own in wanted.items()
+        }
         self._entry, panels = _ENTRY(self._serve), np.zeros((max(wanted) + 1, 1), np.int64)
         for request, compiled in self.compiled.items():
             panels[request] = compiled.panel.address

@@ -12,6 +12,7 @@ from polhode.errors import Interrupted, SolverError
 from polhode.formulations.contact.notes import Notes
 from polhode.formulations.problem import Problem
 from polhode.runtime.core import driver
+from polhode.runtime.core.audit import STILL, overshoot_of_alpha
 from polhode.runtime.core.run import LASTING
 from polhode.simulation import divergence
 from polhode.simulation.collapse import TINY, Pace, Spells
@@ -24,10 +25,6 @@ from polhode.system.header import TIME
 from polhode.trajectory.restart import Memory
 
 _PAUSE_EVERY = 0.05  # Seconds between returns to Python, for progress and Ctrl-C.
-_MOST_OVERSHOOT = 1e8  # Of the energy, in the first steps of "alpha" on what they cannot resolve.
-_SLOWEST_DECAY = (
-    0.95  # Of that overshoot, a step. Nearer to 1 there is hardly any, and it must not last for ever.
-)
 _CALLBACK_WORK = 5000  # The rows that would cost a step as much as a callback does.
 _FIRST_WORK = 200_000  # Steps times rows before the first return to Python.
 _CHATTER_REJECTIONS = 0.1  # For each time step. On a jump in a force it is a fifth or more.
@@ -93,7 +90,7 @@ class Integrator(Starter):
             self._spells = Spells(self._step_work, work.steps, state.reached, longest=state.last_h)
         if self._audit is None and self._given_step:
             self._audit = divergence.Audit(self.whole, self.reached(), self._ledger_lines())
-            work.audit_above = max(divergence.STILL / self._given_step, self._top_rate)
+            work.audit_above = max(STILL / self._given_step, self._top_rate)
 
     def go_on(self, t_end: float, report: Report | None = None, pending: int | None = None) -> None:
         """Until all samples are taken. `pending` is a status that the compiled loop has just given."""
@@ -213,8 +210,8 @@ class Integrator(Starter):
     def _refuse_divergence(self) -> None:
         state, work = self.run.state, self.run.work
         assert self._audit is not None
-        decay = min(self.options.spectral_radius, _SLOWEST_DECAY) ** (2 * state.taken)
-        overshoot = _MOST_OVERSHOOT * decay * (self._engine.method.name == "alpha")
+        is_alpha = self._engine.method.name == "alpha"
+        overshoot = overshoot_of_alpha(self.options.spectral_radius, state.taken) * is_alpha
         try:
             growth = self._audit.next_growth(self._ledger_lines(), state.reached, self._given_step, overshoot)
             work.audit_above = growth * self._top_rate if growth > 1 else work.audit_above

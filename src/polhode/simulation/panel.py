@@ -1,12 +1,13 @@
 """Setting up the record from which compiled code fills in some gauges. It gets only the stages that they need."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from polhode.compiler.kernel import Source, kernel
 from polhode.compiler.wiring import Dense
 from polhode.elements.control.sensing import Gauge
+from polhode.elements.element import Element
 from polhode.elements.node import Kind
 from polhode.elements.sensors.range_finder import RangeFinder
 from polhode.formulations.absolute.problem import AbsoluteProblem
@@ -17,25 +18,29 @@ from polhode.formulations.tree.reactions import gives_multipliers, reaction_numb
 from polhode.runtime.collision.ranges import Finder, look
 from polhode.runtime.collision.rays import cast_rays
 from polhode.runtime.constraints.gauges import OTHER, OWN, PAIR_SUMS, Columns, Panel
-from polhode.runtime.constraints.scene import Reading
+from polhode.runtime.constraints.scene import Note, Reading
 from polhode.runtime.core import dynamics
-from polhode.symbolic.graph import Tape, depends, walk
+from polhode.symbolic.graph import Tape, walk
 from polhode.symbolic.parameter import overriding, value_of
 from polhode.symbolic.scalar import Array, Real, symbols
 from polhode.symbolic.tree import numbers_in
 from polhode.system.system import collector_paused
 from polhode.trajectory.sensing.rays import sight_of
-from polhode.trajectory.traced import NoFormulaError, Pair, Traced
+from polhode.trajectory.traced import FullyTraced, NoFormulaError, Pair, Traced
+
+MOST_NUMBERS, MOST_OPERATIONS = 10_000, 50_000  # In one quantity. More would compile for many minutes.
+_OPERATIONS_A_PIECE = 3000
 
 
 class CompiledGauges:
     """It owns all that its `panel` points to. The gauges that have no formula are `left_over`."""
 
-    def __init__(self, problem: Problem, gauges: Sequence[Gauge]) -> None:
+    def __init__(self, problem: Problem, gauges: Sequence[Gauge], *, fully: bool) -> None:
+        """`fully` leaves over only those whose formulas are too long."""
         self._problem, system = problem, problem.system
         self.panel, self.left_over = Panel(sample=np.zeros(system.layout.size)), list[Gauge]()
         with overriding(system.parameters), collector_paused():
-            self._traced = Traced(system)
+            self._traced = (FullyTraced if fully else Traced)(system)
             self._blueprint = self._traced.blueprint
             formulas = self._formulas(gauges)
             self._used = {id(node) for node in walk(formulas.values())}
@@ -48,22 +53,19 @@ class CompiledGauges:
     def _formulas(self, gauges: Sequence[Gauge]) -> dict[int, Real]:
         """By the place among the held values."""
         layout, formulas = self._problem.system.layout, dict[int, Real]()
+        is_limited = isinstance(self._traced, FullyTraced)
         for gauge in gauges:
             try:
+                if is_limited and gauge.node.q.size > MOST_NUMBERS:
+                    raise NoFormulaError
                 values = self._traced.formula(gauge.item, gauge.quantity).ravel().tolist()
-                if self._blueprint and self._blueprint.has_skins and self._reads_contact(values):
-                    raise NoFormulaError  # The compiled sums know only the rigid shapes' ports.
+                if is_limited and sum(1 for _ in walk(values)) > MOST_OPERATIONS:
+                    raise NoFormulaError
             except NoFormulaError:
                 self.left_over.append(gauge)
             else:
                 formulas |= enumerate(values, start=layout.place_of(gauge.node) - layout.held)
         return formulas
-
-    def _reads_contact(self, values: list[Real]) -> bool:
-        traced = self._traced
-        tabled = [table.values for table in traced.tables if table.tabulation.reads_a]
-        leaves = numbers_in([traced.stored, traced.efforts, *tabled, *(pair.values for pair in traced.pairs)])
-        return depends(values, leaves)
 
     def _uses(self, leaves: Array) -> bool:
         return any(id(leaf) in self._used for leaf in leaves.flat)
@@ -129,17 +131,32 @@ class CompiledGauges:
     def _set_up_contacts(self) -> None:
         if self._blueprint is None:
             return
-        panel, traced, owners = self.panel, self._traced, len(self._blueprint.pairs.owners)
+        panel, traced, owners = self.panel, self._traced, len(self._owners)
+        if self._blueprint.has_skins:
+            self._set_up_skins()
         panel.reads_contact = bool(self._pairs) or self._uses(traced.stored) or self._uses(traced.efforts)
         panel.sides = np.array([*map(self._sides, self._pairs)], np.int64).reshape(-1, owners + 1)
         if any(self._uses(pair.values[PAIR_SUMS - 1 :]) for pair in self._pairs):  # Its power.
             self._read_ports()
 
+    @property
+    def _owners(self) -> Sequence[Element]:
+        assert self._blueprint
+        return (self._blueprint.outlines or self._blueprint.pairs).owners
+
+    def _set_up_skins(self) -> None:
+        from polhode.runtime.flexible.survey import survey
+
+        assert self._blueprint and self._blueprint.outlines
+        panel, outlines = self.panel, self._blueprint.outlines
+        panel.survey, panel.skins = survey.address, outlines.geometry(room=1)
+        panel.skins.notes, panel.skins.note_count = Note.table(1), 1
+
     def _sides(self, pair: Pair) -> list[int]:
         assert self._blueprint
         sides = [
             OWN if owner is pair.b else OTHER * (pair.others is None or owner in pair.others)
-            for owner in self._blueprint.pairs.owners
+            for owner in self._owners
         ]
         return [*sides, -1 if pair.by is None else self._blueprint.contacts.index(pair.by)]
 
@@ -181,14 +198,30 @@ class CompiledGauges:
             )
 
     def _set_up_values(self, formulas: dict[int, Real], summed: list[Real], tabled: list[Real]) -> None:
-        if not formulas:
-            return
-        arrays, places = (summed, tabled, self._traced.samples[0].tolist()), [*formulas]
-        tape, widths = Tape(numbers_in(arrays), [*formulas.values()]), [*map(len, arrays), max(places) + 1]
-        compiled = kernel(
-            f"gauges {tape.digest} {widths} {places}",
-            lambda: Source(tape, Dense(widths, places, 1, True), None),
-        )
-        self.panel.value_plan = np.array(
-            [[compiled.address, 1, self._memory.ctypes.data, self.panel.tables.ctypes.data]], np.int64
-        )
+        arrays, rows = (summed, tabled, self._traced.samples[0].tolist()), []
+        for piece in _pieces(formulas) if isinstance(self._traced, FullyTraced) else filter(None, [formulas]):
+            rows.append(
+                [_kernel_of(piece, arrays), 1, self._memory.ctypes.data, self.panel.tables.ctypes.data]
+            )
+        self.panel.value_plan = np.array(rows, np.int64).reshape(-1, 4)
+
+
+def _kernel_of(formulas: dict[int, Real], arrays: Sequence[list[Real]]) -> int:
+    places = [*formulas]
+    tape, widths = Tape(numbers_in(arrays), [*formulas.values()]), [*map(len, arrays), max(places) + 1]
+    return kernel(
+        f"gauges {tape.digest} {widths} {places}", lambda: Source(tape, Dense(widths, places, 1, True), None)
+    ).address
+
+
+def _pieces(formulas: dict[int, Real]) -> Iterator[dict[int, Real]]:
+    """LLVM's time grows much faster than a kernel's length. What two pieces share is computed twice."""
+    piece, nodes = dict[int, Real](), set[int]()
+    for place, formula in formulas.items():
+        piece[place] = formula
+        nodes.update(map(id, walk([formula])))
+        if len(nodes) > _OPERATIONS_A_PIECE:
+            yield piece
+            piece, nodes = {}, set()
+    if piece:
+        yield piece

@@ -6,15 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from polhode.arguments import Arguments
+from polhode.elements.contacts.contact import Contact
+from polhode.elements.control.sensing import Gauge
 from polhode.formulations.contact.notes import has_contact
-from polhode.formulations.problem import Problem
+from polhode.formulations.problem import NO_PLAN, Problem
 from polhode.runtime.core import driver, steering
 from polhode.runtime.core.exchange import BAD_INPUT, exchange
 from polhode.runtime.core.run import SMOOTH
+from polhode.runtime.worlds.auditor import Auditor
 from polhode.runtime.worlds.pilot import ACROSS_A_GAP, CRAWLING, ENDLESS_EVENTS, Pilot, arrange
 from polhode.simulation.choice import integrator_for
 from polhode.simulation.discrete import events_of
+from polhode.simulation.divergence import Lines
 from polhode.simulation.gaps import CLOSED_QUIETLY
+from polhode.simulation.gauges import Gauges
 from polhode.simulation.integrator import Integrator
 from polhode.simulation.live import exchange_of, output_count, places_among_held
 from polhode.simulation.options import STEPPING_KINDS, Options
@@ -32,6 +37,7 @@ _FAULTS = {
     CRAWLING: "the steps are too short to go on. A force may jump back and forth, or the model run away",
     ENDLESS_EVENTS: "Events act again and again, and no time passes",
     ACROSS_A_GAP: "an Event engages a joint across a gap. Let it act when the gap is closed",
+    driver.FASTER: "the run has diverged, as its ledger shows. Export it with a shorter step, or with none",
     driver.STUCK: "no step succeeds. A law may give NaN, a mechanism have locked, or a parameter be out of range",
     driver.TOO_FAST: "a joint turns by over half a turn in a step. Export it with a shorter step",
     driver.CHATTERING: "a switch in a law flips back and forth",
@@ -54,6 +60,34 @@ def _refuse_python(given: Arguments, system: System) -> None:
             )
 
 
+def _refuse_unbooked(given: Arguments, system: System) -> None:
+    """An Event's program does not book the energy in the compliant contacts that it switches."""
+    gauges = [
+        own for own in system.elements if isinstance(own, Gauge) and own.quantity in ("work", "dissipated")
+    ]
+    for event in events_of(system):
+        switched = (own for own in (*event._engaged, *event._released) if isinstance(own, Contact))
+        for contact in (own for own in switched if own.stiffness is not None):
+            for gauge in (own for own in gauges if own.item is None or own.item is event):
+                given.refuse(
+                    f"{event!r} switches the compliant {contact!r}, whose energy an FMU leaves out of "
+                    f"{gauge.quantity!r}. Read that of single elements instead."
+                )
+
+
+def _compile_all_gauges(given: Arguments, integrator: Integrator) -> None:
+    from polhode.simulation.panel import MOST_NUMBERS, MOST_OPERATIONS
+
+    integrator.gauges = Gauges(
+        integrator.problem, integrator.run, integrator.engine.forces_at_probe, fully=True
+    )
+    for gauge in (own for compiled in integrator.gauges.compiled.values() for own in compiled.left_over):
+        given.refuse(
+            f"the {gauge.quantity} of {gauge.item!r} is too large for an FMU, whose limits for one quantity are "
+            f"{MOST_NUMBERS:,} numbers and {MOST_OPERATIONS:,} operations. Read markers on it instead."
+        )
+
+
 def _make_room(integrator: Integrator) -> None:
     """Give it its contacts now, with all the room that they can ever have."""
     contacts = integrator.contacts or integrator.engine.add_contacts()
@@ -63,6 +97,21 @@ def _make_room(integrator: Integrator) -> None:
         contacts.touch_room = s.most_touches
     integrator.equip(True, integrator.steering.kind, bool(s.first_is_implicit))
     contacts.widen(_MORE_ROOM * scene.room)
+
+
+def _auditor_of(integrator: Integrator) -> Auditor:
+    problem, whole, step = integrator.problem, integrator.whole, integrator.steering.smooth_step
+    if not step:
+        return Auditor()
+    return Auditor(
+        step=step,
+        is_alpha=integrator.steering.first_is_implicit and integrator.options.method in (None, "alpha"),
+        expansion_plan=NO_PLAN if problem is whole else problem.plan("expanded"),
+        energy_plan=whole.plan("total_energies"),
+        **{name: np.zeros(whole.layout.size) for name in ("first", "x")},
+        **{name: np.zeros(len(Lines._fields)) for name in ("start", "now")},
+        **{name: np.zeros(2) for name in ("later", "first_energies", "memory")},
+    )
 
 
 def _add_firing(pilot: Pilot, problem: Problem) -> object:
@@ -105,12 +154,10 @@ class Unattended:
         parameters: Sequence[Parameter],
     ) -> None:
         _refuse_python(given, system)
+        _refuse_unbooked(given, system)
         self.integrator = integrator = integrator_for(system, options)
-        for gauge in (own for compiled in integrator.gauges.compiled.values() for own in compiled.left_over):
-            given.refuse(
-                f"the {gauge.quantity} of {gauge.item!r} is worked out in Python, which an FMU has not. Read markers, "
-                "joints or forces instead."
-            )
+        if integrator.gauges.call_python:
+            _compile_all_gauges(given, integrator)
         is_clear = has_contact(system) and not integrator.contacts
         if has_contact(system):
             _make_room(integrator)
@@ -146,6 +193,7 @@ class Unattended:
             setups=self._setups.table,
             setup=setups.index((bool(run.model.contacts), kind, is_implicit)),
             activations=activations(integrator),
+            auditor=_auditor_of(integrator),
             widest_gap=CLOSED_QUIETLY,
         )
         self._firing = _add_firing(self.pilot, integrator.problem) if len(run.model.triggers) else None

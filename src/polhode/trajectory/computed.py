@@ -187,21 +187,23 @@ class Computed:
         column = {row: k for k, row in enumerate(rows.tolist())}
         reached, spread = layout.reach(slots)
         used = [column.get(row, -1) for row in reached.tolist()]  # A body may ride on another's nodes.
-        jacobian = np.zeros((len(self.t), 6, len(rows) + 1))
+        jacobian = np.zeros((len(self.t), 6, len(rows) + 1), self.samples.dtype)
         np.add.at(jacobian.T, np.array(used, dtype=int), (table["jacobian"] @ spread).T)
         return jacobian[:, :, :-1], rows
 
     def to_velocity_coordinates(self, body: Body) -> Array:
         """The matrices that take a body's rows to its public velocity coordinates."""
         origin, rows = self.row_jacobian(body._origin)
-        matrices = np.tile(np.eye(len(rows)), (len(self.t), 1, 1))
+        matrices = np.tile(np.eye(len(rows), dtype=origin.dtype), (len(self.t), 1, 1))
         matrices[:, : body._origin_velocities] = origin[:, : body._origin_velocities]
         return matrices
 
     def _jacobian_block(self, marker: Marker) -> Block:
         jacobian, _ = self.row_jacobian(marker)
-        if marker.body._origin_velocities:
-            jacobian = jacobian @ np.linalg.inv(self.to_velocity_coordinates(marker.body))
+        if (
+            marker.body._origin_velocities
+        ):  # The matrix adds a part of the spin, and its inverse takes that away.
+            jacobian = jacobian @ (2 * np.eye(jacobian.shape[2]) - self.to_velocity_coordinates(marker.body))
         return {"position_jacobian": jacobian[:, :3], "rotation_jacobian": jacobian[:, 3:]}
 
     def _table(self, name: str, number: int, terms: Array, times: slice = slice(None)) -> Block:
@@ -382,7 +384,9 @@ def _momenta(lumps: Block) -> Block:
     if "_mass" not in lumps:
         return {}
     mass, center, momentum, spin = (lumps[key] for key in ("_mass", "_center", "_momentum", "_spin_momentum"))
-    share = mass if mass.shape[1] > 1 and mass.any() else np.ones_like(mass)
+    share = (
+        np.where(mass.sum(axis=1, keepdims=True) > 0, mass, 1.0) if mass.shape[1] > 1 else np.ones_like(mass)
+    )
     center_of_mass = np.einsum("nk,nki->ni", share / share.sum(axis=1, keepdims=True), center)
     return {
         "center_of_mass": center_of_mass,

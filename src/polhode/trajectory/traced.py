@@ -22,16 +22,17 @@ from polhode.formulations.contact.blueprint import blueprint_of
 from polhode.formulations.contact.notes import has_contact
 from polhode.spatial.rotations import quaternion_of
 from polhode.spatial.vectors import cross
+from polhode.symbolic.dispatch import as_symbols
 from polhode.symbolic.scalar import Array, symbols
 from polhode.system.structure import Batch
 from polhode.system.system import System
 from polhode.trajectory.computed import ENERGIES, Computed
-from polhode.trajectory.history import Block, Item
+from polhode.trajectory.history import Block, Item, deformed
 from polhode.trajectory.measure import measured
 
 
 class NoFormulaError(Exception):
-    """The quantity is worked out by arrays' arithmetic, as a mesh's fields and the Jacobians are."""
+    """The quantity is left to arrays' arithmetic, as a mesh's fields and the Jacobians are."""
 
 
 class Table(NamedTuple):
@@ -100,7 +101,8 @@ class Traced(Computed):
         return measured(self, self.system.elements, item, name)[0, ...]
 
     def block(self, name: str, item: Item) -> Block:
-        if (key := (name, id(item))) not in self._blocks:
+        key = (f"{name} {item[1]}", id(item[0])) if isinstance(item, tuple) else (name, id(item))
+        if key not in self._blocks:
             self._blocks[key] = super().block(name, item)
         return self._blocks[key]
 
@@ -160,3 +162,20 @@ class Traced(Computed):
             origin = self._as_data(vars(b)["position"].tolist())
         force, torque = values[:3], values[3:6] - cross(origin, values[:3])
         return {"force": force[None], "torque": torque[None], "power": values[6:]}
+
+
+class FullyTraced(Traced):
+    """With formulas for those too. They may be long, and are worth compiling only where there is no Python."""
+
+    def _table(self, name: str, number: int, terms: Array, times: slice = slice(None)) -> Block:
+        return {key: as_symbols(x) for key, x in super()._table(name, number, terms, times).items()}
+
+    def _jacobian_block(self, marker: Marker) -> Block:
+        return Computed._jacobian_block(self, marker)
+
+    def _field_block(self, field: tuple[Deformable, str]) -> Block:
+        return deformed(self, *field)
+
+    def _joined_outputs(self, element: Element, by_batch: dict[int, list[int]]) -> Block:
+        owner = Traced if isinstance(element, RangeFinder) else Computed
+        return owner._joined_outputs(self, element, by_batch)

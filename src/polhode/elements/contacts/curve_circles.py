@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
@@ -116,7 +117,7 @@ class CurveCirclesContact(CompliantContact):
             "energy": outputs["energy"].sum(axis=1),
             "circle_forces": forces,
             "circle_torques": torques,
-            "gap": own["gap"].min(axis=2),
+            "gap": reduce(np.minimum, np.moveaxis(own["gap"], 2, 0)),
             "segment_gaps": own["gap"],
             "segment_forces": own["force"],
         }

@@ -165,7 +165,7 @@ class Floating(Deformable):
     def _worked_out(self, name: str, state: Array, nodes: Any) -> Array:
         def at_nodes(matrix: Any, each: int, weights: Array) -> Array:
             rows = matrix if isinstance(nodes, slice) else matrix[_rows(nodes, each)]
-            return (rows @ weights.T).T.reshape(len(weights), -1, each)
+            return _product(rows, weights.T).T.reshape(len(weights), -1, each)
 
         position, quaternion, deflection = np.split(state[:, : 7 + self._basis.shape[1]], [3, 7], axis=1)
         if name == "deflection":
@@ -314,6 +314,15 @@ def _carried(point: Node, turn: Node, motion: Node, x: Array, forms: Array | Non
 
 def _rows(nodes: Array, each: int) -> Array:
     return (each * nodes[:, None] + np.arange(each)).ravel()
+
+
+def _product(matrix: "Array | csr_array", columns: Array) -> Array:
+    """SciPy's sparse matrices take no symbols."""
+    if isinstance(matrix, np.ndarray) or columns.dtype != object:
+        return np.asarray(matrix @ columns)
+    entries, product = matrix.tocoo(), np.zeros((matrix.shape[0], columns.shape[1]), object)
+    np.add.at(product, entries.row, entries.data[:, None] * columns[entries.col])
+    return product
 
 
 def _von_mises(stress: Array) -> Array:

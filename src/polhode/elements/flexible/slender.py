@@ -247,7 +247,7 @@ def _along(values: Array, *, extrapolate: bool = False) -> Array:
 
     Values that are constant in each span are most exact in its middle, and can be extrapolated to the two ends.
     """
-    line = np.empty((len(values), 2 * values.shape[1] + 1, *values.shape[3:]))
+    line = np.empty_like(values, shape=(len(values), 2 * values.shape[1] + 1, *values.shape[3:]), order="C")
     line[:, 1::2] = values[:, :, 1]
     line[:, 2:-1:2] = 0.5 * (values[:, :-1, 2] + values[:, 1:, 0])
     line[:, 0], line[:, -1] = values[:, 0, 0], values[:, -1, 2]

@@ -1,6 +1,7 @@
 """An FMU's shared library for one platform: the runtime, the model's kernels and the C in `c/`, linked by Zig."""
 
 import hashlib
+import struct
 import subprocess
 import sys
 import tempfile
@@ -16,30 +17,30 @@ from polhode.runtime.core.jit import NATIVES
 
 SOURCES = Path(__file__).parent / "c"
 _OPTIONS = "-shared", "-O2", "-s", "-fvisibility=hidden", "-I.", "-Wno-c23-extensions"
+_UNIVERSAL, _PAGE_BITS = 0xCAFEBABE, 14  # Its first word; and the larger page, which is Arm's.
 
 
 class Platform(NamedTuple):
     triple: str
     for_zig: str
     ending: str
-    folders: dict[int, str]  # By the standard's version. The second has no names for Arm.
+    older_folder: str = ""  # FMI 2's own name for it. Otherwise its folder is its key, as in FMI 3.
 
 
 PLATFORMS = {
-    "x86_64-linux": Platform(
-        "x86_64-unknown-linux-gnu", "x86_64-linux-gnu.2.17", "so", {2: "linux64", 3: "x86_64-linux"}
-    ),
-    "aarch64-linux": Platform(
-        "aarch64-unknown-linux-gnu", "aarch64-linux-gnu.2.17", "so", {3: "aarch64-linux"}
-    ),
-    "x86_64-windows": Platform(
-        "x86_64-w64-windows-gnu", "x86_64-windows-gnu", "dll", {2: "win64", 3: "x86_64-windows"}
-    ),
-    "x86_64-darwin": Platform(
-        "x86_64-apple-macos11", "x86_64-macos", "dylib", {2: "darwin64", 3: "x86_64-darwin"}
-    ),
-    "aarch64-darwin": Platform("arm64-apple-macos11", "aarch64-macos", "dylib", {3: "aarch64-darwin"}),
+    "x86_64-linux": Platform("x86_64-unknown-linux-gnu", "x86_64-linux-gnu.2.17", "so", "linux64"),
+    "aarch64-linux": Platform("aarch64-unknown-linux-gnu", "aarch64-linux-gnu.2.17", "so"),
+    "x86_64-windows": Platform("x86_64-w64-windows-gnu", "x86_64-windows-gnu", "dll", "win64"),
+    "x86_64-darwin": Platform("x86_64-apple-macos11", "x86_64-macos.11.0", "dylib", "darwin64"),
+    "aarch64-darwin": Platform("arm64-apple-macos11", "aarch64-macos.11.0", "dylib"),
 }
+
+
+def folders(name: str, version: int) -> list[str]:
+    """On Apple's Arm, some importers of FMI 2 look only in the folder for x86. A library there may hold both."""
+    if version == 3:
+        return [name]
+    return [PLATFORMS[name].older_folder or name, *["darwin64"] * (name == "aarch64-darwin")]
 
 
 def _symbol_of(kernel: Kernel) -> str:
@@ -53,6 +54,17 @@ def loaded_functions() -> dict[int, str]:
     found = {own.address: _symbol_of(own) for own in kernels() if own.address}
     found |= {own.address: targets.symbol_of(own.key) for own in NATIVES if own.is_loaded}
     return found | {address: f"plain_{name}" for name, address in routines().items()}
+
+
+def universal(libraries: Sequence[bytes]) -> bytes:
+    """One for macOS from those of its processors: a table, and then each on a page of its own."""
+    table, body, page = struct.pack(">2I", _UNIVERSAL, len(libraries)), b"", 1 << _PAGE_BITS
+    for code in libraries:
+        body += bytes(-len(body) % page)
+        processor, variant = struct.unpack_from("<2I", code, 4)
+        table += struct.pack(">5I", processor, variant, page + len(body), len(code), _PAGE_BITS)
+        body += code
+    return table.ljust(page, b"\0") + body
 
 
 def library(

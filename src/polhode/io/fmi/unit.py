@@ -89,6 +89,11 @@ def write(
         archive.writestr(
             "modelDescription.xml", description(version, name, token, tool, variables, t_start, step)
         )
-        for platform in (binary.PLATFORMS[own] for own in platforms):
+        libraries: dict[str, list[bytes]] = {}
+        for own in platforms:
+            platform = binary.PLATFORMS[own]
             code = binary.library(platform, version, functions, files, avx2=avx2)
-            archive.writestr(f"binaries/{platform.folders[version]}/{name}.{platform.ending}", code)
+            for folder in binary.folders(own, version):
+                libraries.setdefault(f"binaries/{folder}/{name}.{platform.ending}", []).append(code)
+        for place, (first, *others) in libraries.items():
+            archive.writestr(place, binary.universal([first, *others]) if others else first)

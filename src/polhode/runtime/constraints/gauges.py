@@ -9,8 +9,9 @@ from polhode.runtime.core.dynamics import ACCELERATE, Dynamics
 from polhode.runtime.core.jit import Entry, call_kernel, compiled, copy, enter, evaluate, inlined, record_at
 from polhode.runtime.core.record import Floats, Indices, IntRows, Record
 from polhode.runtime.core.run import NOTE
-from polhode.runtime.core.table import Row, Table
+from polhode.runtime.core.table import Row, Table, copy_rows
 from polhode.runtime.core.vector import Vector, cross, dot
+from polhode.runtime.flexible.skins import LOAD, PLACE, Skins
 from polhode.runtime.linalg.sparse import solve_exactly
 
 OTHER, OWN = 1, 2  # An owner's side in a pair.
@@ -50,6 +51,11 @@ class Panel(Record):
     column_rows: Indices
     loads: Floats
 
+    survey: (
+        int  # If flexible bodies collide, the address of the entry that puts a force on their coordinates,
+    )
+    skins: Skins  # and its record, with one note.
+
     table_plan: IntRows
     tables: Floats
     look: int  # The address of the range finders' entry,
@@ -75,10 +81,47 @@ def _power(reading: Reading, note: Note) -> float:
 
 
 @compiled
+def _sense(g: Panel, k: int, a: int, b: int, rule: int) -> float:
+    """1 if the pair's own side is the owner b, -1 if it is a, and 0 if the point is none of the pair's."""
+    sides, only = g.sides[k], g.sides[k, g.sides.shape[1] - 1]
+    is_its = sides[a] + sides[b] == OTHER + OWN and (only < 0 or only == rule)
+    return 0.0 if not is_its else 1.0 if sides[b] == OWN else -1.0
+
+
+@compiled
+def _owner_of(skins: Skins, number: int) -> int:
+    """Parts and facets are numbered in one row."""
+    if number < skins.part_count:
+        return int(skins.parts[number].owner)
+    return int(skins.facets[number - skins.part_count].owner)
+
+
+@compiled
+def _count_on_skin(g: Panel, note: Note, torque: Vector) -> None:
+    """Its note has the velocity of b past a in place of an axis."""
+    skins, parts = g.skins, g.skins.part_count
+    key, count = note.key - parts * parts, parts + skins.facet_count
+    facet, other = key // count, key % count
+    b, power = skins.facets[facet].owner, dot(note.force, note.axis)
+    a = _owner_of(skins, other)
+    for k in range(len(g.sides)):
+        sense = _sense(g, k, a, b, note.rule)
+        if sense:
+            _add(g.pair_sums, PAIR_SUMS * k, note.force, torque, sense)
+            g.pair_sums[PAIR_SUMS * k + 6] += power
+    if g.serve:
+        copy_rows(note, skins.notes, 1)
+        enter(g.survey, skins, LOAD)
+
+
+@compiled
 def _count(g: Panel, s: Scene, note: Note) -> None:
     torque = cross(note.position, note.force) + note.moment
-    _add(g.wrenches, 6 * note.b, note.force, torque, 1.0)
     g.stored[0] += note.energy
+    if g.survey and note.key >= s.part_count * s.part_count:
+        _count_on_skin(g, note, torque)
+        return
+    _add(g.wrenches, 6 * note.b, note.force, torque, 1.0)
     if note.key < 0:
         g.efforts[2 * note.b + (s.rules[note.rule].kind == DRY)] += note.force[0]
         return
@@ -88,9 +131,9 @@ def _count(g: Panel, s: Scene, note: Note) -> None:
     a, b = s.parts[i], s.parts[j]
     _add(g.wrenches, 6 * a.port, note.force, torque, -1.0)
     for k in range(len(g.sides)):
-        sides, rule = g.sides[k], g.sides[k, g.sides.shape[1] - 1]
-        if sides[a.owner] + sides[b.owner] == OTHER + OWN and (rule < 0 or rule == note.rule):
-            _add(g.pair_sums, PAIR_SUMS * k, note.force, torque, 1.0 if sides[b.owner] == OWN else -1.0)
+        sense = _sense(g, k, a.owner, b.owner, note.rule)
+        if sense:
+            _add(g.pair_sums, PAIR_SUMS * k, note.force, torque, sense)
             if len(g.port_plan):
                 power = _power(g.readings[b.port], note) - _power(g.readings[a.port], note)
                 g.pair_sums[PAIR_SUMS * k + 6] += power
@@ -105,7 +148,7 @@ def _accelerate(g: Panel, is_loaded: bool) -> None:
     evaluate(g.jacobian_plan, g.sample, g.jacobians)
     loads, jacobians = g.loads, g.jacobians
     for i in range(len(loads)):
-        loads[i] = 0.0
+        loads[i] = g.skins.loads[i] if g.survey else 0.0
     for k in range(1, len(g.wrenches) // 6):
         force, first, count = three(g.wrenches, 6 * k, 1), g.columns[k].first, g.columns[k].count
         torque = three(g.wrenches, 6 * k + 3, 1) - cross(g.readings[k].position, force)
@@ -136,6 +179,11 @@ def _count_forces(run: ContactRun, g: Panel) -> bool:
     if len(g.port_plan) and end > noted:
         _take_sample(g, run.work.probe, run.dynamics.a)
         evaluate(g.port_plan, g.sample, g.port_values)
+    if g.survey and g.serve and end > noted:
+        copy(run.work.probe, g.skins.x)
+        for i in range(len(g.loads)):
+            g.skins.loads[i] = 0.0
+        enter(g.survey, g.skins, PLACE)
     for k in range(noted, end):
         _count(g, s, s.forces[k])
     return end > noted

@@ -1,7 +1,7 @@
 """One advance of a live run where there is no Python. What Python would set up on the way, it takes from tables."""
 
 from polhode.runtime.constraints.scene import ContactRun
-from polhode.runtime.core.driver import FINISHED, PAUSED, SWITCH_METHOD, TOUCHED, TRIGGERED
+from polhode.runtime.core.driver import FASTER, FINISHED, PAUSED, SWITCH_METHOD, TOUCHED, TRIGGERED
 from polhode.runtime.core.dynamics import largest_gap, rounding
 from polhode.runtime.core.exchange import REPORT, Exchange
 from polhode.runtime.core.jit import Entry, compiled, enter, record_at
@@ -10,6 +10,7 @@ from polhode.runtime.core.run import LEAPFROG, TWO_HALVES
 from polhode.runtime.core.steering import AT_ONCE, EQUIP, EQUIPPED, MOST_AT_ONCE, Steering
 from polhode.runtime.replay.machine import Machine
 from polhode.runtime.worlds.addresses import address_of, store
+from polhode.runtime.worlds.auditor import Auditor, has_diverged, open_audit
 
 STEP, RESTORED = range(2)  # Requests. After the second, the state and `setup` are those of another time.
 CRAWLING, ENDLESS_EVENTS, ACROSS_A_GAP, NO_SETUP = -2, -3, -4, -5  # Beside the driver's statuses.
@@ -32,6 +33,7 @@ class Pilot(Record):
     setups: IntRows  # Their values, for each method that the run can come to.
     setup: int
     activations: IntRows  # In order, the words to store in the contacts' tables if a switch in x is on.
+    auditor: Auditor
     firing: Machine  # It has a program for each Event, from x1 to x1.
     sweep_entry: int
     widest_gap: float  # That an Event may close.
@@ -102,7 +104,7 @@ def _go_on(p: Pilot, status: int) -> int:
     e, run = p.exchange, p.exchange.run
     state, work = run.state, run.work
     looked, looked_steps, fired, in_a_row = state.reached, work.steps, state.reached, 0
-    while status in (PAUSED, TRIGGERED, SWITCH_METHOD, TOUCHED):
+    while status in (PAUSED, TRIGGERED, SWITCH_METHOD, TOUCHED, FASTER):
         if work.steps - looked_steps >= _ATTEMPTS:
             if state.reached - looked < _LEAST_PROGRESS * e.dt:
                 return CRAWLING
@@ -111,6 +113,8 @@ def _go_on(p: Pilot, status: int) -> int:
             in_a_row = in_a_row + 1 if state.reached - fired <= AT_ONCE * abs(fired) else 0
             fired = fired if in_a_row else state.reached
             status = ENDLESS_EVENTS if in_a_row > MOST_AT_ONCE else _fire(p)
+        elif status == FASTER:
+            status = FASTER if has_diverged(p.auditor, run) else FINISHED
         else:
             status = FINISHED if status == PAUSED else _steer(p, status)
         if status != FINISHED:
@@ -128,9 +132,12 @@ def _go_on(p: Pilot, status: int) -> int:
 def advance(p: Pilot, request: int) -> int:
     """By the exchange's `dt`. Its inputs then have what the Events have set."""
     if request == RESTORED:
+        p.auditor.is_open = 0
         return enter(p.arranging_entry, p, 0)
     e, run = p.exchange, p.exchange.run
     run.work.sampled = 0
+    if p.auditor.step and not p.auditor.is_open:
+        open_audit(p.auditor, run)
     status = enter(p.exchange_entry, e, _ATTEMPTS)
     if status != FINISHED:
         status = _go_on(p, status)

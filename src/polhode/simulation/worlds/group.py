@@ -20,6 +20,7 @@ from polhode.formulations.tree.topology import NoTreeError
 from polhode.runtime.collision.point import Point
 from polhode.runtime.constraints.scene import ContactState, Note
 from polhode.runtime.core import driver
+from polhode.runtime.core.audit import STILL
 from polhode.runtime.core.dynamics import PROJECT, WORLD
 from polhode.runtime.core.record import lazy_zeros
 from polhode.runtime.worlds import loop
@@ -27,7 +28,7 @@ from polhode.runtime.worlds.addresses import word_of
 from polhode.runtime.worlds.stages import Stages
 from polhode.simulation.choice import integrator_for, tree_integrator
 from polhode.simulation.collapse import MOST_STEPS, TINY
-from polhode.simulation.divergence import STILL, Audit, DivergedError, Lines
+from polhode.simulation.divergence import Audit, DivergedError, Lines
 from polhode.simulation.integrator import Integrator
 from polhode.simulation.meshes import has_mesh
 from polhode.simulation.options import Options

@@ -1,10 +1,13 @@
 """Exported FMUs against `Simulation`: under FMPy without polhode, under libcosim, and on other platforms.
 
-The last need Debian's wine, qemu-user and libc6-arm64-cross. It installs the importers by itself.
+The last need Debian's wine, qemu-user, libc6-arm64-cross and llvm. It installs the importers by itself.
 """
 
+import hashlib
 import json
 import os
+import re
+import struct
 import subprocess
 import sys
 import tempfile
@@ -21,6 +24,8 @@ import polhode as ph
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent / "tests"))
 STEP, COUNT, ROUNDS = 0.002, 500, 5
+CODE_SIGNATURE, AD_HOC = 0x1D, 2  # Mach-O's command, and a flag in it.
+WHOLE = "tumbling box"  # The one that is exported for all platforms.
 OTHERS = {
     "x86_64-windows": ("x86_64-windows-gnu", "dll", ["wine"]),
     "aarch64-linux": ("aarch64-linux-gnu", "so", ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]),
@@ -82,6 +87,51 @@ def go1():
     return scene.model, {"inputs": joints, "outputs": outputs, "step": STEP, "start": scene.start}
 
 
+def tumbling():
+    """It passes through both smooth methods, lasting contact, time stepping and an Event."""
+    from contact_rigs import box, on_a_floor
+    from rigs import turn
+
+    model, floor = on_a_floor(friction=0.1, restitution=0.3)
+    body = box(model, (0, 0, 0.4), rotation=turn(0.3, 0.4, 0.1), velocity=(2, 0, 0))
+    model.add(ph.Event(lambda t: t > 0.81, engage=model.add(ph.Contact(friction=0.9), active=False)))
+    return model, {"outputs": [(body, "position"), (body, "velocity"), ((floor, body), "force")]}
+
+
+def is_signed(code):
+    """Whether a Mach-O file has an ad-hoc signature, with the right hash of each page before it."""
+    place = 32
+    for _ in range(struct.unpack_from("<I", code, 16)[0]):
+        command, size, first = struct.unpack_from("<3I", code, place)
+        if command == CODE_SIGNATURE:
+            directory = first + struct.unpack_from(">I", code, first + 16)[0]
+            flags, hashes, _, _, _, end, page_bits = struct.unpack_from(">6I3xB", code, directory + 12)
+            pages = (code[k : min(k + 2**page_bits, end)] for k in range(0, end, 2**page_bits))
+            digests = b"".join(hashlib.sha256(page).digest() for page in pages)
+            return flags & AD_HOC and end == first and code.startswith(digests, directory + hashes)
+        place += size
+    return False
+
+
+def inspect_for_macos(folder, version):
+    """Its libraries cannot run here. They must export what Linux's does, and need nothing but libSystem."""
+    binaries = folder / "binaries"
+    (linux,) = (binaries / ("linux64" if version == 2 else "x86_64-linux")).iterdir()
+    wanted = {f"_{name}" for name in printed("llvm-nm", "-DjU", linux).split()}
+    places = [("x86_64", "darwin64" if version == 2 else "x86_64-darwin"), ("arm64", "aarch64-darwin")]
+    for processor, place in places + [("arm64", "darwin64")] * (version == 2):
+        path = binaries / place / f"{linux.stem}.dylib"
+        symbols = printed("llvm-nm", "-gm", f"--arch={processor}", path).splitlines()
+        assert all(line.endswith("(from libSystem)") for line in symbols if "(undefined)" in line)
+        exported = {line.split()[-1] for line in symbols if " _fmi" in line and "__text" in line}
+        assert exported == {name for name in wanted if name.startswith("_fmi")} and len(exported) > 30
+        libraries = printed("llvm-objdump", "--macho", "--dylibs-used", f"--arch={processor}", path)
+        assert re.findall(r"\t(/\S+)", libraries) == ["/usr/lib/libSystem.B.dylib"]
+    code = (binaries / "aarch64-darwin" / f"{linux.stem}.dylib").read_bytes()
+    assert is_signed(code) and not is_signed(code[:5000] + bytes([code[5000] ^ 1]) + code[5001:])
+    assert version == 3 or code in (binaries / "darwin64" / f"{linux.stem}.dylib").read_bytes()
+
+
 def live_run(model, options):
     live, took = ph.Simulation(model, record=False, **options), []
     start = live.state
@@ -99,14 +149,26 @@ def printed(*command):
 
 
 def row(title, model, options, folder):
+    is_whole = title == WHOLE
+
     def gap(found):
         return f"{np.abs(np.subtract(found, expected)).max() / max(1, np.abs(expected).max()):.0e}"
 
     (ours, expected), python = live_run(model, options), folder / "bare" / "bin" / "python"
-    ph.export_fmu(model, older := folder / f"{title[0]}2.fmu", platforms="x86_64-linux", **options)
+    ph.export_fmu(
+        model,
+        older := folder / f"{title[:2]}2.fmu",
+        platforms=None if is_whole else "x86_64-linux",
+        **options,
+    )
     took, found = json.loads(printed(python, "-c", IN_FMPY, older))
-    ph.export_fmu(model, newer := folder / "unit.fmu", version=3, platforms=[*OTHERS], **options)
+    ph.export_fmu(
+        model, newer := folder / "unit.fmu", version=3, platforms=None if is_whole else [*OTHERS], **options
+    )
     zipfile.ZipFile(newer).extractall(folder)
+    if is_whole:
+        inspect_for_macos(folder, 3)
+        inspect_for_macos(Path(f"{older}-unpacked"), 2)
     root = ElementTree.parse(folder / "modelDescription.xml").getroot()
     numbers = [int(own.get("valueReference")) for own in root.iter("Output")]
     cells = [gap(json.loads(printed(python, "-c", IN_COSIM, older, numbers).splitlines()[-1]))]
@@ -154,7 +216,7 @@ if __name__ == "__main__":
                 "-o",
                 folder / f"{name}.exe",
             )
-        cases = {"four-bar": four_bar, "beam": beam, "Go1, squatting": go1}
+        cases = {"four-bar": four_bar, "beam": beam, "Go1, squatting": go1, WHOLE: tumbling}
         table(
             (
                 "Model",

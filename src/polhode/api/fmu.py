@@ -100,8 +100,8 @@ def export_fmu(
     start time stands for the model's: 0, or that of `start`. After an error in a step, an instance needs a reset or an
     earlier state.
 
-    Its memory is fixed. It has room for four times the points of contact that a `Simulation` begins with room for, which
-    makes at least 16,000; more are an error that it logs. With over 16 lasting points a shape and 128 more, time stepping
+    Its memory is fixed. It has room for four times the points of contact that a `Simulation` begins with room for:
+    at least 16,000. More are an error that it logs. With over 16 lasting points a shape and 128 more, time stepping
     takes over from the smooth method. A beam's or a mesh's field is limited to 10,000 numbers and 50,000 operations.
     "symplectic" keeps its first step. "work" and "dissipated" are refused if an `Event` switches a compliant contact.
     """

@@ -16,7 +16,7 @@ from polhode.runtime.core import built
 from polhode.runtime.core.jit import NATIVES
 
 SOURCES = Path(__file__).parent / "c"
-_OPTIONS = "-shared", "-O2", "-s", "-fvisibility=hidden", "-I.", "-Wno-c23-extensions"
+_OPTIONS = "-shared", "-O2", "-s", "-fvisibility=hidden", "-Wno-c23-extensions"
 _UNIVERSAL, _PAGE_BITS = 0xCAFEBABE, 14  # Its first word; and the larger page, which is Arm's.
 
 
@@ -92,6 +92,8 @@ def library(
             "\n".join(own.name for own in objects), encoding="ascii"
         )
         options = ["-target", platform.for_zig, f"-DNEEDS_AVX2={int(cpu == 'x86-64-v3')}", *_OPTIONS]
+        # Zig's cache knows a file by its path, so two exports at once must not both include "./model.h".
+        options += [f"-I{folder}", *["-Wl,-z,defs"] * (platform.ending == "so")]
         output = folder / f"unit.{platform.ending}"
         command: list[str | Path] = [
             sys.executable,

@@ -38,7 +38,7 @@ def _arrays(owners: Iterable[object]) -> list[Array]:
 
 def _used_words(address: int, size: int) -> tuple[Array, Array]:
     """The places of those that are not zero, and their values. The room for contacts is large, and is not copied."""
-    content = np.frombuffer((ctypes.c_char * size).from_address(address), np.uint8)
+    content = np.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), np.uint8)
     words = content[: size - size % 8].view(np.int64)
     places, rest = np.flatnonzero(words), int.from_bytes(content[words.nbytes :].tobytes(), "little")
     return (np.r_[places, len(words)], np.r_[words[places], rest]) if rest else (places, words[places])

@@ -4,7 +4,7 @@ from polhode.runtime.constraints.scene import ContactRun
 from polhode.runtime.core.driver import FASTER, FINISHED, PAUSED, SWITCH_METHOD, TOUCHED, TRIGGERED
 from polhode.runtime.core.dynamics import largest_gap, rounding
 from polhode.runtime.core.exchange import REPORT, Exchange
-from polhode.runtime.core.jit import Entry, compiled, enter, record_at
+from polhode.runtime.core.jit import Entry, compiled, copy, enter, record_at
 from polhode.runtime.core.record import IntRows, Record
 from polhode.runtime.core.run import LEAPFROG, TWO_HALVES
 from polhode.runtime.core.steering import AT_ONCE, EQUIP, EQUIPPED, MOST_AT_ONCE, Steering
@@ -88,11 +88,14 @@ def _fire(p: Pilot) -> int:
     run = p.exchange.run
     d, x, triggers = run.dynamics, run.state.x1, run.model.triggers
     widest = max(p.widest_gap + 100 * rounding(d, x), 2 * largest_gap(d, x))
+    before = run.work.probe
+    copy(x, before)
     for k in range(len(triggers)):
         if x[triggers[k, 0]] > x[triggers[k, 1]]:
             p.firing.schedule[0, 0] = k
             enter(p.sweep_entry, p.firing, 0)
-    if largest_gap(d, x) > widest:
+    copy(x[d.held :], before[d.held : d.modes])  # The programs have closed any gap in x.
+    if largest_gap(d, before) > widest:
         return ACROSS_A_GAP
     enter(p.arranging_entry, p, 0)
     return _steer(p, TRIGGERED)

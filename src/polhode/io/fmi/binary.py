@@ -17,6 +17,8 @@ from polhode.runtime.core.jit import NATIVES
 
 SOURCES = Path(__file__).parent / "c"
 _OPTIONS = "-shared", "-O2", "-s", "-fvisibility=hidden", "-Wno-c23-extensions"
+# An undefined symbol is to be an error everywhere. A library for macOS would be named after its scratch folder.
+_LINKING = {"so": ["-Wl,-z,defs"], "dll": [], "dylib": ["-Wl,-install_name,unit.dylib"]}
 _UNIVERSAL, _PAGE_BITS = 0xCAFEBABE, 14  # Its first word; and the larger page, which is Arm's.
 
 
@@ -93,7 +95,7 @@ def library(
         )
         options = ["-target", platform.for_zig, f"-DNEEDS_AVX2={int(cpu == 'x86-64-v3')}", *_OPTIONS]
         # Zig's cache knows a file by its path, so two exports at once must not both include "./model.h".
-        options += [f"-I{folder}", *["-Wl,-z,defs"] * (platform.ending == "so")]
+        options += [f"-I{folder}", *_LINKING[platform.ending]]
         output = folder / f"unit.{platform.ending}"
         command: list[str | Path] = [
             sys.executable,

@@ -1,103 +1,84 @@
-"""Derivatives of expression graphs, by CasADi. Only a cache miss comes here."""
+"""Derivatives of expression graphs, as graphs. Only a cache miss comes here."""
 
-import threading
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from polhode.symbolic.functions import absolute, sign
 from polhode.symbolic.graph import walk
-from polhode.symbolic.operations import ELEMENTARY, FLAT, SWITCHES
-from polhode.symbolic.scalar import Array, Scalar, apply
-
-_lock = threading.RLock()  # CasADi's symbols are not safe across threads.
-
-
-@cache
-def _casadi() -> tuple[Any, dict[str, int], dict[int, Any]]:
-    import casadi as ca
-
-    same = ("add", "sub", "mul", "div", "neg", "sqrt", "pow", "atan2", *ELEMENTARY)
-    codes = {name: getattr(ca, f"OP_{name.upper()}") for name in same} | {"mask": ca.OP_IF_ELSE_ZERO}
-    back: dict[int, Any] = {code: (lambda *x, name=name: apply(name, *x)) for name, code in codes.items()}
-    back |= {
-        ca.OP_CONSTPOW: back[ca.OP_POW],
-        ca.OP_SQ: lambda x: x * x,
-        ca.OP_TWICE: lambda x: x + x,
-        ca.OP_INV: lambda x: 1.0 / x,
-        ca.OP_FABS: absolute,
-        ca.OP_SIGN: sign,
-    }
-    return ca, codes, back
+from polhode.symbolic.operations import FLAT, SWITCHES
+from polhode.symbolic.scalar import Array, Real, Scalar, apply
+from polhode.symbolic.slopes import PARTIALS
 
 
 def _is_leaf(node: Scalar) -> bool:
     return not node._operands or node._operation in FLAT
 
 
-class _Translation:
-    """A graph in CasADi's terms. Whatever has no derivative of its own becomes one of its symbols."""
+def _unsigned(x: Real) -> tuple[Real, bool]:
+    """Signs are drawn out of products and into sums, so that equal terms look alike, and cancel."""
+    if isinstance(x, Scalar):
+        return (x._operands[0], True) if x._operation == "neg" else (x, False)
+    return abs(x), bool(x < 0)
 
-    def __init__(self, outputs: Sequence[Any]) -> None:
-        self.ca, codes, self.back = _casadi()
-        self.leaves: dict[int, tuple[Scalar, Any]] = {}
-        SX = self.ca.SX
-        known: dict[int, Any] = {}
 
-        def translated(x: Any) -> Any:
-            return known[id(x)] if isinstance(x, Scalar) else SX(x)
+def _sum(a: Real, b: Real) -> Real:
+    (x, minus_x), (y, minus_y) = _unsigned(a), _unsigned(b)
+    if minus_x == minus_y:
+        total = apply("add", x, y)
+    else:
+        total = 0.0 if x is y else apply("sub", x, y)
+    return apply("neg", total) if minus_x else total
 
-        for node in walk(outputs, _is_leaf):
-            if _is_leaf(node):
-                known[id(node)] = self.opaque(node)
-            else:
-                build = SX.unary if len(node._operands) == 1 else SX.binary
-                known[id(node)] = build(codes[node._operation], *map(translated, node._operands))
-        self.outputs = self.ca.vertcat(*map(translated, outputs))
 
-    def opaque(self, x: Any) -> Any:
-        if not isinstance(x, Scalar):
-            return self.ca.SX(x)
-        if id(x) not in self.leaves:
-            self.leaves[id(x)] = x, self.ca.SX.sym("x")
-        return self.leaves[id(x)][1]
+def _factors(node: Scalar) -> Iterator[tuple[Scalar, Real]]:
+    """Each symbolic operand with the node's slope by it. That of a mask is its condition."""
+    first, last = node._operands[0], node._operands[-1]
+    if node._operation == "mask":
+        found = [(last, first)]
+    elif node._operation == "mul" and first is last:
+        found = [(first, first + first)]
+    else:
+        found = list(zip(node._operands, PARTIALS[node._operation](node, *node._operands), strict=True))
+    return (pair for pair in found if isinstance(pair[0], Scalar))
 
-    def column(self, items: Sequence[Any]) -> Any:
-        return self.ca.vertcat(*map(self.opaque, items))
 
-    def returned(self, matrix: Any) -> Array:
-        ca = self.ca
-        originals, stand_ins = zip(*self.leaves.values(), strict=True)
-        function = ca.Function("f", [ca.vertcat(*stand_ins)], [ca.densify(matrix)])
-        flat = np.zeros(matrix.numel(), dtype=object)
-        work: dict[int, Any] = {}
-        for k in range(function.n_instructions()):
-            code, ins = function.instruction_id(k), function.instruction_input(k)
-            outs = function.instruction_output(k)
-            if code == ca.OP_OUTPUT:
-                flat[outs[1]] = work[ins[0]]
-            elif code == ca.OP_INPUT:
-                work[outs[0]] = originals[ins[1]]
-            elif code == ca.OP_CONST:
-                work[outs[0]] = function.instruction_constant(k)
-            else:
-                work[outs[0]] = self.back[code](*(work[i] for i in ins))
-        return flat.reshape(matrix.shape, order="F")
+def _chained(node: Scalar, factor: Real, slope: Real) -> Real:
+    """A mask stays one, or a NaN in the branch that is not taken would come through."""
+    (x, minus_x), (y, minus_y) = _unsigned(factor), _unsigned(slope)
+    if node._operation == "mask":
+        product, minus_x = apply("mask", factor, y), False
+    else:
+        product = apply("mul", x, y)
+    return product if minus_x == minus_y else apply("neg", product)
+
+
+def _is_zero(x: Real) -> bool:
+    return not isinstance(x, Scalar) and x == 0
 
 
 def derivatives(outputs: Sequence[Any], inputs: Sequence[Scalar], directions: Array) -> Array:
-    """(∂outputs/∂inputs) @ directions, by forward sweeps. What is structurally zero comes back as 0.0."""
+    """(∂outputs/∂inputs) @ directions, by a forward sweep. What is structurally zero comes back as 0.0."""
     inputs, directions = _through_callbacks(outputs, list(inputs), directions)
-    nodes = {id(node) for node in walk(outputs, _is_leaf)}
-    used = [i for i, x in enumerate(inputs) if id(x) in nodes]
-    if not used or not directions.shape[1]:
-        return np.full((len(outputs), directions.shape[1]), 0.0, dtype=object)
-    with _lock:
-        graph = _Translation(outputs)
-        seeds = graph.ca.horzcat(*(graph.column(column) for column in directions[used].T))
-        return graph.returned(graph.ca.jtimes(graph.outputs, graph.column([inputs[i] for i in used]), seeds))
+    rows, slopes = (
+        {id(x): row for x, row in zip(inputs, directions, strict=True)},
+        dict[int, dict[int, Real]](),
+    )
+    for node in walk(outputs, _is_leaf):
+        own: dict[int, Real] = {}
+        if _is_leaf(node):
+            own = dict(enumerate(rows.get(id(node), ())))
+        elif any(slopes.get(id(x)) for x in node._operands):
+            for operand, factor in _factors(node):
+                for column, slope in slopes[id(operand)].items():
+                    term = _chained(node, factor, slope)
+                    own[column] = _sum(own[column], term) if column in own else term
+        slopes[id(node)] = {column: slope for column, slope in own.items() if not _is_zero(slope)}
+    result = np.full((len(outputs), directions.shape[1]), 0.0, dtype=object)
+    for row, output in enumerate(outputs):
+        for column, slope in slopes.get(id(output), {}).items():
+            result[row, column] = slope if isinstance(slope, Scalar) else float(slope)
+    return result
 
 
 def jacobian(outputs: Sequence[Any], inputs: Sequence[Scalar]) -> Array:
@@ -105,17 +86,18 @@ def jacobian(outputs: Sequence[Any], inputs: Sequence[Scalar]) -> Array:
 
 
 def gradient(outputs: Sequence[Any], weights: Sequence[Any], inputs: Sequence[Scalar]) -> Array:
-    """weights @ (∂outputs/∂inputs). The weights are not differentiated."""
-    nodes = walk(outputs)
-    if not nodes or not len(inputs):
-        return np.full(len(inputs), 0.0, dtype=object)
-    if any(node._operation in SWITCHES for node in nodes):
+    """weights @ (∂outputs/∂inputs), by a reverse sweep. The weights are not differentiated."""
+    if len(inputs) and any(node._operation in SWITCHES for node in walk(outputs)):
         # A reverse sweep would carry a NaN out of a branch that is not taken.
         return np.array(weights, dtype=object) @ jacobian(outputs, inputs)
-    with _lock:
-        graph = _Translation(outputs)
-        adjoint = graph.ca.jtimes(graph.outputs, graph.column(inputs), graph.column(weights), True)
-        return graph.returned(adjoint)[:, 0]
+    adjoints: dict[int, Real] = {}
+    for output, weight in zip(outputs, weights, strict=True):
+        adjoints[id(output)] = _sum(adjoints.get(id(output), 0.0), weight)
+    for node in reversed(walk(outputs, _is_leaf)):
+        if not (_is_leaf(node) or _is_zero(adjoint := adjoints.get(id(node), 0.0))):
+            for operand, factor in _factors(node):
+                adjoints[id(operand)] = _sum(adjoints.get(id(operand), 0.0), _chained(node, factor, adjoint))
+    return np.array([adjoints.get(id(x), 0.0) for x in inputs], dtype=object)
 
 
 def _through_callbacks(

@@ -1,4 +1,17 @@
-"""What derivatives cost, and how sure a fit is. Name runs, panda, steps or fit to run only that."""
+"""What derivatives cost, and how sure a fit is. Name runs, panda, steps or fit to run only that.
+
+- runs: each time is that of a whole repeated call with 101 samples, as a multiple of the same `simulate`
+  without derivatives. The cable is stiff, so its steps are implicit.
+- panda: the gradient of a cost at the end of 1 s, by the Panda's 350 efforts, which are those of seven hinges
+  held for 20 ms at a time. MJX uses RK4 at 10 ms in double precision, compiled whole, on the same core.
+  polhode takes the loosest tolerance at which its gradient is as exact. Its first call has an empty cache of
+  kernels.
+- steps: the Jacobians of one step of the standing Go1, by 36 states and 12 efforts, beside MuJoCo's
+  differences at its fastest settings. polhode passes 48 directions, four at a time, through a general program
+  for a step. Its own differences are taken at `tolerance=1e-14`: at the default, what the contact solver
+  leaves makes them wrong in the fifth digit.
+- fit: a pendulum with dry friction is fitted to 201 angles with a noise of 0.01 rad, for each of 200 seeds.
+"""
 
 import os
 import sys

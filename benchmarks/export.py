@@ -1,6 +1,10 @@
 """Exported FMUs against `Simulation`: under FMPy without polhode, under libcosim, and on other platforms.
 
 The last need Debian's wine, qemu-user, libc6-arm64-cross and llvm. It installs the importers by itself.
+
+Each model runs for 500 steps of 2 ms. A cell gives the largest difference of the last outputs from
+`Simulation`'s, as a share of the largest of them or of 1. FMPy validates the file, and runs it in an
+environment without polhode. Both timed loops are in Python, and read the outputs at each step.
 """
 
 import hashlib

@@ -1,4 +1,7 @@
-"""Ratios of polhode to itself: users' functions, and the choice of method."""
+"""Ratios of polhode to itself: users' functions, and the choice of method.
+
+Each run traces every user function again, which takes a fraction of a millisecond apiece.
+"""
 
 import sys
 from functools import partial

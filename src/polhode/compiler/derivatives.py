@@ -19,15 +19,14 @@ def _unsigned(x: Real) -> tuple[Real, bool]:
     """Signs are drawn out of products and into sums, so that equal terms look alike, and cancel."""
     if isinstance(x, Scalar):
         return (x._operands[0], True) if x._operation == "neg" else (x, False)
-    return abs(x), bool(x < 0)
+    return abs(float(x)), bool(x < 0)
 
 
 def _sum(a: Real, b: Real) -> Real:
     (x, minus_x), (y, minus_y) = _unsigned(a), _unsigned(b)
-    if minus_x == minus_y:
-        total = apply("add", x, y)
-    else:
-        total = 0.0 if x is y else apply("sub", x, y)
+    if x is y and minus_x != minus_y:
+        return 0.0
+    total = apply("add" if minus_x == minus_y else "sub", x, y)
     return apply("neg", total) if minus_x else total
 
 

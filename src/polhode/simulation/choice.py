@@ -1,4 +1,9 @@
-"""Which formulation runs a system. The choice depends on its structure and the options, never on a timing."""
+"""Which formulation runs a system. The choice depends on its structure and the options, never on a timing.
+
+By default, only a fixed step with shapes takes closing rows in a tree, since absolute coordinates have the
+treatment of singular positions. A tree has no multipliers for its joints, so it takes no friction that
+follows their loads. A run's tree keeps its numbers as data, so that a sweep compiles once.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,6 +1,8 @@
 """What polhode adds to viser's page, in the browser's own languages.
 
 The scripts reach into viser's client, whose version is bounded for that reason too.
+
+They add the fit to the window, the keys and number boxes, and an exported page's clock.
 """
 
 import json

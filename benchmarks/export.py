@@ -92,7 +92,7 @@ def go1():
 
 
 def tumbling():
-    """It passes through both smooth methods, lasting contact, time stepping and an Event."""
+    """With no method given: impacts, lasting contact, and an Event that switches a rule."""
     from contact_rigs import box, on_a_floor
     from rigs import turn
 

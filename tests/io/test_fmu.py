@@ -119,6 +119,15 @@ def test_a_box_lands_slides_and_drops_through_a_floor_that_events_change(tmp_pat
     close(live.outputs[5], -G * 0.19, 1e-6)
 
 
+def test_time_stepping_takes_over_where_it_has_no_room_for_lasting_points(tmp_path, monkeypatch):
+    monkeypatch.setattr("polhode.simulation.unattended._TOUCHES_A_PART", 0)
+    monkeypatch.setattr("polhode.simulation.unattended._SPARE_TOUCHES", 2)
+    model, _ = on_a_floor(friction=0.4)
+    body = box(model, (0, 0, 0.1), velocity=(1, 0, 0))
+    position = Unit(exported(tmp_path, model, outputs=[(body, "position")])).advance(1.0)
+    close(position, (1 / (2 * 0.4 * G), 0, 0.1), 1e-5)
+
+
 def test_a_limit_brings_in_the_contacts(tmp_path):
     model, hinge = arm(limits=(-1, 0.7), restitution=0.4)
     unit, live = assert_like_simulation(tmp_path, model, 0.05, 2, outputs=[(hinge, "coordinate")])

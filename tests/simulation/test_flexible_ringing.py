@@ -60,7 +60,8 @@ def rigid_beside_a_ringing():
 def test_a_ringing_lasts_for_a_thousand_periods_and_rigid_bodies_keep_their_rules():
     model, ball, soft, roller, slider = rigid_beside_a_ringing()
     result = ph.simulate(model, 0.39)
-    assert 2 * result.energy.elastic[600:].mean() == pytest.approx(result.energy.work[-1], rel=0.02)
+    strain = result.energy.elastic[600:].mean() - 0.5 * G**2 / 1e4  # Less that under the soft ball.
+    assert 2 * strain == pytest.approx(result.energy.work[-1], rel=0.02)
     assert result[ball].position[550:, 1].max() == pytest.approx(0.1, abs=3e-4)
     assert result.final[soft].position[1] == pytest.approx(0.05 - G / 1e4, abs=1e-6)
     assert result.final[roller].velocity[0] == pytest.approx(1.0, abs=1e-6)
@@ -75,3 +76,31 @@ def test_output_times_and_saving_change_no_bit_of_a_ringing(tmp_path):
     ph.simulate(model, 0.17).final.save(tmp_path / "state.h5")
     rest = ph.simulate(model, 0.2, start=ph.load(tmp_path / "state.h5"))
     assert (rest.final[cable].shape == whole).all()
+
+
+def test_a_light_driven_ram_strikes_a_beam_and_its_work_is_booked():
+    model, section = ph.Model(), ph.Section.circle(0.001, **STEEL)
+    beam = model.add(rope(section=section, start=(0, 0), end=(0.1, 0), damping=0))
+    model.add(ph.Fixed(model.ground, beam, at=(0, 0)))
+    ram = model.add(ph.RigidBody(shape=ph.Sphere(0.005), mass=0.01, position=(0.09, 0.01, 0)))
+    guide = model.add(ph.Prismatic(model.ground, ram, at=(0.09, 0.01, 0), axis=(0, -1, 0)))
+    model.add(ph.Motion(guide, lambda t: 0.5 * t))
+    model.add(ph.Contact())
+    energy = ph.simulate(model, 0.012).energy
+    assert energy.work[-1] > 1.5 * section.bending_stiffness[1] * 0.002**2 / 0.09**3
+    assert abs(energy.residual).max() < 0.005 * energy.work[-1]
+
+
+def test_a_rod_that_clatters_with_a_restitution_of_one_dissipates_nothing():
+    model, _ = on_floor(friction=0, restitution=1)
+    line = {"start": (0, 0.01), "end": (0.3, 0.02), "elements": 40, "damping": 0}
+    model.add(rope(kind=ph.Beam2D, section=ph.Section.circle(0.005, **STEEL), **line))
+    energy = ph.simulate(model, 0.07).energy
+    assert abs(energy.total - energy.total[0]).max() < 0.005 * energy.kinetic.max()
+
+
+def test_a_condition_reads_the_force_on_a_flexible_body():
+    model, floor = on_floor()
+    cable = model.add(rope())
+    result = ph.simulate(model, 0.2, stop_when=lambda t, s: s[floor, cable].force[1] > 0.01)
+    assert result.t[-1] == pytest.approx(np.sqrt(2 * 0.045 / G), rel=0.01)

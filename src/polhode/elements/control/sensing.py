@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from polhode.arguments import Arguments, shown
+from polhode.elements.contacts.contact import has_surface
 from polhode.elements.control.held import Hidden
 from polhode.elements.element import Element
 from polhode.elements.frame import Frame
@@ -136,7 +137,7 @@ class Sensing(Element):
 
 def checked_items(given: Arguments, reads: object) -> tuple[Item, ...]:
     def is_party(x: object) -> bool:
-        return isinstance(x, Element) and getattr(x, "shape", None) is not None
+        return isinstance(x, Element) and has_surface(x)
 
     def checked(item: object) -> Item:
         if isinstance(item, (Element, Marker)):

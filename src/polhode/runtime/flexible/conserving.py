@@ -16,7 +16,7 @@ from polhode.runtime.core.vector import across, dot, filled
 from polhode.runtime.flexible.columns import rate, spread
 from polhode.runtime.flexible.laws import rebound, weigh
 from polhode.runtime.flexible.settle import SETTLED
-from polhode.runtime.flexible.workspace import IMPACTS, IMPULSES, STEP, WORK, FlexibleRun
+from polhode.runtime.flexible.workspace import IMPACTS, IMPULSES, WORK, FlexibleRun
 from polhode.runtime.methods.implicit import assemble
 from polhode.system.header import HEADER, TIME
 
@@ -57,7 +57,7 @@ def _open_impacts(run: FlexibleRun) -> bool:
         if rule.kind == COMPLIANT or not (c.is_given or dot(q.force, n) > 0):
             c.early, c.impulse, c.least, c.most = filled(0.0), filled(0.0), 0.0, 0.0
         elif not (c.turns or c.is_given):
-            c.u -= n * rebound(run, q, rate(g, c.first, c.end, stages[STEP]))
+            c.u -= n * rebound(run, q, c)
         spread(g, c.first, c.end, c.early, w.lack)
         is_pressed |= dot(c.early, c.early) > 0
     return is_pressed

@@ -83,5 +83,5 @@ def judge(run: FlexibleRun, missed: float) -> float:
     blow = min(math.sqrt(push) / (_PUSH * tolerance * speed + _WEIGHTS * state.pull * h), h / w.quickest)
     error = max(min(smooth, h / (_JUMP * w.quickest)), min(ringing, h / w.quickest))
     short = (h / short_step(run)) ** 2
-    error = max(min(error, short) if w.conserves else error, blow, missed)
+    error = max(min(error, short) if w.conserves else error, blow, min(missed, h / w.quickest))
     return max(min(error, short) if state.spell else error, of_states)

@@ -236,6 +236,8 @@ def open_cones(run: FlexibleRun) -> None:
             rising = _open_compliant(w, c, q, rule, gap)
         elif rule.restitution and not is_mean and approach > lively and q.early_n < _SOON * h * approach:
             rising = dot(c.u, n) - rule.restitution * approach
+        elif rule.restitution and is_mean and q.early_n > 0 and dot(q.force, n) > 0:
+            rising = (gap - rule.restitution**2 * q.early_n) / w.tau  # To close the gap is a plastic blow.
         else:
             rising = (
                 gap - _least_gap(w, q, run.state.top_speed * h, q.early_n + dot(moved, n) - gap)
@@ -244,12 +246,13 @@ def open_cones(run: FlexibleRun) -> None:
 
 
 @compiled
-def rebound(run: FlexibleRun, q: Point, moved: Vector) -> float:
+def rebound(run: FlexibleRun, q: Point, c: SparseCone) -> float:
     """The normal velocity at which a point that has closed is to leave. A stop may have come nearer by itself."""
-    g, approach = run.implicit.geometry, -dot(q.start_velocity, q.normal)
-    is_driven = q.key < 0 and run.model.reads_time
-    drift = (min(q.early_n, 0.0) - q.early_n - dot(moved, q.normal)) / run.state.h if is_driven else 0.0
-    return g.rules[q.rule].restitution * (approach - drift) * (approach - drift > _lively(run)) - drift
+    g, n, drift = run.implicit.geometry, q.normal, 0.0
+    if q.key < 0 and run.model.reads_time:
+        drift = (q.gap - q.early_n - dot(rate(g, c.first, c.end, run.implicit.found_at), n)) / run.state.h
+    approach = max(-dot(q.start_velocity, n) - drift, abs(dot(c.midway, n) + drift))
+    return g.rules[q.rule].restitution * approach * (approach > _lively(run)) - drift
 
 
 @compiled
@@ -294,6 +297,8 @@ def close_cones(run: FlexibleRun, ledger: Floats, t: float) -> None:
         if rule.kind != RIGID:
             continue
         bounces = rule.restitution > 0 and q.force_n > 0 and -dot(q.start_velocity, n) > lively
+        if not (bounces or w.conserves):  # What the cushion takes, a bounce would have given back.
+            w.leak -= 0.5 * h * rule.restitution**2 * q.force_n * dot(q.start_velocity + q.velocity, n)
         if bounces or q.early_n - q.gap > max(CUSHION * q.gap, _LANDED * g.slop):
             w.landing = max(w.landing, ON_A_ROW if q.key < 0 else ON_A_SHAPE)
         if dot(q.trend, q.trend) or (q.force_n > 0 and -dot(q.start_velocity, n) > lively):

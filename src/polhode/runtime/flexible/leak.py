@@ -9,8 +9,8 @@ from polhode.runtime.core.jit import compiled, evaluate
 from polhode.runtime.flexible.judge import short_step, travel
 from polhode.runtime.flexible.workspace import BOOKS, CREDIT, PEAK, WAIT, FlexibleRun
 
-# Times the tolerance, of the energy in play: the most credit, and what is earned in the time for the travel so far.
-_MOST_CREDIT, _EARNED = 1.0, 0.2
+# Times the tolerance, of the energy in play: the most credit, and what a travel of the model's size earns.
+_MOST_CREDIT, _EARNED = 1.0, 0.4
 _MISS = 0.1  # In the same unit: by how much a conserving step may miss the energy.
 _PATIENCE = 16  # After so many conserving steps the backward formula is tried again.
 _WEAK = 3.0  # In short steps: the time constant of a damping that leaves the ringing to the method.
@@ -35,7 +35,7 @@ def _in_play(run: FlexibleRun) -> float:
 def _credit(run: FlexibleRun) -> float:
     unit, earned = (
         run.model.tolerance * _in_play(run),
-        _EARNED * run.state.h * run.implicit.speed / travel(run),
+        _EARNED * run.state.h * run.implicit.speed / run.model.length,
     )
     return min(run.state.stages[BOOKS, CREDIT] + earned * unit, _MOST_CREDIT * unit)
 
@@ -45,7 +45,7 @@ def measure(run: FlexibleRun) -> None:
     """What the step has added to the ledger's residual, with the sign of a loss."""
     w, d, x0, x1, energies = run.implicit, run.dynamics, run.state.x0, run.state.x1, run.implicit.energies
     evaluate(w.energy_plan, x0, energies)
-    w.leak = energies[0] + energies[1]
+    w.leak += energies[0] + energies[1]
     evaluate(w.energy_plan, x1, energies)
     w.leak -= energies[0] + energies[1]
     for i in range(d.ledger, d.a, 2):
@@ -54,7 +54,7 @@ def measure(run: FlexibleRun) -> None:
 
 @compiled
 def is_overdrawn(run: FlexibleRun) -> bool:
-    return run.implicit.leak > _credit(run)
+    return abs(run.implicit.leak) > _credit(run)
 
 
 @compiled
@@ -67,7 +67,7 @@ def miss(run: FlexibleRun) -> float:
 def settle_books(run: FlexibleRun) -> None:
     """After a step that is kept."""
     w, books = run.implicit, run.state.stages[BOOKS]
-    books[CREDIT] = max(_credit(run) - (0.0 if w.conserves else max(w.leak, 0.0)), 0.0)
+    books[CREDIT] = max(_credit(run) - (0.0 if w.conserves else abs(w.leak)), 0.0)
     books[PEAK], books[WAIT] = (
         _in_play(run),
         (books[WAIT] - 1 if books[WAIT] > 1 else _PATIENCE) * w.conserves,

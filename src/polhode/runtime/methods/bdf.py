@@ -212,7 +212,8 @@ def _book(run: FlexibleRun) -> None:
     _power_at_the_ends(run)
     evaluate(d.power_plan, x, state.power1)
     for i in range(len(ledger)):
-        if state.last_h and abs(state.power1[i]) > _SPURIOUS * abs(state.power0[i]):
+        is_work = run.implicit.conserves and i % 2 == 0  # A driver's is all in the step of a blow.
+        if state.last_h and not is_work and abs(state.power1[i]) > _SPURIOUS * abs(state.power0[i]):
             state.power1[i] = state.power0[i]
         power = state.power1[i]
         rise = (power - state.stages[LAST_POWER, i]) * 2 * h / (h + state.last_h) if state.last_h else 0.0

@@ -83,7 +83,6 @@ class Starter:
         takes_turns = first.name in _TAKING_TURNS
         return steering.Steering(
             advance=driver.advance.address,
-            unit=np.ascontiguousarray(self.problem.scaling.unit),
             is_free=not (options.method or options.step),
             first_is_implicit=first.implicit,
             has_detour=takes_turns and not options.step,

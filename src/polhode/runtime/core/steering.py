@@ -8,7 +8,7 @@ import math
 
 from polhode.runtime.core.driver import FINISHED, NEAR_SINGULAR, RESTART, SWITCH_METHOD, TOUCHED, TRIGGERED
 from polhode.runtime.core.jit import Entry, compiled, enter
-from polhode.runtime.core.record import Floats, Record
+from polhode.runtime.core.record import Record
 from polhode.runtime.core.run import ON_STEP, SMOOTH, Run
 from polhode.system.header import TIME
 
@@ -25,7 +25,7 @@ CHOOSE_FIRST, CHOOSE_WANTED, KEEP_KIND, TAKE_UP, PACE, FIND_FORCES, LEAVE_FOR_ST
 
 # So many Events within this part of the time set each other off for ever.
 AT_ONCE, MOST_AT_ONCE = 1e-9, 100
-SLOWEST_START = 10.0  # In 1/s: the rate that the first step allows for in a model at rest.
+_SLOWEST_START = 10.0  # In 1/s: the rate that the first step allows for in a model at rest.
 _MORE_PATIENCE = 4  # On each return to the explicit method, so that a model on the border settles.
 _DETOUR_STEP = 10.0  # Times Radau's last step, which the singular position had kept short.
 
@@ -34,7 +34,6 @@ class Steering(Record):
     run: Run
     advance: int  # The addresses of the driver's entry,
     contacts: int  # and of that which steers the contacts; 0 if there are none.
-    unit: Floats  # By moving row.
 
     # What the options and the model allow.
     is_free: int  # Whether neither a method nor a step was given.
@@ -74,10 +73,11 @@ class Steering(Record):
 
 
 @compiled
-def first_step(run: Run, unit: Floats) -> float:
-    d, x, rate = run.dynamics, run.state.x1, SLOWEST_START
+def first_step(run: Run) -> float:
+    d, x, rate = run.dynamics, run.state.x1, _SLOWEST_START
     for i in range(d.moving):
-        rate = max(rate, max(abs(x[d.v + i] / unit[i]), abs(x[d.a + i] / unit[i]) ** 0.5))
+        unit = 1 / d.inverse_unit[i]
+        rate = max(rate, max(abs(x[d.v + i] / unit), abs(x[d.a + i] / unit) ** 0.5))
     return max(0.1 * run.model.tolerance ** (1 / run.model.order) / rate, 1e-13 * abs(x[TIME]))
 
 
@@ -148,7 +148,7 @@ def _start(s: Steering) -> int:
     elif run.model.keeps_grid and (state.fixed_step or s.has_stepped):
         enter(s.contacts, s, PACE)
     else:
-        state.next_h = math.inf if state.fixed_step else first_step(run, s.unit)
+        state.next_h = math.inf if state.fixed_step else first_step(run)
     if s.request == TRIGGERED and run.model.keeps_grid and state.fixed_step:
         state.origin, state.taken = s.origin, s.taken
     if s.request in (BEGIN, WIDENED, HAND_OVER) and _hand_over(s) == EQUIP:

@@ -17,10 +17,10 @@ from polhode.runtime.core.exchange import REPORT, Exchange
 from polhode.runtime.core.jit import Entry, compiled, copy, enter, flush_subnormals, record_at, restore_words
 from polhode.runtime.core.record import FloatRows, Indices, IntRows, Record
 from polhode.runtime.core.run import TRY, Run, Workspace, top_rate
+from polhode.runtime.core.steering import first_step
 from polhode.runtime.core.table import Row, Table, copy_rows
 from polhode.runtime.worlds.addresses import address_of, store, word_of
 from polhode.runtime.worlds.stages import Stages, compute, load, unload
-from polhode.system.header import TIME
 
 # A world's status is the last that the driver gave, or one of these.
 DUE = -1  # To go on.
@@ -31,7 +31,6 @@ FREE = -1  # In place of a lane's world.
 
 NOTHING, FORCES, IMPACTS = range(3)  # What is kept of the contacts' notes.
 LOG_ROOM = 4096  # The loop pauses when it has noted so many forces.
-SLOWEST_START = 10.0  # In 1/s: the rate that the first step allows for in a model at rest.
 _LOOK_EVERY = (
     25_000  # Steps between two looks at whether they have collapsed: the longest spell of a single run.
 )
@@ -256,15 +255,6 @@ def _overlaps(group: Group, world: World, scene: Scene) -> bool:
 
 
 @compiled
-def _first_step(run: Run) -> float:
-    d, x, rate = run.dynamics, run.state.x1, SLOWEST_START
-    for i in range(d.moving):
-        unit = 1 / d.inverse_unit[i]
-        rate = max(rate, max(abs(x[d.v + i] / unit), abs(x[d.a + i] / unit) ** 0.5))
-    return max(0.1 * run.model.tolerance ** (1 / run.model.order) / rate, 1e-13 * abs(x[TIME]))
-
-
-@compiled
 def _start(group: Group, lane: Lane) -> int:
     """As `Integrator.start`, to which it leaves all but the plain case. Gives the world's status."""
     run, world = _run_at(lane.run), group.worlds[lane.world]
@@ -273,7 +263,7 @@ def _start(group: Group, lane: Lane) -> int:
     copy(group.x[lane.world], state.x1[: run.dynamics.a])
     if enter(group.driver, run, RESTART) != FINISHED or state.handover or run.work.fault:
         return ALONE
-    state.next_h = math.inf if state.fixed_step else _first_step(run)
+    state.next_h = math.inf if state.fixed_step else first_step(run)
     if run.model.contacts:
         scene = _contact_run_at(lane.run).scene
         if _overlaps(group, world, scene):

@@ -14,6 +14,8 @@ from mesh_rigs import bar
 from rigs import G, close, four_bar, oscillator, turn
 
 import polhode as ph
+from polhode.api import columns
+from polhode.simulation.ranges import ranges_of
 
 fmpy = pytest.importorskip("fmpy")
 validation = pytest.importorskip("fmpy.validation")
@@ -80,12 +82,20 @@ def test_a_four_bar(tmp_path):
     unit, _ = assert_like_simulation(tmp_path, model, 0.02, 20, 3, inputs=["A"], outputs=outputs)
     units = {own.name: own.unit for own in unit.description.modelVariables}
     assert (units["A.effort"], units["A.coordinate"], units["coupler.velocity.y"]) == ("N.m", "rad", "m/s")
+    assert units["kinetic"] == "J"
+    on_no_input = [own.variable.name for own in unit.description.outputs if own.dependencies == []]
+    assert on_no_input == ["A.coordinate", *(f"coupler.velocity.{axis}" for axis in "xyz")]
+    before, after = unit.advance(0), unit.advance(0, {"A.effort": 50.0})
+    close(after[:4], before[:4], 1e-9)
+    assert abs(after - before).max() > 1
 
 
 def test_a_beam(tmp_path):
     model, _, tip = cantilever("cable", 4, damping=1e-3)
     outputs = [(tip, "position"), (tip, "position_jacobian")]
-    assert_like_simulation(tmp_path, model, 0.005, 10, inputs=[(tip, "force")], outputs=outputs)
+    unit, _ = assert_like_simulation(tmp_path, model, 0.005, 10, inputs=[(tip, "force")], outputs=outputs)
+    names = [*unit.numbers]
+    assert names[1].removesuffix("force.x") == names[4].removesuffix("position.x")
 
 
 def test_a_meshed_body(tmp_path):
@@ -172,7 +182,8 @@ def test_a_controller_a_table_and_events(tmp_path):
     model.add(ph.Event(lambda t, j: j.coordinate > 0.8, reads=[hinge], engage=latch, set={gain: 2 * gain}))
     model.add(ph.Event(lambda t: t > 0.61, release=latch))
     outputs = [(hinge, "coordinate"), (hinge, "rate"), (effort, "value")]
-    _, live = assert_like_simulation(tmp_path, model, 0.05, 16, outputs=outputs)
+    unit, live = assert_like_simulation(tmp_path, model, 0.05, 16, outputs=outputs)
+    assert all(own.dependencies is None for own in unit.description.outputs)
     assert len(live.result.events) == 2
 
 
@@ -214,7 +225,7 @@ def test_parameters_instances_states_and_errors(tmp_path, version, capsys):
         assert words in capsys.readouterr().out
 
     assert_refused(lambda: first.get([99]), "value reference 99")
-    assert_refused(lambda: first.set({"time": 1.0}), "value reference 0")
+    assert_refused(lambda: first.set({"time": 1.0}), "time is no input or parameter")
     assert_refused(lambda: first.unit.doStep(7.0, 0.1), "the instance is at 0.5 s")
     assert_refused(lambda: first.unit.doStep(0.5, -0.1), "The step is -0.1 s")
     assert_refused(first.unit.enterInitializationMode, "not allowed after initialization")
@@ -222,6 +233,43 @@ def test_parameters_instances_states_and_errors(tmp_path, version, capsys):
     assert_refused(lambda: first.advance(0.1), "not allowed after termination")
     first.unit.reset()
     assert_refused(lambda: first.unit.doStep(0.0, 0.1), "not allowed before initialization")
+
+
+def test_ranges_names_and_a_clock_that_drifts(tmp_path, capsys):
+    k, mass, push = ph.Parameter("k\x01\n1", 200.0), ph.Parameter("mass", 2.0), ph.Parameter("push", 1.0)
+    model, slider, _ = oscillator(k + 8, mass=mass, speed=1.0)
+    model.add(ph.Force(slider, (push, 0, 0)))
+    signals = {"inputs": [push], "outputs": [(slider, "velocity")], "parameters": [k, "mass"]}
+    unit = Unit(exported(tmp_path, model, **signals, units={"mass": "kg"}), push=0.0)
+    described = {own.name: own for own in unit.description.modelVariables}
+    assert described["mass"].unit == "kg" and described["mass"].max is described["push"].min is None
+    close(float(described["k 1"].min), -8, 1e-12)
+    for values in ({"mass": 0.0}, {"mass": -1.0}, {"k 1": -8.1}):
+        with pytest.raises(Exception, match="SetReal"):
+            unit.set(values)
+        assert f"{next(iter(values))} is set to" in capsys.readouterr().out
+
+    # Over hours, a sum of steps drifts from their true total by more than any fixed allowance.
+    unit.set({"k 1": -8.0})
+    for _ in range(100):
+        unit.t += 5e-10
+        speed = unit.advance(1e-3)[0]
+    close([speed, *unit.get([0])], [1, unit.t], 1e-12)
+
+
+def test_a_mass_may_vanish_if_another_remains_and_joint_conditions_set_no_range():
+    payload, a, b = ph.Parameter("payload", 1.0), ph.Parameter("a", 3.0), ph.Parameter("b", 1.0)
+    model, slider, _ = oscillator(a - b)
+    model.add(ph.Fixed(slider, model.add(ph.RigidBody(mass=payload, inertia=(0, 0, 0)))))
+    system = model._system()
+    assert ranges_of(system, [payload, a], beside=[b]) == {payload: (0, None), a: (None, None)}
+    close(ranges_of(system, [b], beside=[])[b][1], 3, 1e-12)
+
+
+def test_an_interface_goes_by_its_name():
+    model = ph.Model()
+    body = model.add(bar(name="bar", interfaces={"tip": lambda x, y, z: x == x.max()}, stiffened_modes=0))
+    assert columns.title(model.state(), body.interfaces["tip"]) == "bar at tip"
 
 
 def test_the_command_line(tmp_path):
@@ -240,6 +288,15 @@ def test_what_it_cannot_take_is_refused(tmp_path):
         ph.export_fmu(model, path, parameters=[speed])
     with pytest.raises(ph.ModelError, match=r"'riscv'.* 'aarch64-darwin'"):
         ph.export_fmu(model, path, platforms=["riscv"])
+    with pytest.raises(ph.ModelError, match=r"units holds Parameter\('speed'"):
+        ph.export_fmu(model, path, units={speed: "m/s"})
+    model.add(ph.Force(slider, (push := ph.Parameter("load", 1.0), 0, 0)))
+    with pytest.raises(ph.ModelError, match="the unit of 'load' is 3"):
+        ph.export_fmu(model, path, inputs=[push], units={"load": 3})
+    heavy, _ = on_a_floor()
+    heavy.add(ph.PointMass(mass=speed))
+    with pytest.raises(ph.ModelError, match="With contact, limits"):
+        ph.export_fmu(heavy, path, parameters=[speed])
     model.add(ph.Force(slider, lambda t, m: (float(t), 0, 0), name="push"))
     with pytest.raises(ph.ModelError, match="'push' calls its function as Python"):
         ph.export_fmu(model, path)

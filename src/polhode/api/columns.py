@@ -39,7 +39,9 @@ def title(reader: Reader, item: Element | Marker) -> str:
     if item.name is not None:
         return item.name
     if isinstance(item, Marker):
-        return f"{title(reader, item.body)} at {shown(value_of(item.local_position))}"
+        interfaces = getattr(item.body, "interfaces", None) or {}
+        named = (name for name, marker in interfaces.items() if marker is item)
+        return f"{title(reader, item.body)} at {next(named, shown(value_of(item.local_position)))}"
     siblings = reader.model._catalogs[item.kind]
     return f"{item.kind} {next(k for k, other in enumerate(siblings) if other is item)}"
 

@@ -23,6 +23,9 @@ class Variable(NamedTuple):
     causality: str
     unit: str | None = None
     start: float | None = None
+    least: float | None = None
+    most: float | None = None
+    is_state: bool = False  # An output that no input changes at once.
 
 
 def _spelled(unit: str) -> str:
@@ -89,7 +92,12 @@ def description(
             "causality": own.causality,
             "variability": variability,
         }
-        value = {"unit": own.unit and _spelled(own.unit), "start": own.start}
+        value = {
+            "unit": own.unit and _spelled(own.unit),
+            "min": own.least,
+            "max": own.most,
+            "start": own.start,
+        }
         _add(listed, "Float64", **head, **value) if is_new else _add(
             _add(listed, "ScalarVariable", **head), "Real", **value
         )
@@ -98,6 +106,10 @@ def description(
     for tag in ("Output", "InitialUnknown") if outputs else ():
         group = structure if is_new else _add(structure, f"{tag}s")
         for number in outputs:
-            _add(group, tag, valueReference=number) if is_new else _add(group, "Unknown", index=number + 1)
+            on = "" if variables[number].is_state else None  # Unsaid, it depends on every input.
+            if is_new:
+                _add(group, tag, valueReference=number, dependencies=on)
+            else:
+                _add(group, "Unknown", index=number + 1, dependencies=on)
     ElementTree.indent(root)
     return ElementTree.tostring(root, "UTF-8", xml_declaration=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from polhode.arguments import LARGEST
 from polhode.compiler.targets import symbol_of
 from polhode.io.fmi import binary
 from polhode.io.fmi.description import Variable, description
@@ -56,10 +57,15 @@ def _header(run: Unattended, image: Image, token: str, variables: Sequence[Varia
         "VARIABLE_COUNT": len(variables),
     }
     faults = [f"case {status}: return {json.dumps(text)};" for status, text in run.faults.items()]
+    ranges = [
+        f"{{{-LARGEST if own.least is None else own.least}, {LARGEST if own.most is None else own.most}}}"
+        for own in variables[: 1 + len(run.values)]
+    ]
     lines = [
         *(f"#define {name} {number}" for name, number in numbers.items()),
         f"#define TOKEN {json.dumps(token)}",
         f"#define NAMES {', '.join(_in_c(own.name) for own in variables)}",
+        f"#define RANGES {', '.join(ranges)}",
         f"#define FAULTS {' '.join(faults)}",
         f"#define ADVANCE {entry}",
         *(f"void {name}(void);" for name in image.functions if not name.startswith("plain_")),

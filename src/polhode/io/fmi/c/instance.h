@@ -21,6 +21,9 @@ enum { WHOLE, REAL, FUNCTION };      /* Kinds of relocation. */
 enum { INSTANTIATED, INITIALIZING, STEPPING, ENDED };
 enum { LINE = 64, LONGEST_MESSAGE = 500 };
 
+/* How far a step may begin from the end of the last: far less than a step, but more than rounding. */
+static const double LAG_IN_STEPS = 1e-3, LAG_IN_RUNS = 1e-9, CLOCK_ROUNDING = 1e-14;
+
 typedef struct {
     double offset; /* The importer's time less the model's. */
     int64_t mode, is_stale, has_failed;
@@ -46,6 +49,7 @@ typedef struct {
 #define MOST_SAVED (sizeof(Saved) + STATE_BYTES + (size_t)POINT_BYTES * POINT_ROOM)
 
 static const char *const names[] = {NAMES};
+static const double ranges[][2] = {RANGES};
 
 /* BLAS's two routines, as far as the runtime asks for them: by columns, with the factors 1 and 0. */
 static void plain_gemv(char *turn, int *rows, int *columns, double *one, double *a, int *stride, double *x, int *step,
@@ -291,10 +295,13 @@ static int set(Instance *own, const uint32_t numbers[], size_t count, const doub
     if (check_mode(own, "Setting a variable", INSTANTIATED, STEPPING)) return ERROR;
     if (count && !(numbers && values)) return refuse(own, "An array is missing.");
     for (size_t k = 0; k < count; k++) {
+        if (numbers[k] >= VARIABLE_COUNT) return refuse(own, "No variable has the value reference %u.", numbers[k]);
+        const char *name = names[numbers[k]];
         if (!numbers[k] || numbers[k] > VALUE_COUNT)
-            return refuse(own, "No input or parameter has the value reference %u.", numbers[k]);
-        if (!(fabs(values[k]) <= 1e50))
-            return refuse(own, "%.200s is set to %g. Give a finite number, up to 1e50.", names[numbers[k]], values[k]);
+            return refuse(own, "%.200s is no input or parameter, and cannot be set.", name);
+        const double *range = ranges[numbers[k]];
+        if (!(range[0] <= values[k] && values[k] <= range[1]))
+            return refuse(own, "%.200s is set to %g. Give a number from %g to %g.", name, values[k], range[0], range[1]);
     }
     for (size_t k = 0; k < count; k++) {
         own->progress.is_stale |= *variable(own, numbers[k]) != values[k];
@@ -308,8 +315,10 @@ static int step(Instance *own, double t, double dt) {
     if (!(dt >= 0 && isfinite(dt))) return refuse(own, "The step is %g s. Give one of zero or more.", dt);
     if (own->progress.has_failed) return advance(own, dt); /* Which says so. */
     double lag = t - present_time(own);
-    if (!(fabs(lag) <= 1e-6 * dt + 1e-9 * fabs(present_time(own))))
-        return refuse(own, "The step begins at t = %.9g s, but the instance is at %.9g s.", t, present_time(own));
+    double rounding = LAG_IN_RUNS * fabs(*number_at(own, AT_T)) + CLOCK_ROUNDING * fabs(own->progress.offset);
+    if (!(fabs(lag) <= LAG_IN_STEPS * dt + rounding))
+        return refuse(own, "The step begins at t = %.15g s, but the instance is at %.15g s.", t, present_time(own));
+    own->progress.offset += lag; /* An importer that adds up its steps drifts by their rounding, without bound. */
     return advance(own, dt);
 }
 

@@ -25,6 +25,7 @@ ENTER = 7  # The entry at `kernel` gets the machine and the first link, and give
 # Each link has `factor` numbers at `source`, and as many among the kept: past `target`, in the slot that `by` holds.
 KEEP = 8  # They take the place of all that was kept.
 RECALL = 9  # They are added to those at `source`, unless the slot is negative.
+AGAIN = 10  # As SOLVE, for shadows, with the matrix of the root so many operations before as `body` says.
 VALUES, SHADOWS = 1, 2  # The passes that an operation takes part in.
 ONE, CARRIED = 0, 1  # The first places.
 NOTES = 4  # So many of a program's values are kept for each entry. Then come:
@@ -41,7 +42,7 @@ class Operation(Row):
     target: int
     source: int
     count: int
-    first: int  # Its links. A root's have the shift of each unknown's row, and then its weight.
+    first: int  # Its links. A root's have each unknown's color, rank and the shift of its row, and then its weight.
     end: int
     kernel: int
     tangent: int
@@ -57,7 +58,8 @@ class Operation(Row):
     iterations: int
     scale: int  # The place of what makes a weighted correction an error.
     colors: int  # If any, the links after the unknowns' are its matrix's entries, by their color.
-    is_large: int  # Whether only those entries are kept, and Python solves with them.
+    band: int  # No entry's row and column differ by more in rank.
+    stride: int  # Of its matrix's rows. If it is 0, only the entries are kept, and Python solves with them.
 
 
 class Link(Row):
@@ -77,6 +79,7 @@ class Routine(Row):
     high: int
     state: int  # That which is carried on,
     doubt: int  # and the estimate of its error.
+    first_judged: int  # Among the carried numbers, going backward.
     notes: int
     checks: int  # Numbers whose slopes must be zero.
     check_count: int

@@ -7,6 +7,7 @@ from polhode.runtime.core.jit import compiled, copy, enter, inlined, record_at
 from polhode.runtime.core.quad import plus, put, quad, zero_quad
 from polhode.runtime.core.record import Floats
 from polhode.runtime.linalg.sparse import Matrix
+from polhode.runtime.replay.band import factorize_band, solve_band
 from polhode.runtime.replay.machine import Machine, Operation, add_lanes, clear
 
 FACTORS, PLAIN, TRANSPOSED = range(3)  # What is asked of a large root.
@@ -96,80 +97,19 @@ def solve_mass(machine: Machine, op: Operation, transposed: bool) -> None:
         _drop_self_stress(m, kept, b, rest, lanes, False)
 
 
-@inlined
-def stride_of(count: int) -> int:
-    return (count + 3) & -4
-
-
-@compiled
-def _factorize_dense(matrix: Floats, n: int) -> None:
-    """Its rows are followed by their scales, and by the row that was exchanged for each."""
-    stride = stride_of(n)
-    scales, exchanged = matrix[n * stride :], matrix[n * stride + n :]
-    for i in range(n):
-        largest = 0.0
-        for k in range(n):
-            largest = max(largest, abs(matrix[i * stride + k]))
-        scales[i] = 1 / largest
-        _scale(matrix, i * stride, stride, scales[i])
-    for k in range(n):
-        best = k
-        for i in range(k + 1, n):
-            best = i if abs(matrix[i * stride + k]) > abs(matrix[best * stride + k]) else best
-        exchanged[k] = best
-        for c in range(0, stride if best != k else 0, 4):
-            kept = quad(matrix, k * stride + c)
-            put(matrix, k * stride + c, quad(matrix, best * stride + c))
-            put(matrix, best * stride + c, kept)
-        own, whole = k * stride, stride_of(k + 1)
-        matrix[own + k] = inverse = 1 / matrix[own + k]
-        for row in range(own + stride, n * stride, stride):
-            if matrix[row + k] != 0:
-                matrix[row + k] = multiple = matrix[row + k] * inverse
-                for c in range(k + 1, whole):
-                    matrix[row + c] -= multiple * matrix[own + c]
-                add_lanes(matrix, row + whole, matrix, own + whole, stride - whole, -multiple)
-
-
-@inlined
-def _exchange(matrix: Floats, n: int, b: Floats, lanes: int, c: int, k: int) -> None:
-    other = int(matrix[n * stride_of(n) + n + k]) * lanes + c
-    kept = quad(b, other)
-    put(b, other, quad(b, k * lanes + c))
-    put(b, k * lanes + c, kept)
-
-
-@compiled
-def _solve_dense(matrix: Floats, n: int, b: Floats, lanes: int, width: int, transposed: bool) -> None:
-    """By columns, in which no sum waits for another."""
-    stride = stride_of(n)
-    down, along = (1, stride) if transposed else (stride, 1)
-    for c in range(0, width, 4):
-        for k in range(0 if transposed else n):
-            _scale(b, k * lanes + c, 4, matrix[n * stride + k])
-        for k in range(0 if transposed else n):
-            _exchange(matrix, n, b, lanes, c, k)
-        for sweep in range(2):
-            for step in range(n):
-                k = n - 1 - step if sweep else step
-                if bool(sweep) != transposed:
-                    _scale(b, k * lanes + c, 4, matrix[k * stride + k])
-                known = quad(b, k * lanes + c)
-                for i in range(0 if sweep else k + 1, k if sweep else n):
-                    put(b, i * lanes + c, plus(quad(b, i * lanes + c), known, -matrix[i * down + k * along]))
-        for k in range(n - 1 if transposed else -1, -1, -1):
-            _exchange(matrix, n, b, lanes, c, k)
-        for k in range(n if transposed else 0):
-            _scale(b, k * lanes + c, 4, matrix[n * stride + k])
-
-
 @compiled
 def _solve_once(m: Machine, op: Operation, number: int, width: int, transposed: bool) -> None:
-    if op.is_large:
+    if not op.stride:
         m.operation, m.width = number, width
         m.failed |= enter(m.sparse, m, TRANSPOSED if transposed else PLAIN)
-    else:
-        _solve_dense(m.store[op.store + 1 :], op.count, m.scratch[0], m.lanes, width, transposed)
+        return
+    b, ranked = m.scratch[0], m.scratch[2]
+    for c in range(0, width, 4):
+        for i in range(op.count):
+            put(ranked, 4 * m.links[op.first + i].target, quad(b, i * m.lanes + c))
+        solve_band(op, m.store[op.store + 1 :], ranked, transposed)
+        for i in range(op.count):
+            put(b, i * m.lanes + c, quad(ranked, 4 * m.links[op.first + i].target))
 
 
 @compiled
@@ -182,18 +122,21 @@ def _shift_and_solve(m: Machine, op: Operation, number: int, width: int, transpo
 @compiled
 def factorize_root(m: Machine, op: Operation, number: int) -> None:
     """The store has whether any rows repeat others, and then the matrix with its shifts."""
-    if op.is_large:
+    if not op.stride:
         m.operation = number
         m.failed |= enter(m.sparse, m, FACTORS)
     else:
         for i in range(op.count):
-            m.store[op.store + 1 + i * (stride_of(op.count) + 1)] += m.links[op.first + i].factor
-        _factorize_dense(m.store[op.store + 1 :], op.count)
-    b, held = m.scratch[0], 0.0
+            link = m.links[op.first + i]
+            m.store[op.store + 1 + link.target * (op.stride + 1)] += link.factor
+        factorize_band(op, m.store[op.store + 1 :], m.scratch[2])
+    b, held, is_shifted = m.scratch[0], 0.0, False
     clear(b, 0, op.count * m.lanes)
     for i in range(op.count):
-        b[i * m.lanes] = math.sin(1.0 + i * i)  # Any numbers with no pattern.
-    _shift_and_solve(m, op, number, 4, False)
+        if m.links[op.first + i].factor:
+            b[i * m.lanes], is_shifted = math.sin(1.0 + i * i), True  # Any numbers with no pattern.
+    if is_shifted:
+        _shift_and_solve(m, op, number, 4, False)
     for i in range(op.count):
         held = max(held, abs(b[i * m.lanes]) * (m.links[op.first + i].factor != 0))
     m.store[op.store] = held > _REDUNDANT

@@ -7,7 +7,9 @@ from polhode.runtime.core.jit import Entry, call_kernel, compiled, copy, enter, 
 from polhode.runtime.core.quad import plus, put, quad, zero_quad
 from polhode.runtime.core.record import Floats
 from polhode.runtime.linalg.sparse import drop_self_stress, solve_exactly
+from polhode.runtime.replay.band import size_of
 from polhode.runtime.replay.machine import (
+    AGAIN,
     BREACH,
     CALL,
     CARRIED,
@@ -33,7 +35,7 @@ from polhode.runtime.replay.machine import (
     call_linear,
     clear,
 )
-from polhode.runtime.replay.solutions import dynamics_at, factorize_root, solve_mass, solve_root, stride_of
+from polhode.runtime.replay.solutions import dynamics_at, factorize_root, solve_mass, solve_root
 
 VALUES_ALONE, FORWARD, BACKWARD = range(3)  # Requests.
 _EXACT, _ROUNDED = 1e-14, 1e-10  # Errors at which Newton's method ends: at once, and once it stalls.
@@ -87,10 +89,11 @@ def _pass_solution(m: Machine, op: Operation, number: int, shadow: Floats, trans
     lanes, count = m.lanes, op.count * m.lanes
     source, target = (op.target, op.source) if transposed else (op.source, op.target)
     copy(shadow[source * lanes :], m.scratch[0, :count])
-    if op.kind == ROOT:
-        solve_root(m, op, number, lanes, transposed)
-    else:
+    if op.kind == SOLVE:
         solve_mass(m, op, transposed)
+    else:
+        root = number - op.body if op.kind == AGAIN else number
+        solve_root(m, m.operations[root], root, lanes, transposed)
     add_lanes(shadow, target * lanes, m.scratch[0], 0, count, -1.0)
 
 
@@ -150,7 +153,7 @@ def _pass(m: Machine, first: int, end: int, block: int, transposed: bool) -> Non
                 add_lanes(s, to * lanes, s, start * lanes, op.count * lanes, links[k].factor * w[links[k].by])
         elif op.kind == PRODUCT:
             _pass_product(m, op, s, transposed)
-        elif op.kind == SOLVE or op.kind == ROOT:
+        elif op.kind in (SOLVE, ROOT, AGAIN):
             _pass_solution(m, op, number, s, transposed)
         elif op.kind == KEEP or op.kind == RECALL:
             _pass_kept(m, op, s, m.kept[block], transposed)
@@ -161,20 +164,17 @@ def _find_matrix(m: Machine, op: Operation, number: int) -> None:
     """By the tangents of its body, along each unknown, or along all those of one color."""
     lanes, n, block, links = m.lanes, op.count, len(m.shadows) - 1, m.links
     s, matrix, entry = m.shadows[block], m.store[op.store + 1 :], op.first + 2 * n
-    clear(matrix, 0, 0 if op.is_large else n * stride_of(n))
+    clear(matrix, 0, size_of(op) if op.stride else 0)
     for first in range(0, op.colors or n, lanes):
         for i in range(n):
             if first <= links[op.first + i].by < first + lanes:
                 s[(op.target + i) * lanes + links[op.first + i].by - first] = 1.0
         _pass(m, number - op.body, number, block, False)
         for i in range(0 if op.colors else n):
-            add_lanes(
-                matrix, i * stride_of(n) + first, s, (op.source + i) * lanes, min(lanes, n - first), 1.0
-            )
+            add_lanes(matrix, i * op.stride + first, s, (op.source + i) * lanes, min(lanes, n - first), 1.0)
         while entry < op.end and links[entry].by < first + lanes:
             place = (op.source + links[entry].target) * lanes + links[entry].by - first
-            dense = links[entry].target * stride_of(n) + links[entry].source
-            matrix[entry - op.first - 2 * n if op.is_large else dense], entry = s[place], entry + 1
+            matrix[int(links[entry].factor)], entry = s[place], entry + 1
         clear(s, op.target * lanes, op.high * lanes)
     factorize_root(m, op, number)
 
@@ -286,12 +286,9 @@ def _go_backward(m: Machine, routine: Routine, notes: Floats) -> None:
             s[(routine.doubt + i) * lanes + 1] = own
     _pass(m, routine.first, routine.end, 0, True)
     if routine.doubt:
-        top = max(
-            _largest(s, CARRIED * lanes, lanes, m.weights, True), _largest(data, 0, lanes, m.sizes, False)
-        )
-        doubt = max(
-            _largest(s, CARRIED * lanes + 1, lanes, m.weights, True), _largest(data, 1, lanes, m.sizes, False)
-        )
+        first, weights = (CARRIED + routine.first_judged) * lanes, m.weights[routine.first_judged :]
+        top = max(_largest(s, first, lanes, weights, True), _largest(data, 0, lanes, m.sizes, False))
+        doubt = max(_largest(s, first + 1, lanes, weights, True), _largest(data, 1, lanes, m.sizes, False))
         m.tops[0] = max(m.tops[0], top)
         notes[DOUBT] = max(notes[DOUBT], doubt / m.tops[0] if doubt < math.inf else doubt)
         for i in range(len(m.sizes)):

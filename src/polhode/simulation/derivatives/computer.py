@@ -21,14 +21,12 @@ from polhode.runtime.replay.machine import (
 )
 from polhode.simulation.derivatives.numbers import Numbers
 from polhode.simulation.derivatives.program import Program
-from polhode.simulation.derivatives.sparse_roots import SparseSolver, colors_of, pattern_of
+from polhode.simulation.derivatives.sparse_roots import SparseSolver, colors_of, pattern_of, ranks_of
 from polhode.symbolic.scalar import Array
 
 LANES = 4  # Twelve or sixteen are no faster, as their numbers leave the registers.
-_MOST_PLAIN, _MOST_DENSE = (
-    48,
-    200,
-)  # Unknowns. With more, colors are worth finding; and then, the calls of Python.
+_MOST_PLAIN = 48  # Unknowns. With more, colors and a band are worth finding.
+_WIDEST_BAND = 200  # Up to here, dense products beat a sparse factorisation.
 
 
 def _appended(table: Array, used: int, rows: Array) -> Array:
@@ -60,7 +58,7 @@ class Computer:
             shadows=quad_rows(self._blocks + 1, LANES * self.low),
             varied=quad_rows(self._blocks + 1, LANES),
             kept=quad_rows(self._blocks, LANES),
-            scratch=quad_rows(2, LANES),
+            scratch=quad_rows(3, LANES),
             weights=np.zeros(carried),
             tops=np.ones(max(directions, 1)),
         )
@@ -103,18 +101,23 @@ class Computer:
     def _lay_out_root(self, program: Program, table: Array, k: int, links: Array, first: int) -> list[Array]:
         """Give it its room in the store. A large one gets new links, which begin at `first`."""
         op, n = table[k], int(table["count"][k])
-        op["store"] = program.stored
-        op["is_large"] = n > _MOST_DENSE
-        program.stored += 1 if op["is_large"] else 1 + n * (n + 5)
-        if n <= _MOST_PLAIN:
-            return []
-        rows, columns = pattern_of(program, k, links)
-        own, colors = links[op["first"] : op["end"]].copy(), colors_of(rows, columns, n)
-        own["by"][:n], order = colors, np.argsort(colors[columns], kind="stable")
-        entries = Link.table(len(rows), target=rows[order], source=columns[order], by=colors[columns[order]])
+        op["store"], op["band"], op["stride"] = program.stored + -(program.stored + 1) % 4, n, n + -n % 4
+        added = [] if n <= _MOST_PLAIN else self._colored(op, pattern_of(program, k, links), links, first)
+        entries = n * op["stride"] + 5 * n + 3 if op["stride"] else len(added[1])
+        program.stored = int(op["store"] + 1 + entries)
+        return added
+
+    def _colored(self, op: Array, pattern: tuple[Array, Array], links: Array, first: int) -> list[Array]:
+        """Its unknowns' links, and one for each entry of its matrix with its place there."""
+        (rows, columns), n, own = pattern, int(op["count"]), links[op["first"] : op["end"]].copy()
+        colors, ranks = colors_of(rows, columns, n), ranks_of(rows, columns, n)
+        order = np.argsort(colors[columns], kind="stable")
+        rows, columns, own["by"][:n], own["target"][:n] = rows[order], columns[order], colors, ranks
+        op["band"] = band = np.abs(ranks[rows] - ranks[columns]).max()
+        op["stride"] = min(op["stride"], (3 * band + 8) & -4) if band <= _WIDEST_BAND else 0
+        places = ranks[rows] * op["stride"] + ranks[columns] if op["stride"] else np.arange(len(rows))
         op["first"], op["end"], op["colors"] = first, first + 2 * n + len(rows), colors.max() + 1
-        program.stored += len(rows) * int(op["is_large"])
-        return [own, entries]
+        return [own, Link.table(len(rows), target=rows, source=columns, by=colors[columns], factor=places)]
 
     @property
     def bytes_needed(self) -> int:
@@ -127,9 +130,9 @@ class Computer:
             m.values, m.shadows = np.zeros(self._high), quad_rows(self._blocks + 1, LANES * self._high)
             m.values[: self.low], m.shadows[:, : LANES * self.low] = kept, shadows
         if len(m.store) < self._stored:
-            m.store = np.zeros(self._stored)
+            m.store = quad_rows(1, self._stored)[0]
         if m.scratch.shape[1] < LANES * self._unknowns:
-            m.scratch = quad_rows(2, LANES * self._unknowns)
+            m.scratch = quad_rows(3, LANES * self._unknowns)
         if self._seeded != self.numbers.version:
             self._seed()
 

@@ -128,7 +128,9 @@ class Library:
             step = steps.alpha(p, field, manner.spectral_radius)
         elif variant & Variant.IMPLICIT:
             step, self.allowed[self._next] = (
-                steps.implicit(p, field, is_judged=manner.is_adaptive),
+                steps.implicit(
+                    p, field, is_judged=manner.is_adaptive, is_adjoint=not self.computer.directions
+                ),
                 steps.IMPLICIT_DOUBT,
             )
         else:

@@ -14,6 +14,7 @@ from polhode.formulations.absolute.fusion import is_nothing
 from polhode.formulations.absolute.lifting import lifts
 from polhode.runtime.core.lift import AS_THEY_ARE, FORCES, WEIGHTED, Lift
 from polhode.runtime.replay.machine import (
+    AGAIN,
     CALL,
     COMBINE,
     KEEP,
@@ -71,6 +72,7 @@ class Program:
         self.kept: list[object] = []  # What its operations point into.
         self.fields: dict[str, int] = {}  # Those of its routine.
         self.varying: set[int] = set()  # The places of factors that have slopes, as a step's length may.
+        self._roots: dict[int, int] = {}  # Their operations, by their unknowns.
         self.passes = BOTH
 
     def new(self, count: int) -> int:
@@ -251,9 +253,9 @@ class Program:
             unknowns = self.copy(prepared, self.new(count), count)
         first, before, self.passes = len(self.operations), self.passes, BOTH
         source = residual(unknowns)
-        self.passes, each = before, np.arange(count)
+        self.passes, each = before, np.tile(np.arange(count), 2)
         links = Link.table(
-            2 * count, by=np.r_[each, each], factor=np.r_[shifts, np.broadcast_to(weights, count)]
+            2 * count, by=each, target=each, factor=np.r_[shifts, np.broadcast_to(weights, count)]
         )
         fields = {
             "body": len(self.operations) - first,
@@ -264,4 +266,14 @@ class Program:
         self.add(
             ROOT, links, target=unknowns, source=source, count=count, is_strict=int(np.any(weights)), **fields
         )
+        self._roots[unknowns] = len(self.operations) - 1
         return unknowns
+
+    def solved_again(self, unknowns: int, right: int) -> int:
+        """Zeros, with the slopes of the correction that a root's matrix gives for this residual."""
+        number = self._roots[unknowns]
+        count = self.operations[number]["count"]
+        with self.only(SHADOWS):
+            body = len(self.operations) - number
+            self.add(AGAIN, source=right, target=(target := self.new(count)), count=count, body=body)
+        return target

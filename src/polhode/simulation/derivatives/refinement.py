@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polhode.formulations.problem import StateLayout
 from polhode.runtime.core.run import SAMPLED
 from polhode.runtime.replay.journal import DETAIL, FLAGS, KEY, LAST_H, STIFF, UNTIL, H
 from polhode.simulation.derivatives.entries import Entry, Pages
@@ -13,6 +14,18 @@ from polhode.system.header import TIME
 
 _MOST_PARTS, _MARGIN = 16, 1.3
 _ASTRAY = 1e-6  # Weighted. Explicit parts that end so far from where the run did are unstable.
+
+
+def _guess_ends(parts: Array, entry: Entry, layout: StateLayout, shares: Array) -> None:
+    """The parts' velocities and accelerations, on the parabola that an implicit step begins its search with."""
+    v, a, s = slice(layout.v, layout.turns), slice(layout.a, layout.size), shares[:, None]
+    before, after, h, states = entry.at(entry.x), entry.at(entry.other), entry.numbers[H], layout.state_rows
+    rise, bulge = after[a] - before[a], np.zeros(layout.rows)
+    bulge[:states] = (after[v] - before[v]) / h - 0.5 * (before[a] + after[a])[:states]
+    accelerations = before[a] + s * (rise + 6 * (1 - s) * bulge)
+    gains = h * s * (before[a] + s * (0.5 * rise + (3 - 2 * s) * bulge))
+    parts[:, entry.x :][:, a], parts[:, entry.other :][:, a] = accelerations[:-1], accelerations[1:]
+    parts[:, entry.other :][:, v] = before[v] + gains[1:, :states]
 
 
 def _parts(library: Library, entry: Entry, count: int, variant: int) -> Array | None:
@@ -27,18 +40,22 @@ def _parts(library: Library, entry: Entry, count: int, variant: int) -> Array | 
         own[H],
     )
     parts[:, FLAGS] = entry.flags | STIFF * (Variant.IMPLICIT in Variant(variant))
-    guesses = own[x:][a] + np.outer((times - times[0]) / own[H], own[other:][a] - own[x:][a])
-    parts[:, x:][:, a], parts[:, other:][:, a] = guesses[:-1], guesses[1:]
+    _guess_ends(parts, entry, layout, (times - times[0]) / own[H])
+    parts[:, other + TIME] = times[1:]
     row, end = np.array([[library.get("step", int(own[KEY]), variant, parts[0]), 0]]), own[x:other]
     for k, part in enumerate(parts):
         part[x : x + layout.a], part[x + TIME] = end[: layout.a], times[k]
+        if variant and k == count - 1:  # Only explicit parts are checked by their end.
+            return parts
         computer.run(part, row, values_alone=True)
         end = computer.machine.values[library.program(row[0, 0]).fields["state"] :][: layout.size]
+        if variant & Variant.IMPLICIT:
+            part[other : other + layout.size], parts[k + 1, x:][a] = end, end[a]
     weights, is_whole = computer.machine.weights[: layout.a], own[UNTIL] >= own[other + TIME]
     with np.errstate(all="ignore"):
         missed = np.abs((end - own[other : other + layout.size])[: layout.a] * weights).max()
         reach = np.abs((own[x:other] - own[other : other + layout.size])[: layout.a] * weights).max()
-    return parts if variant or missed <= _ASTRAY + (0 if is_whole else 2 * reach) else None
+    return parts if missed <= _ASTRAY + (0 if is_whole else 2 * reach) else None
 
 
 def refined(library: Library, schedule: Schedule, first: int, excess: dict[int, float]) -> Chunk:

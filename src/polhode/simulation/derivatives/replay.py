@@ -8,7 +8,8 @@ import numpy as np
 
 from polhode.errors import DerivativeError
 from polhode.formulations.contact.notes import has_contact
-from polhode.runtime.replay.machine import DOUBT
+from polhode.runtime.replay.journal import UNTIL
+from polhode.runtime.replay.machine import CULPRIT, DOUBT
 from polhode.simulation.derivatives.crossings import COST, COST_DOUBT
 from polhode.simulation.derivatives.library import Library
 from polhode.simulation.derivatives.manner import Manner
@@ -116,7 +117,7 @@ class Replay:
         numbers.fill(library.start_region)
         self.computer.run(x, np.array([[library.get("start", 0, 0, x), 0]]))
 
-    def _excess(self, schedule: Schedule, notes: Array) -> Array:
+    def _excess(self, programs: Array, notes: Array) -> Array:
         """By row, its doubt over what that may be."""
         allowed, tolerance = np.full(len(self.computer.programs), np.inf), self._integrator.options.tolerance
         for number, (factor, power) in self.library.allowed.items():
@@ -129,8 +130,29 @@ class Replay:
         with np.errstate(all="ignore"):
             doubt = np.maximum(notes[:, DOUBT], np.abs(notes[:, COST_DOUBT]) / (self.cost_size or 1.0))
             return np.where(
-                np.isfinite(own := allowed[schedule.rows[:, 0]]), np.nan_to_num(doubt / own, nan=np.inf), 0.0
+                np.isfinite(own := allowed[programs]), np.nan_to_num(doubt / own, nan=np.inf), 0.0
             )
+
+    def _run(self, schedule: Schedule, doubted: float | None) -> tuple[Array, Array, Array, Array]:
+        """Gives the rows' excess too. If there is still too much up to the time last `doubted`, it ends there.
+
+        Dividing a step may uncover a faster motion in it, round after round.
+        """
+        computer, rows, cost_size = self.computer, schedule.rows, self.cost_size
+        t, is_forward = schedule.t[schedule.entries], bool(computer.directions)
+        cut = (
+            np.searchsorted(np.maximum.accumulate(t), doubted)
+            if doubted is not None
+            else len(rows) * is_forward
+        )
+        parts = [slice(cut), slice(cut, None)][:: 1 if is_forward else -1]
+        notes, values, slopes = np.zeros((len(rows), CULPRIT + 1)), list[Array](), list[Array]()
+        for part in (own for own in parts if len(rows[own]) or not values):
+            notes[part], own_values, own_slopes = computer.run(schedule.journal, rows[part])
+            values, slopes, self.cost_size = [*values, own_values], [*slopes, own_slopes], cost_size
+            if ((excess := self._excess(rows[:, 0], notes)) > _LEEWAY).any():
+                break
+        return notes, np.concatenate(values), np.concatenate(slopes), excess
 
     def sweep(
         self, chunk: Chunk, *, samples: bool, last: str | None = None
@@ -138,12 +160,12 @@ class Replay:
         """Gives what `Computer.run` does, after the schedule that it was for."""
         computer, cost_size = self.computer, self.cost_size
         self._verdicts.on_touches(chunk.pages)
+        doubted = None
         for _ in range(_MOST_ROUNDS):
             schedule = Schedule(self.library, chunk, samples=samples, last=last)
             self._refuse_past_memory()
             saved, self.cost_size = computer.saved(), cost_size
-            notes, values, slopes = computer.run(schedule.journal, schedule.rows)
-            excess = self._excess(schedule, notes)
+            notes, values, slopes, excess = self._run(schedule, doubted)
             rows = np.flatnonzero(excess > 1)
             if not (excess > _LEEWAY).any():
                 self._verdicts.on_notes(schedule, notes)
@@ -153,7 +175,8 @@ class Replay:
             rows = rows[
                 : 1 + np.argmax(np.r_[excess[rows] > 1e300, True])
             ]  # What follows a NaN tells nothing.
-            worst = schedule.entries[rows[-1]]
+            worst, furthest = schedule.entries[rows[-1]], schedule.entries[rows[excess[rows] > _LEEWAY][-1]]
+            doubted = schedule.pages.column(UNTIL)[furthest] if computer.directions else schedule.t[furthest]
             computer.restore(saved)
             if not self.library.manner.is_adaptive or len(chunk.pages.numbers) > _MOST_NUMBERS:
                 break

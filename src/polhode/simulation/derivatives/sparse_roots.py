@@ -1,4 +1,4 @@
-"""A large root: the pattern of its matrix, the colors of its columns, and its solution by a banded or a sparse LU."""
+"""A large root: the pattern of its matrix, the colors of its columns, and its solution if it is no narrow band."""
 
 import ctypes
 from collections.abc import Callable
@@ -12,7 +12,6 @@ from polhode.simulation.derivatives.program import Program
 from polhode.symbolic.scalar import Array
 
 Solve = Callable[[Array, bool], Array]
-_WIDEST_BAND = 150  # Up to here, dense products beat a sparse factorisation.
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
 
 
@@ -82,34 +81,14 @@ def colors_of(rows: Array, columns: Array, count: int) -> Array:
     return colors
 
 
-class _Band:
-    """LAPACK's factors of a matrix whose entries lie near the diagonal in some order, as those of a beam do."""
+def ranks_of(rows: Array, columns: Array, count: int) -> Array:
+    """The unknowns' places in an order that keeps the entries near the diagonal, as those of a beam can be."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-    def __init__(self, rows: Array, columns: Array, count: int) -> None:
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import reverse_cuthill_mckee
-
-        self._order = reverse_cuthill_mckee(
-            csr_array((np.ones(len(rows)), (rows, columns)), shape=(count, count))
-        )
-        i, j = (np.argsort(self._order)[own] for own in (rows, columns))
-        self.width = int(np.abs(i - j).max())
-        self._places = j * (3 * self.width + 1) + 2 * self.width + i - j
-
-    def factorized(self, values: Array) -> Solve | None:
-        from scipy.linalg.lapack import dgbtrf, dgbtrs
-
-        width, order = self.width, self._order
-        band = np.zeros((len(order), 3 * width + 1))
-        band.ravel()[self._places] = values
-        factors, exchanges, is_singular = dgbtrf(band.T, width, width, overwrite_ab=True)
-
-        def solve(b: Array, transposed: bool) -> Array:
-            found = np.empty(b.shape)
-            found[order] = dgbtrs(factors, width, width, b[order], exchanges, trans=int(transposed))[0]
-            return found
-
-        return None if is_singular else solve
+    return np.argsort(
+        reverse_cuthill_mckee(csr_array((np.ones(len(rows)), (rows, columns)), shape=(count, count)))
+    )
 
 
 def _factorized(values: Array, rows: Array, columns: Array, count: int) -> Solve | None:
@@ -130,10 +109,7 @@ class _Root:
     def __init__(self, links: Array, count: int) -> None:
         self._rows, self._columns = (links[name][2 * count :].copy() for name in ("target", "source"))
         self._shifts, self._count = (self._rows == self._columns) * links["factor"][self._rows], count
-        self._by_row, self._band = (
-            np.argsort(self._rows, kind="stable"),
-            _Band(self._rows, self._columns, count),
-        )
+        self._by_row = np.argsort(self._rows, kind="stable")
         self._firsts = np.searchsorted(self._rows[self._by_row], np.arange(count))
         self._solve: Solve | None = None
 
@@ -142,12 +118,7 @@ class _Root:
         scales, self._solve = np.maximum.reduceat(np.abs(values)[self._by_row], self._firsts), None
         if np.isfinite(scales).all() and scales.all():
             values, self._scales = values / scales[self._rows], scales[:, None]
-            is_narrow = self._band.width <= _WIDEST_BAND
-            self._solve = (
-                self._band.factorized(values)
-                if is_narrow
-                else _factorized(values, self._rows, self._columns, self._count)
-            )
+            self._solve = _factorized(values, self._rows, self._columns, self._count)
 
     def solve(self, b: Array, *, transposed: bool) -> None:
         if self._solve is None:

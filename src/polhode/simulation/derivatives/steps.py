@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,17 @@ from polhode.symbolic.scalar import Array
 from polhode.system.header import TIME
 
 _END = 12  # The row of the weights of the method of order 8.
-_NODES = {3: np.array([0.4 - 0.1 * 6**0.5, 0.4 + 0.1 * 6**0.5, 1.0]), 2: np.array([1 / 3, 1.0])}  # Radau's.
+_NODES = np.array([0.4 - 0.1 * 6**0.5, 0.4 + 0.1 * 6**0.5, 1.0])  # Radau's.
+_LAGRANGE = np.linalg.inv(np.vander(_NODES, increasing=True))  # By power of s.
+_INTEGRALS = _LAGRANGE / np.arange(1, 4)[:, None]
+_A = (_NODES[:, None] * np.vander(_NODES, increasing=True)) @ _INTEGRALS
+_values, _vectors = np.linalg.eig(_A)
+_real = np.argmin(abs(_values.imag))
+_MU, _REAL = (
+    float(_values[_real].real),
+    _vectors[:, _real].real / _vectors[-1, _real].real,
+)  # Its real eigenpair.
+_TO_ORDER_3 = 218 / 72  # From the embedded estimate to the error of Radau's method of that order.
 _ITERATIONS = 25
 # A step's doubt may be a factor times a power of the tolerance. Its estimate is of a lower order than its error.
 EXPLICIT_DOUBT, IMPLICIT_DOUBT = (0.1, 2 / 3), (0.1, 2 / 3)
@@ -88,32 +99,39 @@ def _scaled_residual(p: Motion, x: int, target: int, inverse_h: int, inverse_h2:
 class _Collocation:
     """A stage's unknowns are its accelerations, the touches' forces, and its turns over the step's square."""
 
-    def __init__(self, p: Motion, field: Field, x0: int, spans: tuple[int, ...], stages: int) -> None:
+    def __init__(self, p: Motion, field: Field, x0: int, spans: tuple[int, ...]) -> None:
         from polhode.simulation.derivatives.laws.forces import PRESENT
 
         self._p, self._field, self._x0, self._spans, self._opposes = p, field, x0, spans, PRESENT
-        self._nodes, self._plain = _NODES[stages], p.layout.plain_rows
-        self.integrals = (
-            np.linalg.inv(np.vander(self._nodes, increasing=True)) / np.arange(1, stages + 1)[:, None]
-        )
-        self._A = (self._nodes[:, None] * np.vander(self._nodes, increasing=True)) @ self.integrals
+        self._plain = p.layout.plain_rows
         shifts = field.lasting.shifts(PRESENT) if field.lasting else p.setting.shifts
+        self._idle = np.zeros(0, int)
+        if not (field.lasting or p.problem.may_be_redundant):
+            # Shifts would make each solution four. Only rows that hold nothing need them, and have them in the residual.
+            shifts, self._idle = (
+                0 * shifts,
+                p.states + np.flatnonzero(~p.problem.scaling.constrains[p.states :]),
+            )
         self._turns, self._size = len(shifts), len(shifts) + p.moving - self._plain
         weights = np.zeros(self._size)
         weights[: p.states], weights[self._turns :] = 1 / p.problem.scaling.unit[: p.states], 1.0
         shifts, weights = (
-            np.tile(np.r_[shifts, np.zeros(p.moving - self._plain)], stages),
-            np.tile(weights, stages),
+            np.tile(np.r_[shifts, np.zeros(p.moving - self._plain)], 3),
+            np.tile(weights, 3),
         )
         self._unknowns = p.root(
             shifts, self._guess, self._residual, iterations=_ITERATIONS, weights=weights, scale=spans[1]
         )
 
     def _guess(self, unknowns: int) -> None:
+        """The parabola through the accelerations at the ends that gives the run's change in velocity."""
         p, entry, touches = self._p, self._p.entry, self._field.lasting
         at = touches and touches.placed(self._x0, jacobians=False)
-        for k, node in enumerate(self._nodes.tolist()):
-            own, a = unknowns + k * self._size, p.layout.a
+        v, a, inverse_h = p.layout.v, p.layout.a, p.spans(entry.x + TIME, entry.other + TIME)[2]
+        ends = (entry.x + a, -0.5, ONE), (entry.other + a, -0.5, ONE)
+        bulge = p.sum(p.states, (entry.other + v, 1.0, inverse_h), (entry.x + v, -1.0, inverse_h), *ends)
+        for k, node in enumerate(_NODES.tolist()):
+            own = p.copy(bulge, unknowns + k * self._size, p.states, 6 * node * (1 - node))
             p.combine(own, p.rows, [(entry.x + a, 1 - node, ONE), (entry.other + a, node, ONE)])
             p.copy(
                 self._x0 + p.layout.v + self._plain,
@@ -128,10 +146,8 @@ class _Collocation:
     def _stages(self, unknowns: int) -> list[tuple[int, int, int]]:
         """Each one's unknowns, its change, and its state with its accelerations."""
         p, (h, h2, *_), v0 = self._p, self._spans, self._x0 + self._p.layout.v
-        own, found = [unknowns + k * self._size for k in range(len(self._nodes))], []
-        for first, node, row, square in zip(
-            own, self._nodes.tolist(), self._A, self._A @ self._A, strict=True
-        ):
+        own, found = [unknowns + k * self._size for k in range(3)], []
+        for first, node, row, square in zip(own, _NODES.tolist(), _A, _A @ _A, strict=True):
             change = p.new(p.width)
             p.combine(
                 change, self._plain, [(v0, node, h), *zip(own, square.tolist(), [h2] * 3, strict=False)]
@@ -143,18 +159,19 @@ class _Collocation:
 
     def _residual(self, unknowns: int) -> int:
         p, touches, (_, _, inverse_h, inverse_h2), rates = self._p, self._field.lasting, self._spans, []
-        residual, turns = p.new(len(self._nodes) * self._size), self._p.moving - self._plain
+        residual, turns = p.new(3 * self._size), self._p.moving - self._plain
         for own, change, free in self._stages(unknowns):
             target = residual + own - unknowns
             _scaled_residual(p, p.with_accelerations(free, own), target, inverse_h, inverse_h2)
             if touches:
                 at = touches.placed(free, rates=True)
                 touches.complete(at, touches.accelerating(at, free), self._opposes, own, target)
+            p.product(target + self._idle, own + self._idle, factors=p.setting.shifts[self._idle])
             p.copy(own + self._turns, target + self._turns, turns)
             rates.append(p.new(p.moving) + self._plain)
             if turns:
                 p.turn_rates(rates[-1] - self._plain, change, free + p.layout.v)
-        for k, row in enumerate(self._A):
+        for k, row in enumerate(_A):
             p.combine(
                 residual + k * self._size + self._turns,
                 turns,
@@ -162,38 +179,90 @@ class _Collocation:
             )
         return residual
 
-    def rates(self) -> list[int]:
-        p, touches, rates = self._p, self._field.lasting, []
-        for own, change, free in self._stages(self._unknowns):
-            loaded = None
-            if touches:
-                at = touches.placed(free, rates=True)
-                loaded = Loaded(touches, at, touches.accelerating(at, free), touches.exerted(at, own))
-            rates.append(self._field.collected(p.with_accelerations(free, own), change, loaded))
-        return rates
+    def _rates_at(self, own: int, change: int | None, free: int) -> int:
+        p, touches, loaded = self._p, self._field.lasting, None
+        if touches:
+            at = touches.placed(free, rates=True)
+            loaded = Loaded(touches, at, touches.accelerating(at, free), touches.exerted(at, own))
+        return self._field.collected(p.with_accelerations(free, own), change, loaded)
 
-    def changes(self, weights: Array) -> list[int]:
-        """For each row of weights of the powers of s."""
-        rates, h = self.rates(), self._spans[0]
-        return [
-            self._p.sum(self._p.width, *zip(rates, row, [h] * 3, strict=False))
-            for row in (weights @ self.integrals).tolist()
-        ]
+    @cached_property
+    def _rates(self) -> list[int]:
+        return [self._rates_at(*stage) for stage in self._stages(self._unknowns)]
+
+    @property
+    def last_accelerations(self) -> int:
+        return self._unknowns + 2 * self._size
+
+    def polynomial(self) -> list[int]:
+        p, h = self._p, self._spans[0]
+        rows = (_FROM_POWERS @ _INTEGRALS).tolist()
+        return [p.sum(p.width, *zip(self._rates, row, [h] * 3, strict=True)) for row in rows]
+
+    def _at_start(self, places: list[int], count: int) -> int:
+        """The stages' numbers, extrapolated."""
+        return self._p.sum(count, *zip(places, _LAGRANGE[0].tolist(), [ONE] * 3, strict=True))
+
+    def _defect(self, own: int, start: int) -> int:
+        """Slopes alone: the change that an implicit Euler step of μ h makes of the defect at this start.
+
+        The root's matrix serves for that step, since along `_REAL` it is M + μ h C + (μ h)² K.
+        """
+        p, touches, size, (h, h2, *inverses) = self._p, self._field.lasting, self._size, self._spans
+        lag = p.sum(
+            p.moving, (start + p.layout.v, 1.0, ONE), (self._at_start(self._rates, p.moving), -1.0, ONE)
+        )
+        change = p.copy(p.slopes(lag, p.moving), p.new(p.width), p.moving, _MU, h)
+        free, defect = p.moved(start, change, width=p.moving), p.new(size)
+        x, right = p.with_accelerations(free, own), p.new(3 * size)
+        if touches:
+            at = touches.placed(free, rates=True)
+            touches.complete(at, touches.accelerating(at, free), self._opposes, own, defect)
+        with p.only(SHADOWS):
+            _scaled_residual(p, x, defect, *inverses)
+            for k, share in enumerate(_REAL.tolist()):
+                p.copy(defect, right + k * size, size, share)
+        missed, error = p.solved_again(self._unknowns, right) + 2 * size, p.sum(p.width, (change, 1.0, ONE))
+        p.copy(missed, error, p.moving, _MU**2, h2)
+        p.copy(missed, error + p.moving, p.states, _MU, h)
+        return error
+
+    def error(self, *, is_adjoint: bool) -> int:
+        """A change, by the embedded formula of order 3.
+
+        A tangent has settled in the stiff modes. An adjoint answers to any start, so a second round damps those.
+
+        Source: Hairer and Wanner, Solving Ordinary Differential Equations II, section IV.8.
+        """
+        p, x0 = self._p, self._x0
+        own = self._at_start([self._unknowns + k * self._size for k in range(3)], self._size)
+        error = self._defect(own, x0)
+        error = self._defect(own, p.moved(x0, error, width=p.to_ledger)) if is_adjoint else error
+        if p.setting.cost:
+            cost = p.to_ledger + p.setting.cost - p.layout.ledger
+            p.copy(self._rates_at(own, None, x0) + cost, error + cost, 1, _MU, self._spans[0])
+            p.copy(self._at_start([x + cost for x in self._rates], 1), error + cost, 1, -_MU, self._spans[0])
+        return p.sum(p.width, (error, _TO_ORDER_3, ONE))
 
 
-def implicit(p: Motion, field: Field, *, is_judged: bool) -> Step:
-    """Radau's method of order 5. That of order 3 gives the doubt."""
+def implicit(p: Motion, field: Field, *, is_judged: bool, is_adjoint: bool) -> Step:
+    """Radau's method of order 5.
+
+    Its adjoint is judged by the velocities, through which forces act. A whole unit of length along a stiff mode is
+    nothing that a parameter could cause.
+    """
     entry = p.entry
     x0, spans = p.begin(entry.x), p.spans(entry.x + TIME, entry.first + UNTIL)
-    x0 = p.projected(
-        p.moved(x0, p.new(p.width))
-    )  # The two methods would not agree on what lies off the constraints.
-    polynomial, doubt = _Collocation(p, field, x0, spans, 3).changes(_FROM_POWERS), 0
+    x0 = p.projected(x0)  # What lies off the constraints would look like an error.
+    collocation = _Collocation(p, field, x0, spans)
+    polynomial = collocation.polynomial()
     x1, _ = p.kicked_back(p.moved(x0, polynomial[0], [(spans[0], 1.0, ONE)]))
-    if is_judged:
-        (change,) = _Collocation(p, field, x0, spans, 2).changes(np.ones((1, 2)))
-        rough, _ = p.kicked_back(p.moved(x0, change, [(spans[0], 1.0, ONE)]))
-        doubt = p.combine(p.new(p.setting.carried), p.layout.a, [(x1, 1.0, ONE), (rough, -1.0, ONE)])
+    with p.only(VALUES):
+        p.copy(
+            collocation.last_accelerations, x1 + p.layout.a, p.rows
+        )  # A guess, if the step is a part of one.
+    doubt = p.displacement(x1, collocation.error(is_adjoint=is_adjoint)) if is_judged else 0
+    p.fields["first_judged"] = p.layout.v
     return Step(x0, x1, spans[2], lambda _: polynomial, doubt)
 
 

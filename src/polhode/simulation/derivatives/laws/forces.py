@@ -17,7 +17,7 @@ from polhode.symbolic.scalar import Array, Real
 
 # What a moving grip opposes: the present motion, its heading, or the motion that is solved for. Or all grips are loose.
 PRESENT, HEADING, OUTCOME, LOOSENED = range(4)
-_SLOWEST = 1e-9  # Of the speeds in play. A slip that ends turns no faster than one of this speed.
+_SLOWEST = 1e-8  # Of the speeds in play. A slip that ends turns no faster than one of this speed.
 
 
 class Modes(NamedTuple):
@@ -142,7 +142,7 @@ def equations(
         elif opposes == PRESENT:
             forward, sideways = directions @ (at.velocity if kind == SLIP else at.spin * own.size)
             heading = np.array(
-                [absolute(forward) + _SLOWEST * field(sighting, "speed"), sideways * sign(forward)]
+                [maximum(absolute(forward), _SLOWEST * field(sighting, "speed")), sideways * sign(forward)]
             )
             rows += [*force + unit(heading) * most]
         else:

@@ -118,6 +118,21 @@ def _pass_product(m: Machine, op: Operation, s: Floats, transposed: bool) -> Non
 
 
 @compiled
+def _pass_sum(m: Machine, op: Operation, s: Floats) -> None:
+    """Three terms at a time, which spares most of the target's loads and stores."""
+    w, links, lanes, to = m.values, m.links, m.lanes, op.target * m.lanes
+    for k in range(op.first, op.end - 2, 3):
+        a, b, c = links[k], links[k + 1], links[k + 2]
+        by_a, by_b, by_c = a.factor * w[a.by], b.factor * w[b.by], c.factor * w[c.by]
+        of_a, of_b, of_c = a.source * lanes, b.source * lanes, c.source * lanes
+        for i in range(0, op.count * lanes, 4):
+            total = plus(plus(quad(s, to + i), quad(s, of_a + i), by_a), quad(s, of_b + i), by_b)
+            put(s, to + i, plus(total, quad(s, of_c + i), by_c))
+    for k in range(op.end - (op.end - op.first) % 3, op.end):
+        add_lanes(s, to, s, links[k].source * lanes, op.count * lanes, links[k].factor * w[links[k].by])
+
+
+@compiled
 def _pass_kept(m: Machine, op: Operation, s: Floats, kept: Floats, transposed: bool) -> None:
     clear(kept, 0, len(kept) * (op.kind == KEEP and not transposed))
     for k in range(op.first, op.end):
@@ -147,10 +162,12 @@ def _pass(m: Machine, first: int, end: int, block: int, transposed: bool) -> Non
             of_x, of_results = address_of(s, op.source * lanes), address_of(s, op.target * lanes)
             kernel = op.adjoint if transposed else op.tangent
             call_linear(kernel, (op.count, op.index, op.data, x, of_data, of_x, of_results))
-        elif op.kind == COMBINE:
+        elif op.kind == COMBINE and transposed:
             for k in range(op.first, op.end):
-                to, start = (links[k].source, op.target) if transposed else (op.target, links[k].source)
-                add_lanes(s, to * lanes, s, start * lanes, op.count * lanes, links[k].factor * w[links[k].by])
+                factor = links[k].factor * w[links[k].by]
+                add_lanes(s, links[k].source * lanes, s, op.target * lanes, op.count * lanes, factor)
+        elif op.kind == COMBINE:
+            _pass_sum(m, op, s)
         elif op.kind == PRODUCT:
             _pass_product(m, op, s, transposed)
         elif op.kind in (SOLVE, ROOT, AGAIN):

@@ -69,13 +69,15 @@ class Field:
             sums = setting.formulas.summed(p, loaded)
         return setting.formulas.filled(p, x, request, sums)
 
-    def collected(self, x: int, change: int | None, loaded: Loaded | None) -> int:
-        """The rates of a change, at a state that has its accelerations."""
+    def collected(self, x: int, change: int | None, loaded: Loaded | None, *, books: bool = True) -> int:
+        """The rates of a change, at a state that has its accelerations. The ledger's come last, if it `books`."""
         from polhode.simulation.derivatives.gauges import FOR_COSTS
 
-        p, rates = self.p, self.p.new(self.p.width)
+        p, rates = self.p, self.p.new(self.p.width if books else self.p.to_ledger)
         p.turn_rates(rates, change, x + p.layout.v)
         p.copy(x + p.layout.a, rates + p.moving, p.states)
+        if not books:
+            return rates
         p.call(p.problem.plan("power"), self.gauged(x, FOR_COSTS, loaded), rates + p.to_ledger)
         if loaded:
             p.copy(
@@ -83,7 +85,7 @@ class Field:
             )
         return rates
 
-    def rates(self, x: int, change: int | None = None) -> int:
+    def rates(self, x: int, change: int | None = None, *, books: bool = True) -> int:
         """At a state that nothing has read yet, which gets its accelerations. A leap has its mean ones."""
         p, loaded = self.p, None
         if self.is_mean:
@@ -93,7 +95,7 @@ class Field:
             p.copy(a, x + p.layout.a, p.rows)
         else:
             p.accelerate(x)
-        rates = self.collected(x, change, loaded)
+        rates = self.collected(x, change, loaded, books=books)
         if self.is_mean and self.step and p.setting.keeps_ledger:
             with p.only(VALUES):
                 at, unknowns = self.step.placed(free := p.freed(x), rates=True), p.new(self.step.count)

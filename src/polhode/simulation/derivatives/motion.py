@@ -96,14 +96,23 @@ class Motion(Program):
         self.copy(change + self.moving, x + layout.v, min(width - self.moving, self.states))
         self.copy(change + self.to_ledger, x + layout.ledger, max(width - self.to_ledger, 0))
 
-    def moved(self, start: int, change: int, time: Sequence[Term] = (), width: int | None = None) -> int:
-        """With no accelerations. Only so much of the change counts."""
+    def moved(
+        self,
+        start: int,
+        change: int,
+        time: Sequence[Term] = (),
+        width: int | None = None,
+        *,
+        books: bool = True,
+    ) -> int:
+        """With no accelerations, and unless it `books` no ledger. Only so much of the change counts."""
         layout, x = self.layout, self.new(self.layout.size)
+        end = layout.a if books else layout.ledger
         if layout.plain_rows == self.moving:
-            self.copy_state(start, x, 0, layout.a)
+            self.copy_state(start, x, 0, end)
         else:
             self.copy(start, x, HEADER + layout.plain_rows)
-            self.copy_state(start, x, layout.v, layout.a)
+            self.copy_state(start, x, layout.v, end)
             quaternions, turns = self._rotations(start, change)
             self.apply(laws.turned, (quaternions, 4), (turns, 3), to=[quaternions + x - start])
         self._add_plain(x, change, self.width if width is None else width)
@@ -111,12 +120,12 @@ class Motion(Program):
             self.combine(x + TIME, 1, time)
         return x
 
-    def displacement(self, x: int, change: int) -> int:
+    def displacement(self, x: int, change: int, width: int) -> int:
         """What a small change does to the carried numbers."""
         moved = self.new(self.setting.carried)
         quaternions, turns = self._rotations(x, change)
         self.apply(laws.nudged, (quaternions, 4), (turns, 3), to=[quaternions + moved - x])
-        self._add_plain(moved, change, self.width)
+        self._add_plain(moved, change, width)
         return moved
 
     def departure(self, x: int, usual: int, target: int) -> None:

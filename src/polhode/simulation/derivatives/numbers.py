@@ -44,6 +44,7 @@ class Numbers:
         self._numbers = {parameter: k for k, parameter in enumerate(parameters)}
         self._regions: list[Region] = []
         self._originals: list[tuple[Array, Expressions, list[Region]]] = []
+        self._of_tables: dict[int, tuple[Array, csr_array]] = {}  # By identity, at the present values.
         self.version = 0  # It changes whenever the slopes do.
 
     def stand_in_for(self, original: Array, expressions: Expressions) -> None:
@@ -71,7 +72,7 @@ class Numbers:
         """Take its numbers. False if others of them vary."""
         if system is self.system:
             return True
-        self.system = system
+        self.system, self._of_tables = system, {}
         return all(map(self.fill, self._regions))
 
     def fill(self, region: Region, *, is_new: bool = False) -> bool:
@@ -121,6 +122,11 @@ class Numbers:
 
     def of_table(self, table: Array) -> "csr_array":
         """The slopes of its entries."""
+        if id(table) not in self._of_tables:
+            self._of_tables[id(table)] = table, self._entry_slopes(table)
+        return self._of_tables[id(table)][1]
+
+    def _entry_slopes(self, table: Array) -> "csr_array":
         from scipy.sparse import csr_array
 
         if not isinstance(table, Following):

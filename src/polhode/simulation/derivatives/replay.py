@@ -8,8 +8,7 @@ import numpy as np
 
 from polhode.errors import DerivativeError
 from polhode.formulations.contact.notes import has_contact
-from polhode.runtime.replay.journal import UNTIL
-from polhode.runtime.replay.machine import CULPRIT, DOUBT
+from polhode.runtime.replay.machine import DOUBT
 from polhode.simulation.derivatives.crossings import COST, COST_DOUBT
 from polhode.simulation.derivatives.library import Library
 from polhode.simulation.derivatives.manner import Manner
@@ -27,7 +26,9 @@ from polhode.system.header import HEADER
 _KEPT = 4  # Libraries for one structure.
 _MOST_ROUNDS, _MOST_NUMBERS = 30, 2**25  # Of dividing the steps of one chunk.
 _FLOOR = 1e-5  # Of what a parameter could do to the motion: a smaller slope need only be as exact as one of this size.
-_LEEWAY = 3.0  # On a step's doubt. Dividing any step takes a second sweep, which then divides all that are doubtful.
+_LEEWAY = 3.0  # On a step's doubt. Dividing any step repeats its stretch, so all that are doubtful there are divided.
+# Of a chunk, at first; and the fewest rows that are worth a call. After a good stretch comes one twice as long.
+_STRETCHES, _SHORTEST = 12, 48
 _lock = threading.Lock()
 
 
@@ -53,7 +54,7 @@ def library_for(
     with _lock:
         kept: dict[object, Library] = system.structure.derived.setdefault(Library, {})
         library = kept.pop(key, None)
-    if library:
+    if library and library.setting.system is not system:
         library.start_expressions = [0.0] * len(library.start_expressions)
     fits = library and (
         library.setting.system is system or not has_contact(system) or library.setting.scenery.fits(system)
@@ -113,8 +114,9 @@ class Replay:
     def start(self, x: Array, expressions: list[Real]) -> None:
         """At x, in the system's layout. The expressions have its slopes."""
         library, numbers = self.library, self.library.setting.numbers
-        library.start_expressions = expressions
-        numbers.fill(library.start_region)
+        if expressions is not library.start_expressions:
+            library.start_expressions = expressions
+            numbers.fill(library.start_region)
         self.computer.run(x, np.array([[library.get("start", 0, 0, x), 0]]))
 
     def _excess(self, programs: Array, notes: Array) -> Array:
@@ -133,67 +135,72 @@ class Replay:
                 np.isfinite(own := allowed[programs]), np.nan_to_num(doubt / own, nan=np.inf), 0.0
             )
 
-    def _run(self, schedule: Schedule, doubted: float | None) -> tuple[Array, Array, Array, Array]:
-        """Gives the rows' excess too. If there is still too much up to the time last `doubted`, it ends there.
-
-        Dividing a step may uncover a faster motion in it, round after round.
-        """
-        computer, rows, cost_size = self.computer, schedule.rows, self.cost_size
-        t, is_forward = schedule.t[schedule.entries], bool(computer.directions)
-        cut = (
-            np.searchsorted(np.maximum.accumulate(t), doubted)
-            if doubted is not None
-            else len(rows) * is_forward
+    def _stretch(self, schedule: Schedule, done: int, length: int) -> slice:
+        """About so many rows after those done, in the sweep's direction. No step is parted from its samples."""
+        computer, count = self.computer, len(schedule.rows)
+        cuts = np.r_[
+            0, np.flatnonzero(computer.machine.routines["low"][schedule.rows[:, 0]] == computer.low), count
+        ]
+        if computer.directions:
+            return slice(done, cuts[np.searchsorted(cuts, min(done + length, count))])
+        return slice(
+            cuts[np.searchsorted(cuts, max(count - done - length, 0), side="right") - 1], count - done
         )
-        parts = [slice(cut), slice(cut, None)][:: 1 if is_forward else -1]
-        notes, values, slopes = np.zeros((len(rows), CULPRIT + 1)), list[Array](), list[Array]()
-        for part in (own for own in parts if len(rows[own]) or not values):
-            notes[part], own_values, own_slopes = computer.run(schedule.journal, rows[part])
-            values, slopes, self.cost_size = [*values, own_values], [*slopes, own_slopes], cost_size
-            if ((excess := self._excess(rows[:, 0], notes)) > _LEEWAY).any():
-                break
-        return notes, np.concatenate(values), np.concatenate(slopes), excess
+
+    def _divided(
+        self, schedule: Schedule, first: int, entries: Array, excess: Array, *, may_go_on: bool
+    ) -> Chunk:
+        """The entries and their excess are in the sweep's order."""
+        rows = np.flatnonzero(excess > 1)
+        rows = rows[: 1 + np.argmax(np.r_[excess[rows] > 1e300, True])]  # What follows a NaN tells nothing.
+        if not (may_go_on and self.library.manner.is_adaptive) or len(schedule.pages.numbers) > _MOST_NUMBERS:
+            raise DerivativeError(
+                f"At t = {schedule.t[entries[rows[-1]]]:.9g} s, no step is short enough for the derivatives. A law may "
+                "have an endless slope there, or a mechanism a singular position. Change it, or end the run sooner."
+            )
+        chunk = refined(
+            self.library,
+            schedule,
+            first,
+            dict(zip(entries[rows].tolist(), excess[rows].tolist(), strict=True)),
+        )
+        self.added_steps += len(chunk.pages) - len(schedule.pages)
+        return chunk
 
     def sweep(
         self, chunk: Chunk, *, samples: bool, last: str | None = None
     ) -> tuple[Schedule, Array, Array, Array]:
-        """Gives what `Computer.run` does, after the schedule that it was for."""
-        computer, cost_size = self.computer, self.cost_size
+        """Gives what `Computer.run` does, after the schedule that it was for.
+
+        It goes a stretch at a time, so that only one with steps to divide is taken again.
+        """
+        computer, order = self.computer, slice(None, None, 1 if self.computer.directions else -1)
         self._verdicts.on_touches(chunk.pages)
-        doubted = None
-        for _ in range(_MOST_ROUNDS):
-            schedule = Schedule(self.library, chunk, samples=samples, last=last)
+        schedule, done, rounds, found = Schedule(self.library, chunk, samples=samples, last=last), 0, 0, []
+        usual = len(schedule.rows)
+        length = usual = max(usual // _STRETCHES, _SHORTEST) if self.library.manner.is_adaptive else usual
+        while done < len(schedule.rows) or not found:
             self._refuse_past_memory()
-            saved, self.cost_size = computer.saved(), cost_size
-            notes, values, slopes, excess = self._run(schedule, doubted)
-            rows = np.flatnonzero(excess > 1)
+            part, saved, cost_size = self._stretch(schedule, done, length), computer.saved(), self.cost_size
+            own = computer.run(schedule.journal, schedule.rows[part])
+            excess = self._excess(schedule.rows[part, 0], own[0])[order]
             if not (excess > _LEEWAY).any():
-                self._verdicts.on_notes(schedule, notes)
-                self._refuse_endless(schedule, saved)
-                return schedule, notes, values, slopes
-            rows = rows if computer.directions else rows[::-1]
-            rows = rows[
-                : 1 + np.argmax(np.r_[excess[rows] > 1e300, True])
-            ]  # What follows a NaN tells nothing.
-            worst, furthest = schedule.entries[rows[-1]], schedule.entries[rows[excess[rows] > _LEEWAY][-1]]
-            doubted = schedule.pages.column(UNTIL)[furthest] if computer.directions else schedule.t[furthest]
+                self._refuse_endless(schedule, part, saved, own[0])
+                found, done, rounds, length = [*found, own], done + len(excess), 0, max(2 * length, usual)
+                continue
             computer.restore(saved)
-            if not self.library.manner.is_adaptive or len(chunk.pages.numbers) > _MOST_NUMBERS:
-                break
-            before, chunk = (
+            count, entries, rounds, self.cost_size = (
                 len(chunk.pages),
-                refined(
-                    self.library,
-                    schedule,
-                    chunk.first,
-                    dict(zip(schedule.entries[rows].tolist(), excess[rows].tolist(), strict=True)),
-                ),
+                schedule.entries[part][order],
+                rounds + 1,
+                cost_size,
             )
-            self.added_steps += len(chunk.pages) - before
-        raise DerivativeError(
-            f"At t = {schedule.t[worst]:.9g} s, no step is short enough for the derivatives. A law may have an endless "
-            "slope there, or a mechanism a singular position. Change it, or end the run sooner."
-        )
+            chunk = self._divided(schedule, chunk.first, entries, excess, may_go_on=rounds < _MOST_ROUNDS)
+            schedule = Schedule(self.library, chunk, samples=samples, last=last)
+            length = np.flatnonzero(excess > _LEEWAY)[-1] + 1 + len(chunk.pages) - count
+        notes, values, slopes = (np.concatenate(own) for own in zip(*found[order], strict=True))
+        self._verdicts.on_notes(schedule, notes)
+        return schedule, notes, values, slopes
 
     def _refuse_past_memory(self) -> None:
         if (needed := self.computer.bytes_needed) > physical_memory() / 2:
@@ -202,13 +209,16 @@ class Replay:
                 "Ask for fewer, or use gradient."
             )
 
-    def _refuse_endless(self, schedule: Schedule, saved: list[Array]) -> None:
+    def _refuse_endless(self, schedule: Schedule, part: slice, saved: list[Array], notes: Array) -> None:
         """The entry that makes the first is found by taking them one by one."""
         computer, judged = self.computer, self.computer.machine.weights != 0
         if np.isfinite(computer.carried[:, judged]).all():
             return
         computer.restore(saved)
-        for row in range(len(schedule.rows))[:: 1 if computer.directions else -1]:
+        whole = np.zeros((len(schedule.rows), notes.shape[1]))
+        whole[part] = notes
+        self._verdicts.on_notes(schedule, whole)  # They may name a cause.
+        for row in range(len(schedule.rows))[part][:: 1 if computer.directions else -1]:
             if computer.machine.routines["state"][schedule.rows[row, 0]]:
                 computer.run(schedule.journal, schedule.rows[row : row + 1])
             if not np.isfinite(computer.carried[:, judged]).all():

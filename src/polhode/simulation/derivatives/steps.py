@@ -59,18 +59,16 @@ def explicit(p: Motion, field: Field, *, is_classical: bool) -> Step:
     entry, (A, C, end) = p.entry, (rk4.A, rk4.C, rk4.END) if is_classical else (dop853.A, dop853.C, _END)
     x0, (h, _, inverse_h, _) = p.begin(entry.x), p.spans(entry.x + TIME, entry.first + UNTIL)
     rates: list[int] = []
+    width = p.width if p.setting.gauges else p.to_ledger  # Of a stage's change. Only gauges read the ledger.
 
-    def combined(q: Motion, weights: Array) -> int:
-        return q.sum(
-            p.width, *((own, weight, h) for own, weight in zip(rates, weights.tolist(), strict=False))
-        )
+    def combined(q: Motion, weights: Array, width: int = p.width) -> int:
+        return q.sum(width, *((own, weight, h) for own, weight in zip(rates, weights.tolist(), strict=False)))
 
     def take_stage(q: Motion, own: Field, s: int) -> None:
-        change = combined(q, A[s])
-        x = q.moved(x0, change, [(h, C[s], ONE)])
-        rates.append(
-            own.rates(q.projected(x) if p.is_constrained and p.problem.may_be_redundant else x, change)
-        )
+        change = combined(q, A[s], width)
+        x = q.moved(x0, change, [(h, C[s], ONE)], width, books=width == p.width)
+        x = q.projected(x) if p.is_constrained and p.problem.may_be_redundant else x
+        rates.append(own.rates(x, change, books=bool(width == p.width or s >= end or A[end][s])))
 
     for s in range(end):
         take_stage(p, field, s)
@@ -85,7 +83,8 @@ def explicit(p: Motion, field: Field, *, is_classical: bool) -> Step:
         higher = [] if is_classical else [combined(q, weights) for weights in dop853.DENSE]
         return [*_hermite(q, change, rates[0], rates[end], h), *higher]
 
-    doubt = 0 if is_classical else p.displacement(x1, combined(p, dop853.ERROR[0]))
+    judged = p.width if p.setting.cost else p.to_ledger
+    doubt = 0 if is_classical else p.displacement(x1, combined(p, dop853.ERROR[0], judged), judged)
     return Step(x0, x1, inverse_h, polynomial, doubt)
 
 
@@ -107,7 +106,7 @@ class _Collocation:
         shifts = field.lasting.shifts(PRESENT) if field.lasting else p.setting.shifts
         self._idle = np.zeros(0, int)
         if not (field.lasting or p.problem.may_be_redundant):
-            # Shifts would make each solution four. Only rows that hold nothing need them, and have them in the residual.
+            # Shifts would make each solution four. Rows that hold nothing get theirs in the residual.
             shifts, self._idle = (
                 0 * shifts,
                 p.states + np.flatnonzero(~p.problem.scaling.constrains[p.states :]),
@@ -261,7 +260,7 @@ def implicit(p: Motion, field: Field, *, is_judged: bool, is_adjoint: bool) -> S
         p.copy(
             collocation.last_accelerations, x1 + p.layout.a, p.rows
         )  # A guess, if the step is a part of one.
-    doubt = p.displacement(x1, collocation.error(is_adjoint=is_adjoint)) if is_judged else 0
+    doubt = p.displacement(x1, collocation.error(is_adjoint=is_adjoint), p.width) if is_judged else 0
     p.fields["first_judged"] = p.layout.v
     return Step(x0, x1, spans[2], lambda _: polynomial, doubt)
 

@@ -104,6 +104,16 @@ def beam_case():
     return model, 0.2, [*loads], tip, "position", {}
 
 
+def processor_times(*actions, rounds):
+    """As `best_times`, but other programs do not count."""
+    times = np.zeros((rounds, len(actions)))
+    for row, (k, action) in product(times, enumerate(actions)):
+        began = time.process_time()
+        action()
+        row[k] = time.process_time() - began
+    return times.min(axis=0)
+
+
 def costs(title, case):
     model, end, parameters, item, quantity, options = case
     options |= {"progress": False}
@@ -112,11 +122,11 @@ def costs(title, case):
     def final(t, s):
         return np.sum(getattr(s[item], quantity))
 
-    run, forward, backward = best_times(
+    run, forward, backward = processor_times(
         lambda: ph.simulate(model, end, times=101, **options),
         lambda: ph.simulate(model, end, times=101, sensitivities=ten, **options),
         lambda: ph.gradient(model, end, wrt=parameters, final=final, **options),
-        rounds=4,
+        rounds=3 if len(model.bodies) > 100 else 15,
     )
     return (
         title,

@@ -100,21 +100,22 @@ def _pass_solution(m: Machine, op: Operation, number: int, shadow: Floats, trans
 @compiled
 def _pass_product(m: Machine, op: Operation, s: Floats, transposed: bool) -> None:
     w, links, lanes = m.values, m.links, m.lanes
-    for c in range(0, lanes, 4):
-        for k in range(op.first, op.end):
-            link = links[k]
-            target, source, by = link.target * lanes + c, link.source * lanes + c, link.by * lanes + c
-            of_source, of_by = link.factor * w[link.by], link.factor * w[link.source]
-            if transposed:
-                own = quad(s, target)
-                put(s, source, plus(quad(s, source), own, of_source))
-                if link.by != ONE:
-                    put(s, by, plus(quad(s, by), own, of_by))
-            else:
-                own = plus(zero_quad(), quad(s, source), of_source)
-                if link.by != ONE:
-                    own = plus(own, quad(s, by), of_by)
-                put(s, target, plus(quad(s, target), own, 1.0))
+    for k in range(op.first, op.end):
+        link = links[k]
+        target, source, by = link.target * lanes, link.source * lanes, link.by * lanes
+        of_source, of_by = link.factor * w[link.by], link.factor * w[link.source]
+        if link.by == ONE:
+            add_lanes(
+                s, source if transposed else target, s, target if transposed else source, lanes, of_source
+            )
+        elif transposed:
+            for c in range(0, lanes, 4):
+                put(s, source + c, plus(quad(s, source + c), quad(s, target + c), of_source))
+                put(s, by + c, plus(quad(s, by + c), quad(s, target + c), of_by))
+        else:
+            for c in range(0, lanes, 4):
+                own = plus(plus(zero_quad(), quad(s, source + c), of_source), quad(s, by + c), of_by)
+                put(s, target + c, plus(quad(s, target + c), own, 1.0))
 
 
 @compiled

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from polhode.compiler.kernel import vector_lanes
 from polhode.compiler.linearized import linearized
 from polhode.runtime.core.quad import quad_rows
 from polhode.runtime.replay import sweeps
@@ -24,9 +25,14 @@ from polhode.simulation.derivatives.program import Program
 from polhode.simulation.derivatives.sparse_roots import SparseSolver, colors_of, pattern_of, ranks_of
 from polhode.symbolic.scalar import Array
 
-LANES = 4  # Twelve or sixteen are no faster, as their numbers leave the registers.
+_MOST_LANES = 12
 _MOST_PLAIN = 48  # Unknowns. With more, colors and a band are worth finding.
 _WIDEST_BAND = 200  # Up to here, dense products beat a sparse factorisation.
+
+
+def _lanes_for(directions: int) -> int:
+    """A kernel finds its values again for each block of lanes. Over four would spill from narrower registers."""
+    return min(max(directions + -directions % 4, 4), _MOST_LANES) if vector_lanes() >= 8 else 4
 
 
 def _appended(table: Array, used: int, rows: Array) -> Array:
@@ -43,7 +49,8 @@ class Computer:
     def __init__(self, numbers: Numbers, carried: int, directions: int, fixed: int = 0) -> None:
         """So many `fixed` places follow those that are carried."""
         self.numbers, self.directions, self.low = numbers, directions, CARRIED + carried + fixed
-        self._blocks = -(-max(directions, 1) // LANES)
+        self._lanes = _lanes_for(directions)
+        self._blocks = -(-max(directions, 1) // self._lanes)
         self.programs: list[Program] = []
         self._operation_count = self._link_count = self._stored = self._unknowns = 0
         self._high, self._seeds, self._seeded = self.low, np.zeros((0, 0)), -1
@@ -54,11 +61,11 @@ class Computer:
             routines=Routine.table(0),
             values=np.zeros(self.low),
             store=np.zeros(0),
-            lanes=LANES,
-            shadows=quad_rows(self._blocks + 1, LANES * self.low),
-            varied=quad_rows(self._blocks + 1, LANES),
-            kept=quad_rows(self._blocks, LANES),
-            scratch=quad_rows(3, LANES),
+            lanes=self._lanes,
+            shadows=quad_rows(self._blocks + 1, self._lanes * self.low),
+            varied=quad_rows(self._blocks + 1, self._lanes),
+            kept=quad_rows(self._blocks, self._lanes),
+            scratch=quad_rows(3, self._lanes),
             weights=np.zeros(carried),
             tops=np.ones(max(directions, 1)),
         )
@@ -76,9 +83,9 @@ class Computer:
             added += self._lay_out_root(program, table, k, links, sum(map(len, added)))
         for k, (compiled, columns) in program.kernels.items():
             if table["passes"][k] & SHADOWS and (self.directions or probed[k]):
-                table["tangent"][k] = linearized(compiled, columns, LANES, adjoint=False)
+                table["tangent"][k] = linearized(compiled, columns, self._lanes, adjoint=False)
             if table["passes"][k] & SHADOWS and not self.directions:
-                table["adjoint"][k] = linearized(compiled, columns, LANES, adjoint=True)
+                table["adjoint"][k] = linearized(compiled, columns, self._lanes, adjoint=True)
         table["first"] += self._link_count
         table["end"] += self._link_count
         first, links = self._operation_count, np.concatenate(added)
@@ -121,60 +128,63 @@ class Computer:
 
     @property
     def bytes_needed(self) -> int:
-        return 8 * LANES * (self._blocks + 1) * self._high
+        return 8 * self._lanes * (self._blocks + 1) * self._high
 
     def _make_room(self) -> None:
         m = self.machine
         if len(m.values) < self._high:
-            kept, shadows = m.values[: self.low], m.shadows[:, : LANES * self.low]
-            m.values, m.shadows = np.zeros(self._high), quad_rows(self._blocks + 1, LANES * self._high)
-            m.values[: self.low], m.shadows[:, : LANES * self.low] = kept, shadows
+            kept, shadows = m.values[: self.low], m.shadows[:, : self._lanes * self.low]
+            m.values, m.shadows = np.zeros(self._high), quad_rows(self._blocks + 1, self._lanes * self._high)
+            m.values[: self.low], m.shadows[:, : self._lanes * self.low] = kept, shadows
         if len(m.store) < self._stored:
             m.store = quad_rows(1, self._stored)[0]
-        if m.scratch.shape[1] < LANES * self._unknowns:
-            m.scratch = quad_rows(3, LANES * self._unknowns)
+        if m.scratch.shape[1] < self._lanes * self._unknowns:
+            m.scratch = quad_rows(3, self._lanes * self._unknowns)
         if self._seeded != self.numbers.version:
             self._seed()
 
     def reserve(self, count: int) -> None:
         """Room to keep so many numbers."""
         m = self.machine
-        if m.kept.shape[1] < LANES * count:
-            m.kept, before = quad_rows(self._blocks, LANES * count), m.kept
+        if m.kept.shape[1] < self._lanes * count:
+            m.kept, before = quad_rows(self._blocks, self._lanes * count), m.kept
             m.kept[:, : before.shape[1]] = before
 
     def begin(self, seeds: Array | None = None) -> None:
         """Afresh. Going forward, `seeds` has the parameters' rates, with a column for each direction."""
         m, self._seeded = self.machine, -1
-        m.shadows[:, : LANES * self.low] = m.varied[...] = m.kept[...] = 0.0
+        m.shadows[:, : self._lanes * self.low] = m.varied[...] = m.kept[...] = 0.0
         self._table_shadows = {}
         if seeds is not None:
-            self._seeds = np.pad(seeds, ((0, 0), (0, LANES * self._blocks - self.directions)))
+            self._seeds = np.pad(seeds, ((0, 0), (0, self._lanes * self._blocks - self.directions)))
 
     def _seed(self) -> None:
         """Going backward, what has gathered stays."""
         m, numbers, blocks = self.machine, self.numbers, self._blocks
-        if m.varied.shape[1] < LANES * numbers.size:
-            m.varied, before = quad_rows(blocks + 1, LANES * numbers.size), m.varied
+        if m.varied.shape[1] < self._lanes * numbers.size:
+            m.varied, before = quad_rows(blocks + 1, self._lanes * numbers.size), m.varied
             m.varied[:, : before.shape[1]] = before
         if self.directions:
-            (places, parameters, slopes), rates = numbers.slopes(), np.zeros((numbers.size, LANES * blocks))
+            (places, parameters, slopes), rates = (
+                numbers.slopes(),
+                np.zeros((numbers.size, self._lanes * blocks)),
+            )
             np.add.at(rates, places, slopes[:, None] * self._seeds[parameters])
-            m.varied[:blocks, : LANES * numbers.size] = by_block(rates)
+            m.varied[:blocks, : self._lanes * numbers.size] = self._by_block(rates)
         for place, table in numbers.tables().items():
             if place not in self._table_shadows:
-                self._table_shadows[place] = shadows = quad_rows(blocks + 1, LANES * table.size)
+                self._table_shadows[place] = shadows = quad_rows(blocks + 1, self._lanes * table.size)
                 if self.directions:
-                    shadows[:blocks] = by_block(numbers.of_table(table) @ self._seeds)
-            m.varied[:, LANES * place] = [row.ctypes.data for row in self._table_shadows[place]]
+                    shadows[:blocks] = self._by_block(numbers.of_table(table) @ self._seeds)
+            m.varied[:, self._lanes * place] = [row.ctypes.data for row in self._table_shadows[place]]
         m.sizes, self._seeded = np.zeros(0) if self.directions else numbers.sizes(), numbers.version
 
     @property
     def carried(self) -> Array:
         """The shadows of the state, by block, place and lane."""
         m = self.machine
-        return m.shadows[:-1, LANES * CARRIED : LANES * (CARRIED + len(m.weights))].reshape(
-            self._blocks, -1, LANES
+        return m.shadows[:-1, self._lanes * CARRIED : self._lanes * (CARRIED + len(m.weights))].reshape(
+            self._blocks, -1, self._lanes
         )
 
     def saved(self) -> list[Array]:
@@ -193,12 +203,12 @@ class Computer:
     def gradient(self) -> Array:
         """After going backward."""
         numbers, (places, parameters, slopes) = self.numbers, self.numbers.slopes()
-        gathered = self.machine.varied[0, ::LANES][places]
+        gathered = self.machine.varied[0, :: self._lanes][places]
         total = np.bincount(
             parameters, np.where(gathered != 0, slopes, 0.0) * gathered, numbers.count
         ).astype(float)
         for place, table in numbers.tables().items():
-            total += self._table_shadows[place][0, ::LANES] @ numbers.of_table(table)
+            total += self._table_shadows[place][0, :: self._lanes] @ numbers.of_table(table)
         return total
 
     def prepared(self, journal: Array, schedule: Array, feed: Array) -> Callable[[Array], Array | None]:
@@ -206,7 +216,7 @@ class Computer:
         self.run(journal, schedule, feed)
         m, journal = self.machine, journal.copy()
         own = {name: getattr(m, name) for name in ("schedule", "notes", "output", "output_shadows", "feed")}
-        by_place = m.output_shadows.reshape(self._blocks, -1, LANES).swapaxes(0, 1)
+        by_place = m.output_shadows.reshape(self._blocks, -1, self._lanes).swapaxes(0, 1)
 
         def run(numbers: Array) -> Array | None:
             if m.journal is not journal:
@@ -225,9 +235,9 @@ class Computer:
         self._make_room()
         m, count = self.machine, int(self.machine.routines["emitted_count"][schedule[:, 0]].sum())
         m.journal, m.schedule, m.notes = journal, schedule, np.zeros((len(schedule), CULPRIT + 1))
-        m.output, m.output_shadows = np.empty(count), np.empty((self._blocks, LANES * count))
+        m.output, m.output_shadows = np.empty(count), np.empty((self._blocks, self._lanes * count))
         if feed is not None:
-            m.feed = by_block(np.pad(feed, ((0, 0), (0, LANES * self._blocks - self.directions))))
+            m.feed = self._by_block(np.pad(feed, ((0, 0), (0, self._lanes * self._blocks - self.directions))))
         request = (
             sweeps.VALUES_ALONE if values_alone else sweeps.FORWARD if self.directions else sweeps.BACKWARD
         )
@@ -236,14 +246,15 @@ class Computer:
             assert error is not None
             raise error
         slopes = (
-            m.output_shadows.reshape(self._blocks, count, LANES)
+            m.output_shadows.reshape(self._blocks, count, self._lanes)
             .swapaxes(0, 1)
-            .reshape(count, LANES * self._blocks)
+            .reshape(count, self._lanes * self._blocks)
         )
         return m.notes, m.output, slopes[:, : self.directions]
 
-
-def by_block(slopes: Array) -> Array:
-    """From a column for each direction."""
-    blocks = slopes.shape[1] // LANES
-    return np.ascontiguousarray(slopes.reshape(-1, blocks, LANES).swapaxes(0, 1)).reshape(blocks, -1)
+    def _by_block(self, slopes: Array) -> Array:
+        """From a column for each direction."""
+        blocks = slopes.shape[1] // self._lanes
+        return np.ascontiguousarray(slopes.reshape(-1, blocks, self._lanes).swapaxes(0, 1)).reshape(
+            blocks, -1
+        )

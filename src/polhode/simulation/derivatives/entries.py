@@ -81,7 +81,8 @@ class Pages:
         return self.starts + self.column(FIRST).astype(int)
 
     def between(self, first: int, end: int) -> "Pages":
-        low, high = (self.starts[k] if k < len(self) else len(self.numbers) for k in (first, end))
+        count, whole = len(self.starts), len(self.numbers)
+        low, high = self.starts[first] if first < count else whole, self.starts[end] if end < count else whole
         return Pages(self.numbers[low:high], self.starts[first:end] - low)
 
     @classmethod

@@ -176,7 +176,8 @@ class Replay:
         """
         computer, order = self.computer, slice(None, None, 1 if self.computer.directions else -1)
         self._verdicts.on_touches(chunk.pages)
-        schedule, done, rounds, found = Schedule(self.library, chunk, samples=samples, last=last), 0, 0, []
+        schedule, done, rounds = Schedule(self.library, chunk, samples=samples, last=last), 0, 0
+        found: list[tuple[Array, Array, Array]] = []
         usual = len(schedule.rows)
         length = usual = max(usual // _STRETCHES, _SHORTEST) if self.library.manner.is_adaptive else usual
         while done < len(schedule.rows) or not found:

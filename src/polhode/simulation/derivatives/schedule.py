@@ -127,11 +127,17 @@ class Schedule:
 
     def _last(self, chosen: Array) -> Array:
         """For each entry, the last chosen one before it, or -1."""
-        return np.r_[-1, np.maximum.accumulate(np.where(chosen, self._each, -1))[:-1]]
+        return np.concatenate([[-1], np.maximum.accumulate(np.where(chosen, self._each, -1))[:-1]])
 
     def _since(self, chosen: Array) -> Array:
         """Whether there was one since the last step."""
         return self._last(chosen) > self._last_step
+
+    def _leads_to(self, chosen: Array) -> Array:
+        """Whether it is the last step before one."""
+        found = np.zeros(len(chosen) + 1, bool)
+        found[self._last_step[chosen]] = True
+        return found[:-1]
 
     def _numbers(self, k: int) -> Array:
         return self.pages.numbers[self.pages.starts[k] :][: self._lengths[k]]
@@ -182,7 +188,7 @@ class Schedule:
             layout, slots = setting.layout, int(pages.column(SLOTS).max())
             self._library.computer.reserve(kept_count(layout.a - layout.ledger, slots))
         # An event is found on a leap's interpolant as it is.
-        is_met = leaps & np.isin(self._each, self._last_step[self.kinds == ARRIVED])
+        is_met = leaps & self._leads_to(self.kinds == ARRIVED)
         variants |= ((variants & Variant.CUT > 0) & ~is_met) * Variant.PROJECTS
         # A fixed time step after an event is the shorter for a later instant, and sees to that itself.
         is_fixed = leaps & (not self._library.manner.is_adaptive)
@@ -219,9 +225,7 @@ class Schedule:
         return aims
 
     def _add_samples(self) -> None:
-        self._add(
-            "dense", np.isin(self._each, self._last_step[self.in_step]), 0, _DENSE, self.programs[:, _OWN]
-        )
+        self._add("dense", self._leads_to(self.in_step), 0, _DENSE, self.programs[:, _OWN])
         parents = np.where(self.in_step, self.programs[self._last_step, _DENSE], -1)
         moved = ~self.in_step & self._since((self.kinds == TICKING) & self._ticks_move)
         step, until, h = (

@@ -90,7 +90,9 @@ class TimeStep:
         self._h, self._h2, self._inverse_h, _ = p.spans(p.new(1), h)
 
     def _moved(self, change: int, share: float, width: int | None = None) -> int:
-        return self._p.moved(self._x0, change, [(self._h, share, ONE)], width)
+        return self._p.moved(
+            self._x0, change, [(self._h, share, ONE)], width, books=not width or bool(self._p.setting.gauges)
+        )
 
     def _stage(self, a: int, theta: float) -> int:
         p, h, x0, lag = self._p, self._h, self._x0, (0.5 - theta) * self._goes_on
@@ -98,7 +100,9 @@ class TimeStep:
             p.new(p.to_ledger), p.moving, [(x0 + p.layout.v, 0.5, h), (a, self._beta, self._h2)]
         )
         p.combine(change + p.moving, p.states, [(a, theta, h), (x0 + p.layout.a, lag, h)])
-        return p.with_accelerations(self._moved(change, 0.5, p.to_ledger), a)
+        x = self._moved(change, 0.5, p.to_ledger)
+        p.copy(a, x + p.layout.a, p.rows)
+        return x
 
     def _before(self, touches: Touches, recalls: bool) -> Array:
         """Their places in the last step's middle, or at a restart. Those that bore no load are found by going back."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from beam_rigs import cantilever
 from contact_rigs import arm
 from rigs import close, oscillator
 from slopes import alike, complex_step, parameters
@@ -9,7 +10,7 @@ from trees import random_tree
 
 import polhode as ph
 from polhode.simulation import integrator
-from polhode.simulation.derivatives import adjoint
+from polhode.simulation.derivatives import adjoint, computer
 
 
 def test_a_running_cost():
@@ -92,3 +93,20 @@ def test_it_needs_a_cost():
     model, *_ = oscillator(k := ph.Parameter("k", 200.0))
     with pytest.raises(ph.ModelError, match="no cost"):
         ph.gradient(model, 1.0, wrt=[k])
+
+
+@pytest.mark.parametrize("widest", [200, 0], ids=["banded", "sparse"])
+def test_a_stiff_cable_whose_steps_are_divided(widest, monkeypatch):
+    """At rest it takes long steps. Its slopes are those of a linear cable, which a small load shows."""
+    monkeypatch.setattr(computer, "_WIDEST_BAND", widest)
+    load = ph.Parameter("load", 1e-2)
+    section = ph.Section.rectangle(0.01, 0.01, young=2.1e11, poisson=0.3, density=7850)
+    model, _, tip = cantilever("cable", 4, section, force=(0, load, 0), end=(1, 0, 0), damping=1e-3)
+    expected = ph.simulate(model, 0.02, times=5, tolerance=1e-13)[tip].position[:, 1] / load.value
+    load.value, options = 0.0, {"method": "radau", "tolerance": 1e-9}
+    result = ph.simulate(model, 0.02, times=5, sensitivities=[load], **options)
+    alike(result.derivative(load)[tip].position[:, 1], expected, 1e-8)
+    alike(
+        ph.gradient(model, 0.02, wrt=[load], final=lambda t, s: s[tip].position[1], **options)[load],
+        expected[-1],
+    )

@@ -129,7 +129,10 @@ class Library:
         elif variant & Variant.IMPLICIT:
             step, self.allowed[self._next] = (
                 steps.implicit(
-                    p, field, is_judged=manner.is_adaptive, is_adjoint=not self.computer.directions
+                    p,
+                    field,
+                    is_judged=manner.is_adaptive and Variant.TELLS not in variant,
+                    is_adjoint=not self.computer.directions,
                 ),
                 steps.IMPLICIT_DOUBT,
             )
@@ -140,6 +143,9 @@ class Library:
         if variant & Variant.CUT:
             x = p.interpolated(step.start, step.polynomial(p), p.entry.first + UNTIL, step.inverse_h)
             x = p.kicked_back(x, is_far=Variant.LEAPS in variant)[0] if variant & Variant.PROJECTS else x
+        if variant & Variant.TELLS:
+            p.fields |= {"emitted": p.counted(x), "emitted_count": p.layout.size}
+            return
         p.finish(p.counted(x), memory=step.memory)
         p.fields["doubt"] = step.doubt * manner.is_adaptive
         if self.cost:

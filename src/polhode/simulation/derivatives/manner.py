@@ -17,6 +17,7 @@ class Variant(IntFlag):
     EARLY = auto()  # No time step was replayed before. So an instant has the forces of the one after it.
     GLIDES = auto()  # The time has slopes.
     AIMS = auto()  # A fixed time step ends on a tick that may move.
+    TELLS = auto()  # A step emits its end, and finds no more than that.
     CLOSES = auto()  # Gaps may have slopes.
     PROJECTS = auto()  # An interpolant is off the constraints by more than the tolerance, and is put back.
     CHECKS = auto()  # A sample lies on an instant that may move.

@@ -116,7 +116,9 @@ def neighbours(
         raise DerivativeError(
             f"{subject} has no derivative by {parameter!r}, as a value beside it fails: {failures[-1]}"
         )
-    is_next_to_nothing = 0 < abs(value) < LEAST_SIZE and judge(near).change < _UNSEEN
+    # A small value's nudges may change the solution by no more than its rounding, which would pass for a slope.
+    change = judge(near).change if 0 < abs(value) < 1 else np.inf
+    is_next_to_nothing = change < _UNSEEN and (change > 0 or abs(value) < LEAST_SIZE)
     return (ladder(1.0) or near) if is_next_to_nothing else near
 
 

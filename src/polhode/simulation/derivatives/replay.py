@@ -11,9 +11,9 @@ from polhode.formulations.contact.notes import has_contact
 from polhode.runtime.replay.machine import DOUBT
 from polhode.simulation.derivatives.crossings import COST, COST_DOUBT
 from polhode.simulation.derivatives.library import Library
-from polhode.simulation.derivatives.manner import Manner
+from polhode.simulation.derivatives.manner import Manner, Variant
 from polhode.simulation.derivatives.numbers import size_of
-from polhode.simulation.derivatives.refinement import refined
+from polhode.simulation.derivatives.refinement import foreseen, refined
 from polhode.simulation.derivatives.refusals import Verdicts
 from polhode.simulation.derivatives.schedule import Chunk, Schedule
 from polhode.simulation.integrator import Integrator
@@ -147,10 +147,10 @@ class Replay:
             cuts[np.searchsorted(cuts, max(count - done - length, 0), side="right") - 1], count - done
         )
 
-    def _divided(
-        self, schedule: Schedule, first: int, entries: Array, excess: Array, *, may_go_on: bool
-    ) -> Chunk:
-        """The entries and their excess are in the sweep's order."""
+    def _doubtful(
+        self, schedule: Schedule, entries: Array, excess: Array, *, may_go_on: bool
+    ) -> dict[int, float]:
+        """The excess of those to divide. They are given in the sweep's order."""
         rows = np.flatnonzero(excess > 1)
         rows = rows[: 1 + np.argmax(np.r_[excess[rows] > 1e300, True])]  # What follows a NaN tells nothing.
         if not (may_go_on and self.library.manner.is_adaptive) or len(schedule.pages.numbers) > _MOST_NUMBERS:
@@ -158,14 +158,7 @@ class Replay:
                 f"At t = {schedule.t[entries[rows[-1]]]:.9g} s, no step is short enough for the derivatives. A law may "
                 "have an endless slope there, or a mechanism a singular position. Change it, or end the run sooner."
             )
-        chunk = refined(
-            self.library,
-            schedule,
-            first,
-            dict(zip(entries[rows].tolist(), excess[rows].tolist(), strict=True)),
-        )
-        self.added_steps += len(chunk.pages) - len(schedule.pages)
-        return chunk
+        return dict(zip(entries[rows].tolist(), excess[rows].tolist(), strict=True))
 
     def sweep(
         self, chunk: Chunk, *, samples: bool, last: str | None = None
@@ -185,20 +178,29 @@ class Replay:
             part, saved, cost_size = self._stretch(schedule, done, length), computer.saved(), self.cost_size
             own = computer.run(schedule.journal, schedule.rows[part])
             excess = self._excess(schedule.rows[part, 0], own[0])[order]
-            if not (excess > _LEEWAY).any():
+            entries, count = schedule.entries[part][order], len(chunk.pages)
+            if (excess > _LEEWAY).any():
+                computer.restore(saved)
+                self.cost_size, rounds = cost_size, rounds + 1
+                wanted = self._doubtful(schedule, entries, excess, may_go_on=rounds < _MOST_ROUNDS)
+                length = np.flatnonzero(excess > _LEEWAY)[-1] + 1
+            else:
                 self._refuse_endless(schedule, part, saved, own[0])
-                found, done, rounds, length = [*found, own], done + len(excess), 0, max(2 * length, usual)
-                continue
-            computer.restore(saved)
-            count, entries, rounds, self.cost_size = (
-                len(chunk.pages),
-                schedule.entries[part][order],
-                rounds + 1,
-                cost_size,
-            )
-            chunk = self._divided(schedule, chunk.first, entries, excess, may_go_on=rounds < _MOST_ROUNDS)
-            schedule = Schedule(self.library, chunk, samples=samples, last=last)
-            length = np.flatnonzero(excess > _LEEWAY)[-1] + 1 + len(chunk.pages) - count
+                found, done, rounds = [*found, own], done + len(excess), 0
+                wanted = {}
+                if len(schedule.rows) > done and self.added_steps:
+                    wanted = foreseen(
+                        schedule, entries, excess, schedule.entries[self._stretch(schedule, done, usual)]
+                    )
+                is_stiff = (schedule.variants & Variant.IMPLICIT).any()  # Its rows cost far more than a call.
+                length = usual if is_stiff else max(2 * length, usual)
+            if wanted:
+                chunk = refined(self.library, schedule, chunk.first, wanted)
+                schedule, added = (
+                    Schedule(self.library, chunk, samples=samples, last=last),
+                    len(chunk.pages) - count,
+                )
+                length, self.added_steps = length + added, self.added_steps + added
         notes, values, slopes = (np.concatenate(own) for own in zip(*found[order], strict=True))
         self._verdicts.on_notes(schedule, notes)
         return schedule, notes, values, slopes

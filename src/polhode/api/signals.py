@@ -71,6 +71,7 @@ def _input(
 def checked_outputs(given: Arguments, model: Model, system: System, outputs: Sequence[Output]) -> Outputs:
     example, size = example_of(system.elements, system.gravity), 0
     chosen: list[tuple[Item, str]] = []
+    firsts: list[int] = []
     for output in outputs:
         if isinstance(output, str) and output in OF_THE_WHOLE:
             chosen.append((None, output))
@@ -91,8 +92,9 @@ def checked_outputs(given: Arguments, model: Model, system: System, outputs: Seq
                 )
         except AttributeError as error:
             given.refuse(f"outputs: {error}")
+        firsts.append(size)
         size += len(numbers_in(own))
-    return Outputs([item for item, _ in chosen], [name for _, name in chosen], size)
+    return Outputs([item for item, _ in chosen], [name for _, name in chosen], size, firsts)
 
 
 def wired(

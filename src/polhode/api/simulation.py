@@ -27,6 +27,7 @@ from polhode.arguments import Arguments, shown
 from polhode.compiler import clock
 from polhode.compiler.lookout import Lookout
 from polhode.compiler.surroundings import Surroundings
+from polhode.elements.control.outputs import Outputs
 from polhode.elements.marker import checked_marker
 from polhode.errors import Interrupted, ModelError, ModelWarning, OverlapError, SolverError
 from polhode.formulations.absolute.problem import AbsoluteProblem
@@ -135,6 +136,7 @@ class Simulation(Live):
         self._adopt(system, start and replace(start, changed={}), values)
         self._earlier: list[Computed] = []
         self._put_in = [0.0]  # The energy, before each part of the run.
+        self._carried: Array | None = None  # By output: what the earlier parts have booked in the ledger.
         self._counts: Counter[str] = Counter()
         self._overlap, self._t_start, self._wall_time = 0.0, self.t, clock.now() - began
 
@@ -193,9 +195,19 @@ class Simulation(Live):
         self._counts.update(earlier.integrator.counts())
         self._wall_time += earlier.wall_time
         self._overlap = max(self._overlap, earlier.integrator.overlap)
+        put_in = self._total_energy() - before
         if self._records:
             self._earlier.append(earlier.history())
-            self._put_in.append(self._total_energy() - before)
+            self._put_in.append(put_in)
+        self._carry(earlier.outputs, put_in)
+
+    def _carry(self, outputs: Array, put_in: float) -> None:
+        """Each part of the run begins its ledger at zero, and the outputs must not."""
+        for own in (element for element in self._elements if isinstance(element, Outputs)):
+            for item, name, place in zip(own.items, own.quantities, own.firsts, strict=True):
+                if name in ("work", "dissipated"):
+                    self._carried = np.zeros(own.size) if self._carried is None else self._carried
+                    self._carried[place] += outputs[place] + put_in * (item is None and name == "work")
 
     def _retrace(self, values: dict[Parameter, float]) -> None:
         system, old, present = self._freeze(values), self._system, self._values
@@ -235,7 +247,7 @@ class Simulation(Live):
     @property
     def outputs(self) -> Array:
         """The present ones, laid out flat."""
-        return self._run.outputs.copy()
+        return self._run.outputs + (0.0 if self._carried is None else self._carried)
 
     def advance(self, dt: float, inputs: ArrayLike | None = None) -> Array:
         """Go on by `dt` seconds, add one sample to the result, and return the outputs.
@@ -259,7 +271,7 @@ class Simulation(Live):
             error.result = self.result
             raise
         self._now = None
-        return run.outputs.copy()
+        return run.outputs.copy() if self._carried is None else run.outputs + self._carried
 
     def jacobians(self, dt: float, inputs: ArrayLike | None = None) -> Jacobians:
         """The derivatives of `advance(dt, inputs)`, by the present state and by the inputs. It does not advance."""

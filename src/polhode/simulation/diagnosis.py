@@ -19,6 +19,8 @@ from polhode.symbolic.scalar import Array
 from polhode.system.header import HEADER, TIME
 from polhode.system.system import System
 
+_AHEAD = 1e-5  # Of the model's size: far beyond where steps stall, and too near to meet anything else.
+
 
 class Ending(NamedTuple):
     """Where a run is, in the system's layout."""
@@ -92,8 +94,15 @@ def diagnose(ending: Ending, status: int, top_rate: float) -> SolverError:
     return (
         not_finite(problem, stage)
         or (sliding(problem, x, run.state.h, top_rate) if adaptive else None)
+        or (not_finite(problem, _ahead(problem, x, top_rate)) if adaptive and top_rate else None)
         or stalled(ending)
     )
+
+
+def _ahead(problem: AbsoluteProblem, x: Array, top_rate: float) -> Array:
+    """Steps may shrink towards the end of a law's domain, and never cross it."""
+    layout = problem.layout
+    return problem.moved(x, x[layout.v : layout.v + layout.moving_rows] * (_AHEAD / top_rate))
 
 
 def _chattering(element: Element, t: float) -> SolverError:

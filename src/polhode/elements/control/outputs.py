@@ -19,6 +19,7 @@ class Outputs(Sensing):
     items: Sequence[Item]
     quantities: Sequence[str]
     size: int
+    firsts: Sequence[int]  # Each quantity's first place.
 
     name = None
     kind = "gauge"

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from rigs import close
+from scipy.integrate import solve_ivp
 from scipy.spatial.transform import Rotation
-from shape_scenes import DOWN, FLOORS, SLIDERS, G, crossing, flat_mesh
+from shape_scenes import DOWN, FLOORS, SLIDERS, G, crossing, flat_mesh, turned
 
 import polhode as ph
 
@@ -170,6 +171,19 @@ def test_a_flush_cylinder_trips_nothing(floor, options):
     close(*(path("box", x, 0.0, options, 0.6)[0] for x in (ROUND_FLOORS[floor](), "plane")), 1e-6)
 
 
+CAM = ph.Profile([(0.15 * np.cos(a), 0.15 * np.sin(a)) for a in np.arange(36) * np.pi / 18], 0.2)
+
+
+@pytest.mark.parametrize("shape", [DISC, CAM], ids=["cylinder", "profile"])
+@pytest.mark.parametrize(
+    ("slider", "options", "rule"),
+    [("box", {}, {"stiffness": 1e4, "damping": 20}), ("rolling cylinder", {"step": 0.002}, {})],
+)
+def test_a_flush_rim_takes_no_share_of_the_load(shape, slider, options, rule):
+    floor = [ph.Obstacle(ph.Plane()), ph.Obstacle(shape, position=(0.3, -0.05, -0.1))]
+    close(*(path(slider, x, 0.1, options, 0.6, **rule)[0] for x in (floor, "plane")), 1e-8)
+
+
 def field(x, length, **options):
     return ph.Obstacle(ph.HeightField(np.zeros((3, 3)), (length, 4), **options), position=(x, 0, 0))
 
@@ -188,6 +202,13 @@ def test_flush_smooth_terrain_trips_nothing(slider, floor, options):
     close(*(path(slider, x, 0.4, options, 0.6)[0] for x in (SMOOTH_FLOORS[floor](), "plane")), 1e-5)
 
 
+def test_a_box_that_has_sunk_in_compliant_terrain_does_not_trip_on_the_next():
+    model, box = crossing("box", SMOOTH_FLOORS["on to a hull"](), 0.1, stiffness=1e4, damping=20)
+    assert ph.simulate(model, 0.35).final[box].velocity[0] == pytest.approx(
+        (1.5 - 0.035 * G) * np.cos(0.1), 0.01
+    )
+
+
 @pytest.mark.parametrize("slider", ["puck", "box"])
 @pytest.mark.parametrize("table", ["mesh", "field"])
 def test_what_slides_off_a_table_is_not_struck_by_its_edge(slider, table):
@@ -202,21 +223,66 @@ def test_what_slides_off_a_table_is_not_struck_by_its_edge(slider, table):
     close(*spins, 3e-3)
 
 
-@pytest.mark.parametrize("table", ["box", "mesh", "field"])
-@pytest.mark.parametrize("step", [0.001, 0.0005])
-def test_at_a_fixed_step_a_puck_tips_off_a_table_as_it_does_off_a_box(table, step):
-    """To 3 %, as it is over the edge for only some tens of steps."""
-    box, same = (ph.Obstacle(ph.Box(2, 4, 0.1), position=(-0.75, 0, -0.05)) for _ in range(2))
-    tables = {
-        "box": same,
-        "mesh": ph.Obstacle(flat_mesh(4.0, 2), position=(-1.75, 0, 0)),
-        "field": field(-0.75, 2),
-    }
+TABLES = {  # Each ends at x = 0.25.
+    "box": lambda: ph.Obstacle(ph.Box(2, 4, 0.1), position=(-0.75, 0, -0.05)),
+    "mesh": lambda: ph.Obstacle(flat_mesh(4.0, 2), position=(-1.75, 0, 0)),
+    "field": lambda: field(-0.75, 2),
+}
+ALONG_X = Rotation.from_euler("y", 90, degrees=True)
+SPOOL = [(0, -0.02), (0.05 * 2**0.5, -0.02), (0.03, 0), (0.05 * 2**0.5, 0.02), (0, 0.02)]
+BARS = {  # Each is flat for 0.1 m along x, 0.02 m below its centre.
+    "capsule": lambda: (ph.Capsule(0.02, 0.1), ALONG_X),
+    "cylinder": lambda: (ph.Cylinder(0.02, 0.1), ALONG_X),
+    "box": lambda: (ph.Box(0.1, 0.08, 0.04), Rotation.identity()),
+    "spool": lambda: (turned(SPOOL, 4, closed=False, phase=0.5), Rotation.identity()),
+}
+
+
+def spin_off_an_edge(speed, gyration2, half=0.05, height=0.02):
+    """Newton's and Euler's equations for a bar on an edge without friction, until it lifts or its end passes."""
+
+    def push(t, y):
+        _, _, angle, vx, vz, spin = y
+        sliding = vx * np.cos(angle) - vz * np.sin(angle)
+        return (G * np.cos(angle) - 2 * spin * sliding + height * spin**2) / (1 + past(y) ** 2 / gyration2)
+
+    def past(y):
+        return y[0] * np.cos(y[2]) - y[1] * np.sin(y[2])
+
+    def ends(t, y):
+        return past(y) - half
+
+    def rates(t, y):
+        force = push(t, y)
+        return *y[3:], force * np.sin(y[2]), force * np.cos(y[2]) - G, force * past(y) / gyration2
+
+    push.terminal = ends.terminal = True
+    start = (0, height, 0, speed, 0, 0)
+    return solve_ivp(rates, (0, 1), start, events=(push, ends), rtol=1e-10, atol=1e-12).y[5, -1]
+
+
+@pytest.mark.parametrize("speed", [0.2, 1.0, 1.5])
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("bar", BARS)
+def test_at_a_fixed_step_a_bar_tips_off_a_table_with_the_right_spin(bar, table, speed):
+    """The slow one lifts off before its end comes. The fastest is on the edge for 17 steps."""
+    (shape, turn), model = BARS[bar](), ph.Model(gravity=DOWN)
+    start = {"position": (0.23, 0, 0.02), "rotation": turn.as_matrix(), "velocity": (speed, 0, 0)}
+    body = model.add(ph.RigidBody(shape=shape, mass=1, inertia=1e-3 * np.eye(3), **start))
+    model.add(TABLES[table]()), model.add(ph.Contact(friction=0.0))
+    spin = ph.simulate(model, 0.3, step=0.002).final[body].angular_velocity
+    assert spin[1] == pytest.approx(spin_off_an_edge(speed, 1e-3), rel=2e-3)
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("slider", ["puck", "capsule"])
+def test_at_a_fixed_step_it_tips_off_a_table_as_it_does_off_a_box(slider, table):
+    """The capsule lies at a slant, and is on the edge for eight steps."""
     spins = []
-    for floor, options in ((box, {}), (tables[table], {"step": step})):
-        model, puck = crossing("puck", [floor], 0.0, friction=0.0)
-        spins.append(ph.simulate(model, 0.4, **options).final[puck].angular_velocity[1])
-    assert spins[1] == pytest.approx(spins[0], rel=0.03)
+    for floor, options in (("box", {}), (table, {"step": 0.002})):
+        model, body = crossing(slider, [TABLES[floor]()], 0.0, friction=0.0)
+        spins.append(ph.simulate(model, 0.4, **options).final[body].angular_velocity[1])
+    assert spins[1] == pytest.approx(spins[0], rel=0.005)
 
 
 def test_the_rounding_of_a_files_single_precision_makes_no_creases():

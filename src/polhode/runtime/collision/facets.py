@@ -20,6 +20,7 @@ from polhode.runtime.core.vector import Vector, absolute, across, cross, dot, la
 
 CLEAR, NEAR, TOUCHING = range(3)  # How a bough lies to the other part.
 PARALLEL = 1e-6  # The sine below which two edges have no crossing.
+LENGTHWISE = 0.2  # The sine below which a capsule lies along an edge, and not across it.
 _LEANING = 0.01  # In rad: what a flush overlap lets a short edge lean out of its cone.
 _SAGGING = 0.1  # The slope at which a compliant corner still bears, though one on the next part lies deeper.
 _CHORD = 1.42  # Of a unit vector, for each sine by which it turns, up to a right angle.

@@ -4,6 +4,7 @@ import math
 
 from polhode.runtime.collision.facets import (
     CLEAR,
+    LENGTHWISE,
     NEAR,
     PARALLEL,
     SHEET_DEPTH,
@@ -15,7 +16,8 @@ from polhode.runtime.collision.facets import (
 from polhode.runtime.collision.features import CAP_CORNERS, feature
 from polhode.runtime.collision.geometry import CYLINDER, SEGMENT, SKIN, SPHERE, TRIANGLE, Geometry
 from polhode.runtime.collision.hits import add, note_overlap
-from polhode.runtime.collision.surfaces import Bough, Edge, View
+from polhode.runtime.collision.patches import inset
+from polhode.runtime.collision.surfaces import Bough, Edge, Patch, Surfaces, View
 from polhode.runtime.collision.touching import (
     NO_CORNER,
     ROUND,
@@ -85,6 +87,15 @@ def _nearness(g: Geometry, view: View, bough: Bough, radius: float) -> int:
 
 
 @compiled
+def _goes_round(m: Surfaces, patch: Patch, center: Vector, point: Vector) -> bool:
+    """Whether the way from b's centre to its point passes a sheet's plane beyond the border."""
+    way = point - center
+    crossing = center + way * ((patch.height - dot(center, patch.normal)) / dot(way, patch.normal))
+    within, side = inset(m, patch.first_side, patch.sides, crossing)
+    return within < -m.flush and side >= 0 and norm(m.sides[side].beyond) == 0
+
+
+@compiled
 def _on_patch(g: Geometry, view: View, number: int, radius: float) -> None:
     m, a, b = g.surfaces, g.parts[view.a], g.parts[view.b]
     patch, is_closed = m.patches[number], m.of_parts[view.a].is_closed
@@ -96,6 +107,8 @@ def _on_patch(g: Geometry, view: View, number: int, radius: float) -> None:
         height = dot(point - patch.normal * patch.height, n)
         # A capsule's end that is well through a sheet's plane lies over its other side.
         is_through = radius > 0 and not is_closed and height < -max(0.5 * radius, depth)
+        if not (radius or is_closed) and height < -m.flush:
+            is_through = _goes_round(m, patch, view.shift, point)
         own, height = (-n, -height) if is_through else (n, height)
         # The end of what hangs over an edge comes down to the face only as it leaves it.
         if not radius and height > -m.flush and not is_lowest(m, view, ROUND, point, own, 2 * m.tilt):
@@ -144,14 +157,15 @@ def _across_axis(g: Geometry, view: View, edge: Edge, radius: float) -> None:
 @compiled
 def _edge_on_capsule(g: Geometry, view: View, edge: Edge, radius: float) -> None:
     m = g.surfaces
+    # An end that points away from the edge lies behind the rest of the capsule. Only one that lies along the edge
+    # can come down on it.
+    lean = 2 * m.tilt if norm(cross(edge.along, view.axis)) < LENGTHWISE else 0.0
     for end in range(2 if view.length else 1):
         core = view.shift + view.axis * (view.length if end else -view.length)
         along = dot(core - edge.start, edge.along)
         on_a = edge.start + edge.along * min(max(along, 0.0), edge.length)
-        # An end that points away from the edge lies behind the rest of the capsule.
-        if not view.length or dot(core - on_a, view.axis) * (1.0 if end else -1.0) <= 2 * m.tilt * norm(
-            core - on_a
-        ):
+        away = dot(core - on_a, view.axis) * (1.0 if end else -1.0)
+        if not view.length or away <= lean * norm(core - on_a):
             _around(g, view, edge, summit_at(m, edge, along), on_a, core, radius)
     for end in range(2 if view.length else 0):
         tip, point = edge.last_tip if end else edge.first_tip, edge.start + edge.along * (edge.length * end)

@@ -3,6 +3,7 @@
 import math
 
 from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point, Rule
+from polhode.runtime.constraints.brinks import mind_brinks
 from polhode.runtime.constraints.halves import most_bend
 from polhode.runtime.constraints.islands import is_exact, is_rolling
 from polhode.runtime.constraints.play import give_play
@@ -83,6 +84,12 @@ def _open_compliant(s: Scene, row: ContactRow, detail: Detail, q: Point, rule: R
 
 
 @inlined
+def curving_time(s: Scene, h: float, reach: float) -> float:
+    """For how long a point is steered along its curve. A part of a fixed step ends on the tangent, as a whole does."""
+    return h if s.state.fixed_step else reach
+
+
+@inlined
 def _follow_curves(s: Scene, row: ContactRow, p: Point, q: Point, h: float, reach: float) -> None:
     """The same velocities gave p's and give q's, so the difference is what turning and curving do."""
     bend, interval = q.velocity - p.velocity, s.state.age + 0.5 * h
@@ -91,16 +98,20 @@ def _follow_curves(s: Scene, row: ContactRow, p: Point, q: Point, h: float, reac
         row.slip_bias = in_disc(across(bend, q.normal), limit) * (0.5 * h / interval)
         if s.rules[q.rule].kind == RIGID:
             rise = dot(q.velocity, q.normal) - dot(p.velocity, p.normal)
-            row.bias += min(max(rise, -limit), limit) * (0.5 * reach / interval)
+            row.bias += min(max(rise, -limit), limit) * (0.5 * curving_time(s, h, reach) / interval)
 
 
 @inlined
 def _let_graze(s: Scene, row: ContactRow, p: Point, q: Point, h: float, reach: float) -> None:
-    """A ball that rolls over a seam only grazes the edge ahead, though by its tangent it would strike it."""
+    """A ball that rolls over a seam only grazes the edge ahead, though by its tangent it would strike it.
+
+    So it is with a point that has just lifted off, and would fall back if its way did not curve.
+    """
     approach = -dot(q.velocity, q.normal)
     rise, interval = -approach - dot(p.velocity, p.normal), s.state.age + 0.5 * h
-    if 0 < approach < _GRAZES * rise and q.key >= 0 and s.rules[q.rule].kind == RIGID:
-        row.bias += min(min(rise, most_bend(s, q, interval)) * (0.5 * reach / interval), approach)
+    if max(approach, 0.0) < _GRAZES * rise and q.key >= 0 and s.rules[q.rule].kind == RIGID:
+        lift = min(rise, most_bend(s, q, interval)) * (0.5 * reach / interval)
+        row.bias += min(lift, max(approach, 0.0) + h * s.state.pull)
 
 
 @inlined
@@ -129,15 +140,17 @@ def _is_located(s: Scene, q: Point, h: float, lively: float) -> bool:
 
 
 @compiled
-def open_rows(s: Scene, h: float, reach: float, is_retry: bool) -> None:
+def open_rows(s: Scene, h: float, reach: float, is_retry: bool) -> float:
     """From the points found and matched. No gap may close within the time `reach`.
 
     A retry takes back no overlap and follows no curve, either of which a tight fit may make impossible.
+    Gives the longest that the next step may be, so as not to span a brink.
     """
     lively, s.to_locate, s.recovers = bounce_speed(s), 0, 0
     for k in range(s.point_count):
         s.points[k].closed = s.state.coarse or not _is_located(s, s.points[k], h, lively)
         s.to_locate |= not s.points[k].closed
+    brink = mind_brinks(s, h)
     s.solving, s.solving_count, s.state.ringing = s.points, s.point_count, 0.0
     enter(s.model.solver, s, ARRANGE)
     warm = min(h, _WARM * s.state.last_h) if s.state.last_h and not s.model.crowded else h
@@ -167,6 +180,7 @@ def open_rows(s: Scene, h: float, reach: float, is_retry: bool) -> None:
             strike(s, row, detail, impulse_of(row), detail.couple)
     if not s.state.coarse:
         give_play(s, reach)
+    return brink
 
 
 @compiled

@@ -2,7 +2,8 @@
 
 import math
 
-from polhode.runtime.collision.geometry import BOX, PLANE, Geometry
+from polhode.runtime.collision.facets import LENGTHWISE
+from polhode.runtime.collision.geometry import BOX, PLANE, SEGMENT, Geometry
 from polhode.runtime.core.jit import compiled, inlined
 from polhode.runtime.core.vector import (
     Vector,
@@ -73,11 +74,21 @@ def _try_point(g: Geometry, p: Vector, inward: Vector) -> None:
         keep(g, c.own, p - normal * (0.5 * gap), -normal, gap)
 
 
+@inlined
+def _is_behind_its_side(g: Geometry, tangent: Vector, normal: Vector) -> bool:
+    """Whether the facet is the end of a capsule that lies across the curve, and whose side is nearer to that."""
+    f, other = g.curved.facets[0], g.parts[g.curved.other]
+    if f.kind != BALL or other.kind != SEGMENT:
+        return False
+    is_across = norm(cross(tangent, other.axes[2])) > LENGTHWISE * norm(tangent)
+    return is_across and dot(normal, other.center - f.origin) > g.curved.near
+
+
 @compiled
 def _try_on_curve(g: Geometry, t: float, is_foot: bool) -> None:
-    c, p, part = g.curved, path_at(g, t)[0], g.parts[g.curved.own]
+    c, (p, tangent), part = g.curved, path_at(g, t), g.parts[g.curved.own]
     curve, (gap, normal) = c.curves[c.paths[0].curve], from_facet(g, p)
-    if not gap < g.margin:
+    if not gap < g.margin or _is_behind_its_side(g, tangent, normal):
         return
     first, second = normals_at(g, part, curve, t)
     if is_foot and curve.is_closed:

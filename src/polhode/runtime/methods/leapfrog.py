@@ -6,7 +6,8 @@ With the mean acceleration a, that of the last step ā, and the contact impulses
     v₁ = v₀ + h a        q₁ = q₀ + h (v₀ + v₁) / 2
 
 No gap closes before the next step's middle. It is of second order while the contacts keep their modes, and of first
-at an impact, which it does not locate. Newton's method starts from ā, so one iteration is mostly enough.
+at an impact, which it does not locate. Where a point runs off an edge, a fixed step is taken in parts. Newton's method
+starts from ā, so one iteration is mostly enough.
 
 Sources: Moreau, in Nonsmooth Mechanics and Applications (1988), 1-82; Ascher, Ruuth and Wetton, SIAM J. Numer.
 Anal. 32 (1995), 797-823.
@@ -360,6 +361,7 @@ def _step(run: ContactRun) -> int:
     _set_tolerance(run)
     for k in range(1, s.port_count):
         s.ports[k].swerve = 0.0
+    brink = math.inf
     for search in range(_MOST_SEARCHES):
         if search:
             load_ports(s, middle)
@@ -369,7 +371,7 @@ def _step(run: ContactRun) -> int:
         if _grows_too_boldly(s, h):
             return FAILED
         recall_loads(s)
-        open_rows(s, h, reach, run.work.retry > 0)
+        brink = open_rows(s, h, reach, run.work.retry > 0)
         open_brakes(s, h)
         if state.fixed_step and h * s.state.ringing > 1.5 * RINGING_STEP:
             state.next_h = RINGING_STEP / s.state.ringing
@@ -382,7 +384,7 @@ def _step(run: ContactRun) -> int:
     if s.doubtful or _is_wedged(run):
         return _try_shorter(run)
     if state.fixed_step:
-        state.next_h = min(RINGING_STEP / s.state.ringing, s.model.longest)
+        state.next_h = min(RINGING_STEP / s.state.ringing, s.model.longest, brink)
     return DONE if _drift(run) else FAILED
 
 

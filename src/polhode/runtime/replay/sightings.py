@@ -9,7 +9,7 @@ from polhode.runtime.collision.point import COMPLIANT, DRY, RIGID, Point
 from polhode.runtime.collision.recognition import PLACE, RECOGNISE, Followed
 from polhode.runtime.constraints import touches
 from polhode.runtime.constraints.holds import ENDLESS, hold_of, slope_of
-from polhode.runtime.constraints.kick import closing_bias
+from polhode.runtime.constraints.kick import closing_bias, curving_time
 from polhode.runtime.constraints.notes import is_stale, set_aside, steps_on_trial
 from polhode.runtime.constraints.points import CLOSED, adopt, slow
 from polhode.runtime.constraints.rows import impulse_of, spin_at, velocity_at
@@ -282,7 +282,8 @@ def _list_step(run: ContactRun, j: ContactJournal) -> None:
             own.sliding = dot(row.slip_bias, row.slip_bias) > 0 and norm(
                 row.slip_bias - across(p.start_velocity, p.normal)
             ) <= 1e-12 * norm(row.slip_bias)
-            own.curving = 0.5 * reach / interval * (kind == RIGID and row.bias != detail.planned)
+            steered = curving_time(s, h, reach)
+            own.curving = 0.5 * steered / interval * (kind == RIGID and row.bias != detail.planned)
             own.veering = 0.5 * h / interval * (dot(row.slip_bias, row.slip_bias) > 0 and not own.sliding)
         elif has_row:
             own.curving, own.sliding = (

@@ -282,7 +282,8 @@ def _list_step(run: ContactRun, j: ContactJournal) -> None:
             own.sliding = dot(row.slip_bias, row.slip_bias) > 0 and norm(
                 row.slip_bias - across(p.start_velocity, p.normal)
             ) <= 1e-12 * norm(row.slip_bias)
-            steered = curving_time(s, h, reach)
+            has_borne = 0 <= p.match < j.table_room and j.bygones[p.match].is_loaded
+            steered = curving_time(s, h, reach) if has_borne else reach
             own.curving = 0.5 * steered / interval * (kind == RIGID and row.bias != detail.planned)
             own.veering = 0.5 * h / interval * (dot(row.slip_bias, row.slip_bias) > 0 and not own.sliding)
         elif has_row:

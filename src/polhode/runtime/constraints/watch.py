@@ -40,6 +40,9 @@ _SQUASHED = 0.25  # An overlap of this part of the smaller shape means that noth
 # The budget, in about the cost of one step.
 MOST_BUDGET = 2000.0
 _IMPACT_COST, _HOLD_COST = 2.0, 0.25
+# The patience after four defeats in a row; and the most by which earnings are divided, which leaves enough to find
+# that the motion has calmed.
+_HOPEFUL, _MOST_THRIFT = 64.0, 5.0
 _FREE_STEPS, _FREE_STEPS_IN_A_CROWD = 3, 50  # With no load, after which a smooth method is worth its start.
 
 
@@ -132,6 +135,17 @@ def _after_stepping(s: Scene) -> bool:
 
 
 @compiled
+def _allowance(s: Scene) -> float:
+    """Where a mesh's facets keep defeating the smooth method, a spell earns less.
+
+    It would all go on a few instants between spells, which leaves the motion as coarse as it was.
+    """
+    if not (s.meshes and s.state.spell) or s.model.crowded:
+        return s.model.allowance
+    return s.model.allowance / min(max(s.state.course[0].patience / _HOPEFUL, 1.0), _MOST_THRIFT)
+
+
+@compiled
 def _watch(run: ContactRun) -> None:
     s, model, state = run.scene, run.scene.model, run.scene.state
     t0, speed, s.impact_time = state.x0[TIME], s.speed, math.inf
@@ -150,7 +164,7 @@ def _watch(run: ContactRun) -> None:
             s.impact_count += s.landings
         if state.coarse or not (state.at_event or s.to_locate):
             _note_overlap(s)
-    earned = model.allowance * (state.reached - t0) / state.coarse_h
+    earned = _allowance(s) * (state.reached - t0) / state.coarse_h
     state.budget = min(max(state.budget, -1.0) + earned, MOST_BUDGET)
     state.spell = state.spell - 1 if state.spell else SPELL * (state.budget < 0 and state.stepping > 0)
     if state.stepping:

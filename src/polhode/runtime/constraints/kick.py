@@ -111,7 +111,8 @@ def _let_graze(s: Scene, row: ContactRow, p: Point, q: Point, h: float, reach: f
     rise, interval = -approach - dot(p.velocity, p.normal), s.state.age + 0.5 * h
     if max(approach, 0.0) < _GRAZES * rise and q.key >= 0 and s.rules[q.rule].kind == RIGID:
         lift = min(rise, most_bend(s, q, interval)) * (0.5 * reach / interval)
-        row.bias += min(lift, max(approach, 0.0) + h * s.state.pull)
+        fall = 0.0 if s.model.crowded else h * s.state.pull  # A crowd's blows would pass for curving.
+        row.bias += min(lift, max(approach, 0.0) + fall)
 
 
 @inlined

@@ -36,6 +36,18 @@ class Compound(Shape):
     """Several shapes as one: each part is a `Part`, or a shape at the origin.
 
     Parts with no density or mass of their own share the body's. Where parts overlap, both count.
+
+    **Seams.** None is felt between flush parts, nor between flush obstacles, such as tiles or a box that is sunk in a
+    plane. What crosses flat ones moves as it does on one plane, in as few steps. Faces are flush if the step and the
+    gap between them are under 1e-6 of the smallest moving body, which counts by the radius of its largest part. Any
+    more is a real edge. A mesh that is stored in single precision has flat faces still, if its rounding is under that.
+
+    Each obstacle keeps its own rule and its own force. Where flush obstacles overlap, the one that was added first
+    bears, and a plane last. Obstacles that do not collide with the same bodies keep their edges. So do separate
+    bodies, even if a `Fixed` joint holds them flush.
+
+    Nothing trips on a flush `Cylinder`, `Profile` or smooth `HeightField`. But a puck that slides from one to the next
+    can take a thousand times the steps, and under compliant contact a slider may end 1 mm off its path.
     """
 
     parts: tuple[Part, ...]

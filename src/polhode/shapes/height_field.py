@@ -33,6 +33,10 @@ class HeightField(Polyhedron):
 
     The grid is centred on the origin, and `size` is its lengths along x and y in m. The surface is a smooth spline, or
     with `smooth=False` two flat triangles for each cell. It is solid down to `depth` below its lowest height.
+
+    `numpy.meshgrid` makes grids in that order, and one may have 4,097² heights. The spline is of degree 5, and beside a
+    step in the heights it ripples by a tenth of the step. Two smooth fields that share a border meet there at a slight
+    angle, as each has its own spline.
     """
 
     heights: Array

@@ -13,7 +13,10 @@ from polhode.symbolic.parameter import value_of
 
 @dataclass(frozen=True, eq=False)
 class Plane(Shape):
-    """All that lies behind the plane through `point` (m), whose `normal` points out of the material."""
+    """All that lies behind the plane through `point` (m), whose `normal` points out of the material.
+
+    It can only be an `Obstacle`.
+    """
 
     normal: Any = (0.0, 0.0, 1.0)
     point: Any = (0.0, 0.0, 0.0)

@@ -112,7 +112,18 @@ class Mesh(Polyhedron):
     `scale` is one factor or three: 0.001 for a file in mm. A negative one mirrors. Vertices that coincide
     are joined, and the faces of a closed mesh are turned outward. Only a closed mesh has mass properties.
     STL and OBJ have no unit, so a body of such a file that would be over 10 m across needs `scale`.
-    It collides as its own surface, with its holes and cavities; with `convex=True`, as its convex hull.
+
+    It collides as its own surface, with its holes and cavities. A closed mesh is a solid, and one that is also convex
+    takes the faster path of a `ConvexHull` by itself. An open mesh is a sheet with two sides and no thickness, and a
+    body's may not be flat. With `convex=True` it is its convex hull for contact, rays and distances, but not for mass
+    properties, buoyancy or drawing.
+
+    By default each blow on a facet is located, so a finer mesh has more events, until they come so thick that steps
+    pass over them. With `step=` the cost depends little on the number of triangles.
+
+    A pair with a mesh keeps 16 points that touch and 16 that may, and in a large pile 8 of each. Compliant points on
+    faces within 30° of each other share one stiffness. If the overlap is over about 1 % of a faceted shape, points
+    come and go under load, and the ledger's residual shows that.
     """
 
     path: Path | None

@@ -19,8 +19,14 @@ _GAUSS = np.polynomial.legendre.leggauss(14)  # Exact for the second moments of 
 class Profile(Polyhedron):
     """A plate in the x-y plane, whose outline is a smooth closed curve through `points`: rows (x, y), in m.
 
-    It is `thickness` thick, half of it to each side. `holes` is a list of more such curves. The curve is a spline, so
-    a follower's force is smooth too. It has no corners, and needs its points spread along all of it.
+    It is `thickness` thick, half of it to each side. `holes` is a list of more such curves, and a ball may run round
+    inside one. It touches on the curve itself, so a follower's force is smooth too. Any shape may follow it, even
+    another profile.
+
+    The points may run either way round, and there may be 20,000. The curve is a spline of degree 7: through 36 points
+    of a circle, its curvature is right to 1e-8. It passes through every point, so rounded digits show in the force.
+    Give fewer points, or more digits. It has no corners, and needs its points spread along straight stretches too. A
+    curve that would swing wide between two of them is refused.
     """
 
     points: Array

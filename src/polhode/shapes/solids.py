@@ -54,7 +54,11 @@ class Sphere(Shape):
 
 @dataclass(frozen=True, eq=False)
 class Ellipsoid(Shape):
-    """A solid ellipsoid with the radii `rx`, `ry` and `rz` along its axes, in m."""
+    """A solid ellipsoid with the radii `rx`, `ry` and `rz` along its axes, in m.
+
+    It collides as itself. In a model with a `Profile`, a smooth `HeightField` or a flexible body, it collides as the
+    hull of 482 points on it.
+    """
 
     rx: Number
     ry: Number
@@ -105,7 +109,11 @@ class Capsule(Shape):
 
 @dataclass(frozen=True, eq=False)
 class Rod(Shape):
-    """A thin rod along x, with no inertia about its own axis; `length` is in m. It takes a mass."""
+    """A thin rod along x, with no inertia about its own axis; `length` is in m. It takes a mass.
+
+    One that moves in space needs `inertia=` about its own axis. It collides as a line, but against another rod or an
+    open mesh it has a radius of 1e-4 of its length.
+    """
 
     length: Any
     _has_volume = False

@@ -1,6 +1,7 @@
 """Meshed bodies stiffen and buckle: against tables, closed forms, the `Beam`, and the whole mesh."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from rigs import close
 from scipy.linalg import eigh
 
 import polhode as ph
+from polhode.elements.flexible import flexible_body
 
 SIZES = (1, 0.02, 0.005)
 BENDING, LINE_MASS = 2.1e11 * 0.02 * 0.005**3 / 12, 7850 * 0.02 * 0.005
@@ -78,7 +80,7 @@ def rotor(cells=30, **options):
 def spinning_flaps(body, speed):
     """Of the free body, from the work of its centrifugal loads on its foreshortening. That needs no kernels."""
     drawn, mass = body._foreshortening, body.mass_matrix
-    loads = speed**2 * (mass @ (body.nodes * (1, 1, 0)).ravel())
+    loads = speed**2 * (mass @ ((body.nodes - body.nodes.mean(axis=0)) * (1, 1, 0)).ravel())
     work = np.zeros((len(drawn.amplitudes),) * 2)
     work[np.triu_indices(len(work))] = loads @ drawn.shapes
     geometric = -drawn.amplitudes.T @ (work + np.triu(work, 1).T) @ drawn.amplitudes
@@ -97,9 +99,32 @@ def test_four_blades_in_one_mesh_flap_as_wright_found():
     assert len(strip()._foreshortening.amplitudes) == 12
 
 
-def test_more_slender_shapes_than_can_stiffen_are_not_left_out_in_silence():
-    with pytest.warns(ph.ModelWarning, match="'bar': only 30 of its slender shapes can stiffen"):
-        bar((8, 8, 1), (1, 1, 0.02), modes=60)
+def plate(**options):
+    return bar((7, 7, 1), (1, 1, 0.02), **options)
+
+
+def test_a_body_is_refused_just_when_it_has_more_slender_shapes_than_can_stiffen():
+    assert len(plate(modes=33)._foreshortening.amplitudes) == 30
+    with pytest.raises(ph.ModelError, match=r"'bar'.* 31 of its shapes are slender.* Give modes=30, or"):
+        plate(modes=36)
+    with pytest.raises(ph.ModelError, match="Give a basis of 30 columns"):
+        plate(basis=plate(modes=36, stiffened_modes=0).basis)
+    assert len(strip((15, 1, 1), modes=40)._foreshortening.amplitudes) < 30
+
+
+def test_under_the_stress_that_the_refusal_names_thirty_stiffened_shapes_are_enough(monkeypatch):
+    """A free square that spins has its most stress in the middle: under 0.2 ρ Ω² L²."""
+    with pytest.raises(ph.ModelError, match="Give modes=30") as refusal:
+        plate(modes=36)
+    stress = float(re.search(r"over (\S+) Pa", str(refusal.value))[1])
+    some = plate(modes=36, stiffened_modes=30)
+    monkeypatch.setattr(flexible_body, "MOST_STIFFENED", 36)
+    whole = plate(modes=36, stiffened_modes=36)
+    errors = [
+        np.abs(spinning_flaps(some, speed) / spinning_flaps(whole, speed) - 1).max()
+        for speed in np.sqrt(stress / (0.2 * 7850)) * np.array([1, 4])
+    ]
+    assert errors[0] < 0.01 < errors[1]
 
 
 @pytest.mark.parametrize(

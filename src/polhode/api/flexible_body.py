@@ -66,7 +66,9 @@ class FlexibleBody(ElasticBody):
     `basis` of your own too. By default a reduced mesh gives it to the combinations of its shapes that buckle
     most easily: at least 12, and all up to 60 times the lowest critical stress, unless that is over 2 % of
     `young`. A blade gets 12, and four in one mesh 16. The time to run and the size of a result's file grow with
-    the square of that count, and the time to compile faster.
+    the square of that count, and the time to compile faster. So a body that needs over 30, as a thin plate with
+    more modes than that does, is refused. The message names the `modes` that fit, and the stress up to which
+    `stiffened_modes=30` is right to 1 %.
 
     A body from matrices has no stresses, and so neither stiffens nor buckles. It says so in a `ModelWarning`
     until you give `stiffened_modes=0`. It does soften as it spins, so keep the spin well below its first

@@ -16,7 +16,13 @@ from polhode.elements.flexible import full_laws, reduced_laws
 from polhode.elements.flexible.attachment import Attachment, Mesh, selected
 from polhode.elements.flexible.continuum import Continuum, from_matrices, refuse_supports
 from polhode.elements.flexible.floating import Floating
-from polhode.elements.flexible.foreshortening import MOST_STIFFENED, Foreshortening, foreshortening_of
+from polhode.elements.flexible.foreshortening import (
+    MOST_STIFFENED,
+    Buckling,
+    Foreshortening,
+    buckling_of,
+    foreshortening_of,
+)
 from polhode.elements.flexible.reduction import Solver, free_solver, reduced_basis
 from polhode.elements.flexible.section import checked_material
 from polhode.elements.flexible.tetrahedra import from_mesh
@@ -268,16 +274,26 @@ class ElasticBody(Floating):
         )
         if not stiffens or continuum.quadrature is None:
             return None
-        stiffness = basis.T @ (continuum.stiffness @ basis)
-        found = foreshortening_of(continuum.quadrature, solver(), basis, stiffness, self.stiffened_modes)
-        if self.stiffened_modes is None and len(found.amplitudes) == MOST_STIFFENED < basis.shape[1]:
-            warnings.warn(
-                f"{given.label}: only {MOST_STIFFENED} of its slender shapes can stiffen, so its higher frequencies "
-                "under load may be wrong. Divide it into several bodies, or give stiffened_modes= to accept that.",
-                ModelWarning,
-                stacklevel=2,
+        buckling = buckling_of(continuum.quadrature, basis, basis.T @ (continuum.stiffness @ basis))
+        count = self.stiffened_modes or buckling.slender
+        if count > MOST_STIFFENED:
+            self._refuse_slender(given, buckling)
+        return foreshortening_of(continuum.quadrature, solver(), basis, buckling, count)
+
+    def _refuse_slender(self, given: Arguments, buckling: Buckling) -> None:
+        surplus = len(buckling.critical) - MOST_STIFFENED
+        if self.modes is None:
+            fewer = f"Give a basis of {MOST_STIFFENED} columns"
+        else:
+            fewer = (
+                f"Give modes={self.modes - surplus}" if self.modes >= surplus else "Give it fewer interfaces"
             )
-        return found
+        stress = buckling.harmless_stress(MOST_STIFFENED) * value_of(self._young)
+        given.refuse(
+            f"{buckling.slender} of its shapes are slender, and only {MOST_STIFFENED} can stiffen, so its "
+            f"frequencies under load would be wrong. {fewer}, or divide it into several bodies. If no section "
+            f"has a mean stress over {stress:.2g} Pa, stiffened_modes={MOST_STIFFENED} keeps them right to 1 %."
+        )
 
     def _reduced(
         self,

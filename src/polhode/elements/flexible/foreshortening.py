@@ -26,6 +26,7 @@ _SPREAD = (
     60.0  # Of critical stresses. A cantilever's are as 1, 9, 25, 49: its third mode needs the fourth too.
 )
 _STOUT = 0.02  # Of Young's modulus: a critical stress that is over ten times what metals bear.
+_HARMLESS = 0.02  # Of a critical stress: it changes that stiffness by as much, and its frequency by half.
 
 
 class Foreshortening(NamedTuple):
@@ -44,13 +45,29 @@ class Foreshortening(NamedTuple):
         return y[:, a] * y[:, b] * np.where(a == b, 0.5, 1.0)
 
 
-def foreshortening_of(
-    quadrature: Quadrature, solve: Solver, basis: Array, stiffness: Array, count: int | None
-) -> Foreshortening:
-    """For `count` combinations of the shapes in `basis`, on whose weights `stiffness` acts.
+class Buckling(NamedTuple):
+    """The combinations of a basis, as columns of `mixes`, by rising `critical` stress for a unit Young's modulus.
 
-    With None, for all that are not far harder to buckle than the first.
+    `amplitudes` has a row for each, which takes the basis's weights to its own.
     """
+
+    critical: Array
+    mixes: Array
+    amplitudes: Array
+
+    @property
+    def slender(self) -> int:
+        """How many are not far harder to buckle than the first, and so must stiffen."""
+        count = int((self.critical < min(_SPREAD * self.critical[0], _STOUT)).sum())
+        return min(max(count, _LEAST_STIFFENED), len(self.critical))
+
+    def harmless_stress(self, count: int) -> float:
+        """That which shifts no frequency by over 1 %, if only so many stiffen."""
+        return _HARMLESS * self.critical[count]
+
+
+def buckling_of(quadrature: Quadrature, basis: Array, stiffness: Array) -> Buckling:
+    """Of the shapes in `basis`, on whose weights `stiffness` acts."""
     from scipy.linalg import eigh
     from scipy.sparse import diags_array
 
@@ -59,8 +76,15 @@ def foreshortening_of(
     laplacian = gradient.T @ diags_array(np.repeat(volumes, 3)) @ gradient
     turning = basis.T @ (laplacian @ basis.reshape(nodes, -1)).reshape(basis.shape) / volumes.sum()
     energies, mixes = eigh(stiffness, turning)
-    mixes = mixes[:, : _needed(energies / volumes.sum()) if count is None else count]
-    count = mixes.shape[1]
+    return Buckling(energies / volumes.sum(), mixes, mixes.T @ turning)
+
+
+def foreshortening_of(
+    quadrature: Quadrature, solve: Solver, basis: Array, buckling: Buckling, count: int
+) -> Foreshortening:
+    """For the `count` combinations that buckle most easily."""
+    nodes, volumes, mixes = len(basis) // 3, quadrature.volumes.ravel(), buckling.mixes[:, :count]
+    gradient, count = quadrature.gradient(nodes), mixes.shape[1]
     shapes, loads = (basis @ mixes).reshape(nodes, -1), np.zeros((nodes, 3, count * (count + 1) // 2))
     for first in range(0, len(volumes), _POINTS_AT_ONCE):
         own = gradient[3 * first : 3 * (first + _POINTS_AT_ONCE)]
@@ -70,13 +94,7 @@ def foreshortening_of(
         loads[reached] -= (own[:, reached].T @ stresses.reshape(own.shape[0], -1)).reshape(
             len(reached), 3, -1
         )
-    return Foreshortening(mixes.T @ turning, mixes, solve(loads.reshape(len(basis), -1)))
-
-
-def _needed(critical: Array) -> int:
-    """From the critical stresses in rising order, for a unit Young's modulus."""
-    count = int((critical < min(_SPREAD * critical[0], _STOUT)).sum())
-    return min(max(count, _LEAST_STIFFENED), MOST_STIFFENED)
+    return Foreshortening(buckling.amplitudes[:count], mixes, solve(loads.reshape(len(basis), -1)))
 
 
 def _stresses(quadrature: Quadrature, slopes: Array) -> Array:

@@ -8,7 +8,7 @@ so it must not be braked.
 import math
 
 from polhode.runtime.collision.features import feature
-from polhode.runtime.collision.geometry import CYLINDER, HULL, MESH, SEGMENT, Geometry, Part
+from polhode.runtime.collision.geometry import CYLINDER, HULL, MESH, SEGMENT, SPHERE, Geometry, Part
 from polhode.runtime.collision.heirs import is_seamed
 from polhode.runtime.collision.point import RIGID, Point
 from polhode.runtime.collision.tree import next_leaf
@@ -206,8 +206,12 @@ def mind_brinks(s: Scene, h: float) -> float:
             or s.rules[q.rule].kind != RIGID
         ):
             continue
-        if q.gap < s.slop and _speed(q) > slow(s, q):
-            for part in (q.key // s.part_count, q.key % s.part_count):
+        first, second = q.key // s.part_count, q.key % s.part_count
+        # A ball, and what rolls, go round an edge. Short steps would only make them graze the next one.
+        slides = norm(q.velocity) > max(slow(s, q), _FIXED * _speed(q))
+        has_ball = SPHERE in (s.parts[first].kind, s.parts[second].kind)
+        if q.gap < s.slop and slides and not has_ball:
+            for part in (first, second):
                 left = _follow(s, k, part, h) - 0.5 * h
                 if s.state.points[q.match].force_n > 0 and left > _NEGLIGIBLE * s.state.coarse_h:
                     soonest = min(soonest, left)

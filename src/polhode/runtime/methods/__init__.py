@@ -9,8 +9,8 @@ nearly have kept the tolerance. "radau" gives way again if its steps are not twi
 
 A leapfrog step takes the forces with the matrix M + θ h C + β h² K, so stiff springs and dampers are
 implicit. If its result is far from the forecast, it takes them again. A bounce, and a blow from too far to
-foresee, are located on the step's interpolant. A step that does not converge is halved. The steps after
-either end on the same grid of times.
+foresee, are located on the step's interpolant. A step that does not converge is halved, and one in which
+a body would slide off an edge is taken in parts. The steps after any of these end on the same grid of times.
 
 The reasons for how the time steps treat contact:
 

@@ -88,6 +88,15 @@ def test_forces_on_a_tick_and_in_a_running_cost():
     alike(cost()[shake], differenced(lambda: cost().value, shake, 1e-5), 1e-6)
 
 
+def test_a_joint_that_only_just_slips_at_a_fixed_step():
+    (push,) = listed = parameters(push=1e-4)
+    model, hinge = arm(friction=0.5)
+    model.add(ph.Actuator(hinge, lambda t, j: 0.5 - G + push))
+    result = ph.simulate(model, 0.01, step=0.002, times=6, sensitivities=listed)
+    assert result.final[hinge].rate > 1e-6
+    alike(result.derivative(push)[hinge].rate, result[hinge].rate / push.value, 1e-5)
+
+
 def test_a_landing_is_no_force():
     model, hinge = arm(limits=(-1, 0.01))
     signals = {"inputs": [hinge], "outputs": [(hinge, "limit_effort")]}

@@ -54,7 +54,8 @@ STRIKES, IS_CUT, CURVES, LEAVES, STOPS, SETTLES, GOES_ON = 1, 2, 4, 8, 32, 256, 
 PATTERN = 13  # So many of a sighting's numbers are in the key.
 
 _AT_THE_LIMIT = 0.999
-_SLIPS = 10.0  # In the solver's tolerances.
+_ON_THE_LIMIT = 1e-9
+_SLIPS, _CREEPS = 10.0, 1e-4  # In the solver's tolerances.
 _SETTLING = 0.01  # Of the least speed of a blow. The last of a run of bounces is faster, and rounding slower.
 _TURNS_FAST = 0.3  # The rate at which friction turns a slip, times the step.
 _MISSED = 0.1  # Of a step. A projection delays an impact by far less.
@@ -244,6 +245,13 @@ def _list_lasting(run: ContactRun, j: ContactJournal) -> None:
 
 
 @compiled
+def _least_slip(s: Scene, friction: float, limit: float, speed: float) -> float:
+    """Newton's method leaves no speed where it takes friction to stick. Where it slides, that may be of either sign."""
+    is_on_limit = s.model.minimal and abs(friction - limit) < _ON_THE_LIMIT * limit
+    return -math.inf if is_on_limit and speed > _CREEPS * s.tolerance + s.rounding else _SLIPS * s.tolerance
+
+
+@compiled
 def _note_bygones(s: Scene, j: ContactJournal) -> None:
     for k in range(min(s.state.point_count, j.table_room)):
         p, own = s.state.points[k], j.bygones[k]
@@ -269,7 +277,10 @@ def _list_step(run: ContactRun, j: ContactJournal) -> None:
         own = _add(s, j, p, BRAKED if kind == DRY else BEARING if kind == RIGID else sprung)
         own.force, own.couple = force, detail.couple / h if has_row else p.moment
         slip = across(p.velocity + row.slip_bias, p.normal) * (1.0 * has_row)
-        _set_grips(s, own, slip, spin_at(s, p) * (1.0 * has_row), _SLIPS * s.tolerance)
+        least = _least_slip(
+            s, norm(across(force, p.normal)), s.rules[p.rule].friction * dot(force, p.normal), norm(slip)
+        )
+        _set_grips(s, own, slip, spin_at(s, p) * (1.0 * has_row), least)
         own.slot, own.earlier = brakes + k, brakes + p.match if has_row and p.match >= 0 else -1
         if has_row and leaps:
             own.gap, own.planned, own.follows = p.gap, detail.planned, p.match >= 0 and j.last_h > 0
@@ -302,8 +313,9 @@ def _list_step(run: ContactRun, j: ContactJournal) -> None:
         number, kept = s.model.brakes[k], state.brakes[k]
         force, change, trend = kept[0], kept[1], kept[2]
         slip = s.cones.cones[s.cones.count - brakes + k].velocity[0]
-        slides = abs(force) > _AT_THE_LIMIT * s.rules[s.stops[number].rule].stiffness
-        slides &= -slip * math.copysign(1.0, force) > _SLIPS * s.tolerance
+        limit = s.rules[s.stops[number].rule].stiffness
+        slides = abs(force) > _AT_THE_LIMIT * limit
+        slides &= -slip * math.copysign(1.0, force) > _least_slip(s, abs(force), limit, abs(slip))
         own = _add_stop(s, j, number, -math.copysign(1.0, force) * slides)
         own.force, own.slot, own.earlier, own.follows = vector(force, 0.0, 0.0), k, k, j.last_h > 0
         own.change, own.trend = vector(change, 0.0, 0.0), vector(trend, 0.0, 0.0)

@@ -92,7 +92,7 @@ class Result(Pictures):
     def peak(self, key: Key | Pair, quantity: str) -> Peak:
         """The `value` and the time `t` at which a quantity's `size` is first greatest, between the samples too.
 
-        It repeats the run four times, so it needs a result that `simulate` has returned, and not a loaded or a live one.
+        It repeats the run four times, so it needs a result that `simulate` has returned, and not a loaded or live one.
         An impact's impulse is no force: see `impacts`.
         """
         getattr(self.final[key], quantity)  # It refuses an unknown quantity at once.

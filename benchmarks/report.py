@@ -24,7 +24,8 @@ def tables(command):
     found = re.findall(r"(?:^\|.*\n)+", output, re.MULTILINE)
     if not found:
         raise SystemExit(f"{command} printed no table:\n{output}")
-    return "\n".join(found)
+    # A peer may print into the middle of a table. Only a part with a heading begins a new one.
+    return "".join("\n" * bool(k and "\n|-" in part) + part for k, part in enumerate(found))
 
 
 def regenerate(page, scripts=(), measure=tables):

@@ -8,7 +8,7 @@ The times are the processor's, at the default settings unless a step is named.
   its own path on a plane, and the greatest ratio of steps.
 - pin: a pin of 20 mm with 0.1 mm of play carries 5 kg in a faceted bush, for 1 s. It is a `Cylinder`, or a
   mesh of 64 sides. One that swings rolls from facet to facet. With 1,024 triangles each blow is located. With
-  ten times as many they come too thick, and time stepping takes over, which costs several times as much.
+  ten times as many they come too thick, and time stepping takes over.
 - parts: mesh rings hang as a chain. A nut with a square thread runs down its bolt without friction.
 - robots: the scenes of `robot_scenes.py` are run with each link's hull, and with its true mesh.
 """
